@@ -1,0 +1,1 @@
+"""Chat networks behind one interface: IRC, XMPP and the console."""

@@ -1,0 +1,104 @@
+"""What the rest of feedhost knows about a chat network.
+
+Rooms and people are named as their network names them (`#news`, `news@rooms.example.org`).
+Room names are always passed through `config.fold_room`, so they compare equal.
+"""
+
+from enum import IntEnum
+from typing import Protocol
+
+from msgspec import Struct
+
+from feedhost.model import FeedhostError
+
+
+class Span(Struct, frozen=True):
+    """A run of plain text. Style comes from the flags alone, never from the text."""
+
+    text: str
+    bold: bool = False
+    italic: bool = False
+    underline: bool = False
+    color: int | None = None  # 0 to 15, as IRC numbers them
+    keep: bool = False  # survives whole when the line must be cut: a link
+
+
+class Line(Struct, frozen=True):
+    spans: tuple[Span, ...]
+    notice: bool = False
+    # Set on announcements, and the same on each retry, so that a network with room history
+    # can tell that it has the line already.
+    id: str | None = None
+
+    @classmethod
+    def of(cls, text: str) -> "Line":
+        return cls((Span(text),))
+
+    @property
+    def text(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+
+class Rights(IntEnum):
+    ANYONE = 0
+    OPERATOR = 1  # of the room that the message was said in
+    OWNER = 2
+
+
+class Message(Struct, frozen=True):
+    """Something that another person said just now: never a notice, an echo or history."""
+
+    network: str
+    room: str | None  # None in a private chat
+    nick: str
+    address: str  # where `say` reaches the sender in private
+    identity: str | None  # verified by the server: "account:alice" or a bare JID
+    origin: str  # what flood limits count by; a change of nick does not change it
+    rights: Rights
+    text: str  # without formatting codes
+    action: bool = False  # said with /me
+
+
+class Offline(FeedhostError):
+    """The line was not confirmed because we are not connected, or not in the room."""
+
+
+class Refused(FeedhostError):
+    """The server rejected the line; the message is its reason."""
+
+
+class Listener(Protocol):
+    def heard(self, message: Message) -> None: ...
+
+    def connection_changed(self, network: str, trouble: str | None) -> None:
+        """`trouble` is None once we are signed in, and otherwise says why we are not."""
+
+    def room_changed(self, network: str, room: str, trouble: str | None) -> None:
+        """`trouble` is None once we can speak in the room, and otherwise says why we cannot."""
+
+
+class Network(Protocol):
+    """One connection, which mends itself from `start` until `stop`."""
+
+    name: str
+
+    @property
+    def nick(self) -> str: ...
+
+    def start(self) -> None: ...
+
+    async def stop(self) -> None: ...
+
+    def join(self, room: str, key: str | None = None) -> None:
+        """Be in this room, now and after every reconnection."""
+
+    def part(self, room: str) -> None: ...
+
+    def owners_present(self) -> list[str]:
+        """The private addresses of the owners who are known to be online."""
+
+    async def say(self, target: str, line: Line, *, reply: bool = False) -> None:
+        """Send one line to a room or an address, and return when the server has confirmed it.
+
+        Replies go ahead of announcements. Raises `Offline` or `Refused`.
+        """

@@ -1,0 +1,21 @@
+"""feedhost.toml: its settings, and how it is read."""
+
+from feedhost.config.settings import (
+    AnnounceSettings,
+    ChatSettings,
+    Config,
+    FetchSettings,
+    UpdateSettings,
+    WebSettings,
+    fold_room,
+)
+
+__all__ = [
+    "AnnounceSettings",
+    "ChatSettings",
+    "Config",
+    "FetchSettings",
+    "UpdateSettings",
+    "WebSettings",
+    "fold_room",
+]

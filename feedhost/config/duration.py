@@ -1,0 +1,32 @@
+"""Lengths of time as people type and read them."""
+
+import re
+
+from feedhost.model import FeedhostError
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+_UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
+_PART = re.compile(
+    r"\s*(\d{1,9}(?:\.\d+)?)\s*(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?"
+    r"|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+)
+
+
+class Duration(float):
+    """Seconds."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Duration":
+        lowered = text.lower()
+        parts = _PART.findall(lowered)
+        if not parts or _PART.sub("", lowered):
+            raise FeedhostError(f"'{text}' is not a length of time such as 90s, 15m, 2h or 7d")
+        return cls(sum(float(count) * _UNITS[unit[0]] for count, unit in parts))
+
+
+def spell(seconds: float) -> str:
+    """The length in its largest whole unit, such as `3h`."""
+    for unit in "dhm":
+        if seconds >= _UNITS[unit]:
+            return f"{seconds // _UNITS[unit]:.0f}{unit}"
+    return f"{max(seconds, 0):.0f}s"

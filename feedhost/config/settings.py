@@ -1,0 +1,75 @@
+"""Every setting, with its default. Once loaded, paths are absolute and secrets are read."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from feedhost.config.duration import HOUR, MINUTE, Duration
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+
+
+def fold_room(name: str) -> str:
+    """The spelling of a room's name that is stored and compared."""
+    return name.lower()
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class FetchSettings(Section, frozen=True):
+    interval: Duration = Duration(15 * MINUTE)
+    min_interval: Duration = Duration(5 * MINUTE)  # the floor for `set NAME interval` in chat
+    allow_private: tuple[str, ...] = ()
+    per_host: Positive = 4
+    proxy: str | None = None
+
+
+class AnnounceSettings(Section, frozen=True):
+    template: str = "[$feed_title] $title $link"
+    burst: Count = 5
+    max_subscriptions: Positive = 200  # for each room
+    max_watches: Positive = 50
+
+
+class ChatSettings(Section, frozen=True):
+    url: str
+    nick: str = "feedhost"
+    prefix: str = "!"
+    rooms: tuple[str, ...] = ()  # each "NAME" or "NAME KEY"
+    owners: tuple[str, ...] = ()
+    rate: Annotated[float, Meta(gt=0)] = 0.5
+    account: str | None = None  # IRC: the services account, if it is not the nick
+    password: str | None = None
+    password_file: str | None = None
+    server_password: str | None = None  # IRC
+    certificate: str | None = None  # IRC: a PEM file with its key, for SASL EXTERNAL
+    server: str | None = None  # XMPP: "HOST:PORT" in place of the SRV lookup
+    direct_tls: bool = False  # XMPP: `server` speaks TLS from the first byte
+
+
+class WebSettings(Section, frozen=True):
+    listen: str = "127.0.0.1:8470"
+    url: str | None = None
+    metrics_token: str | None = None
+
+
+class UpdateSettings(Section, frozen=True):
+    url: str | None = None
+    root: str = "root.json"
+    interval: Duration = Duration(HOUR)
+
+
+class Config(Section, frozen=True):
+    database: str | None = None
+    ca_file: str | None = None
+    retention: Duration | None = None
+    log_format: Literal["text", "json"] = "text"
+    fetch: FetchSettings = FetchSettings()
+    announce: AnnounceSettings = AnnounceSettings()
+    chat: dict[str, ChatSettings] = {}
+    web: WebSettings = WebSettings()
+    updates: UpdateSettings = UpdateSettings()
+    plugins: dict[str, dict[str, Any]] = {}
