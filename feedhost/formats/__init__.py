@@ -1,0 +1,1 @@
+"""Bytes in, values out: feeds, pages, feed lists and HTML. Nothing here does any I/O."""

@@ -1,0 +1,85 @@
+"""Read a feed in any format, or say what the document is instead."""
+
+import json
+import re
+
+from feedhost.formats import xmltree
+from feedhost.formats.jsonfeed import is_json_feed, read_json
+from feedhost.formats.links import public_base
+from feedhost.formats.text import charset_of, decode
+from feedhost.formats.xmlfeed import is_feed, read_tree
+from feedhost.model import Document, FeedhostError
+
+MAX_PREAMBLE = 65536  # characters of comments and server warnings before a feed's root
+
+_JSON = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:\{|\[[\s\0]*[{\[\]\"])")
+# A feed's root, or a sign that one found later would only be quoted in a page.
+_LANDMARK = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(?:(?P<root>(?:\w+:)?(?:rss|feed|rdf|channel))"
+    r"|head|title|script|textarea|pre|code|svg|opml)[\s>]",
+    re.I | re.S,
+)
+_OTHER_DOCUMENTS = (
+    (rb"<opml", "it is an OPML list of feeds, which can be imported"),
+    (rb"<(?:urlset|sitemapindex)", "it is a sitemap"),
+    (rb"<(?:!doctype html|html|head|body|title|meta|script|div|h1|p)\b", "it is a web page"),
+    (rb"\A\x1f\x8b", "it is compressed with gzip"),
+    (rb"\A(?:%PDF|\x89PNG|GIF8|\xff\xd8|ID3|PK\x03)|\0\0\0", "it is a binary file"),
+    (rb"\A\W*<", "it is XML, but not RSS or Atom"),
+)
+
+
+class NotAFeed(FeedhostError):
+    def __str__(self) -> str:
+        return f"not a feed: {self.args[0]}"
+
+
+def parse_feed(body: bytes, url: str | None = None, content_type: str | None = None) -> Document:
+    """Read RSS, RDF, Atom or JSON Feed, as fetched from `url`."""
+    if not body or body.isspace():
+        raise NotAFeed("it is empty")
+    base, charset = public_base(url), charset_of(content_type)
+    if _JSON.match(body):
+        return read_json(_json_feed(body, charset), base)
+    try:
+        root, cut_short = xmltree.well_formed(body, charset), False
+        if root is None or not is_feed(root):
+            root, cut_short = _mended(body, charset)
+    except xmltree.BadXml as error:
+        raise NotAFeed(str(error)) from None
+    if root is None or not is_feed(root):
+        raise NotAFeed("it ends before its first item" if cut_short else _what_it_is(body))
+    document = read_tree(root, base, cut_short)
+    if cut_short and not document.entries:
+        raise NotAFeed("it ends before its first item is whole")
+    return document
+
+
+def _mended(body: bytes, charset: str | None) -> tuple[xmltree.Element | None, bool]:
+    text = xmltree.mended_text(body, charset)
+    for landmark in _LANDMARK.finditer(text, 0, MAX_PREAMBLE):
+        if landmark["root"]:
+            return xmltree.mended_tree(text[landmark.start() :])
+        if not landmark[0].startswith("<!--"):
+            break
+    return None, False
+
+
+def _json_feed(body: bytes, charset: str | None) -> dict[str, object]:
+    try:
+        feed: dict[str, object]
+        decoder = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
+        feed, _ = decoder.raw_decode(decode(body, charset).lstrip())
+    except RecursionError:
+        raise NotAFeed(xmltree.TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        raise NotAFeed(f"its JSON is broken or cut short at line {error.lineno}") from None
+    if not is_json_feed(feed):
+        raise NotAFeed("it is JSON, but not a JSON Feed")
+    return feed
+
+
+def _what_it_is(body: bytes) -> str:
+    start = body[:MAX_PREAMBLE]
+    causes = (cause for sign, cause in _OTHER_DOCUMENTS if re.search(sign, start, re.I))
+    return next(causes, "it is neither XML nor JSON")

@@ -1,0 +1,72 @@
+"""HTML to plain text and back, without building a tree."""
+
+import re
+from functools import lru_cache
+from html import escape, unescape
+from itertools import repeat
+
+from feedhost.formats.text import one_line
+
+VOID_TAGS = frozenset(
+    {"area", "br", "col", "embed", "hr", "img", "input", "param", "source", "track", "wbr"}
+)
+_BLOCK_TAGS = (
+    "address article aside audio blockquote body br button caption center dd details div dl dt "
+    "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr iframe img legend li main "
+    "nav ol option p pre section summary table tbody td tfoot th thead title tr ul video"
+)
+_GAPS = {case(tag): " " for tag in _BLOCK_TAGS.split() for case in (str, str.upper, str.title)}
+
+# Once begun, each branch matches even if the text ends first, so nothing is scanned twice.
+_MARKUP = re.compile(
+    r"""<(?:
+        (?=[sS])(?i:script(?=[\s>]).*?(?:</script[^>]*>?|\Z)|style(?=[\s>]).*?(?:</style[^>]*>?|\Z))
+      | /?([a-zA-Z][a-zA-Z0-9]*)(?:>|[^>=]*(?:=\s*(?:"[^"]*"?|'[^']*'?|)[^>=]*)*>?)
+      | !--.*?(?:-->|\Z)
+      | [!?/][^>]*>?
+    )""",
+    re.S | re.X,
+)
+_REFERENCE = re.compile(r"(&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});?)")
+_WHOLE_REFERENCE = re.compile(r"&#?\w{1,31};")
+_SURE_MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<br ?/?>|<img\s+[a-z]+=", re.I)
+_character = lru_cache(maxsize=1024)(unescape)
+
+
+def html_to_text(html: str) -> str:
+    """The visible text. Blocks are parted by white space, which is not collapsed."""
+    if "<" in html:
+        parts = _MARKUP.split(html)
+        parts[1::2] = map(_GAPS.get, parts[1::2], repeat(""))
+        html = "".join(parts)
+    if "&" in html:
+        parts = _REFERENCE.split(html)
+        parts[1::2] = map(_character, parts[1::2])
+        html = "".join(parts)
+    return html
+
+
+def excerpt(html: str, length: int) -> str:
+    """The start of the text, on one line of at most `length` characters, cut at a word."""
+    line = one_line(" ".join(html_to_text(html).split(None, length)[:length]))
+    if len(line) <= length:
+        return line
+    space = line.rfind(" ", length // 2, length)  # some scripts have none
+    return line[: space if space > 0 else length - 1].rstrip(" ,;:") + "…"
+
+
+def text_to_html(text: str) -> str:
+    html = escape(text.strip(), quote=False)
+    return html.replace("\n", "<br>\n") if "\n\n" in html or "\n\r\n" in html else html
+
+
+def label(text: str) -> str:
+    """One plain line from a field that may or may not be HTML, such as an RSS title.
+
+    Only sure signs count as markup, so `Vec<T>` and `R&D` stay as they are.
+    """
+    if "<" in text and _SURE_MARKUP.search(text):
+        text = html_to_text(text)
+    elif "&" in text:
+        text = _WHOLE_REFERENCE.sub(lambda found: _character(found[0]), text)
+    return one_line(text)

@@ -1,0 +1,249 @@
+"""RSS, RDF and Atom trees. One reader serves them all, since real feeds mix their elements."""
+
+from collections.abc import Iterator
+
+from feedhost.formats.entry import folder_of, item_link, make_enclosure, make_entry, number
+from feedhost.formats.links import clean_link
+from feedhost.formats.text import one_line
+from feedhost.formats.xmlnames import local_name, role_of
+from feedhost.formats.xmltext import html_of, title_of
+from feedhost.formats.xmltree import Element
+from feedhost.model import Document, Enclosure, Entry, Place
+
+_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+_PERIODS = {"hourly": 1, "daily": 24, "weekly": 168, "monthly": 720, "yearly": 8760}  # hours
+_REPEATED = frozenset({"link", "tag", "tags", "enclosure", "media", "group", "item"})
+
+
+class _Fields:
+    """The children of a channel or an item, by role, with their links resolved."""
+
+    __slots__ = ("base", "declared_base", "files", "first", "links", "tags")
+
+    def __init__(self, element: Element, base: str | None, declared_base: bool) -> None:
+        own_base = clean_link(element.get(_XML_BASE), base)
+        self.base = own_base or base
+        self.declared_base = declared_base or bool(own_base)
+        self.first: dict[str | None, Element] = {}
+        self.links: dict[str, str] = {}  # by relation
+        self.tags: list[str] = []
+        self.files: list[Element] = []
+        self._gather(element)
+
+    def _gather(self, parent: Element) -> None:
+        first = self.first
+        for child in parent:
+            role = role_of(child.tag)
+            if role not in _REPEATED:
+                if role not in first or _is_blank(first[role]):
+                    first[role] = child
+            elif role == "tag":
+                self.tags.append(child.get("term") or child.text or child.get("label") or "")
+            elif role == "link":
+                self._add_link(child)
+            elif role == "tags":
+                self.tags += (child.text or "").split(",")
+            elif role != "item":
+                if role != "group":
+                    self.files.append(child)
+                self._gather(child)
+
+    def _add_link(self, element: Element) -> None:
+        href = element.get("href")
+        if href is None:
+            relation, href = "page", element.text
+        else:
+            relation = element.get("rel", "").strip().lower().rpartition("/")[2] or "alternate"
+            if relation == "enclosure":
+                self.files.append(element)
+                return
+            if "html" not in (element.get("type") or "html"):
+                relation += " file"
+        if relation not in self.links and (link := self.resolve(href, element)):
+            self.links[relation] = link
+
+    def resolve(self, link: str | None, element: Element) -> str | None:
+        base = clean_link(element.get(_XML_BASE), self.base)
+        if base or self.declared_base:
+            return clean_link(link, base or self.base)
+        return item_link(link, self.base)
+
+    def text(self, role: str) -> str | None:
+        element = self.first.get(role)
+        return None if element is None else element.text
+
+    def url(self, role: str) -> str | None:
+        element = self.first.get(role)
+        if element is None:
+            return None
+        link = element.get("url") or element.get("href") or element.get(_RDF + "resource")
+        if not link and " " not in (text := (element.text or "").strip()) and "/" in text:
+            link = text
+        return self.resolve(link, element)
+
+    def title(self) -> str | None:
+        get = self.first.get
+        return title_of(get("title")) or title_of(get("atom_title")) or title_of(get("other_title"))
+
+    def page(self) -> str | None:
+        return self.links.get("page") or self.links.get("alternate")
+
+    def license(self) -> str | None:
+        return self.links.get("license") or self.url("license")
+
+    def author(self) -> str | None:
+        for role in ("author", "other_author"):
+            if (element := self.first.get(role)) is not None:
+                name = element.text
+                if len(element):
+                    person = _Fields(element, None, False)
+                    name = person.text("name") or person.text("email") or name
+                if name and not name.isspace():
+                    return name
+        return None
+
+
+def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
+    _leave_unknown_namespace(root)
+    head = _Fields(root, base, False)
+    if (channel := head.first.get("channel")) is not None:
+        head = _Fields(channel, head.base, head.declared_base)
+    site = head.page()
+    if head.base is None and (fallback := head.links.get("self file") or site):
+        head = _Fields(root if channel is None else channel, fallback.partition("?")[0], False)
+        site = head.page()
+    # An RSS channel's author is often its editor or host; only Atom's is every entry's.
+    author = head.author() if channel is None else None
+    license, base = head.license(), site or folder_of(head.base)
+    entries = (_entry(item, head, author, license, base) for item in _items(root))
+    return Document(head.title() or None, site, tuple(filter(None, entries)), _ttl(head), cut_short)
+
+
+def _leave_unknown_namespace(root: Element) -> None:
+    """Read a feed that put all its elements in a namespace of its own as if it had none."""
+    namespace = root.nsmap.get(None)
+    if namespace and role_of(f"{{{namespace}}}title") not in ("title", "atom_title"):
+        for element in root.iter(f"{{{namespace}}}*"):
+            element.tag = element.tag.rpartition("}")[2].rpartition(":")[2] or "unnamed"
+
+
+def _items(parent: Element) -> Iterator[Element]:
+    for child in parent:
+        role = role_of(child.tag)
+        if role == "item":
+            yield child
+        elif role in ("channel", "items"):
+            yield from _items(child)
+
+
+def _entry(
+    item: Element, head: _Fields, author: str | None, license: str | None, site: str | None
+) -> Entry | None:
+    if not len(item) and not item.get(_RDF + "about"):
+        return None
+    fields = _Fields(item, head.base, head.declared_base)
+    get, text = fields.first.get, fields.text
+    identifier = text("id") or item.get(_RDF + "about")
+    link = (
+        fields.url("original_link")
+        or fields.page()
+        or _permalink(identifier, get("id"))
+        or fields.links.get("alternate file")
+    )
+    description, atom_summary = html_of(get("summary")), html_of(get("atom_summary"), True)
+    summary = (
+        description
+        or atom_summary
+        or html_of(get("other_summary"))
+        or html_of(get("media_summary"), True)
+    )
+    content = (
+        html_of(get("content"))
+        or html_of(get("atom_content"), True)
+        or (description and atom_summary)
+    )
+    base = fields.base if fields.declared_base else link or site
+    for role in ("content", "atom_content", "summary", "atom_summary"):
+        if (body := get(role)) is not None:
+            base = clean_link(body.get(_XML_BASE), fields.base) or base
+            break
+    if (source := get("source")) is not None:
+        author = _Fields(source, None, False).author() or author
+    enclosures, picture = _enclosures(fields) if fields.files else ((), None)
+    return make_entry(
+        id=identifier,
+        title=fields.title(),
+        link=link,
+        author=fields.author() or author,
+        published=text("published") or text("other_published"),
+        updated=text("updated"),
+        summary=summary,
+        content=content,
+        base=base,
+        tags=fields.tags,
+        enclosures=enclosures,
+        thumbnail=fields.url("thumbnail") or picture,
+        place=_place(fields),
+        license=fields.license() or license,
+        comments=fields.url("comments") or fields.links.get("replies"),
+    )
+
+
+def _is_blank(element: Element) -> bool:
+    return not (len(element) or (element.text or "").strip() or element.get("url"))
+
+
+def _permalink(identifier: str | None, element: Element | None) -> str | None:
+    marks = () if element is None else element.items()
+    if any(k.lower() == "ispermalink" and v.lower() == "false" for k, v in marks):
+        return None
+    return clean_link(identifier, None) if identifier and "://" in identifier else None
+
+
+def _enclosures(fields: _Fields) -> tuple[list[Enclosure | None], str | None]:
+    """The attached files, and the first Media RSS picture, which illustrates and is not one."""
+    enclosures, picture = [], None
+    for file in fields.files:
+        url = fields.resolve(file.get("url") or file.get("href"), file)
+        kind = file.get("type")
+        if role_of(file.tag) == "media" and (kind or file.get("medium") or "image")[:5] == "image":
+            if kind or file.get("medium") or not file.get("duration"):
+                picture = picture or url
+                continue
+        if kind != "application/x-shockwave-flash":  # YouTube's dead player
+            length = file.get("length") or file.get("fileSize")
+            duration = file.get("duration") or fields.text("duration")
+            enclosures.append(make_enclosure(url, kind, length, duration))
+    return enclosures, picture
+
+
+def _place(fields: _Fields) -> Place | None:
+    """A point, or the first point of a larger shape."""
+    if (shape := fields.first.get("shape")) is not None:
+        numbers = " ".join(shape.itertext())
+    elif "latitude" in fields.first:
+        numbers = f"{fields.text('latitude')} {fields.text('longitude')}"
+    else:
+        return None
+    try:
+        latitude, longitude = map(float, numbers.replace(",", " ").split(None, 2)[:2])
+    except ValueError:
+        return None
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+        return None
+    return Place(latitude, longitude, one_line(fields.text("place_name") or "") or None)
+
+
+def _ttl(head: _Fields) -> int | None:
+    if minutes := number(head.text("ttl")):
+        return minutes * 60
+    hours = _PERIODS.get((head.text("period") or "").strip().lower(), 0)
+    return hours * 3600 // (number(head.text("frequency")) or 1) or None
+
+
+def is_feed(root: Element) -> bool:
+    name = local_name(root.tag)
+    if name == "rdf":
+        return any(local_name(child.tag) in ("channel", "item") for child in root)
+    return name in ("rss", "feed", "channel")

@@ -1,0 +1,158 @@
+"""XML as it is found in the wild, read into an lxml tree.
+
+Well-formed bytes go straight to lxml. Others have their characters mended and, if that is not
+enough, their tags. lxml's own recovery is not trusted with either: it drops text silently.
+"""
+
+import re
+from collections import Counter
+from html.entities import html5
+
+from lxml import etree
+
+from feedhost.formats.html import VOID_TAGS
+from feedhost.formats.text import decode
+from feedhost.model import FeedhostError
+
+MAX_DEPTH = 256  # libxml2's own limit
+TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+
+Element = etree._Element
+
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.:-]+)""")
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CDATA_OR_COMMENT = r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)"
+_VERBATIM = re.compile(f"({_CDATA_OR_COMMENT})", re.S)
+_DOUBTFUL_REFERENCE = re.compile(
+    r"&(?!(?:amp|lt|gt|quot|apos);)(?:#([0-9]{1,8});|#[xX]([0-9a-fA-F]{1,8});|(\w{1,31};))?"
+)
+_NAME = r"[^\W\d][\w.-]*+(?::[^\W\d][\w.-]*+)?"
+_TOKEN = re.compile(
+    rf"""{_CDATA_OR_COMMENT}|<[?!][a-zA-Z][^<>]*+>
+      | <(?P<end>/?)(?P<name>{_NAME})(?P<rest>(?:\s(?:=\s*+"[^"<]*+"(?=[\s/>])|[^<>])*+|/)?)>
+      | [^<]+ | <""",
+    re.S | re.X,
+)
+_ATTRIBUTE = re.compile(
+    rf"""(?<![\w.:-])({_NAME})\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""",
+)
+_CONTAINERS = frozenset({"rss", "rdf", "channel", "feed", "items"})
+_ITEMS = frozenset({"item", "entry"})
+
+
+class BadXml(FeedhostError):
+    pass
+
+
+def well_formed(body: bytes, charset: str | None) -> Element | None:
+    """The root of a document that needs no mending and whose server does not contradict it."""
+    declared = charset and _DECLARED.search(body, 0, 200)
+    if declared and declared[1].decode().lower() != charset:
+        return None
+    return _parse(body.lstrip())
+
+
+def mended_text(body: bytes, charset: str | None) -> str:
+    """The document less its forbidden characters, and with every `&` outside CDATA made legal."""
+    if b"\0" not in body[:4]:  # a cut may have left half a character after the last tag
+        body = body[: body.rfind(b">") + 1] or body
+    parts = _VERBATIM.split(_FORBIDDEN.sub("", decode(body.lstrip(), charset)))
+    parts[::2] = [_DOUBTFUL_REFERENCE.sub(_legal_reference, part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def mended_tree(text: str) -> tuple[Element | None, bool]:
+    """The tree of mended text that starts at its root, and whether it ended early."""
+    if (root := _parse(text.encode())) is not None:
+        return root, False
+    text, cut_short = _balanced(text)
+    # What is left to recover from loses nothing: undeclared prefixes and repeated attributes.
+    return _parse(text.encode(), balanced=True), cut_short
+
+
+def attributes(text: str) -> dict[str, str]:
+    """The attributes in the rest of a tag, however quoted, with their references undecoded."""
+    return {name: "".join(values) for name, *values in _ATTRIBUTE.findall(text)}
+
+
+def _parse(data: bytes, balanced: bool = False) -> Element | None:
+    parser = etree.XMLParser(
+        resolve_entities="internal",
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+        recover=balanced,
+        huge_tree=balanced,
+    )
+    try:
+        return etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        if "amplification" in error.msg or error.code == etree.ErrorTypes.ERR_ENTITY_LOOP:
+            raise BadXml("its entities expand without bound") from None
+        if "Excessive depth" in error.msg:
+            raise BadXml(TOO_DEEP) from None
+        return None
+
+
+def _legal_reference(found: re.Match[str]) -> str:
+    decimal, hexadecimal, name = found.groups()
+    if not (decimal or hexadecimal):
+        return "".join(f"&#{ord(c)};" for c in html5.get(name, "")) or "&amp;" + (name or "")
+    code = int(decimal) if decimal else int(hexadecimal, 16)
+    if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF or _FORBIDDEN.match(chr(code)):
+        return ""
+    return f"&#{code};"
+
+
+def _balanced(text: str) -> tuple[str, bool]:
+    """Rewrite the text so that its tags nest. Of an early end, only whole elements are kept."""
+    out: list[str] = []
+    stack: list[tuple[str, str, int]] = []  # name, name in lower case, place in `out`
+    open_count: Counter[str] = Counter()
+
+    def close(through: str) -> None:
+        key = None
+        while key != through:
+            name, key, _ = stack.pop()
+            open_count[key] -= 1
+            out.append(f"</{name}>")
+
+    for token in _TOKEN.finditer(text):
+        end, name, rest = token.groups()
+        if name is None:
+            out.append(_legal_text(token[0]))
+            continue
+        key = name.lower()
+        if end:
+            if open_count[key]:
+                close(key)
+        else:
+            empty = rest.endswith("/") or (key in VOID_TAGS and key != "source")
+            unclosed = key in _ITEMS or (key in ("p", "li") and stack and stack[-1][1] == key)
+            if unclosed and open_count[key] and not empty:
+                close(key)
+            if not empty:
+                stack.append((name, key, len(out)))
+                open_count[key] += 1
+                if len(stack) > MAX_DEPTH:
+                    raise BadXml(TOO_DEEP)
+            pairs = attributes(rest.removesuffix("/")).items() if rest else ()
+            written = "".join(f''' {k}="{v.replace('"', "&quot;")}"''' for k, v in pairs)
+            out.append(f"<{name}{written}{'/' if empty else ''}>")
+        if not stack:
+            return "".join(out), False
+    for depth, (_, key, place) in enumerate(stack):
+        if key.rpartition(":")[2] not in _CONTAINERS:
+            del out[place:], stack[depth:]
+            break
+    out.extend(f"</{name}>" for name, _, _ in reversed(stack))
+    return "".join(out), True
+
+
+def _legal_text(token: str) -> str:
+    if token.startswith("<![CDATA["):
+        return token if token.endswith("]]>") else ""
+    if token.startswith("<"):
+        return "&lt;" if token == "<" else ""
+    return token.replace("]]>", "]]&gt;")
