@@ -1,0 +1,1 @@
+"""Fetching: addresses, trust, and the HTTP and Gemini client."""

@@ -1,0 +1,95 @@
+"""What is asked for, what came back, and what the answer says about asking again."""
+
+import re
+from http import HTTPStatus
+
+from msgspec import Struct
+
+from feedhost.model import FeedhostError
+
+_MAX_AGE = re.compile(r'(?:^|[,;\s])max-age\s*=\s*"?(\d+)', re.I)
+_NOT_CACHED = re.compile(r"(?:^|[,\s])no-(?:cache|store)\s*(?:,|$)", re.I)
+_SECONDS = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+_LONGEST = float(2**31)  # RFC 9111 reads any greater number of seconds as this one.
+
+
+class FetchError(FeedhostError):
+    """No whole answer came. The message is the cause, and holds no secret."""
+
+
+class Request(Struct, frozen=True):
+    url: str
+    headers: tuple[tuple[str, str], ...] = ()  # sent to the URL's own origin only
+    etag: str | None = None
+    last_modified: str | None = None
+    trusted: bool = False  # an operator named the URL, so its own origin may be private
+    method: str = "GET"
+    body: bytes | None = None
+
+    def __repr__(self) -> str:
+        from feedhost.net.urls import redact
+
+        return f"<Request {self.method} {redact(self.url)}>"
+
+
+class Response(Struct, frozen=True):
+    status: int
+    url: str  # after redirects; it keeps the request's credentials while on the same origin
+    headers: dict[str, str] = {}  # lower-case names, and values read as Latin-1
+    body: bytes = b""
+    moved_to: str | None = None  # where the leading run of permanent redirects ended
+
+    @property
+    def problem(self) -> str:
+        """The status in words, such as `HTTP 404 Not Found`."""
+        if status := self.headers.get("gemini-status"):
+            return f"Gemini {status}"
+        try:
+            return f"HTTP {self.status} {HTTPStatus(self.status).phrase}"
+        except ValueError:
+            return f"HTTP {self.status}"
+
+
+def retry_after(response: Response, now: float) -> float | None:
+    """For how many seconds the server asks to be left alone."""
+    value = response.headers.get("retry-after", "")
+    seconds = _seconds(value)
+    return _until(value, response, now) if seconds is None else seconds
+
+
+def fresh_for(response: Response, now: float) -> float | None:
+    """For how many more seconds the server says that this answer holds."""
+    control = response.headers.get("cache-control", "")
+    if _NOT_CACHED.search(control):
+        return None
+    if max_age := _MAX_AGE.search(control):
+        lifetime = _seconds(max_age[1])
+    else:
+        lifetime = _until(response.headers.get("expires", ""), response, now)
+    if lifetime is None:
+        return None
+    return max(lifetime - (_seconds(response.headers.get("age", "")) or 0), 0)
+
+
+def _seconds(text: str) -> float | None:
+    return min(float(text), _LONGEST) if _SECONDS.fullmatch(text.strip()) else None
+
+
+def _until(date: str, response: Response, now: float) -> float | None:
+    """Seconds to a date, by the server's own clock where it gave one: that clock may be wrong."""
+    then = _timestamp(date)
+    if then is None:
+        return None
+    return max(then - (_timestamp(response.headers.get("date", "")) or now), 0)
+
+
+def _timestamp(date: str) -> float | None:
+    if not date:
+        return None
+    from email.utils import mktime_tz, parsedate_tz
+
+    try:
+        parsed = parsedate_tz(date)
+        return float(mktime_tz(parsed)) if parsed else None
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,142 @@
+"""Whom to believe over TLS. pyOpenSSL is imported by the first connection that needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from ipaddress import ip_address
+from typing import TYPE_CHECKING, Any
+
+from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
+from twisted.python.failure import Failure
+from zope.interface import implementer
+
+from feedhost.model import FeedhostError
+
+if TYPE_CHECKING:
+    from OpenSSL import SSL
+
+_UNKNOWN_ISSUER = "is not from a trusted authority; if it is your own, name its root in ca_file"
+# By OpenSSL's X509_V_ERR numbers.
+_FAULTS = {
+    2: _UNKNOWN_ISSUER,
+    9: "is not valid yet",
+    10: "has expired",
+    18: "is self-signed; if it is your own, name it in ca_file",
+    19: _UNKNOWN_ISSUER,
+    20: _UNKNOWN_ISSUER,
+    21: _UNKNOWN_ISSUER,
+}
+
+
+class CertificateError(FeedhostError):
+    """The reason that a connection is lost with when its peer cannot be believed."""
+
+
+class Trust:
+    """The system's roots and those in `ca_file`, parsed once for every connection."""
+
+    def __init__(self, ca_file: str | None = None) -> None:
+        self._ca_file = ca_file
+        self._shared: SSL.Context | None = None
+
+    def for_host(
+        self, hostname: str, certificate: str | None = None
+    ) -> IOpenSSLClientConnectionCreator:
+        """Verified TLS to a name or an IP address. `certificate` is our own PEM, with its key."""
+        if certificate:
+            return _Creator(self._identified_context(certificate), hostname, verify=True)
+        self._shared = self._shared or self._verifying_context()
+        return _Creator(self._shared, hostname, verify=True)
+
+    def _verifying_context(self) -> SSL.Context:
+        from OpenSSL import SSL
+
+        context = _context()
+        context.set_default_verify_paths()
+        if self._ca_file:
+            try:
+                context.load_verify_locations(self._ca_file)
+            except SSL.Error:
+                raise FeedhostError(
+                    f"ca_file {self._ca_file} is not a readable file of PEM certificates"
+                ) from None
+        return context
+
+    def _identified_context(self, certificate: str) -> SSL.Context:
+        from OpenSSL import SSL
+
+        context = self._verifying_context()
+        try:
+            context.use_certificate_chain_file(certificate)
+            context.use_privatekey_file(certificate)
+            context.check_privatekey()
+        except SSL.Error:
+            raise FeedhostError(
+                f"certificate {certificate} is not a readable PEM file of a certificate and its key"
+            ) from None
+        return context
+
+
+def unverified(hostname: str) -> IOpenSSLClientConnectionCreator:
+    """TLS for a caller that judges the certificate itself, before it sends anything."""
+    return _Creator(_context(), hostname, verify=False)
+
+
+def _context() -> SSL.Context:
+    from OpenSSL import SSL
+
+    context = SSL.Context(SSL.TLS_CLIENT_METHOD)
+    context.set_min_proto_version(SSL.TLS1_2_VERSION)
+    context.set_mode(SSL.MODE_RELEASE_BUFFERS)
+    return context
+
+
+@implementer(IOpenSSLClientConnectionCreator)
+class _Creator:
+    def __init__(self, context: SSL.Context, hostname: str, verify: bool) -> None:
+        self._context = context
+        self._verify = verify
+        self._name = hostname.removesuffix(".").encode("idna").decode()
+        try:
+            self._is_address = bool(ip_address(hostname))
+        except ValueError:
+            self._is_address = False
+
+    def clientConnectionForTLS(self, tlsProtocol: Any) -> SSL.Connection:
+        from OpenSSL import SSL
+
+        connection = SSL.Connection(self._context, None)
+        if not self._is_address:
+            connection.set_tlsext_host_name(self._name.encode())
+        if self._verify:
+            connection.set_verify(SSL.VERIFY_PEER, self._judge(tlsProtocol.failVerification))
+        return connection
+
+    def _judge(self, refuse: Callable[[Failure], None]) -> Callable[..., bool]:
+        def judge(_: object, certificate: Any, code: int, depth: int, valid: int) -> bool:
+            if not valid:
+                fault = _FAULTS.get(code, f"is not valid (OpenSSL's reason {code})")
+            elif depth == 0 and not self._is_named_in(certificate):
+                fault = "is for another name"
+            else:
+                return True
+            error = CertificateError(f"the certificate of {self._name} {fault}")
+            refuse(Failure(error))  # type: ignore[no-untyped-call,unused-ignore]
+            return False
+
+        return judge
+
+    def _is_named_in(self, certificate: Any) -> bool:
+        import service_identity
+        from service_identity import cryptography as identity
+
+        check = (
+            identity.verify_certificate_ip_address
+            if self._is_address
+            else identity.verify_certificate_hostname
+        )
+        try:
+            check(certificate.to_cryptography(), self._name)
+        except (service_identity.VerificationError, service_identity.CertificateError, ValueError):
+            return False
+        return True
