@@ -1,0 +1,61 @@
+"""What the rest of feedhost does for plugins. Rooms are named `NETWORK/NAME`."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from feedhost.model import Entry, Item
+
+
+class FeedInfo(Struct, frozen=True):
+    name: str
+    url: str
+    title: str | None = None
+    trusted: bool = False  # the operator named the URL, so a plugin may reach its server too
+
+
+class Request(Struct, frozen=True):
+    url: str
+    method: str = "GET"
+    headers: dict[str, str] = {}
+    body: bytes | None = None
+
+
+class Response(Struct, frozen=True):
+    url: str  # after redirects
+    status: int
+    headers: dict[str, str]  # names in lower case; repeated ones joined with ", "
+    body: bytes
+
+
+class Services(Protocol):
+    """A `FeedhostError` from any of these reaches the plugin with its message."""
+
+    async def say(self, room: str, text: str) -> None:
+        """Send one line. `room` may also be `NETWORK/ADDRESS`, for a person."""
+
+    async def fetch(self, request: Request, trusted: bool) -> Response:
+        """Any status is a response. `trusted`: the operator named this server. May be cancelled."""
+
+    async def search(self, query: str, room: str | None, limit: int) -> Sequence[Item]:
+        """Newest first; only in the room's feeds if one is given."""
+
+    async def item(self, reference: int | str) -> Item | None:
+        """The item with this id, or the newest with this link."""
+
+    async def subscribe(self, room: str, url: str, name: str | None) -> str:
+        """Subscribe as a chat user would, and return the feed's name."""
+
+    async def revise(self, item_id: int, entry: Entry) -> None:
+        """Replace a stored item's entry and index it again, announcing nothing."""
+
+    async def get_state(self, plugin: str, key: str) -> str | None: ...
+
+    async def set_state(self, plugin: str, key: str, value: str | None) -> None:
+        """None deletes the key."""
+
+    async def claim_timer(self, plugin: str, timer: str, due: float) -> bool:
+        """True for just one of the daemons that ask with the same `due`; never in a one-shot."""
+
+    def tell_owners(self, text: str) -> None: ...
