@@ -1,0 +1,322 @@
+"""The plugins that are installed, and every call that the rest of feedhost makes to them."""
+
+import logging
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from twisted.internet.defer import Deferred, DeferredLock, gatherResults
+
+from feedhost.chat.network import Message, Rights
+from feedhost.hosting import limits, wire
+from feedhost.hosting.package import Package, check_runnable
+from feedhost.hosting.process import PluginFailed
+from feedhost.hosting.services import FeedInfo, Services
+from feedhost.hosting.slot import Slot, Status
+from feedhost.model import Document, Entry, FeedhostError, Item
+from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion
+
+__all__ = ["Command", "Declarations", "PluginFailed", "Registry", "Status", "Widget"]
+
+log = logging.getLogger(__name__)
+
+
+class Command(Struct, frozen=True):
+    plugin: str
+    name: str
+    usage: str  # of its arguments, such as "URL [NAME]"
+    help: str
+    rights: Rights
+
+
+class Widget(Struct, frozen=True):
+    plugin: str
+    place: str  # "above" or "below"
+    html: str  # not yet sanitised
+
+
+class Registry:
+    """`Declarations` go through `msgspec.json.encode` and `decode(..., type=Declarations)`."""
+
+    def __init__(
+        self, reactor: Any, services: Services, settings: Mapping[str, dict[str, Any]]
+    ) -> None:
+        self.reserved_commands: Collection[str] = ()
+        # Called with the package and the last cause when a version keeps crashing.
+        self.on_crashing: Callable[[Package, str], object] = lambda package, cause: None
+        self.commands: dict[str, Command] = {}
+        self._reactor = reactor
+        self._services = services
+        self._settings = settings
+        self._slots: dict[str, Slot] = {}
+        self._hooks: dict[Kind, list[tuple[Slot, Hook]]] = {}
+        self._changing = DeferredLock()
+        self._stopped = False
+
+    def register(self, package: Package, declarations: Declarations) -> None:
+        """Serve a plugin whose declarations an earlier `swap` returned, without starting it."""
+        self._slot(package.name).switch(package, declarations)
+        self._index()
+
+    async def swap(
+        self,
+        package: Package,
+        before_switch: Callable[[Declarations], Awaitable[object]] | None = None,
+    ) -> Declarations:
+        """Start, check and switch to a version, and return when the old one has ended.
+
+        Whatever this raises, the old version is still serving.
+        """
+        check_runnable(package)
+        async with self._changing:
+            slot = self._slot(package.name)
+            process = slot.spawn(package)
+            try:
+                declarations = await slot.try_out(process)
+                self._check_commands(package, declarations)
+                if before_switch:
+                    await before_switch(declarations)
+            except BaseException:
+                await process.end()
+                raise
+            old = slot.switch(package, declarations, process)
+            self._index()
+        if old:
+            await old.drain()
+        return declarations
+
+    async def remove(self, name: str) -> None:
+        """Stop serving a plugin, once its running calls have finished. Its state stays."""
+        async with self._changing:
+            if slot := self._slots.pop(name, None):
+                self._index()
+                await slot.close(limits.DRAIN)
+
+    def reconfigure(self, settings: Mapping[str, dict[str, Any]]) -> None:
+        """Plugins whose settings changed get a new process with their next call."""
+        self._settings = settings
+        for name, slot in self._slots.items():
+            slot.reconfigure(settings.get(name, {}))
+
+    async def stop(self) -> None:
+        self._stopped = True
+        slots, self._slots = self._slots, {}
+        self._index()
+        await _together(slot.close(limits.STOP) for slot in slots.values())
+
+    def status(self) -> list[Status]:
+        return [slot.status() for slot in self._serving()]
+
+    async def command(self, name: str, text: str, message: Message) -> list[str]:
+        """The lines that answer a command; `text` is what follows its name."""
+        for slot, hook in self._hooks.get("command", ()):
+            if hook.name == name:
+                if message.rights < hook.rights:
+                    who = "owners" if hook.rights == Rights.OWNER else "the room's operators"
+                    raise FeedhostError(f"{name} is for {who}")
+                return await slot.call(hook, {"call": wire.call(message, text)}, wire.lines)
+        raise FeedhostError(f"there is no command called {name}")
+
+    def heard(self, message: Message) -> None:
+        """Pass what was said in a room to the listeners, each of which hears it in order."""
+        if message.room is None:
+            return
+        call = wire.call(message, message.text)
+        occasion = Occasion(message.text, (call["room"],))
+        for slot, hook in self._hooks.get("listener", ()):
+            slot.messages.add(partial(self._listen, slot, hook, call, occasion))
+
+    async def _listen(
+        self, slot: Slot, hook: Hook, call: dict[str, Any], occasion: Occasion
+    ) -> None:
+        if (await slot.filter(hook))(occasion):
+            for line in await slot.call(hook, {"call": call}, wire.lines):
+                await self._services.say(call["room"], line)
+
+    @property
+    def has_item_hooks(self) -> bool:
+        """Whether `transform` could change anything."""
+        return "before_store" in self._hooks
+
+    @property
+    def has_stored_hooks(self) -> bool:
+        return "after_store" in self._hooks
+
+    async def transform(self, feed: FeedInfo, entries: Sequence[Entry]) -> list[Entry | None]:
+        """New entries as they should be stored, with None for each dropped one. Never raises."""
+        results: list[Entry | None] = list(entries)
+        for slot, hook in self._hooks.get("before_store", ()):
+            try:
+                wants = await slot.filter(hook)
+                wanted = [
+                    (index, entry)
+                    for index, entry in enumerate(results)
+                    if entry and wants(_occasion(entry, feed))
+                ]
+                for batch in _batches(wanted, limits.BATCH):
+                    sent = [entry for _, entry in batch]
+                    arguments = {"feed": wire.feed(feed), "items": [wire.entry(e) for e in sent]}
+                    read = partial(wire.changed_entries, sent)
+                    changed = await slot.call(hook, arguments, read, _trusted(feed))
+                    for (index, _), entry in zip(batch, changed, strict=True):
+                        results[index] = entry
+            except FeedhostError as error:
+                log.warning("items of %s pass %s unchanged: %s", feed.name, slot.name, error)
+        return results
+
+    def stored(self, feed: FeedInfo, items: Sequence[Item]) -> None:
+        """Let plugins act on items that were just stored, in the background."""
+        for slot, hook in self._hooks.get("after_store", ()):
+            slot.chores.add(partial(self._sift, slot, hook, feed, items), quick=True)
+
+    async def _sift(self, slot: Slot, hook: Hook, feed: FeedInfo, items: Sequence[Item]) -> None:
+        wants = await slot.filter(hook)
+        wanted = [item for item in items if wants(_occasion(item.entry, feed))]
+        for batch in _batches(wanted, limits.CHORE_BATCH):
+            arguments = {"feed": wire.feed(feed), "items": [wire.item(item) for item in batch]}
+            slot.chores.add(partial(slot.call, hook, arguments, wire.nothing, _trusted(feed)))
+
+    async def read_claimed(self, url: str, *, trusted: bool = False) -> Document | None:
+        """Ask before fetching a URL: the feed, if a plugin such as a tracker reads it itself."""
+        return await self._read("claim", Occasion(url, (url,)), {"url": url}, url, trusted)
+
+    async def read_source(
+        self,
+        url: str,
+        content_type: str | None,
+        body: bytes,
+        *,
+        base: str | None = None,
+        trusted: bool = False,
+    ) -> Document | None:
+        """The feed that a plugin makes of a document that is none. Raises `PluginFailed`.
+
+        `url` is the address that was asked for, and `base` the one that redirects led to.
+        """
+        base = base or url
+        page = {"url": url, "base": base, "content_type": content_type or "", "body": body}
+        occasion = Occasion(body, (url, base), content_type or "")
+        return await self._read("source", occasion, page, base, trusted)
+
+    async def _read(
+        self, kind: Kind, occasion: Occasion, arguments: dict[str, Any], base: str, trusted: bool
+    ) -> Document | None:
+        for slot, hook in self._hooks.get(kind, ()):
+            if (await slot.filter(hook))(occasion):
+                read = partial(wire.document, base)
+                if document := await slot.call(hook, arguments, read, base if trusted else None):
+                    return document
+        return None
+
+    @property
+    def destinations(self) -> list[str]:
+        """The plugins that take deliveries, to rooms named `PLUGIN/NAME`."""
+        return [slot.name for slot, _ in self._hooks.get("destination", ())]
+
+    async def check_destination(self, room: str) -> None:
+        """Raise unless a plugin takes deliveries for this room."""
+        await self._destination(room)
+
+    async def deliver(self, room: str, feed: FeedInfo, item: Item, text: str) -> None:
+        """Return once the item has been delivered. Raises `PluginFailed` if it was not."""
+        slot, hook, name = await self._destination(room)
+        arguments = {"name": name, "feed": wire.feed(feed), "item": wire.item(item), "text": text}
+        await slot.call(hook, arguments, wire.nothing)
+
+    async def _destination(self, room: str) -> tuple[Slot, Hook, str]:
+        plugin, _, name = room.partition("/")
+        for slot, hook in self._hooks.get("destination", ()):
+            if slot.name == plugin:
+                if (await slot.filter(hook))(Occasion(names=(name,))):
+                    return slot, hook, name
+                raise PluginFailed(
+                    f"{plugin} has no destination called {name}: "
+                    f"add it to `{hook.chosen}` under [plugins.{plugin}]"
+                )
+        raise PluginFailed(f"no installed plugin delivers to {room}")
+
+    async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:
+        """The widgets of each item. A plugin that fails or is slow is left out."""
+        hooks = self._hooks.get("widget", ())
+        drawn = await _together(self._draw(slot, hook, items) for slot, hook in hooks)
+        return [[some[item.id] for some in drawn if item.id in some] for item in items]
+
+    async def _draw(self, slot: Slot, hook: Hook, items: Sequence[Item]) -> dict[int, Widget]:
+        drawn = {}
+        try:
+            wants = await slot.filter(hook)
+            wanted = [item for item in items if wants(_occasion(item.entry))]
+            for batch in _batches(wanted, limits.BATCH):
+                arguments = {"items": [wire.item(item) for item in batch]}
+                read = partial(msgspec.convert, type=list[str | None])
+                htmls = await slot.call(hook, arguments, read, patience=limits.WIDGET_PATIENCE)
+                for item, html in zip(batch, htmls, strict=False):
+                    if html:
+                        drawn[item.id] = Widget(slot.name, hook.place, html)
+        except FeedhostError as error:
+            log.warning("no widgets from %s: %s", slot.name, error)
+        return drawn
+
+    def _slot(self, name: str) -> Slot:
+        if self._stopped:
+            raise PluginFailed("feedhost is stopping")
+        if name not in self._slots:
+            self._slots[name] = Slot(
+                name,
+                self._reactor,
+                self._services,
+                self._settings.get(name, {}),
+                lambda package, cause: self.on_crashing(package, cause),
+            )
+        return self._slots[name]
+
+    def _serving(self) -> list[Slot]:
+        return [slot for _, slot in sorted(self._slots.items()) if slot.package]
+
+    def _index(self) -> None:
+        self._hooks = {}
+        hooks = chain.from_iterable(
+            ((slot, hook) for hook in slot.declarations.hooks) for slot in self._serving()
+        )
+        # A source that was chosen for a page goes ahead of one that reads any page.
+        for slot, hook in sorted(hooks, key=lambda pair: _is_general_source(pair[1])):
+            self._hooks.setdefault(hook.kind, []).append((slot, hook))
+        self.commands = {
+            hook.name: Command(slot.name, hook.name, hook.usage, hook.help, Rights(hook.rights))
+            for slot, hook in self._hooks.get("command", ())
+        }
+
+    def _check_commands(self, package: Package, declarations: Declarations) -> None:
+        taken = {name: command.plugin for name, command in self.commands.items()}
+        taken |= dict.fromkeys(self.reserved_commands, "feedhost itself")
+        for hook in declarations.hooks:
+            if hook.kind == "command" and taken.get(hook.name, package.name) != package.name:
+                raise PluginFailed(
+                    f"{package.name} {package.version} has a command called {hook.name}, "
+                    f"as {taken[hook.name]} has: rename it"
+                )
+
+
+def _is_general_source(hook: Hook) -> bool:
+    return hook.kind in ("source", "claim") and not hook.chosen
+
+
+def _occasion(entry: Entry, feed: FeedInfo | None = None) -> Occasion:
+    names = (feed.name, feed.url) if feed else ()
+    return Occasion((entry.summary or "") + (entry.content or ""), names)
+
+
+def _trusted(feed: FeedInfo) -> str | None:
+    return feed.url if feed.trusted else None
+
+
+def _batches(values: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+async def _together(coroutines: Iterator[Any]) -> list[Any]:
+    running = [Deferred.fromCoroutine(coroutine) for coroutine in coroutines]
+    return await gatherResults(running, consumeErrors=True)
