@@ -68,5 +68,10 @@ def label(text: str) -> str:
     if "<" in text and _SURE_MARKUP.search(text):
         text = html_to_text(text)
     elif "&" in text:
-        text = _WHOLE_REFERENCE.sub(lambda found: _character(found[0]), text)
+        text = decode_references(text)
     return one_line(text)
+
+
+def decode_references(text: str) -> str:
+    """Decode only those that end in a semicolon, so that `?a=1&copy=2` survives."""
+    return _WHOLE_REFERENCE.sub(lambda found: _character(found[0]), text)

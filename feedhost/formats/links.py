@@ -21,17 +21,17 @@ _UNSAFE = re.compile(
 _TRACKER = re.compile(
     r"""(?:amp;)?(?:
         (?:utm|mtm|itm|hsa)_\w+ | pk_(?:campaign|kwd|keyword|source|medium|content|cid)
-      | at_(?:medium|campaign|custom\d) | ns_(?:mchannel|source|campaign|linkname|fee)
+      | at_(?:medium|campaign|custom\d)
       | (?:fb|g|d|y|ys|ms|tw|tt)clid | [gw]braid | gclsrc | srsltid | igshid | mc_[ce]id | mkt_tok
       | _hsenc | _hsmi | __hs(?:sc|tc|fp) | hsctatracking | _ga | _gl | _openstat | xtor
-      | oly_(?:anon|enc)_id | vero_(?:id|conv) | wickedid | wt_z?mc | wt\.mc_id
+      | oly_(?:anon|enc)_id | vero_(?:id|conv) | wickedid
     )(?:=|\Z)""",
     re.I | re.X,
 )
 
 
 def clean_link(link: str | None, base: str | None) -> str | None:
-    """The link made absolute, less its credentials and tracking; None if it is unsafe or no link."""
+    """The link made absolute, less its credentials and tracking, or None if it is unsafe."""
     if not link or len(link) > MAX_LINK_LENGTH:
         return None
     if _ALREADY_CLEAN.fullmatch(link):

@@ -1,5 +1,6 @@
 """RSS, RDF and Atom trees. One reader serves them all, since real feeds mix their elements."""
 
+import re
 from collections.abc import Iterator
 
 from feedhost.formats.entry import folder_of, item_link, make_enclosure, make_entry, number
@@ -13,6 +14,7 @@ from feedhost.model import Document, Enclosure, Entry, Place
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _PERIODS = {"hourly": 1, "daily": 24, "weekly": 168, "monthly": 720, "yearly": 8760}  # hours
+_PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)\b", re.I)
 _REPEATED = frozenset({"link", "tag", "tags", "enclosure", "media", "group", "item"})
 
 
@@ -145,12 +147,7 @@ def _entry(
     fields = _Fields(item, head.base, head.declared_base)
     get, text = fields.first.get, fields.text
     identifier = text("id") or item.get(_RDF + "about")
-    link = (
-        fields.url("original_link")
-        or fields.page()
-        or _permalink(identifier, get("id"))
-        or fields.links.get("alternate file")
-    )
+    link = fields.page() or _permalink(identifier, get("id")) or fields.links.get("alternate file")
     description, atom_summary = html_of(get("summary")), html_of(get("atom_summary"), True)
     summary = (
         description
@@ -176,8 +173,8 @@ def _entry(
         title=fields.title(),
         link=link,
         author=fields.author() or author,
-        published=text("published") or text("other_published"),
-        updated=text("updated"),
+        published=text("published") or text("date") or text("created"),
+        updated=text("updated") or text("date"),
         summary=summary,
         content=content,
         base=base,
@@ -207,11 +204,10 @@ def _enclosures(fields: _Fields) -> tuple[list[Enclosure | None], str | None]:
     for file in fields.files:
         url = fields.resolve(file.get("url") or file.get("href"), file)
         kind = file.get("type")
-        if role_of(file.tag) == "media" and (kind or file.get("medium") or "image")[:5] == "image":
-            if kind or file.get("medium") or not file.get("duration"):
-                picture = picture or url
-                continue
-        if kind != "application/x-shockwave-flash":  # YouTube's dead player
+        medium = kind or file.get("medium") or ("image" if _PICTURE.search(url or "") else "")
+        if role_of(file.tag) == "media" and medium.startswith("image"):
+            picture = picture or url
+        elif kind != "application/x-shockwave-flash":  # YouTube's dead player
             length = file.get("length") or file.get("fileSize")
             duration = file.get("duration") or fields.text("duration")
             enclosures.append(make_enclosure(url, kind, length, duration))

@@ -37,7 +37,6 @@ _PREFIXES = {
     "georss.org/georss": "georss:",
     "w3.org/2003/01/geo/wgs84_pos": "geo:",
     "w3.org/1999/xhtml": "xhtml:",
-    "rssnamespace.org/feedburner": "feedburner:",
 }
 _SCHEME = re.compile(r"^https?://(?:www\.)?")
 
@@ -50,13 +49,13 @@ _ELEMENTS = {
     "atom_title": "atom:title",
     "other_title": "dc:title media:title itunes:title",
     "link": "link atom:link",
-    "original_link": "feedburner:origlink",
     "author": "author atom:author dc:creator dc:author",
     "other_author": "itunes:author media:credit",
     "name": "name atom:name",
     "email": "email atom:email",
     "published": "pubdate published issued atom:published atom:issued dc:issued",
-    "other_published": "dc:date date created atom:created dc:created",
+    "date": "dc:date date",
+    "created": "created atom:created dc:created",
     "updated": "updated modified atom:updated atom:modified dc:modified",
     "summary": "description",
     "atom_summary": "summary atom:summary",

@@ -70,11 +70,6 @@ def mended_tree(text: str) -> tuple[Element | None, bool]:
     return _parse(text.encode(), balanced=True), cut_short
 
 
-def attributes(text: str) -> dict[str, str]:
-    """The attributes in the rest of a tag, however quoted, with their references undecoded."""
-    return {name: "".join(values) for name, *values in _ATTRIBUTE.findall(text)}
-
-
 def _parse(data: bytes, balanced: bool = False) -> Element | None:
     parser = etree.XMLParser(
         resolve_entities="internal",
@@ -137,9 +132,7 @@ def _balanced(text: str) -> tuple[str, bool]:
                 open_count[key] += 1
                 if len(stack) > MAX_DEPTH:
                     raise BadXml(TOO_DEEP)
-            pairs = attributes(rest.removesuffix("/")).items() if rest else ()
-            written = "".join(f''' {k}="{v.replace('"', "&quot;")}"''' for k, v in pairs)
-            out.append(f"<{name}{written}{'/' if empty else ''}>")
+            out.append(f"<{name}{_legal_attributes(rest)}{'/' if empty else ''}>")
         if not stack:
             return "".join(out), False
     for depth, (_, key, place) in enumerate(stack):
@@ -148,6 +141,12 @@ def _balanced(text: str) -> tuple[str, bool]:
             break
     out.extend(f"</{name}>" for name, _, _ in reversed(stack))
     return "".join(out), True
+
+
+def _legal_attributes(text: str) -> str:
+    found = _ATTRIBUTE.findall(text.removesuffix("/"))
+    values = {name: "".join(value).replace('"', "&quot;") for name, *value in found}
+    return "".join(f' {name}="{value}"' for name, value in values.items())
 
 
 def _legal_text(token: str) -> str:
