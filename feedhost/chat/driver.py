@@ -1,0 +1,199 @@
+"""Keeps a session connected, wakes it on time, and carries out the events that it returns."""
+
+import logging
+import math
+import re
+from abc import ABC, abstractmethod
+from typing import Any, Generic, TypeVar
+
+from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IDelayedCall
+
+from feedhost.chat.network import Line, Listener, Message, Offline
+from feedhost.chat.pacing import Backoff, Outgoing
+from feedhost.chat.session import (
+    Event,
+    HangUp,
+    Notable,
+    RoomChanged,
+    Session,
+    Settled,
+    SignedIn,
+    Write,
+)
+from feedhost.chat.text import clean
+from feedhost.config.settings import ChatSettings
+
+# All in seconds.
+FIRST_RECONNECT, LONGEST_RECONNECT = 0.25, 60.0
+CONNECT_TIMEOUT = 30.0
+GOODBYE_TIMEOUT = 2.0
+
+log = logging.getLogger(__name__)
+S = TypeVar("S", bound=Session[Any])
+
+
+class Driver(ABC, Generic[S]):
+    """A `Network`, less its socket. Each `_dial` ends in one `_lost`, perhaps after `_opened`."""
+
+    def __init__(self, reactor: Any, name: str, settings: ChatSettings, listener: Listener) -> None:
+        self.name = name
+        self._reactor = reactor
+        self._settings = settings
+        self._listener = listener
+        self._session: S | None = None
+        self._rooms: dict[str, str | None] = {}  # with their keys
+        self._troubles: dict[str | None, str | None] = {}  # as last reported; None: the connection
+        self._unsettled: dict[Outgoing, Deferred[None]] = {}
+        self._backoff = Backoff(FIRST_RECONNECT, LONGEST_RECONNECT)
+        self._timer: IDelayedCall | None = None
+        self._running = False
+        self._pumping = self._stirred = False
+
+    @abstractmethod
+    def _dial(self) -> None: ...
+
+    @abstractmethod
+    def _write(self, data: Any) -> None: ...
+
+    @abstractmethod
+    def _hang_up(self, reason: str) -> None:
+        """Drop the connection at once."""
+
+    @abstractmethod
+    async def _close(self) -> None:
+        """Say goodbye, or give up dialling, and return when nothing of the connection is left."""
+
+    @property
+    def nick(self) -> str:
+        return self._session.nick if self._session else self._settings.nick
+
+    def start(self) -> None:
+        if not self._running:
+            self._running = True
+            self._dial()
+
+    async def stop(self) -> None:
+        self._running = False
+        self._set_timer(math.inf)
+        await self._close()
+        self._lost("stopping")
+
+    def join(self, room: str, key: str | None = None) -> None:
+        self._rooms[room] = key
+        if self._session:
+            self._session.join(room, key)
+            self._set_timer(0)  # so that the joins of one reactor turn can travel together
+
+    def part(self, room: str) -> None:
+        self._rooms.pop(room, None)
+        self._troubles.pop(room, None)
+        if self._session:
+            self._session.part(room)
+            self._pump()
+
+    def owners_present(self) -> list[str]:
+        return self._session.owners_present() if self._session else []
+
+    async def say(self, target: str, line: Line, *, reply: bool = False) -> None:
+        session = self._session
+        if not (self._running and session and session.signed_in):
+            raise Offline(f"not connected to {self.name}")
+        outgoing = Outgoing(target, line, reply)
+        session.say(outgoing)
+        settled = self._unsettled[outgoing] = Deferred()
+        self._pump()
+        try:
+            await settled
+        finally:
+            if self._unsettled.pop(outgoing, None):  # the caller cancelled
+                session.queue.discard(outgoing)
+
+    def _opened(self, session: S) -> None:
+        self._session = session
+        for room, key in self._rooms.items():
+            session.join(room, key)
+        self._pump()
+
+    def _lost(self, reason: str) -> None:
+        self._session = None
+        reason = self._redact(reason)
+        if self._running:
+            self._set_timer(self._backoff.failed(self._reactor.seconds()))
+            self._report(None, reason)
+            for room in list(self._rooms):
+                self._report(room, "not connected")
+        while self._unsettled:
+            _, settled = self._unsettled.popitem()
+            settled.errback(Offline(f"not connected to {self.name}: {reason}"))
+
+    def _set_timer(self, delay: float) -> None:
+        if self._timer and self._timer.active():
+            self._timer.cancel()
+        if self._running and delay < math.inf:
+            self._timer = self._reactor.callLater(max(delay, 0), self._wake)
+
+    def _wake(self) -> None:
+        if self._session:
+            self._pump()
+        else:
+            self._dial()
+
+    def _pump(self) -> None:
+        # Listeners and callers of `say` call back into us; events must still keep their order.
+        self._stirred = True
+        if self._pumping:
+            return
+        self._pumping = True
+        try:
+            while self._stirred and (session := self._session):
+                self._stirred = False
+                events = session.poll()
+                self._set_timer(session.wake_at - self._reactor.seconds())
+                for event in events:
+                    if self._session is session:
+                        self._act(event)
+        finally:
+            self._pumping = False
+
+    def _act(self, event: Event) -> None:
+        match event:
+            case Settled(outgoing, error):
+                if settled := self._unsettled.pop(outgoing, None):
+                    settled.errback(error) if error else settled.callback(None)
+            case _ if not self._running:
+                pass  # while we say goodbye, only confirmations matter
+            case Write(data):
+                self._write(data)
+            case Message():
+                self._tell(self._listener.heard, event)
+            case SignedIn():
+                self._backoff.succeeded(self._reactor.seconds())
+                self._report(None, None)
+            case RoomChanged(room, trouble) if room in self._rooms:
+                self._report(room, trouble and self._redact(trouble))
+            case Notable(text):
+                log.warning("%s: %s", self.name, self._redact(text))
+            case HangUp(reason):
+                self._hang_up(reason)
+
+    def _report(self, room: str | None, trouble: str | None) -> None:
+        if self._troubles.get(room, "") == trouble:
+            return
+        self._troubles[room] = trouble
+        if room is None:
+            self._tell(self._listener.connection_changed, self.name, trouble)
+        else:
+            self._tell(self._listener.room_changed, self.name, room, trouble)
+
+    def _tell(self, method: Any, *arguments: object) -> None:
+        try:
+            method(*arguments)
+        except Exception:  # it must not cost the events behind this one, nor the connection
+            log.exception("%s: an event could not be handled", self.name)
+
+    def _redact(self, text: str) -> str:
+        """Servers quote what they were sent."""
+        for secret in filter(None, (self._settings.password, self._settings.server_password)):
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        return clean(text)

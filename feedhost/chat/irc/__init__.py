@@ -1,0 +1,1 @@
+"""IRC: a session without I/O, under a thin Twisted protocol."""

@@ -1,0 +1,123 @@
+"""Turns what people say into messages, asking the server who they are where it has not said."""
+
+from collections import deque
+from collections.abc import Callable
+
+from irctokens.line import Line
+from msgspec.structs import replace
+
+from feedhost.chat.irc.roster import Person, Roster
+from feedhost.chat.irc.wire import strip_codes
+from feedhost.chat.network import Message, Rights
+from feedhost.chat.session import ANSWER_TIMEOUT, Event
+from feedhost.chat.text import clean
+
+MAX_LOOKUPS = 8
+MAX_HELD = 10  # messages behind one lookup
+# A host that this many lookups in a minute showed to be no owner costs no more for now.
+MAX_VAIN_LOOKUPS, VAIN_PERIOD = 5, 60.0
+
+
+class Lookup:
+    """A WHOIS, and the messages that wait for its answer."""
+
+    def __init__(self, sender: Person, now: float) -> None:
+        self.sender = sender
+        self.expires_at = now + ANSWER_TIMEOUT
+        self.held: list[Message] = []
+        self.asked = False
+        self.same_person = False  # the answer is about the sender, not an heir to the nick
+
+
+class Hearing:
+    def __init__(
+        self,
+        network: str,
+        prefix: str,
+        roster: Roster,
+        clock: Callable[[], float],
+        emit: Callable[[Event], None],
+    ) -> None:
+        self.lookups: dict[str, Lookup] = {}  # by folded nick
+        self._network = network
+        self._prefix = prefix
+        self._roster = roster
+        self._clock = clock
+        self._emit = emit
+        self._vain: deque[tuple[str | None, float]] = deque(maxlen=MAX_LOOKUPS * MAX_VAIN_LOOKUPS)
+
+    def hear(self, line: Line, our_nick: str, *, tagged: bool) -> None:
+        """Take a PRIVMSG from another person. `tagged`: the server names senders' accounts."""
+        roster, tags = self._roster, line.tags or {}
+        target, text = line.params
+        channel = roster.channel(target)
+        sender = Person(line.source or "")
+        for_us = channel.joined if channel else roster.same(target, our_nick)
+        if not for_us or not sender.host or "batch" in tags:  # a batch is replayed history
+            return
+        if action := text.startswith("\x01ACTION "):
+            text = text.removeprefix("\x01ACTION ")
+        elif text.startswith("\x01"):
+            return
+        sender.account = tags.get("account") if tagged else None
+        is_operator = channel and roster.is_operator(channel, sender.nick)
+        message = Message(
+            network=self._network,
+            room=channel.name if channel else None,
+            nick=sender.nick,
+            address=sender.nick,
+            identity=None,
+            origin=_origin(sender),
+            rights=Rights.OPERATOR if is_operator else Rights.ANYONE,
+            text=clean(strip_codes(text)),
+            action=action,
+        )
+        key = roster.fold(sender.nick)
+        if key not in self.lookups and not tagged and self._needs_lookup(message, sender, our_nick):
+            self.lookups[key] = Lookup(sender, self._clock())
+        if (lookup := self.lookups.get(key)) and len(lookup.held) < MAX_HELD:
+            lookup.held.append(message)
+        else:
+            self._deliver(message, sender)
+
+    def receive(self, line: Line) -> None:
+        """Follow the answers to our lookups."""
+        fold = self._roster.fold
+        match [line.command, *line.params]:
+            case ["311", _, nick, user, host, *_] if lookup := self.lookups.get(fold(nick)):
+                lookup.same_person = (user, host) == (lookup.sender.user, lookup.sender.host)
+            case ["330", _, nick, account, _] if lookup := self.lookups.get(fold(nick)):
+                lookup.sender.account = account if lookup.same_person else None
+            case ["318", _, nick, *_]:
+                self.finish(nick)
+            case ["NICK" | "QUIT", *_] if line.source:
+                self.finish(line.hostmask.nickname)
+
+    def finish(self, nick: str) -> None:
+        if lookup := self.lookups.pop(self._roster.fold(nick), None):
+            if not self._roster.is_owner(lookup.sender):
+                self._vain.append((lookup.sender.host, self._clock()))
+            if lookup.same_person and (member := self._roster.person(nick)):
+                member.account = lookup.sender.account
+            for message in lookup.held:
+                self._deliver(message, lookup.sender)
+
+    def _needs_lookup(self, message: Message, sender: Person, our_nick: str) -> bool:
+        if not self._roster.owner_accounts or self._roster.is_owner(sender):
+            return False
+        text = message.text.lstrip(" @").lower()
+        addressed = not message.room or text.startswith((self._prefix.lower(), our_nick.lower()))
+        since = self._clock() - VAIN_PERIOD
+        vain = sum(host == sender.host and when > since for host, when in self._vain)
+        return addressed and vain < MAX_VAIN_LOOKUPS and len(self.lookups) < MAX_LOOKUPS
+
+    def _deliver(self, message: Message, sender: Person) -> None:
+        if sender.account:
+            message = replace(message, identity=f"account:{self._roster.fold(sender.account)}")
+        if self._roster.is_owner(sender):
+            message = replace(message, rights=Rights.OWNER)
+        self._emit(message)
+
+
+def _origin(sender: Person) -> str:
+    return f"{sender.user}@{sender.host}"

@@ -1,0 +1,168 @@
+"""The socket under an IRC session."""
+
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from OpenSSL import SSL
+from twisted.internet import error
+from twisted.internet.defer import Deferred
+from twisted.internet.endpoints import HostnameEndpoint, wrapClientTLS
+from twisted.internet.interfaces import IHandshakeListener
+from twisted.internet.protocol import Factory, connectionDone
+from twisted.protocols.basic import LineOnlyReceiver
+from twisted.python.failure import Failure
+from zope.interface import implementer
+
+from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT, Driver
+from feedhost.chat.irc.session import IrcSession
+from feedhost.chat.irc.wire import encode
+from feedhost.chat.network import Listener
+from feedhost.config.settings import ChatSettings
+from feedhost.model import FeedhostError
+from feedhost.net.tls import Trust
+
+TLS_PORT, PLAIN_PORT = 6697, 6667
+MAX_INCOMING = 16384  # bytes in one line; the protocol allows 8,703 with tags
+HANDSHAKE_TIMEOUT = 10.0  # seconds
+
+
+class IrcNetwork(Driver[IrcSession]):
+    def __init__(
+        self, reactor: Any, name: str, settings: ChatSettings, listener: Listener, trust: Trust
+    ) -> None:
+        super().__init__(reactor, name, settings, listener)
+        url = urlsplit(settings.url)
+        self._secure = url.scheme == "ircs"
+        self._host = url.hostname or ""
+        self._port = url.port or (TLS_PORT if self._secure else PLAIN_PORT)
+        self._where = f"{self._host}:{self._port}"
+        self._no_tls = f"TLS with {self._where} failed: check that this is the server's TLS port"
+        self._trust = trust
+        self._dialling: Deferred[Any] | None = None
+        self._link: _Link | None = None
+        self._greeted = False  # whether this server has ever spoken IRC to us
+
+    def _dial(self) -> None:
+        endpoint: Any = HostnameEndpoint(self._reactor, self._host, self._port, CONNECT_TIMEOUT)
+        if self._secure:
+            try:
+                options = self._trust.for_host(self._host, self._settings.certificate)
+            except FeedhostError as problem:
+                self._lost(str(problem))
+                return
+            endpoint = wrapClientTLS(options, endpoint)
+        self._dialling = endpoint.connect(Factory.forProtocol(lambda: _Link(self, self._reactor)))
+        self._dialling.addErrback(lambda failure: self._lost(self._explain(failure)))
+
+    def link_made(self, link: "_Link") -> None:
+        self._link = link
+        link.socket.setTcpNoDelay(True)
+        has_secret = self._settings.password or self._settings.server_password
+        if self._secure:
+            link.abort_in(HANDSHAKE_TIMEOUT, self._no_tls)
+        elif has_secret and crosses_internet(link.socket.getPeer().host):
+            self._hang_up("the password would cross the internet unencrypted: use ircs:// in url")
+        else:
+            self.link_ready()
+
+    def link_ready(self) -> None:
+        self._opened(IrcSession(self.name, self._settings, self._reactor.seconds))
+
+    def line_received(self, raw: bytes) -> None:
+        if self._session:
+            self._greeted = True
+            self._session.receive(raw)
+            self._pump()
+
+    def link_lost(self, link: "_Link", failure: Failure) -> None:
+        self._link = None
+        self._lost(link.reason or self._explain(failure))
+
+    def _write(self, data: bytes) -> None:
+        if self._link:
+            self._link.socket.write(data)
+
+    def _hang_up(self, reason: str) -> None:
+        self._session = None
+        if self._link:
+            self._link.abort(reason)
+
+    async def _close(self) -> None:
+        if link := self._link:
+            if self._session and self._session.signed_in:
+                self._write(encode("QUIT", "Stopping"))
+                link.abort_in(GOODBYE_TIMEOUT, "stopping")
+            else:
+                link.abort("stopping")
+            await link.closed
+        elif self._dialling:
+            self._dialling.cancel()
+
+    def _explain(self, failure: Failure) -> str:
+        where = self._where
+        match failure.value:
+            case FeedhostError() as problem:
+                return str(problem)
+            case SSL.Error():
+                return self._no_tls
+            case error.DNSLookupError():
+                return f"cannot find the host {self._host}: check url"
+            case error.ConnectionRefusedError():
+                return f"{where} refused the connection"
+            case error.ConnectionClosed() if not (self._secure or self._greeted):
+                return f"{where} closed the connection at once: if it speaks TLS, use ircs://"
+            case error.ConnectionClosed():
+                return f"{where} closed the connection"
+        return f"cannot reach {where}: {failure.getErrorMessage()}"
+
+
+def crosses_internet(address: str) -> bool:
+    return ip_address(address).is_global
+
+
+@implementer(IHandshakeListener)
+class _Link(LineOnlyReceiver):
+    delimiter = b"\n"  # a CR before it is dropped with the parsing
+    MAX_LENGTH = MAX_INCOMING
+
+    def __init__(self, network: IrcNetwork, reactor: Any) -> None:
+        self.closed: Deferred[None] = Deferred()
+        self.reason: str | None = None
+        self._network = network
+        self._reactor = reactor
+        self._deadline: Any = None
+
+    @property
+    def socket(self) -> Any:
+        return self.transport
+
+    def abort(self, reason: str) -> None:
+        self.reason = self.reason or reason
+        self.socket.abortConnection()
+
+    def abort_in(self, seconds: float, reason: str) -> None:
+        self._reprieve()
+        self._deadline = self._reactor.callLater(seconds, self.abort, reason)
+
+    def _reprieve(self) -> None:
+        if self._deadline and self._deadline.active():
+            self._deadline.cancel()
+
+    def handshakeCompleted(self) -> None:
+        self._reprieve()
+        self._network.link_ready()
+
+    def connectionMade(self) -> None:
+        self._network.link_made(self)
+
+    def lineReceived(self, line: bytes) -> None:
+        self._network.line_received(line)
+
+    def lineLengthExceeded(self, line: bytes) -> None:
+        self.abort(f"the server sent a line of more than {MAX_INCOMING} bytes")
+
+    def connectionLost(self, reason: Failure = connectionDone) -> None:
+        self._reprieve()
+        self._network.link_lost(self, reason)
+        self.closed.callback(None)
