@@ -2,10 +2,14 @@
 
 import re
 from http import HTTPStatus
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from feedhost.model import FeedhostError
+from feedhost.net.urls import redact
+
+REDIRECTS = (301, 302, 303, 307, 308)
 
 _MAX_AGE = re.compile(r'(?:^|[,;\s])max-age\s*=\s*"?(\d+)', re.I)
 _NOT_CACHED = re.compile(r"(?:^|[,\s])no-(?:cache|store)\s*(?:,|$)", re.I)
@@ -27,9 +31,16 @@ class Request(Struct, frozen=True):
     body: bytes | None = None
 
     def __repr__(self) -> str:
-        from feedhost.net.urls import redact
-
         return f"<Request {self.method} {redact(self.url)}>"
+
+
+class Answer(NamedTuple):
+    """What one server said, on the way to a Response."""
+
+    status: int
+    headers: dict[str, str]
+    body: bytes
+    cookies: list[str]
 
 
 class Response(Struct, frozen=True):

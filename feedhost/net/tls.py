@@ -1,19 +1,17 @@
-"""Whom to believe over TLS. pyOpenSSL is imported by the first connection that needs it."""
-
-from __future__ import annotations
+"""Whom to believe over TLS."""
 
 from collections.abc import Callable
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import service_identity
+from OpenSSL import SSL
+from service_identity import cryptography as identity
 from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from feedhost.model import FeedhostError
-
-if TYPE_CHECKING:
-    from OpenSSL import SSL
 
 _UNKNOWN_ISSUER = "is not from a trusted authority; if it is your own, name its root in ca_file"
 # By OpenSSL's X509_V_ERR numbers.
@@ -33,7 +31,7 @@ class CertificateError(FeedhostError):
 
 
 class Trust:
-    """The system's roots and those in `ca_file`, parsed once for every connection."""
+    """The system's roots and those in `ca_file`, parsed on first use and then shared."""
 
     def __init__(self, ca_file: str | None = None) -> None:
         self._ca_file = ca_file
@@ -49,8 +47,6 @@ class Trust:
         return _Creator(self._shared, hostname, verify=True)
 
     def _verifying_context(self) -> SSL.Context:
-        from OpenSSL import SSL
-
         context = _context()
         context.set_default_verify_paths()
         if self._ca_file:
@@ -63,8 +59,6 @@ class Trust:
         return context
 
     def _identified_context(self, certificate: str) -> SSL.Context:
-        from OpenSSL import SSL
-
         context = self._verifying_context()
         try:
             context.use_certificate_chain_file(certificate)
@@ -83,8 +77,6 @@ def unverified(hostname: str) -> IOpenSSLClientConnectionCreator:
 
 
 def _context() -> SSL.Context:
-    from OpenSSL import SSL
-
     context = SSL.Context(SSL.TLS_CLIENT_METHOD)
     context.set_min_proto_version(SSL.TLS1_2_VERSION)
     context.set_mode(SSL.MODE_RELEASE_BUFFERS)
@@ -103,8 +95,6 @@ class _Creator:
             self._is_address = False
 
     def clientConnectionForTLS(self, tlsProtocol: Any) -> SSL.Connection:
-        from OpenSSL import SSL
-
         connection = SSL.Connection(self._context, None)
         if not self._is_address:
             connection.set_tlsext_host_name(self._name.encode())
@@ -127,9 +117,6 @@ class _Creator:
         return judge
 
     def _is_named_in(self, certificate: Any) -> bool:
-        import service_identity
-        from service_identity import cryptography as identity
-
         check = (
             identity.verify_certificate_ip_address
             if self._is_address

@@ -40,9 +40,16 @@ class Origin(NamedTuple):
     port: int
 
     @property
+    def site(self) -> str:
+        return self.host.removesuffix(".")
+
+    @property
+    def host_and_port(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
     def authority(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return host if self.port == PORTS[self.scheme] else f"{host}:{self.port}"
+        return self.host_and_port.removesuffix(f":{PORTS[self.scheme]}")
 
 
 class Location(NamedTuple):
@@ -52,9 +59,12 @@ class Location(NamedTuple):
     userinfo: str  # as written, or empty
     target: str  # the path and query, in ASCII
 
+    @property
+    def anonymous(self) -> str:
+        return f"{self.origin.scheme}://{self.origin.authority}{self.target}"
+
     def __str__(self) -> str:
-        userinfo = self.userinfo and f"{self.userinfo}@"
-        return f"{self.origin.scheme}://{userinfo}{self.origin.authority}{self.target}"
+        return self.anonymous.replace("//", f"//{self.userinfo}@" if self.userinfo else "//", 1)
 
 
 def locate(url: str) -> Location:
@@ -113,7 +123,7 @@ def feed_url(text: str) -> str:
 def host_of(url: str) -> str:
     """What limits per host are counted under: the name, whatever the scheme and port."""
     try:
-        return locate(url).origin.host.removesuffix(".")
+        return locate(url).origin.site
     except FeedhostError:
         return ""
 

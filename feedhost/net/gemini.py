@@ -1,0 +1,104 @@
+"""The Gemini protocol, with its answers put as HTTP's."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from cryptography.x509 import Certificate
+from twisted.internet.defer import Deferred
+from twisted.internet.error import ConnectionDone
+from twisted.internet.interfaces import IHandshakeListener
+from twisted.internet.protocol import Protocol, connectionDone
+from twisted.python.failure import Failure
+from zope.interface import implementer
+
+from feedhost.net import limits
+from feedhost.net.compression import too_large
+from feedhost.net.exchange import Answer, FetchError
+from feedhost.net.wire import Wire, why_lost
+
+_HEAD = re.compile(rb"([1-6][0-9])(?:[ \t]+([^\r\n]*))?\r?\n")
+_LONGEST_HEAD = limits.MAX_GEMINI_LINE + len("20 \r\n")
+# A status that is not listed means what the round one below it does.
+_STATUSES = {
+    10: (400, "Input Expected"),
+    20: (200, "Success"),
+    30: (302, "Temporary Redirect"),
+    31: (301, "Permanent Redirect"),
+    40: (503, "Temporary Failure"),
+    41: (503, "Server Unavailable"),
+    42: (500, "CGI Error"),
+    43: (502, "Proxy Error"),
+    44: (429, "Slow Down"),
+    50: (400, "Permanent Failure"),
+    51: (404, "Not Found"),
+    52: (410, "Gone"),
+    53: (421, "Proxy Request Refused"),
+    59: (400, "Bad Request"),
+    60: (401, "Client Certificate Required"),
+    61: (403, "Certificate Not Authorised"),
+    62: (403, "Certificate Not Valid"),
+}
+
+
+@implementer(IHandshakeListener)
+class GeminiConnection(Protocol):
+    """Asks for one URL, once `vouch` has not raised FetchError at the server's certificate."""
+
+    transport: Any
+
+    def __init__(self, wire: Wire, url: str, vouch: Callable[[Certificate], None]) -> None:
+        self._wire, self._url, self._vouch = wire, url, vouch
+        self._data = bytearray()
+        self.answer: Deferred[Answer] = Deferred(lambda _: wire.abort())
+
+    def handshakeCompleted(self) -> None:
+        try:
+            self._vouch(self.transport.getPeerCertificate().to_cryptography())
+        except FetchError as failure:
+            self._finish(failure)
+        except ValueError:
+            self._finish(FetchError("the server's certificate cannot be read"))
+        else:
+            self.transport.write(f"{self._url}\r\n".encode())
+
+    def dataReceived(self, data: bytes) -> None:
+        self._data += data
+        head = _HEAD.match(self._data, 0, _LONGEST_HEAD)
+        if not head:
+            if b"\n" in self._data or len(self._data) > _LONGEST_HEAD:
+                self._finish(FetchError("the answer is not valid Gemini"))
+        elif not head[1].startswith(b"2"):
+            self._finish(_answer(head, b""))
+        elif len(self._data) - head.end() > limits.MAX_BODY:
+            self._finish(too_large())
+
+    def connectionLost(self, reason: Failure = connectionDone) -> None:
+        head = _HEAD.match(self._data, 0, _LONGEST_HEAD)
+        # There is no length: only TLS's goodbye tells a whole body from a cut one.
+        if head and isinstance(reason.value, ConnectionDone):
+            self._finish(_answer(head, bytes(self._data[head.end() :])))
+        else:
+            self._finish(why_lost(reason.value, bool(self._data)))
+
+    def _finish(self, outcome: Answer | FetchError) -> None:
+        if self.answer.called:
+            return
+        self._wire.abort()
+        if isinstance(outcome, FetchError):
+            self.answer.errback(outcome)
+        else:
+            self.answer.callback(outcome)
+
+
+def _answer(head: re.Match[bytes], body: bytes) -> Answer:
+    code, meta = int(head[1]), (head[2] or b"").strip().decode("latin-1")
+    status, phrase = _STATUSES.get(code) or _STATUSES[code // 10 * 10]
+    headers = {"gemini-status": f"{code} {phrase}"}
+    if status == 200:
+        headers["content-type"] = meta or "text/gemini; charset=utf-8"
+    elif status in (301, 302):
+        headers["location"] = meta
+    elif status == 429:
+        headers["retry-after"] = meta
+    return Answer(status, headers, body, [])

@@ -1,0 +1,186 @@
+"""HTTP/1.1 on one connection, with the limits that Twisted's client lacks, and the idle ones.
+
+This drives the protocol that Twisted's Agent does. Agent itself would only add a pool with no
+overall bound, and dialling that the guard cannot see.
+"""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from twisted.internet.defer import Deferred, succeed
+from twisted.internet.error import ConnectionDone
+from twisted.internet.protocol import Protocol, connectionDone
+from twisted.python.failure import Failure
+from twisted.web._newclient import HTTP11ClientProtocol, ResponseDone
+from twisted.web.http import PotentialDataLoss
+
+from feedhost.net import limits
+from feedhost.net.compression import decode, too_large
+from feedhost.net.exchange import REDIRECTS, Answer, FetchError
+from feedhost.net.wire import Wire, why_lost
+
+# Of these a repeat is a mistake, and joining it on would spoil the value.
+_SINGLE = {"age", "content-type", "date", "etag", "expires", "last-modified", "location"}
+_SINGLE |= {"retry-after"}
+
+
+class Message(NamedTuple):
+    """A request's bytes, in the shape that Twisted's protocol takes."""
+
+    method: bytes
+    data: bytes
+    persistent: bool = True
+
+    def writeTo(self, transport: Any) -> Deferred[None]:
+        transport.write(self.data)
+        return succeed(None)
+
+
+class _Reader(Protocol):
+    """Gathers one answer."""
+
+    def __init__(self) -> None:
+        self.head: Any = None
+        self.body = bytearray()
+        self.end: Failure | None = None
+
+    def begin(self, head: Any) -> None:
+        self.head = head
+        head.deliverBody(self)
+
+    def dataReceived(self, data: bytes) -> None:
+        self.body += data
+
+    def connectionLost(self, reason: Failure = connectionDone) -> None:
+        self.end = reason
+
+
+class HttpConnection(HTTP11ClientProtocol):
+    def __init__(self, wire: Wire, secure: bool) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.wire = wire
+        self.received = 0  # bytes since the last request
+        self.reusable = False
+        self._secure = secure
+        self._asked: tuple[_Reader, Deferred[Answer]] | None = None
+
+    def ask(self, message: Message) -> Deferred[Answer]:
+        reader = _Reader()
+        answer: Deferred[Answer] = Deferred(lambda _: self._drop())
+        self._asked, self.received, self.reusable = (reader, answer), 0, False
+        self.request(message).addCallbacks(reader.begin, reader.connectionLost)  # type: ignore[arg-type]
+        if self._parser:
+            self._parser.MAX_LENGTH = limits.MAX_HEAD  # Real sites send lines over its 16 kB.
+        return answer
+
+    def connectionMade(self) -> None:
+        pass  # A request is one write, so the base class's TCP_NODELAY is a wasted call.
+
+    def dataReceived(self, data: bytes) -> None:
+        if not self._asked:
+            self._drop()
+            return
+        self.received += len(data)
+        super().dataReceived(data)  # type: ignore[no-untyped-call]
+        self._settle(None)
+
+    def connectionLost(self, reason: Failure = connectionDone) -> None:
+        self.reusable = False
+        super().connectionLost(reason)
+        self._settle(reason.value)
+
+    def _settle(self, lost: BaseException | None) -> None:
+        """Answer the asker if the outcome is known. Twisted's parser is off the stack by now."""
+        if not self._asked:
+            return
+        reader, waiting = self._asked
+        try:
+            answer = self._outcome(reader, lost)
+        except FetchError as failure:
+            self._drop()
+            if reader.head is None or reader.head.code < 300:
+                waiting.errback(failure)
+            else:  # A redirect or a Retry-After holds whatever became of the page that explains it.
+                waiting.callback(_answer(reader.head))
+            return
+        if answer:
+            self._asked = None
+            self.reusable = self.state == "QUIESCENT" and not self.transport.disconnecting  # type: ignore[union-attr]
+            waiting.callback(answer)
+
+    def _outcome(self, reader: _Reader, lost: BaseException | None) -> Answer | None:
+        head, end = reader.head, reader.end
+        if head is None and self.received > limits.MAX_HEAD:
+            raise FetchError(f"the answer's headers are larger than {limits.MAX_HEAD // 1024} kB")
+        promised = head.length if head and isinstance(head.length, int) else 0
+        if max(promised, len(reader.body)) > limits.MAX_BODY:
+            raise too_large()
+        if end is None:
+            if head and head.code in REDIRECTS:
+                raise FetchError("a redirect's body is not worth waiting for")
+            return None
+        # Where only hanging up marks the end, many servers skip TLS's goodbye; none needs a reset.
+        hung_up = isinstance(lost, ConnectionDone) or (self._secure and lost is not None)
+        if isinstance(end.value, ResponseDone) or (end.type is PotentialDataLoss and hung_up):
+            answer = _answer(head)
+            coding = answer.headers.pop("content-encoding", "")
+            return answer._replace(body=decode(bytes(reader.body), coding))
+        if lost is None:
+            raise FetchError("the answer is not valid HTTP")
+        raise why_lost(lost, self.received > 0)
+
+    def _drop(self) -> None:
+        self._asked, self.reusable = None, False
+        self.wire.abort()
+
+
+def _answer(head: Any) -> Answer:
+    headers, cookies = {}, []
+    for raw_name, raw_values in head.headers.getAllRawHeaders():
+        name = raw_name.decode("latin-1").lower()
+        values = [value.decode("latin-1") for value in raw_values]
+        headers[name] = values[0] if name in _SINGLE else ", ".join(values)
+        if name == "set-cookie":
+            cookies = values
+    return Answer(head.code, headers, b"", cookies)
+
+
+class IdleConnections:
+    """Connections kept for the next request. Past the limit, the longest idle one goes."""
+
+    def __init__(self, reactor: Any) -> None:
+        self._reactor = reactor
+        self._idle: dict[HttpConnection, tuple[Hashable, float]] = {}
+        self._timer: Any = None
+
+    def take(self, key: Hashable) -> HttpConnection | None:
+        for connection, (its_key, _) in reversed(self._idle.items()):
+            if its_key == key and connection.reusable:
+                del self._idle[connection]
+                return connection
+        return None
+
+    def keep(self, key: Hashable, connection: HttpConnection) -> None:
+        self._idle[connection] = (key, self._reactor.seconds() + limits.IDLE_SECONDS)
+        if len(self._idle) > limits.MAX_IDLE:
+            self._close(next(iter(self._idle)))
+        self._timer = self._timer or self._reactor.callLater(limits.IDLE_SECONDS, self._expire)
+
+    def forget(self) -> None:
+        self._idle.clear()
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _expire(self) -> None:
+        self._timer = None
+        now = self._reactor.seconds()
+        for connection, (_, until) in list(self._idle.items()):
+            if until > now:
+                self._timer = self._reactor.callLater(until - now, self._expire)
+                break
+            self._close(connection)
+
+    def _close(self, connection: HttpConnection) -> None:
+        del self._idle[connection]
+        connection.wire.close()

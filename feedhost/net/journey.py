@@ -1,0 +1,163 @@
+"""One fetch's way through its redirects: what is sent where. There is no I/O here."""
+
+import re
+from base64 import b64encode
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, unquote_to_bytes, urljoin
+
+from feedhost import __version__
+from feedhost.model import FeedhostError
+from feedhost.net import limits
+from feedhost.net.exchange import REDIRECTS, Answer, FetchError, Request, Response
+from feedhost.net.urls import Location, Origin, locate
+
+if TYPE_CHECKING:
+    from http.cookiejar import CookieJar
+
+_USUAL_HEADERS = {
+    "User-Agent": f"feedhost/{__version__} (feed reader)".encode(),
+    "Accept": b"application/atom+xml, application/rss+xml, application/feed+json, "
+    b"application/rdf+xml, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.8",
+    "Accept-Encoding": b"gzip, deflate",
+}
+_OUR_HEADERS = {"Connection", "Content-Length", "Host", "Transfer-Encoding", "Upgrade"}
+_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_NOT_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_NOT_IN_VALIDATOR = re.compile(r"[\x00\r\n]|[^\x00-\xff]")
+_NOT_PLAIN_ASCII = re.compile(r"[^\x20-\x7e]+")
+
+
+def basic_auth(userinfo: str) -> bytes:
+    return b"Basic " + b64encode(unquote_to_bytes(userinfo if ":" in userinfo else f"{userinfo}:"))
+
+
+def located(url: str) -> Location:
+    try:
+        return locate(url)
+    except FeedhostError as error:
+        raise FetchError(str(error)) from None
+
+
+class Journey:
+    def __init__(self, request: Request) -> None:
+        if not _TOKEN.fullmatch(request.method):
+            raise FetchError("the request's method is not valid")
+        self.method, self._body = request.method.upper(), request.body
+        self.at = self._start = located(request.url)
+        self._request = request
+        self._own_headers = dict(map(_checked_header, request.headers))
+        self._redirects = 0
+        self._permanent = True
+        self._moved_to: str | None = None
+        self._cookies: CookieJar | None = None
+
+    @property
+    def trusted(self) -> bool:
+        return self._request.trusted and self._is_home(self.at.origin)
+
+    def http_request(self, proxy_header: bytes | None) -> bytes:
+        """The next request's bytes. With a proxy's header, they are in the form for a proxy."""
+        origin, userinfo, target = self.at
+        headers = {"Host": origin.authority.encode(), **_USUAL_HEADERS}
+        if userinfo:
+            headers["Authorization"] = basic_auth(userinfo)
+        for name, validator in (
+            ("If-None-Match", self._request.etag),
+            ("If-Modified-Since", self._request.last_modified),
+        ):
+            if validator and not _NOT_IN_VALIDATOR.search(validator):
+                headers[name] = validator.encode("latin-1")
+        if self._is_home(origin):
+            headers |= self._own_headers
+        if cookie := self._cookie():
+            headers["Cookie"] = b"; ".join(filter(None, [headers.get("Cookie"), cookie]))
+        if self._body is not None or self.method in ("POST", "PUT", "PATCH"):
+            headers["Content-Length"] = b"%d" % len(self._body or b"")
+        if proxy_header is not None:
+            target = self.at.anonymous
+        lines = [f"{self.method} {target} HTTP/1.1\r\n".encode()]
+        lines += [b"%b: %b\r\n" % (name.encode(), value) for name, value in headers.items()]
+        return b"".join([*lines, proxy_header or b"", b"\r\n", self._body or b""])
+
+    def advance(self, answer: Answer) -> Response | None:
+        """The response if this answer is the last. Otherwise move on to where it points."""
+        location = answer.headers.get("location")
+        if answer.status not in REDIRECTS or not location:
+            url = str(self.at) if self._redirects else self._request.url
+            return Response(answer.status, url, answer.headers, answer.body, self._moved_to)
+        self._redirects += 1
+        if self._redirects > limits.MAX_REDIRECTS:
+            raise FetchError(f"there were more than {limits.MAX_REDIRECTS} redirects")
+        if answer.cookies:
+            self._keep_cookies(answer.cookies)
+        self.at = self._resolve(location)
+        if self._is_home(self.at.origin) and not self.at.userinfo:
+            self.at = self.at._replace(userinfo=self._start.userinfo)
+        if (answer.status == 303 and self.method != "HEAD") or (
+            answer.status in (301, 302) and self.method == "POST"
+        ):
+            self.method, self._body = "GET", None
+        if self._body and not self._is_home(self.at.origin):
+            raise FetchError(f"the request was redirected to {self.at.origin.host}, another site")
+        self._permanent &= answer.status in (301, 308)
+        if self._permanent:
+            self._moved_to = None if self.at == self._start else str(self.at)
+        return None
+
+    def _is_home(self, origin: Origin) -> bool:
+        """Whether this is the origin that was asked for, or its plain upgrade to HTTPS."""
+        home = self._start.origin
+        return origin == home or (
+            home == ("http", origin.host, 80) and origin == ("https", home.host, 443)
+        )
+
+    def _resolve(self, location: str) -> Location:
+        raw = location.encode("latin-1")
+        try:
+            location = raw.decode()
+        except UnicodeDecodeError:  # These bytes mean something to the server: give them back.
+            location = _NOT_PLAIN_ASCII.sub(lambda run: quote(run[0], encoding="latin-1"), location)
+        try:
+            # urljoin leaves schemes alone that it has not heard of, but joins those with none.
+            scheme, _, base = self.at.anonymous.partition(":")
+            url = urljoin(base, location.removeprefix(f"{scheme}:"))
+            return locate(f"{scheme}:{url}" if url.startswith("//") else url)
+        except (FeedhostError, ValueError):
+            raise FetchError("a redirect led to no valid http, https or gemini address") from None
+
+    def _keep_cookies(self, cookies: list[str]) -> None:
+        from email.message import Message
+        from http.cookiejar import CookieJar
+        from urllib.response import addinfourl
+
+        headers = Message()
+        for cookie in cookies:
+            headers["Set-Cookie"] = cookie
+        if self._cookies is None:
+            self._cookies = CookieJar()
+        response: Any = addinfourl(BytesIO(), headers, "")
+        self._cookies.extract_cookies(response, self._for_cookie_jar())
+
+    def _cookie(self) -> bytes:
+        if not self._cookies:
+            return b""
+        request = self._for_cookie_jar()
+        self._cookies.add_cookie_header(request)
+        return bytes(request.get_header("Cookie", ""), "latin-1")
+
+    def _for_cookie_jar(self) -> Any:
+        import urllib.request
+
+        return urllib.request.Request(self.at.anonymous)
+
+
+def _checked_header(header: tuple[str, str]) -> tuple[str, bytes]:
+    name, value = header[0].strip().title(), header[1].strip()
+    if not _TOKEN.fullmatch(name):
+        raise FetchError("a header's name may hold only letters, digits and dashes")
+    if name in _OUR_HEADERS:
+        raise FetchError(f"the header {name} cannot be set")
+    if _NOT_IN_HEADER.search(value):
+        raise FetchError(f"the header {name} has a line break or a control character in it")
+    return name, value.encode()

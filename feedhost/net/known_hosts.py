@@ -1,0 +1,47 @@
+"""Trust on first use: each Gemini server's key, a line each, in a file that processes share."""
+
+import fcntl
+import hashlib
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from cryptography.x509 import Certificate
+
+from feedhost.net.exchange import FetchError
+from feedhost.net.urls import Origin
+
+_TIME = "%Y-%m-%dT%H:%M:%SZ"  # which sorts as text
+
+
+def vouch(path: Path, origin: Origin, now: float, certificate: Certificate) -> None:
+    """Pin a server's key, or raise FetchError if another, not yet expired, is pinned."""
+    server = origin._replace(host=origin.site).host_and_port
+    try:
+        key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    except UnsupportedAlgorithm:
+        raise FetchError(f"the certificate of {server} has an unknown kind of key") from None
+    digest = hashlib.sha256(key).hexdigest()
+    expires = certificate.not_valid_after_utc.strftime(_TIME)
+    pin = rf"^[ \t]*{re.escape(server)}\s+sha256:([0-9a-f]{{64}})\s+(\S+Z)\s*?$"
+    try:
+        # Lines are only added, and the last one counts, so a crash cannot lose a pin.
+        with path.open("a+", encoding="utf-8-sig", errors="replace") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            text = file.read()
+            if pins := re.findall(pin, text, re.M):
+                pinned, until = pins[-1]
+                if pinned == digest and until >= expires:
+                    return
+                if pinned != digest and until > datetime.fromtimestamp(now, UTC).strftime(_TIME):
+                    raise FetchError(
+                        f"the certificate of {server} has changed since it was first seen; "
+                        f"if that is expected, delete its lines from {path.name}"
+                    )
+            gap = "\n" if text and not text.endswith("\n") else ""
+            file.buffer.write(f"{gap}{server} sha256:{digest} {expires}\n".encode())
+    except OSError as error:
+        raise FetchError(f"{path.name} cannot be updated: {error.strerror}") from None
