@@ -23,13 +23,13 @@ _MONTH_NAMES = (
     "dec déc dez dic des",
 )
 _MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_ZONE_HOURS = {
-    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
-    **{"akst": -9, "akdt": -8, "hst": -10, "ast": -4, "adt": -3, "brt": -3, "bst": 1, "west": 1},
-    **{"cet": 1, "cest": 2, "met": 1, "mest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3},
-    **{"sast": 2, "msk": 3, "ist": 5.5, "hkt": 8, "sgt": 8, "awst": 8, "jst": 9, "kst": 9},
-    **{"acst": 9.5, "acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
-}
+_ZONES = {
+    -10: "hst", -9: "akst", -8: "pst akdt", -7: "mst pdt", -6: "cst mdt", -5: "est cdt",
+    -4: "ast edt", -3: "adt brt", 1: "bst west cet met mez", 2: "cest mest mesz eet sast",
+    3: "eest msk", 5.5: "ist", 8: "hkt sgt awst", 9: "jst kst", 9.5: "acst", 10: "aest",
+    10.5: "acdt", 11: "aedt", 12: "nzst", 13: "nzdt",
+}  # fmt: skip
+_ZONE_HOURS = {name: hours for hours, names in _ZONES.items() for name in names.split()}
 _CLOCK = r"""(?:\D{1,6}?(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<second>\d\d?)(?:[.,]\d+)?)?
     \s*(?:(?P<half>[ap])\.?m\b\.?)?(?P<zone>.*)|\D*$|\s+[+-]\d{4}$)"""
 _NAME = r"(?P<month>[^\W\d]{3,})\.?"
@@ -43,6 +43,7 @@ _SPELLINGS = (
     rf"\w{{3}},\s(?P<month>\d\d)/(?P<day>\d\d)/(?P<year>\d{{4}}){_CLOCK}",
 )
 _PATTERNS = [re.compile(spelling, re.X) for spelling in _SPELLINGS]
+_AMBIGUOUS = re.compile(r"\d\d?[/-]\d\d?[/-]\d")  # is the day first, or the month?
 _OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?(?!\d)")
 _RFC_822 = re.compile(r"\w\w\w, (\d\d?) (\w\w\w) (\d{4}) (\d\d:\d\d:\d\d) (?:([+-]\d{4})|GMT)")
 _MONTH_DIGITS = {name.title(): f"{number:02}" for name, number in _MONTHS.items()}
@@ -76,9 +77,7 @@ def _unusual(text: str) -> datetime | None:
         for pattern in _PATTERNS:
             if (found := pattern.match(text.lower())) and (month := _month(found["month"])):
                 return _moment(found, month)
-        if re.match(
-            r"\d\d?[/-]\d\d?[/-]\d", text
-        ):  # day or month first? No date beats a wrong one.
+        if _AMBIGUOUS.match(text):
             return None
         from feedparser.datetimes import _parse_date
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from lxml import etree
 
-from feedhost.formats.links import clean_link
+from feedhost.formats.links import clean_link, without_feed_scheme
 from feedhost.formats.text import charset_of, decode, one_line
 from feedhost.model import FeedRef
 
@@ -39,8 +39,8 @@ def discover(body: bytes, url: str, content_type: str | None) -> list[FeedRef]:
 
     def feeds(elements: Iterable[etree._Element]) -> Iterable[tuple[etree._Element, FeedRef]]:
         for element in elements:
-            href = re.sub(r"^feed:(?=http)|^feed(?=://)", "", element.get("href", "").strip())
-            link = clean_link("http" + href if href.startswith("://") else href, base)
+            href = without_feed_scheme(element.get("href", "").strip())
+            link = clean_link(href, base)
             if link and link.startswith("http") and not href.startswith("#"):
                 title = one_line(element.get("title") or element.text or "")
                 yield element, FeedRef(link.partition("#")[0], title or None)

@@ -13,6 +13,7 @@ _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 _AUTHORITY = re.compile(
     r"//(?:[^/?#]*@)?((?:\[[0-9a-fA-F:.]+\]|[^/?#@:\[\]%]+)(?::[0-9]{0,5})?)(?=[/?#]|\Z)"
 )
+_FEED_SCHEME = re.compile(r"^(?:feed|rss|itpc|pcast|podcast):(?:/*(?=(https?://))|//)", re.I)
 _LINE_BREAK = re.compile(r"[\t\r\n] *")
 _UNSAFE = re.compile(
     r'[\x00-\x20"<>\\\x7f-\xa0\s\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff'
@@ -57,6 +58,11 @@ def clean_link(link: str | None, base: str | None) -> str | None:
 def public_base(url: str | None) -> str | None:
     """A feed's address as a base for links: less its credentials and query, which may be secret."""
     return clean_link(url.partition("#")[0].partition("?")[0], None) if url else None
+
+
+def without_feed_scheme(url: str) -> str:
+    """The web address behind a link that was made to open a feed reader or a podcast player."""
+    return _FEED_SCHEME.sub(lambda found: "" if found[1] else "http://", url)
 
 
 def _join(base: str | None, link: str) -> str:
