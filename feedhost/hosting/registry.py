@@ -11,12 +11,13 @@ from msgspec import Struct
 from twisted.internet.defer import Deferred, DeferredLock, gatherResults
 
 from feedhost.chat.network import Message, Rights
-from feedhost.hosting import limits, wire
+from feedhost.hosting import wire
 from feedhost.hosting.package import Package, check_runnable
 from feedhost.hosting.process import PluginFailed
 from feedhost.hosting.services import FeedInfo, Services
 from feedhost.hosting.slot import Slot, Status
 from feedhost.model import Document, Entry, FeedhostError, Item
+from feedhost.sdk import limits
 from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion
 
 __all__ = ["Command", "Declarations", "PluginFailed", "Registry", "Status", "Widget"]
@@ -170,7 +171,7 @@ class Registry:
     def stored(self, feed: FeedInfo, items: Sequence[Item]) -> None:
         """Let plugins act on items that were just stored, in the background."""
         for slot, hook in self._hooks.get("after_store", ()):
-            slot.chores.add(partial(self._sift, slot, hook, feed, items), quick=True)
+            slot.in_background(partial(self._sift, slot, hook, feed, items))
 
     async def _sift(self, slot: Slot, hook: Hook, feed: FeedInfo, items: Sequence[Item]) -> None:
         wants = await slot.filter(hook)

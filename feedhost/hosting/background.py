@@ -1,0 +1,72 @@
+"""Work that nobody waits for: queues that keep their order, and timers."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any
+
+from twisted.internet.defer import Deferred
+
+from feedhost.sdk import limits
+from feedhost.sdk.declarations import Hook
+
+Job = Callable[[], Awaitable[object]]
+
+
+class Backlog:
+    """Jobs that run one at a time. `attempt` runs one, and never raises."""
+
+    def __init__(
+        self, attempt: Callable[[Job], Awaitable[None]], overflowed: Callable[[], None]
+    ) -> None:
+        self._attempt = attempt
+        self._overflowed = overflowed
+        self._jobs: deque[Job] = deque()
+
+    def add(self, job: Job) -> None:
+        if len(self._jobs) >= limits.BACKLOG:
+            self._overflowed()
+            return
+        self._jobs.append(job)
+        if len(self._jobs) == 1:
+            Deferred.fromCoroutine(self._work())
+
+    async def _work(self) -> None:
+        while self._jobs:
+            await self._attempt(self._jobs[0])
+            self._jobs.popleft()
+
+
+class Timers:
+    """Timers follow the wall clock, so neither a swap nor a restart moves or doubles them."""
+
+    def __init__(self, reactor: Any, fire: Callable[[Hook, float], Awaitable[None]]) -> None:
+        self._reactor = reactor
+        self._fire = fire
+        self._pending: dict[Hook, Any] = {}
+        self._running: set[str] = set()
+
+    def keep(self, hooks: Iterable[Hook]) -> None:
+        wanted = {hook for hook in hooks if hook.kind == "timer"}
+        for hook in self._pending.keys() - wanted:
+            self._pending.pop(hook).cancel()
+        for hook in wanted - self._pending.keys():
+            self._schedule(hook, 0)
+
+    def _schedule(self, hook: Hook, last_turn: int) -> None:
+        now = self._reactor.seconds()
+        turn = max(int(now // hook.every), last_turn) + 1
+        delay = max(0, turn * hook.every - now)
+        self._pending[hook] = self._reactor.callLater(delay, partial(self._due, hook, turn))
+
+    def _due(self, hook: Hook, turn: int) -> None:
+        self._schedule(hook, turn)
+        if hook.name not in self._running:
+            Deferred.fromCoroutine(self._run(hook, turn * hook.every))
+
+    async def _run(self, hook: Hook, due: float) -> None:
+        self._running.add(hook.name)
+        try:
+            await self._fire(hook, due)
+        finally:
+            self._running.remove(hook.name)

@@ -1,0 +1,42 @@
+"""What a plugin's own settings mean to the host: servers that it may reach, and secrets."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from feedhost.net.urls import HIDDEN, redact, same_origin
+
+_SECRET_KEY = re.compile(r"pass|token|secret|key|auth|credential", re.I)
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://[^\s'\"<>]+", re.I)
+_SHORTEST_SECRET = 4
+
+
+def names_server(settings: dict[str, Any], url: str) -> bool:
+    """Whether the operator wrote an address on this URL's server."""
+    return any(same_origin(text, url) for _, text in _strings(settings))
+
+
+def without_secrets(settings: dict[str, Any], text: str) -> str:
+    for key, value in _strings(settings):
+        if _URL.fullmatch(value):
+            # In addresses such as Apprise's, any part may be the token.
+            if not value.lower().startswith(("http:", "https:", "gemini:")):
+                text = text.replace(value, f"{value.partition(':')[0]}://{HIDDEN}")
+            elif HIDDEN in (shown := redact(value)) or "@" in value:
+                text = text.replace(value, shown)
+        elif _SECRET_KEY.search(key) and len(value) >= _SHORTEST_SECRET:
+            text = text.replace(value, HIDDEN)
+    return text
+
+
+def _strings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    """Every string, tables' keys included, with the path of keys that leads to it."""
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield "", name
+            yield from _strings(inner, f"{key}.{name}")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _strings(inner, key)

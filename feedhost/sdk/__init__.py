@@ -1,0 +1,31 @@
+"""What a plugin imports. See docs/plugin-api.md."""
+
+from feedhost.sdk.plugin import Plugin
+from feedhost.sdk.values import (
+    Call,
+    Delivery,
+    Document,
+    Enclosure,
+    Feed,
+    Item,
+    Page,
+    Place,
+    PluginError,
+    Response,
+    Rights,
+)
+
+__all__ = [
+    "Call",
+    "Delivery",
+    "Document",
+    "Enclosure",
+    "Feed",
+    "Item",
+    "Page",
+    "Place",
+    "Plugin",
+    "PluginError",
+    "Response",
+    "Rights",
+]

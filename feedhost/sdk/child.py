@@ -1,0 +1,136 @@
+"""The main loop of a plugin's process.
+
+Host and child exchange lines of JSON on descriptors of their own, so a plugin may print freely.
+Each side numbers its requests, and the other answers with that number, in any order.
+"""
+
+import fcntl
+import json
+import os
+import resource
+import signal
+import sys
+import threading
+from contextlib import suppress
+from itertools import count
+from queue import SimpleQueue
+from typing import Any
+
+from feedhost.sdk import limits, wire
+from feedhost.sdk.loading import load
+from feedhost.sdk.plugin import Link, Plugin
+from feedhost.sdk.values import PluginError
+
+FROM_HOST, TO_HOST, LIFELINE = 3, 4, 5
+MODULE = "feedhost_plugin"
+
+
+class Child:
+    def __init__(self) -> None:
+        self._input = os.fdopen(FROM_HOST, "rb")
+        self._output = os.fdopen(TO_HOST, "wb")
+        self._writing = threading.Lock()
+        self._numbers = count()
+        self._waiting: dict[int, SimpleQueue[wire.Json]] = {}
+        self._current = threading.local()
+        self._loaded = threading.Event()
+        self._folder = ""
+        self._plugin = Plugin()
+
+    def run(self) -> None:
+        first = json.loads(self._input.readline())
+        reader = threading.Thread(target=self._read)
+        reader.start()
+        self._serve(first)  # Some libraries can only be imported in the main thread.
+        reader.join()
+
+    def _read(self) -> None:
+        try:
+            for line in self._input:
+                message = json.loads(line)
+                if "request" in message:
+                    threading.Thread(target=self._serve, args=(message,)).start()
+                else:
+                    self._waiting.pop(message["id"]).put(message)
+        finally:
+            os._exit(1)
+
+    def _serve(self, message: wire.Json) -> None:
+        number = self._current.call = message["id"]
+        try:
+            self._send({"id": number, "value": self._perform(message["request"], message["with"])})
+        except PluginError as error:
+            self._send({"id": number, "error": str(error), "retry_after": error.retry_after})
+        except MemoryError as error:
+            error.__traceback__ = None  # Its frames hold what filled the memory.
+            cause = f"it needed more than {limits.MEMORY >> 20} MB of memory"
+            self._send({"id": number, "error": cause, "fault": "fatal"})
+        except BaseException as error:
+            self._send({"id": number, "error": self._describe(error), "fault": "bug"})
+
+    def _perform(self, kind: str, arguments: wire.Json) -> Any:
+        if kind == "load":
+            self._folder = arguments["folder"]
+            _, self._plugin = load(self._folder, Link(self._ask, arguments["settings"], MODULE))
+            self._loaded.set()
+            return None
+        self._loaded.wait()
+        if kind == "check":
+            for check in self._plugin._checks:
+                check()
+            return {"hooks": [vars(hook) for hook, _ in self._plugin._hooks.values()]}
+        name = arguments.pop("hook")
+        if (kind, name) not in self._plugin._hooks:
+            raise PluginError(f"this version has no {kind} called {name}")
+        return wire.run(kind, self._plugin._hooks[kind, name][1], arguments)
+
+    def _describe(self, error: BaseException) -> str:
+        import traceback
+
+        traceback.print_exception(error)
+        ours = [
+            f" ({os.path.relpath(frame.filename, self._folder)}, line {frame.lineno})"
+            for frame in traceback.extract_tb(error.__traceback__)
+            if frame.filename.startswith(self._folder + os.sep)
+        ]
+        where = ours[-1] if ours and not isinstance(error, SyntaxError) else ""
+        return f"{type(error).__name__}: {error}{where}"
+
+    def _ask(self, request: str, /, **arguments: Any) -> Any:
+        number, call = next(self._numbers), getattr(self._current, "call", None)
+        answers = self._waiting[number] = SimpleQueue()
+        self._send({"id": number, "request": request, "with": arguments, "call": call})
+        answer = answers.get()
+        if "error" in answer:
+            raise PluginError(answer["error"])
+        return answer["value"]
+
+    def _send(self, message: wire.Json) -> None:
+        line = json.dumps(message, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+        if len(line) > limits.MESSAGE:
+            raise PluginError(f"a plugin can send at most {limits.MESSAGE >> 20} MB at once")
+        with self._writing:
+            self._output.write(line + b"\n")
+            self._output.flush()
+
+
+def _confine() -> None:
+    os.setsid()  # Ctrl-C is for the daemon, and what the plugin starts can be ended with it.
+    os.chdir("/")
+    for descriptor in (FROM_HOST, TO_HOST, LIFELINE):
+        os.set_inheritable(descriptor, False)
+    # Nothing is ever written to the lifeline. When the daemon dies it closes, and the kernel
+    # signals our whole group, even if the interpreter is stuck.
+    fcntl.fcntl(LIFELINE, fcntl.F_SETOWN, -os.getpid())
+    if sys.platform == "linux":
+        fcntl.fcntl(LIFELINE, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(LIFELINE, fcntl.F_SETFL, os.O_ASYNC)
+    with suppress(ValueError):  # The operator's own limit is lower.
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.MEMORY, limits.MEMORY))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    threading.stack_size(limits.THREAD_STACK)
+
+
+if __name__ == "__main__":
+    _confine()
+    Child().run()

@@ -1,0 +1,42 @@
+"""The limits on a plugin. Times are in seconds."""
+
+MEMORY = 512 * 2**20  # bytes of heap and stacks in one process
+THREAD_STACK = 4 * 2**20
+MESSAGE = 64 * 2**20  # bytes in one result, as JSON
+STATE_KEY = 500  # characters
+STATE_VALUE = 2**20  # characters of JSON under one key
+REPLY_LINES = 50
+SEARCH_RESULTS = 200
+CONCURRENT_CALLS = 24
+LOG_LINES_A_MINUTE = 200
+LOG_LINE = 1000  # bytes
+BATCH = 100  # items in one call
+CHORE_BATCH = 5  # items in one after_store call, which may fetch a page for each
+BACKLOG = 5000  # messages, or after_store calls, that wait for one plugin
+
+DEADLINES = {
+    "load": 10.0,
+    "check": 10.0,
+    "command": 30.0,
+    "listener": 30.0,
+    "before_store": 15.0,
+    "after_store": 120.0,
+    "source": 120.0,
+    "claim": 120.0,
+    "destination": 60.0,
+    "widget": 15.0,
+    "timer": 300.0,
+}
+FETCH = 20.0
+FETCH_MARGIN = 2.0  # a fetch gives up this long before its call's deadline
+WIDGET_PATIENCE = 1.0  # how long a page waits
+SHORTEST_TIMER = 0.1
+IDLE = 120.0
+DRAIN = max(DEADLINES.values())
+STOP = 2.0
+
+CRASHES = 3  # in a row, before a version counts as one that keeps crashing
+HEALTHY_AFTER = 600.0  # without a crash, which ends the row
+LONGEST_BACK_OFF = 300.0
+TELL_AGAIN_AFTER = 86400.0
+CHOICES_FRESH = 30.0  # another machine may have changed the state that `chosen` reads

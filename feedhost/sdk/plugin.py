@@ -1,0 +1,206 @@
+"""The one object that a plugin makes: its hooks, and its way to ask things of the host."""
+
+import re
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
+from json import dumps
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+
+from feedhost.sdk import limits, wire
+from feedhost.sdk.declarations import Hook, Kind
+from feedhost.sdk.state import State
+from feedhost.sdk.values import Call, Delivery, Document, Feed, Item, Page, Response, Rights
+
+if TYPE_CHECKING:
+    from importlib.resources.abc import Traversable
+
+Reply = str | Iterable[str] | None
+OnCall = TypeVar("OnCall", bound=Callable[[Call], Reply])
+OnItems = TypeVar("OnItems", bound=Callable[[Feed, list[Item]], None])
+OnPage = TypeVar("OnPage", bound=Callable[[Page], Document | None])
+OnUrl = TypeVar("OnUrl", bound=Callable[[str], Document | None])
+OnDelivery = TypeVar("OnDelivery", bound=Callable[[Delivery], None])
+OnItem = TypeVar("OnItem", bound=Callable[[Item], str | None])
+Task = TypeVar("Task", bound=Callable[[], None])
+Strings = str | Iterable[str]
+
+_COROUTINE = 0x80  # inspect.CO_COROUTINE
+
+
+class Link(NamedTuple):
+    """How a plugin reaches the host that is importing it."""
+
+    ask: Callable[..., Any]
+    settings: Mapping[str, Any]
+    module: str
+
+
+def _no_host(request: str, /, **arguments: Any) -> Any:
+    raise RuntimeError("this plugin has no host: load it with feedhost.sdk.testing.FakeHost")
+
+
+importing: ContextVar[Link] = ContextVar("importing")
+
+
+class Plugin:
+    """Make one, call it `plugin`, and add hooks with its decorators.
+
+    Hooks are plain blocking functions, and several may run at once, each in a thread.
+
+    Their `pattern`, `markers`, `types` and `chosen` are tried by the host, which neither starts
+    nor calls the plugin for what they rule out. `chosen` is a key, in the plugin's settings or
+    its state or both, whose value lists names or is a table with the names as keys.
+    """
+
+    def __init__(self) -> None:
+        self._link = importing.get(Link(_no_host, {}, ""))
+        self._ask = self._link.ask
+        self._hooks: dict[tuple[str, str], tuple[Hook, Callable[..., Any]]] = {}
+        self._checks: list[Callable[[], None]] = []
+        self.settings = self._link.settings
+        """The `[plugins.NAME]` table of feedhost.toml."""
+        self.state = State(self._ask)
+
+    def command(
+        self, name: str, *, usage: str = "", rights: Rights = Rights.ANYONE
+    ) -> Callable[[OnCall], OnCall]:
+        """Answer `!name` with a line or several. The docstring's first paragraph is its help."""
+        if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,30}", name):
+            raise ValueError('name the command with one word: @plugin.command("hello")')
+        return self._hook("command", name.lower(), usage=usage, rights=int(rights))
+
+    def listener(self, pattern: str = "", *, chosen: str = "") -> Callable[[OnCall], OnCall]:
+        """Hear, in order, the messages that match an RE2 pattern in the chosen rooms."""
+        return self._hook("listener", pattern=pattern, chosen=chosen)
+
+    def before_store(
+        self, *, markers: Strings = (), chosen: str = ""
+    ) -> Callable[[OnItems], OnItems]:
+        """Change or `drop` new items in place: those of the chosen feeds with a marker in their HTML."""
+        return self._hook("before_store", markers=_strings(markers), chosen=chosen)
+
+    def after_store(
+        self, *, markers: Strings = (), chosen: str = ""
+    ) -> Callable[[OnItems], OnItems]:
+        """Act on items that were just stored. No announcement waits for it."""
+        return self._hook("after_store", markers=_strings(markers), chosen=chosen)
+
+    def source(
+        self, *, types: Strings = (), markers: Strings = (), chosen: str = ""
+    ) -> Callable[[OnPage], OnPage]:
+        """Make a feed of a fetched page that is none, or return None to pass."""
+        return self._hook("source", types=_strings(types), markers=_strings(markers), chosen=chosen)
+
+    def claim(self, pattern: str = "", *, chosen: str = "") -> Callable[[OnUrl], OnUrl]:
+        """Make a feed of an address before the host fetches it, or return None to pass."""
+        return self._hook("claim", pattern=pattern, chosen=chosen)
+
+    def destination(self, *, chosen: str = "") -> Callable[[OnDelivery], OnDelivery]:
+        """Take what the outbox holds for rooms named `PLUGIN/NAME`. Raise to have it retried."""
+        return self._hook("destination", "deliver", chosen=chosen)
+
+    def widget(
+        self, place: Literal["above", "below"] = "below", *, markers: Strings = ()
+    ) -> Callable[[OnItem], OnItem]:
+        """Give HTML to show with an item on the web, or None. The host sanitises it."""
+        if place not in ("above", "below"):
+            raise ValueError('a widget goes "above" or "below": @plugin.widget("below")')
+        return self._hook("widget", place=place, markers=_strings(markers))
+
+    def timer(self, seconds: float) -> Callable[[Task], Task]:
+        """Run whenever the Unix time is a multiple of `seconds`, unless it is still running."""
+        if not seconds >= limits.SHORTEST_TIMER:
+            raise ValueError(f"a timer needs at least {limits.SHORTEST_TIMER} seconds")
+        return self._hook("timer", every=float(seconds))
+
+    def self_check(self, check: Task) -> Task:
+        """Run before this version takes over. If it raises, the old version stays."""
+        self._checks.append(check)
+        return check
+
+    def say(self, room: str, text: str) -> None:
+        """Speak in a room, and return when the server has confirmed it."""
+        for line in wire.lines(text):
+            self._ask("say", room=room, text=line)
+
+    def tell_owners(self, text: str) -> None:
+        """The same text is told at most once a day."""
+        self._ask("tell_owners", text=text)
+
+    def log(self, text: str) -> None:
+        self._ask("log", text=text)
+
+    def fetch(
+        self,
+        url: str,
+        *,
+        method: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        json: Any = None,
+        timeout: float = limits.FETCH,
+    ) -> Response:
+        """Make a request through the host's guarded client: a GET, or a POST if it has a body.
+
+        Any status is a response. Raises `PluginError` if none came.
+        """
+        if json is not None:
+            body = dumps(json).encode()
+            headers = {"Content-Type": "application/json", **(headers or {})}
+        request = {
+            "url": url,
+            "method": (method or ("GET" if body is None else "POST")).upper(),
+            "headers": dict(headers or {}),
+            "body": None if body is None else b2a_base64(body, newline=False).decode(),
+        }
+        response = self._ask("fetch", request=request, timeout=timeout)
+        return Response(**{**response, "body": a2b_base64(response["body"])})
+
+    def search(self, query: str, *, room: str | None, limit: int = 10) -> list[Item]:
+        """Stored items, newest first: from a room's feeds, or from all if `room` is None."""
+        found = self._ask("search", query=query, room=room, limit=limit)
+        return [wire.read_item(data) for data in found]
+
+    def item(self, reference: int | str) -> Item | None:
+        """The stored item with this number or link."""
+        data = self._ask("item", reference=reference)
+        return wire.read_item(data) if data else None
+
+    def revise(self, item: Item) -> None:
+        """Save what you changed in a stored item. It is indexed again, and not announced."""
+        if item.number is None:
+            raise ValueError("only a stored item can be revised")
+        self._ask("revise", number=item.number, changes=wire.changes(item))
+        item._received = wire.write_item(item)
+
+    def subscribe(self, room: str, url: str, name: str | None = None) -> str:
+        """Subscribe a room to a URL, and return the feed's name."""
+        return str(self._ask("subscribe", room=room, url=url, name=name))
+
+    @property
+    def files(self) -> "Traversable":
+        """The plugin's packaged files: `(plugin.files / "words.txt").read_text("utf-8")`."""
+        from importlib.resources import files
+
+        return files(self._link.module)
+
+    def _hook(self, kind: Kind, name: str = "", **details: Any) -> Callable[[Any], Any]:
+        if not isinstance(details.get("pattern", ""), str):
+            raise TypeError(f'give the pattern as text, in brackets: @plugin.{kind}(r"...")')
+
+        def add(function: Any) -> Any:
+            key = (kind, name or function.__name__)
+            if key in self._hooks:
+                raise ValueError(f"there is a {kind} called {key[1]} already")
+            if hasattr(function, "__code__") and function.__code__.co_flags & _COROUTINE:
+                raise TypeError(f"{key[1]} must be a plain function, not `async def`")
+            summary = " ".join((function.__doc__ or "").strip().split("\n\n")[0].split())
+            self._hooks[key] = (Hook(*key, help=summary, **details), function)
+            return function
+
+        return add
+
+
+def _strings(value: Strings) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)

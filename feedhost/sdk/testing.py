@@ -1,0 +1,243 @@
+"""A host for a plugin's tests. It runs the plugin in this process, with no network."""
+
+import json
+import re
+import tomllib
+from base64 import b64decode, b64encode
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from feedhost.sdk import wire
+from feedhost.sdk.declarations import Hook, Occasion, choices_in
+from feedhost.sdk.loading import load
+from feedhost.sdk.plugin import Link
+from feedhost.sdk.values import Call, Document, Feed, Item, PluginError, Response, Rights
+
+ROOM = "test/#room"
+FEED = Feed("example", "https://example.org/feed", "Example")
+
+_modules = count()
+
+
+@dataclass(frozen=True)
+class Request:
+    url: str
+    method: str
+    headers: dict[str, str]
+    body: bytes | None
+
+
+class FakeHost:
+    """`FakeHost(__file__)` loads the plugin that the path is in, and runs its self-check.
+
+    Hooks' preconditions and commands' rights hold as they do in the daemon, and values pass
+    through JSON as they do there. Exceptions reach the test.
+    """
+
+    def __init__(self, path: str | Path, settings: Mapping[str, Any] | None = None) -> None:
+        path = Path(path).resolve()
+        folders = [each for each in (path, *path.parents) if (each / "plugin.toml").is_file()]
+        if not folders:
+            raise FileNotFoundError(f"there is no plugin.toml in or above {path}")
+        self.folder = folders[0]
+        self.name = tomllib.loads((self.folder / "plugin.toml").read_text("utf-8-sig"))["name"]
+        self.settings = _carried(settings or {})
+        self.said: list[tuple[str, str]] = []  # (room, text)
+        self.told: list[str] = []  # to the owners
+        self.logged: list[str] = []
+        self.requests: list[Request] = []
+        self.subscribed: list[tuple[str, str, str | None]] = []  # (room, url, name)
+        self.items: list[Item] = []  # what is stored
+        self.on_fetch: Callable[[Request], Response] = self._served
+        self._pages: dict[str, Response] = {}
+        self._state: dict[str, str | None] = {}
+        self._locks: dict[str, Lock] = defaultdict(Lock)
+        self.restart()
+
+    def restart(self) -> None:
+        """Load the plugin anew, as an update does. Only its state is kept."""
+        link = Link(self._ask, self.settings, f"feedhost_plugin_{next(_modules)}")
+        self.module, self.plugin = load(str(self.folder), link)
+        for check in self.plugin._checks:
+            check()
+
+    def serve(
+        self,
+        url: str,
+        body: Any = b"",
+        *,
+        status: int = 200,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        """Answer fetches of a URL with bytes, text, or any other value as JSON."""
+        if not isinstance(body, bytes):
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
+        lowered = {name.lower(): value for name, value in (headers or {}).items()}
+        self._pages[url] = Response(url, status, lowered, body)
+
+    def command(
+        self,
+        line: str,
+        *,
+        sender: str = "alice",
+        room: str | None = ROOM,
+        rights: Rights = Rights.ANYONE,
+    ) -> list[str]:
+        """The answer to a line such as `hello there`. A `PluginError` is an answer too."""
+        name, _, text = line.removeprefix("!").partition(" ")
+        hook, _ = self.plugin._hooks["command", name.lower()]
+        if rights < hook.rights:
+            raise PermissionError(f"{name} needs rights={Rights(hook.rights).name}")
+        call = Call(text.strip(), sender, room, room or f"test/{sender}", rights=rights)
+        try:
+            return list(self._run(hook, call=vars(call)))
+        except PluginError as error:
+            return [str(error)]
+
+    def hear(
+        self, text: str, *, sender: str = "alice", room: str = ROOM, action: bool = False
+    ) -> list[str]:
+        """What listeners answer to a message."""
+        call = vars(Call(text, sender, room, room, action=action))
+        hooks = self._hooks("listener", Occasion(text, (room,)))
+        return [line for hook in hooks for line in self._run(hook, call=call)]
+
+    def store(self, items: Iterable[Item], feed: Feed = FEED) -> list[Item]:
+        """Pass new items through both kinds of item hook, and return them as they end up."""
+        kept = [_copy(item) for item in items]
+        for hook, wanted in self._item_hooks("before_store", kept, feed):
+            edits = self._run(hook, feed=vars(feed), items=[wire.write_item(i) for i in wanted])
+            for item, edit in zip(wanted, edits, strict=True):
+                if edit is None:
+                    item.drop()
+                else:
+                    _edit(item, edit)
+        kept = [item for item in kept if not item.dropped]
+        for item in kept:
+            self.items.append(item)
+            item.number = len(self.items)
+        for hook, wanted in self._item_hooks("after_store", kept, feed):
+            self._run(hook, feed=vars(feed), items=[wire.write_item(item) for item in wanted])
+        return kept
+
+    def read(
+        self, url: str, body: str | bytes | None = None, content_type: str = "text/html"
+    ) -> Document | None:
+        """What the plugin makes of an address that it claims, or else of the page served there."""
+        results = (self._run(hook, url=url) for hook in self._hooks("claim", Occasion(url, (url,))))
+        found = next(filter(None, results), None)
+        if not found and body is not None:
+            body = body.encode() if isinstance(body, str) else body
+            page = {"url": url, "base": url, "content_type": content_type}
+            hooks = self._hooks("source", Occasion(body, (url,), content_type))
+            results = (self._run(hook, **page, body=b64encode(body).decode()) for hook in hooks)
+            found = next(filter(None, results), None)
+        if not found:
+            return None
+        return Document(list(map(wire.read_item, found["items"])), found["title"], found["link"])
+
+    def deliver(self, name: str, item: Item, feed: Feed = FEED, text: str | None = None) -> None:
+        hooks = self._hooks("destination", Occasion(names=(name,)))
+        if not hooks:
+            raise PluginError(f"{self.name} has no destination called {name}")
+        text = text or f"[{feed.title}] {item.title} {item.link}"
+        self._run(hooks[0], name=name, feed=vars(feed), item=wire.write_item(item), text=text)
+
+    def widgets(self, item: Item) -> list[str]:
+        hooks = self._hooks("widget", _occasion(item, FEED))
+        drawn = (self._run(hook, items=[wire.write_item(item)])[0] for hook in hooks)
+        return [html for html in drawn if html]
+
+    def tick(self) -> None:
+        """Run each timer once."""
+        for hook in self._hooks("timer", Occasion()):
+            self._run(hook)
+
+    def _hooks(self, kind: str, occasion: Occasion) -> list[Hook]:
+        hooks = (hook for hook, _ in self.plugin._hooks.values() if hook.kind == kind)
+        return [hook for hook in hooks if self._wants(hook, occasion)]
+
+    def _item_hooks(
+        self, kind: str, items: list[Item], feed: Feed
+    ) -> Iterator[tuple[Hook, list[Item]]]:
+        for hook, _ in self.plugin._hooks.values():
+            if hook.kind == kind:
+                left = (item for item in items if not item.dropped)
+                if wanted := [item for item in left if self._wants(hook, _occasion(item, feed))]:
+                    yield hook, wanted
+
+    def _wants(self, hook: Hook, occasion: Occasion) -> bool:
+        choices = choices_in(self.settings.get(hook.chosen), self.plugin.state.get(hook.chosen))
+        return hook.wants(occasion, choices, re.search)
+
+    def _run(self, hook: Hook, **arguments: Any) -> Any:
+        function = self.plugin._hooks[hook.kind, hook.name][1]
+        return _carried(wire.run(hook.kind, function, _carried(arguments)))
+
+    def _served(self, request: Request) -> Response:
+        if request.url not in self._pages:
+            raise PluginError(f"nothing answers at {request.url}")
+        return self._pages[request.url]
+
+    def _ask(self, request: str, /, **arguments: Any) -> Any:
+        given = _carried(arguments)
+        match request:
+            case "get_state":
+                return self._state.get(given["key"])
+            case "lock_state":
+                self._locks[given["key"]].acquire()
+                return self._state.get(given["key"])
+            case "unlock_state":
+                self._state[given["key"]] = given["value"]
+                self._locks[given["key"]].release()
+            case "say":
+                self.said.append((given["room"], given["text"]))
+            case "tell_owners":
+                self.told.append(given["text"])
+            case "log":
+                self.logged.append(given["text"])
+            case "fetch":
+                sent = Request(**given["request"])
+                sent = replace(sent, body=None if sent.body is None else b64decode(sent.body))
+                self.requests.append(sent)
+                response = self.on_fetch(sent)
+                return {**vars(response), "body": b64encode(response.body).decode()}
+            case "search":
+                words = given["query"].lower().split()
+                found = [item for item in reversed(self.items) if _has_words(item, words)]
+                return _carried([wire.write_item(item) for item in found[: given["limit"]]])
+            case "item":
+                found = [i for i in self.items if given["reference"] in (i.number, i.link)]
+                return _carried(wire.write_item(found[-1])) if found else None
+            case "revise":
+                _edit(self.items[given["number"] - 1], given["changes"])
+            case "subscribe":
+                self.subscribed.append((given["room"], given["url"], given["name"]))
+                return given["name"] or f"feed{len(self.subscribed)}"
+        return None
+
+
+def _carried(value: Any) -> Any:
+    return json.loads(json.dumps(value, allow_nan=False))
+
+
+def _copy(item: Item) -> Item:
+    return wire.read_item(_carried(wire.write_item(item)))
+
+
+def _edit(item: Item, changes: wire.Json) -> None:
+    vars(item).update(vars(wire.read_item({**wire.write_item(item), **changes, "id": item.id})))
+
+
+def _occasion(item: Item, feed: Feed) -> Occasion:
+    return Occasion((item.summary or "") + (item.content or ""), (feed.name, feed.url))
+
+
+def _has_words(item: Item, words: list[str]) -> bool:
+    text = " ".join(filter(None, (item.title, item.summary, item.content))).lower()
+    return all(word in text for word in words)

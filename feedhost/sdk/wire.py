@@ -1,0 +1,80 @@
+"""A plugin's side of each call: JSON values in, the hook run, JSON values out."""
+
+from binascii import a2b_base64
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import Any
+
+from feedhost.sdk.values import Call, Delivery, Document, Enclosure, Feed, Item, Page, Place, Rights
+
+Json = dict[str, Any]
+
+_FIELDS = [each.name for each in fields(Item) if each.init]
+_TIMES = ("published", "updated")
+
+
+def read_item(data: Json) -> Item:
+    item = Item(**data)
+    for name in _TIMES:
+        if data[name] is not None:
+            setattr(item, name, datetime.fromtimestamp(data[name], UTC))
+    item.tags = list(item.tags)
+    item.enclosures = [Enclosure(*each) for each in item.enclosures]
+    item.fields = [(name, text) for name, text in item.fields]
+    item.place = item.place and Place(*item.place)
+    item._received = write_item(item)
+    return item
+
+
+def write_item(item: Item) -> Json:
+    data = {name: getattr(item, name) for name in _FIELDS}
+    for name, value in data.items():
+        if isinstance(value, datetime):
+            data[name] = int(value.replace(tzinfo=value.tzinfo or UTC).timestamp())
+        elif isinstance(value, list | set):
+            data[name] = list(value)
+    return data
+
+
+def changes(item: Item) -> Json:
+    """Only what the plugin changed, so that it cannot undo what another one did meanwhile."""
+    before = item._received
+    return {name: value for name, value in write_item(item).items() if value != before.get(name)}
+
+
+def lines(reply: str | Iterable[str] | None) -> list[str]:
+    texts = [reply] if isinstance(reply, str) else reply or ()
+    return [line for text in texts for line in text.splitlines() if line.strip()]
+
+
+def run(kind: str, hook: Callable[..., Any], arguments: Json) -> Any:
+    items = [read_item(data) for data in arguments.get("items", ())]
+    match kind:
+        case "command" | "listener":
+            call = arguments["call"]
+            return lines(hook(Call(**{**call, "rights": Rights(call["rights"])})))
+        case "before_store":
+            hook(Feed(**arguments["feed"]), list(items))
+            return [None if item.dropped else changes(item) for item in items]
+        case "after_store":
+            hook(Feed(**arguments["feed"]), items)
+        case "source":
+            return _document(hook(Page(**{**arguments, "body": a2b_base64(arguments["body"])})))
+        case "claim":
+            return _document(hook(arguments["url"]))
+        case "destination":
+            feed, item = Feed(**arguments["feed"]), read_item(arguments["item"])
+            hook(Delivery(arguments["name"], feed, item, arguments["text"]))
+        case "widget":
+            return [hook(item) for item in items]
+        case "timer":
+            hook()
+    return None
+
+
+def _document(document: Document | None) -> Json | None:
+    if document is None:
+        return None
+    items = [write_item(item) for item in document.items]
+    return {"title": document.title, "link": document.link, "items": items}
