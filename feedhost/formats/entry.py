@@ -2,19 +2,29 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from feedhost.formats.dates import parse_date
 from feedhost.formats.html import excerpt, label
-from feedhost.formats.links import clean_link
 from feedhost.formats.text import one_line
-from feedhost.model import Enclosure, Entry, Place
+from feedhost.model import Enclosure, Entry, FeedhostError, Place
 
 MADE_TITLE_LENGTH = 100
+MAX_ENTRIES = 100_000
+MAX_AUTHOR_LENGTH = 1000
 MAX_NUMBER_DIGITS = 15
 
 _ADDRESS = r"(?:mailto:)?[^\s@()<>]++@[^\s@()<>]++"
 _ADDRESS_THEN_NAME = re.compile(rf"{_ADDRESS} ?\((.+)\)")
 _NAME_THEN_ADDRESS = re.compile(rf"([^<(]++)[<(]{_ADDRESS}[>)]")
+_BLANK = Entry()
+
+
+class NotAFeed(FeedhostError):
+    """Raised with the cause alone, as in "it is a web page"."""
+
+    def __str__(self) -> str:
+        return f"not a feed: {self.args[0]}"
 
 
 def make_entry(
@@ -61,18 +71,11 @@ def make_entry(
     return entry if entry != _BLANK else None
 
 
-_BLANK = Entry()
-
-
-def item_link(link: str | None, base: str | None) -> str | None:
-    """Like clean_link, but a bare fragment does not reveal the feed's own file name."""
-    if link and link.lstrip().startswith("#"):
-        base = folder_of(base)
-    return clean_link(link, base)
-
-
-def folder_of(base: str | None) -> str | None:
-    return clean_link(".", base)
+def whole_entries(entries: Iterable[Entry | None]) -> tuple[Entry, ...]:
+    read = list(islice(entries, MAX_ENTRIES + 1))
+    if len(read) > MAX_ENTRIES:
+        raise NotAFeed(f"it has more than {MAX_ENTRIES:,} items")
+    return tuple(filter(None, read))
 
 
 def make_enclosure(
@@ -104,7 +107,7 @@ def _made_title(html: str | None) -> str | None:
 
 
 def _name(author: str) -> str | None:
-    author = label(author)
+    author = label(author[:MAX_AUTHOR_LENGTH])
     if "@" in author and (
         found := _ADDRESS_THEN_NAME.fullmatch(author) or _NAME_THEN_ADDRESS.fullmatch(author)
     ):

@@ -4,11 +4,14 @@ import json
 import re
 
 from feedhost.formats import xmltree
+from feedhost.formats.entry import NotAFeed
 from feedhost.formats.jsonfeed import is_json_feed, read_json
 from feedhost.formats.links import public_base
 from feedhost.formats.text import charset_of, decode
 from feedhost.formats.xmlfeed import is_feed, read_tree
-from feedhost.model import Document, FeedhostError
+from feedhost.model import Document
+
+__all__ = ["NotAFeed", "parse_feed"]
 
 MAX_PREAMBLE = 65536  # characters of comments and server warnings before a feed's root
 
@@ -29,11 +32,6 @@ _OTHER_DOCUMENTS = (
 )
 
 
-class NotAFeed(FeedhostError):
-    def __str__(self) -> str:
-        return f"not a feed: {self.args[0]}"
-
-
 def parse_feed(body: bytes, url: str | None = None, content_type: str | None = None) -> Document:
     """Read RSS, RDF, Atom or JSON Feed, as fetched from `url`."""
     if not body or body.isspace():
@@ -41,12 +39,9 @@ def parse_feed(body: bytes, url: str | None = None, content_type: str | None = N
     base, charset = public_base(url), charset_of(content_type)
     if _JSON.match(body):
         return read_json(_json_feed(body, charset), base)
-    try:
-        root, cut_short = xmltree.well_formed(body, charset), False
-        if root is None or not is_feed(root):
-            root, cut_short = _mended(body, charset)
-    except xmltree.BadXml as error:
-        raise NotAFeed(str(error)) from None
+    root, cut_short = xmltree.well_formed(body, charset), False
+    if root is None or not is_feed(root):
+        root, cut_short = _mended(body, charset)
     if root is None or not is_feed(root):
         raise NotAFeed("it ends before its first item" if cut_short else _what_it_is(body))
     document = read_tree(root, base, cut_short)
@@ -80,6 +75,6 @@ def _json_feed(body: bytes, charset: str | None) -> dict[str, object]:
 
 
 def _what_it_is(body: bytes) -> str:
-    start = body[:MAX_PREAMBLE]
+    start = body[:4096]
     causes = (cause for sign, cause in _OTHER_DOCUMENTS if re.search(sign, start, re.I))
     return next(causes, "it is neither XML nor JSON")

@@ -18,14 +18,18 @@ _BLOCK_TAGS = (
 _GAPS = {case(tag): " " for tag in _BLOCK_TAGS.split() for case in (str, str.upper, str.title)}
 
 # Once begun, each branch matches even if the text ends first, so nothing is scanned twice.
+REST_OF_TAG = r"""[^>=]*(?:=\s*(?:"[^"]*"?|'[^']*'?|)[^>=]*)*>?"""
 _MARKUP = re.compile(
-    r"""<(?:
+    rf"""<(?:
         (?=[sS])(?i:script(?=[\s>]).*?(?:</script[^>]*>?|\Z)|style(?=[\s>]).*?(?:</style[^>]*>?|\Z))
-      | /?([a-zA-Z][a-zA-Z0-9]*)(?:>|[^>=]*(?:=\s*(?:"[^"]*"?|'[^']*'?|)[^>=]*)*>?)
+      | /?([a-zA-Z][a-zA-Z0-9]*)(?:>|{REST_OF_TAG})
       | !--.*?(?:-->|\Z)
       | [!?/][^>]*>?
     )""",
     re.S | re.X,
+)
+_ATTRIBUTE = re.compile(
+    r"""(?<![\w.:-])([a-zA-Z_][\w.:-]*+)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"'>]++))"""
 )
 _REFERENCE = re.compile(r"(&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});?)")
 _WHOLE_REFERENCE = re.compile(r"&#?\w{1,31};")
@@ -44,6 +48,11 @@ def html_to_text(html: str) -> str:
         parts[1::2] = map(_character, parts[1::2])
         html = "".join(parts)
     return html
+
+
+def attributes(tag: str) -> dict[str, str]:
+    """A tag's attributes, however they are quoted, with their references still encoded."""
+    return {name: "".join(value) for name, *value in _ATTRIBUTE.findall(tag)}
 
 
 def excerpt(html: str, length: int) -> str:

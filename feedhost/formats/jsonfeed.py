@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from feedhost.formats.entry import folder_of, item_link, make_enclosure, make_entry
+from feedhost.formats.entry import make_enclosure, make_entry, whole_entries
 from feedhost.formats.html import label, text_to_html
+from feedhost.formats.links import clean_link
 from feedhost.model import Document, Entry
 
 Json = dict[str, Any]
@@ -17,11 +18,11 @@ def is_json_feed(value: object) -> bool:
 
 
 def read_json(feed: Json, base: str | None) -> Document:
-    site = item_link(_text(feed.get("home_page_url")), base)
+    site = clean_link(_text(feed.get("home_page_url")), base)
     base = base or site
-    author, text_base = _author(feed), site or folder_of(base)
+    author, text_base = _author(feed), site or base
     entries = (_entry(item, base, author, text_base) for item in _objects(feed.get("items")))
-    return Document(label(_text(feed.get("title"))) or None, site, tuple(filter(None, entries)))
+    return Document(label(_text(feed.get("title"))) or None, site, whole_entries(entries))
 
 
 def _entry(item: Json, base: str | None, author: str | None, site: str | None) -> Entry | None:
@@ -29,7 +30,7 @@ def _entry(item: Json, base: str | None, author: str | None, site: str | None) -
         return _text(of.get(key))
 
     def url(key: str, of: Json = item) -> str | None:
-        return item_link(text(key, of), base)
+        return clean_link(text(key, of), base)
 
     link = url("url") or url("external_url") or (url("id") if "://" in text("id") else None)
     tags = item.get("tags")

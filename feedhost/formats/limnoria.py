@@ -15,7 +15,9 @@ MAX_ANNOUNCEMENTS = 100_000
 _DEFAULT_TEMPLATE = "News from $feed_name: $title <$link>"
 _DEFAULT_WAIT = 1800
 _RSS = ("plugins", "rss")
-_SIGN = re.compile(rb"(?:^|\r)(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*+supybot\.\S+:", re.M | re.I)
+_SIGN = re.compile(
+    rb"(?:^|\r)(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*+supybot\.\S{1,200}:\s", re.M | re.I
+)
 _SETTING = re.compile(r"supybot\.((?:\\.|[^\\\s:])++)[ \t]*:(?: (.*)|\s*(.*))", re.I)
 _KEY_PART = re.compile(r"(?:\\.|[^\\.])+")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U(000[0-9a-f]{5})|(.))", re.I)
@@ -237,7 +239,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
         if not (line := line.strip(" \t")) or line.startswith("#"):
             continue
         if (len(line) - len(line.rstrip("\\"))) % 2:
-            held.append(line[:-1])
+            held.append(line[:-1].rstrip())
         else:
             yield line_number - len(held), " ".join([*held, line])
             held.clear()

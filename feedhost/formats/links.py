@@ -4,10 +4,12 @@ import re
 from urllib.parse import quote, urljoin
 
 MAX_LINK_LENGTH = 8192
+MAX_BASE_LENGTH = 2048
 
 _HOST_SCHEMES = frozenset({"http", "https", "gemini", "gopher", "ftp", "ftps", "irc", "ircs"})
 SAFE_SCHEMES = _HOST_SCHEMES | {"mailto", "magnet", "xmpp", "tel", "geo"}
 
+_SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi", ".cfm")
 _ALREADY_CLEAN = re.compile(r"https?://[a-zA-Z0-9.-]+(?::[0-9]{1,5})?(?:/[!$-;=@-\[\]-~]*)?")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 _AUTHORITY = re.compile(
@@ -56,8 +58,14 @@ def clean_link(link: str | None, base: str | None) -> str | None:
 
 
 def public_base(url: str | None) -> str | None:
-    """A feed's address as a base for links: less its credentials and query, which may be secret."""
-    return clean_link(url.partition("#")[0].partition("?")[0], None) if url else None
+    """A feed's address as a base for links, less the credentials, query and file name.
+
+    Any of them may be a secret. A script keeps its name, which a link such as `?id=3` needs.
+    """
+    url = (url or "").partition("#")[0].partition("?")[0]
+    return (
+        clean_link(url, None) if url.endswith(_SCRIPTS) else clean_link(".", clean_link(url, None))
+    )
 
 
 def without_feed_scheme(url: str) -> str:
@@ -69,10 +77,10 @@ def _join(base: str | None, link: str) -> str:
     scheme, _, rest = (base or "").partition("://")
     if link.startswith("//"):
         return f"{scheme if rest else 'https'}:{link}"
-    if not rest:
+    if not rest or len(rest) > MAX_BASE_LENGTH:
         return ""
     # urljoin knows few schemes, and an empty reference would inherit the base's query.
-    return scheme + urljoin(f"http://{rest.partition('?')[0]}", link).removeprefix("http")
+    return scheme + urljoin(f"http://{re.split('[?#]', rest)[0]}", link).removeprefix("http")
 
 
 def _without_tracking(path: str) -> str:

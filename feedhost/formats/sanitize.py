@@ -2,30 +2,36 @@
 
 import re
 from collections import Counter
-from html import escape, unescape
+from html import escape
 
 import nh3
 
-from feedhost.formats.html import VOID_TAGS, html_to_text, text_to_html
+from feedhost.formats.html import (
+    REST_OF_TAG,
+    VOID_TAGS,
+    attributes,
+    decode_references,
+    html_to_text,
+    text_to_html,
+)
 from feedhost.formats.links import SAFE_SCHEMES, clean_link
 from feedhost.formats.text import without_controls
 
-MAX_OPEN_TAGS = 1000  # the HTML parser's time grows with the square of the depth
+MAX_DEPTH_TIMES_TAGS = 2_000_000  # an HTML parser may revisit every open element at each tag
 
 _TAGS = nh3.ALLOWED_TAGS - {"area", "map", "nav", "header", "footer", "article", "aside"} | {
-    *("audio", "video", "source", "picture", "tfoot", "iframe"),
+    *("audio", "video", "source", "picture", "tfoot"),
 }
 _CELL = {"colspan", "rowspan"}
-_IMAGE = {"src", "srcset", "alt", "width", "height"}
-_LAZY = {"data-src", "data-lazy-src", "data-original"}
+_IMAGE = {"src", "srcset", "alt", "title", "width", "height"}
+_LAZY = ("data-src", "data-lazy-src", "data-original")
 _ATTRIBUTES = {
     "*": {"title", "lang", "dir"},
     "a": {"href"},
-    "img": _IMAGE | _LAZY,
+    "img": _IMAGE,
     "source": {"src", "srcset", "type", "media"},
     "audio": {"src"},
     "video": {"src", "poster", "width", "height"},
-    "iframe": {"src", "width", "height"},
     "ol": {"start", "reversed"},
     "td": _CELL,
     "th": _CELL | {"scope"},
@@ -46,12 +52,12 @@ _TRACKERS = re.compile(
     )""",
     re.X,
 )
-_PIXEL_SIZE = re.compile(r"\s*[01](?:px)?\s*")
-# These read nh3's output, where values are double-quoted. Other tags with attributes are matched
-# too, so that a "<" inside a value is never taken for a tag.
-_VALUES = r'(?: [\w-]+="[^"]*")'
-_EMBED = re.compile(rf"<(img|iframe)({_VALUES}*)>(?:[^<]*</iframe>)?|<\w+{_VALUES}+>")
-_CLEAN_ATTRIBUTE = re.compile(r' ([\w-]+)="([^"]*)"')
+_PIXEL_SIZE = re.compile(r"[01](?:px)?")
+_HIDING_STYLE = re.compile(
+    r"display: ?none|visibility: ?hidden"
+    r"|(?<![\w-])(?:max-)?(?:width|height): ?[01](?:px)? ?(?:;|!|$)"
+)
+_EMBED = re.compile(rf"<(img|iframe)(?=[\s/>])({REST_OF_TAG})(?:[^<]*</iframe>)?", re.I)
 _NESTING_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)")
 _SELF_ENDING = VOID_TAGS | {"p", "li", "td", "tr", "th", "option"}
 
@@ -67,21 +73,21 @@ def safe_html(html: str, base: str | None) -> str:
             return clean_link(value, base)
         if name == "src" and tag == "img" and _INLINE_IMAGE.fullmatch(value):
             return value
-        return _source(value, base) if name in ("src", "poster") or name in _LAZY else value
+        return _source(value, base) if name in ("src", "poster") else value
 
     if _too_deep(html):
         html = text_to_html(html_to_text(html))
-    clean = nh3.clean(
-        without_controls(html),
+    # nh3 comes last, so nothing that the rewriting gets wrong can be unsafe.
+    return nh3.clean(
+        _EMBED.sub(lambda tag: _embed(tag, base), without_controls(html)),
         tags=_TAGS,
-        clean_content_tags={"script", "style", "title", "select", "textarea"},
+        clean_content_tags={"script", "style", "noscript", "iframe", "title", "select", "textarea"},
         attributes=_ATTRIBUTES,
         attribute_filter=attribute,
         url_schemes={*SAFE_SCHEMES, "data"},
         link_rel="noopener noreferrer",
         set_tag_attribute_values={"img": {"loading": "lazy"}, "audio": _PLAYER, "video": _PLAYER},
-    )
-    return _EMBED.sub(_rewrite, clean).strip() if "<i" in clean else clean.strip()
+    ).strip()
 
 
 def _source(link: str, base: str | None) -> str | None:
@@ -90,27 +96,28 @@ def _source(link: str, base: str | None) -> str | None:
     return url if url and url.startswith("http") and not _TRACKERS.match(url) else None
 
 
-def _rewrite(tag: re.Match[str]) -> str:
-    """Drop a tracking pixel, load a lazy image's real source, and turn a frame into a link."""
-    if not tag[1]:
-        return tag[0]
-    values = dict(_CLEAN_ATTRIBUTE.findall(tag[2]))
-    lazy = [values.pop(name) for name in sorted(_LAZY) if name in values]
-    if lazy:
-        values["src"] = lazy[0]
-    elif any(_PIXEL_SIZE.fullmatch(values.get(side, "")) for side in ("width", "height")):
+def _embed(tag: re.Match[str], base: str | None) -> str:
+    """Drop a tracking pixel, give a lazy image its real source, and turn a frame into a link."""
+    values = {name.lower(): decode_references(value) for name, value in attributes(tag[2]).items()}
+    lazy = next(filter(None, map(values.get, _LAZY)), None)
+    sides = (values.get(side, "").strip() for side in ("width", "height"))
+    if not lazy and (
+        any(map(_PIXEL_SIZE.fullmatch, sides)) or _HIDING_STYLE.search(values.get("style", ""))
+    ):
         return ""
-    source = values.get("src")
-    if tag[1] == "iframe":
-        text = escape(unescape(values.get("title") or source or ""))
-        return f'<a href="{source}" rel="noopener noreferrer">{text}</a>' if source else ""
-    if not (source or "srcset" in values):
+    link = values["src"] = lazy or values.get("src", "")
+    source = _source(link, base)
+    if tag[1].lower() == "iframe":
+        text = escape(values.get("title") or source or "")
+        return f'<a href="{escape(source)}">{text}</a>' if source else ""
+    if not (source or _INLINE_IMAGE.fullmatch(link) or "srcset" in values):
         return ""
-    return "<img" + "".join(f' {name}="{value}"' for name, value in values.items()) + ">"
+    return "<img" + "".join(f' {k}="{escape(v)}"' for k, v in values.items() if k in _IMAGE) + ">"
 
 
 def _too_deep(html: str) -> bool:
-    if html.count("<") <= MAX_OPEN_TAGS:
+    tags = html.count("<")
+    if tags * tags <= MAX_DEPTH_TIMES_TAGS:
         return False
     open_count: Counter[str] = Counter()
     depth = 0
@@ -119,6 +126,6 @@ def _too_deep(html: str) -> bool:
             step = -1 if end else 1
             open_count[name] += step
             depth += step
-            if depth > MAX_OPEN_TAGS:
+            if depth * tags > MAX_DEPTH_TIMES_TAGS:
                 return True
     return False

@@ -20,7 +20,8 @@ def decode(data: bytes, charset: str | None = None) -> str:
     """The text of a document in any encoding, less its XML declaration."""
     from feedparser.encodings import convert_to_utf8
 
-    headers = {"content-type": f"application/xml; charset={charset}"} if charset else {}
+    # Given no charset at all, feedparser would put UTF-8 ahead of a byte order mark.
+    headers = {"content-type": f"application/xml; charset={charset or 'unstated'}"}
     text: str = convert_to_utf8(headers, data, {}).decode()
     return text.partition("?>")[2].removeprefix("\n")
 

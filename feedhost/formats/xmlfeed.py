@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from feedhost.formats.entry import folder_of, item_link, make_enclosure, make_entry, number
-from feedhost.formats.links import clean_link
+from feedhost.formats.entry import make_enclosure, make_entry, number, whole_entries
+from feedhost.formats.links import clean_link, public_base
 from feedhost.formats.text import one_line
 from feedhost.formats.xmlnames import local_name, role_of
 from feedhost.formats.xmltext import html_of, title_of
-from feedhost.formats.xmltree import Element
+from feedhost.formats.xmltree import Element, tag_of
 from feedhost.model import Document, Enclosure, Entry, Place
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
@@ -21,13 +21,14 @@ _REPEATED = frozenset({"link", "tag", "tags", "enclosure", "media", "group", "it
 class _Fields:
     """The children of a channel or an item, by role, with their links resolved."""
 
-    __slots__ = ("base", "declared_base", "files", "first", "links", "tags")
+    __slots__ = ("base", "declared_base", "files", "first", "links", "settled", "tags")
 
     def __init__(self, element: Element, base: str | None, declared_base: bool) -> None:
-        own_base = clean_link(element.get(_XML_BASE), base)
+        own_base = _own_base(element, base)
         self.base = own_base or base
         self.declared_base = declared_base or bool(own_base)
         self.first: dict[str | None, Element] = {}
+        self.settled: set[str | None] = set()  # roles whose first element is known to have text
         self.links: dict[str, str] = {}  # by relation
         self.tags: list[str] = []
         self.files: list[Element] = []
@@ -36,10 +37,15 @@ class _Fields:
     def _gather(self, parent: Element) -> None:
         first = self.first
         for child in parent:
-            role = role_of(child.tag)
+            role = role_of(tag_of(child))
             if role not in _REPEATED:
-                if role not in first or _is_blank(first[role]):
+                if role not in first:
                     first[role] = child
+                elif role not in self.settled:
+                    if _is_blank(first[role]):
+                        first[role] = child
+                    else:
+                        self.settled.add(role)
             elif role == "tag":
                 self.tags.append(child.get("term") or child.text or child.get("label") or "")
             elif role == "link":
@@ -66,10 +72,7 @@ class _Fields:
             self.links[relation] = link
 
     def resolve(self, link: str | None, element: Element) -> str | None:
-        base = clean_link(element.get(_XML_BASE), self.base)
-        if base or self.declared_base:
-            return clean_link(link, base or self.base)
-        return item_link(link, self.base)
+        return clean_link(link, _own_base(element, self.base) or self.base)
 
     def text(self, role: str) -> str | None:
         element = self.first.get(role)
@@ -113,13 +116,13 @@ def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
         head = _Fields(channel, head.base, head.declared_base)
     site = head.page()
     if head.base is None and (fallback := head.links.get("self file") or site):
-        head = _Fields(root if channel is None else channel, fallback.partition("?")[0], False)
+        head = _Fields(root if channel is None else channel, public_base(fallback), False)
         site = head.page()
     # An RSS channel's author is often its editor or host; only Atom's is every entry's.
     author = head.author() if channel is None else None
-    license, base = head.license(), site or folder_of(head.base)
+    license, base = head.license(), site or head.base
     entries = (_entry(item, head, author, license, base) for item in _items(root))
-    return Document(head.title() or None, site, tuple(filter(None, entries)), _ttl(head), cut_short)
+    return Document(head.title() or None, site, whole_entries(entries), _ttl(head), cut_short)
 
 
 def _leave_unknown_namespace(root: Element) -> None:
@@ -127,12 +130,12 @@ def _leave_unknown_namespace(root: Element) -> None:
     namespace = root.nsmap.get(None)
     if namespace and role_of(f"{{{namespace}}}title") not in ("title", "atom_title"):
         for element in root.iter(f"{{{namespace}}}*"):
-            element.tag = element.tag.rpartition("}")[2].rpartition(":")[2] or "unnamed"
+            element.tag = tag_of(element).rpartition("}")[2].rpartition(":")[2] or "unnamed"
 
 
 def _items(parent: Element) -> Iterator[Element]:
     for child in parent:
-        role = role_of(child.tag)
+        role = role_of(tag_of(child))
         if role == "item":
             yield child
         elif role in ("channel", "items"):
@@ -142,8 +145,6 @@ def _items(parent: Element) -> Iterator[Element]:
 def _entry(
     item: Element, head: _Fields, author: str | None, license: str | None, site: str | None
 ) -> Entry | None:
-    if not len(item) and not item.get(_RDF + "about"):
-        return None
     fields = _Fields(item, head.base, head.declared_base)
     get, text = fields.first.get, fields.text
     identifier = text("id") or item.get(_RDF + "about")
@@ -163,7 +164,7 @@ def _entry(
     base = fields.base if fields.declared_base else link or site
     for role in ("content", "atom_content", "summary", "atom_summary"):
         if (body := get(role)) is not None:
-            base = clean_link(body.get(_XML_BASE), fields.base) or base
+            base = _own_base(body, fields.base) or base
             break
     if (source := get("source")) is not None:
         author = _Fields(source, None, False).author() or author
@@ -187,6 +188,11 @@ def _entry(
     )
 
 
+def _own_base(element: Element, base: str | None) -> str | None:
+    declared = element.get(_XML_BASE)
+    return declared and clean_link(declared, base)
+
+
 def _is_blank(element: Element) -> bool:
     return not (len(element) or (element.text or "").strip() or element.get("url"))
 
@@ -201,15 +207,16 @@ def _permalink(identifier: str | None, element: Element | None) -> str | None:
 def _enclosures(fields: _Fields) -> tuple[list[Enclosure | None], str | None]:
     """The attached files, and the first Media RSS picture, which illustrates and is not one."""
     enclosures, picture = [], None
+    item_duration = (fields.text("duration") or "").strip()[:20]
     for file in fields.files:
         url = fields.resolve(file.get("url") or file.get("href"), file)
         kind = file.get("type")
         medium = kind or file.get("medium") or ("image" if _PICTURE.search(url or "") else "")
-        if role_of(file.tag) == "media" and medium.startswith("image"):
+        if role_of(tag_of(file)) == "media" and medium.startswith("image"):
             picture = picture or url
         elif kind != "application/x-shockwave-flash":  # YouTube's dead player
             length = file.get("length") or file.get("fileSize")
-            duration = file.get("duration") or fields.text("duration")
+            duration = file.get("duration") or item_duration
             enclosures.append(make_enclosure(url, kind, length, duration))
     return enclosures, picture
 
@@ -239,7 +246,7 @@ def _ttl(head: _Fields) -> int | None:
 
 
 def is_feed(root: Element) -> bool:
-    name = local_name(root.tag)
+    name = local_name(tag_of(root))
     if name == "rdf":
-        return any(local_name(child.tag) in ("channel", "item") for child in root)
+        return any(local_name(tag_of(child)) in ("channel", "item") for child in root)
     return name in ("rss", "feed", "channel")

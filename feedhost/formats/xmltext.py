@@ -6,10 +6,13 @@ from html import escape
 
 from lxml import etree
 
+from feedhost.formats.entry import NotAFeed
 from feedhost.formats.html import VOID_TAGS, html_to_text, label, text_to_html
 from feedhost.formats.text import one_line
 from feedhost.formats.xmlnames import local_name
-from feedhost.formats.xmltree import Element
+from feedhost.formats.xmltree import Element, tag_of
+
+MAX_NAMESPACES = 200  # each is copied for every piece of inline markup
 
 _PREFIX = re.compile(r"<(/?)[\w.-]+:")
 _PREFIXED = re.compile(r"<[\w.-]+:")
@@ -56,10 +59,12 @@ def _text(element: Element) -> str:
 def _inner_markup(element: Element, kind: str) -> str:
     first = element[0]
     around = (element.text or "") + (first.tail or "")
-    if kind and len(element) == 1 and local_name(first.tag) == "div" and not around.strip():
+    if kind and len(element) == 1 and local_name(tag_of(first)) == "div" and not around.strip():
         element = first  # Atom's wrapper
     if kind == "html" and not len(element):
         return (element.text or "").strip()
+    if len(element.nsmap) > MAX_NAMESPACES:
+        raise NotAFeed(f"it declares more than {MAX_NAMESPACES} namespaces")
     markup = etree.tostring(element, encoding="unicode", with_tail=False)
     markup = markup[markup.find(">") + 1 : markup.rfind("<")]
     if "xhtml" not in kind and element.text and _SURE_HTML.search(element.text):

@@ -10,9 +10,10 @@ from html.entities import html5
 
 from lxml import etree
 
-from feedhost.formats.html import VOID_TAGS
+from feedhost.formats.entry import NotAFeed
+from feedhost.formats.html import VOID_TAGS, attributes
 from feedhost.formats.text import decode
-from feedhost.model import FeedhostError
+from feedhost.formats.xmlnames import role_of
 
 MAX_DEPTH = 256  # libxml2's own limit
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
@@ -20,6 +21,8 @@ TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 Element = etree._Element
 
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.:-]+)""")
+# .NET writes this above UTF-8. Real UTF-16 would not match, having a zero in every other byte.
+_FALSE_DECLARATION = re.compile(rb"\A(?:\xef\xbb\xbf)?<\?xml[^>]*(?i:utf-16)[^>]{0,99}>")
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CDATA_OR_COMMENT = r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)"
 _VERBATIM = re.compile(f"({_CDATA_OR_COMMENT})", re.S)
@@ -33,15 +36,14 @@ _TOKEN = re.compile(
       | [^<]+ | <""",
     re.S | re.X,
 )
-_ATTRIBUTE = re.compile(
-    rf"""(?<![\w.:-])({_NAME})\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""",
-)
 _CONTAINERS = frozenset({"rss", "rdf", "channel", "feed", "items"})
+_PLAIN_FIELDS = frozenset({"title", "link", "guid", "id", "pubdate", "category"})
 _ITEMS = frozenset({"item", "entry"})
 
 
-class BadXml(FeedhostError):
-    pass
+def tag_of(element: Element) -> str:
+    """Our trees hold no comments or processing instructions, whose tags are not strings."""
+    return element.tag  # type: ignore[return-value]
 
 
 def well_formed(body: bytes, charset: str | None) -> Element | None:
@@ -56,7 +58,8 @@ def mended_text(body: bytes, charset: str | None) -> str:
     """The document less its forbidden characters, and with every `&` outside CDATA made legal."""
     if b"\0" not in body[:4]:  # a cut may have left half a character after the last tag
         body = body[: body.rfind(b">") + 1] or body
-    parts = _VERBATIM.split(_FORBIDDEN.sub("", decode(body.lstrip(), charset)))
+    body = _FALSE_DECLARATION.sub(b"", body.lstrip())
+    parts = _VERBATIM.split(_FORBIDDEN.sub("", decode(body, charset)))
     parts[::2] = [_DOUBTFUL_REFERENCE.sub(_legal_reference, part) for part in parts[::2]]
     return "".join(parts)
 
@@ -71,12 +74,12 @@ def mended_tree(text: str) -> tuple[Element | None, bool]:
 
 
 def _parse(data: bytes, balanced: bool = False) -> Element | None:
+    # Do not add collect_ids=False: with it, libxml2 loads external DTDs.
     parser = etree.XMLParser(
         resolve_entities="internal",
         no_network=True,
         remove_comments=True,
         remove_pis=True,
-        collect_ids=False,
         recover=balanced,
         huge_tree=balanced,
     )
@@ -84,9 +87,9 @@ def _parse(data: bytes, balanced: bool = False) -> Element | None:
         return etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         if "amplification" in error.msg or error.code == etree.ErrorTypes.ERR_ENTITY_LOOP:
-            raise BadXml("its entities expand without bound") from None
+            raise NotAFeed("its entities expand without bound") from None
         if "Excessive depth" in error.msg:
-            raise BadXml(TOO_DEEP) from None
+            raise NotAFeed(TOO_DEEP) from None
         return None
 
 
@@ -127,11 +130,13 @@ def _balanced(text: str) -> tuple[str, bool]:
             unclosed = key in _ITEMS or (key in ("p", "li") and stack and stack[-1][1] == key)
             if unclosed and open_count[key] and not empty:
                 close(key)
+            elif stack and stack[-1][1] in _PLAIN_FIELDS and role_of(key):
+                close(stack[-1][1])
             if not empty:
                 stack.append((name, key, len(out)))
                 open_count[key] += 1
                 if len(stack) > MAX_DEPTH:
-                    raise BadXml(TOO_DEEP)
+                    raise NotAFeed(TOO_DEEP)
             out.append(f"<{name}{_legal_attributes(rest)}{'/' if empty else ''}>")
         if not stack:
             return "".join(out), False
@@ -144,9 +149,9 @@ def _balanced(text: str) -> tuple[str, bool]:
 
 
 def _legal_attributes(text: str) -> str:
-    found = _ATTRIBUTE.findall(text.removesuffix("/"))
-    values = {name: "".join(value).replace('"', "&quot;") for name, *value in found}
-    return "".join(f' {name}="{value}"' for name, value in values.items())
+    values = attributes(text.removesuffix("/"))
+    escaped = ((name, value.replace('"', "&quot;")) for name, value in values.items())
+    return "".join(f' {name}="{value}"' for name, value in escaped)
 
 
 def _legal_text(token: str) -> str:
