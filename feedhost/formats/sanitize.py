@@ -21,6 +21,8 @@ MAX_DEPTH_TIMES_TAGS = 2_000_000  # an HTML parser may revisit every open elemen
 
 _TAGS = nh3.ALLOWED_TAGS - {"area", "map", "nav", "header", "footer", "article", "aside"} | {
     *("audio", "video", "source", "picture", "tfoot"),
+    *("math", "semantics", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mfrac", "msqrt"),
+    *("mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
 }
 _CELL = {"colspan", "rowspan"}
 _IMAGE = {"src", "srcset", "alt", "title", "width", "height"}
@@ -37,6 +39,7 @@ _ATTRIBUTES = {
     "th": _CELL | {"scope"},
     "time": {"datetime"},
     "details": {"open"},
+    "math": {"display"},
 }
 _PLAYER = {"controls": "", "preload": "none"}
 _INLINE_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp|avif);base64,[\w+/=\s]*")
@@ -81,7 +84,15 @@ def safe_html(html: str, base: str | None) -> str:
     return nh3.clean(
         _EMBED.sub(lambda tag: _embed(tag, base), without_controls(html)),
         tags=_TAGS,
-        clean_content_tags={"script", "style", "noscript", "iframe", "title", "select", "textarea"},
+        clean_content_tags={
+            "script",
+            "style",
+            "noscript",
+            "iframe",
+            "title",
+            "select",
+            "annotation",
+        },
         attributes=_ATTRIBUTES,
         attribute_filter=attribute,
         url_schemes={*SAFE_SCHEMES, "data"},

@@ -115,7 +115,8 @@ def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
     if (channel := head.first.get("channel")) is not None:
         head = _Fields(channel, head.base, head.declared_base)
     site = head.page()
-    if head.base is None and (fallback := head.links.get("self file") or site):
+    own = head.links.get("self") or head.links.get("self file")
+    if head.base is None and (fallback := own or site):
         head = _Fields(root if channel is None else channel, public_base(fallback), False)
         site = head.page()
     # An RSS channel's author is often its editor or host; only Atom's is every entry's.

@@ -173,6 +173,11 @@ def test_a_link_that_is_only_a_query_keeps_the_scripts_name():
     assert entry.link == "https://e.org/view.php?id=3"
 
 
+def test_a_feed_read_from_a_file_is_based_on_its_own_link():
+    body = atom('<link href="1"/>', head='<link rel="self" href="https://e.org/a/feed"/>')
+    assert only(body, None).link == "https://e.org/a/1"
+
+
 def test_a_blank_element_gives_way_to_a_later_one():
     assert only(rss("<author/><dc:creator>A</dc:creator><author>B</author>")).author == "A"
 

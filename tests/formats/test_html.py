@@ -65,6 +65,8 @@ def test_an_excerpt_fits(html, length):
         ),
         ('<iframe src="javascript:x()"><script>x()</script></iframe>', ""),
         ("<noscript><img src=p></noscript>", ""),
+        ("<math><mi>n</mi><annotation>n</annotation></math>", "<math><mi>n</mi></math>"),
+        ("<textarea><b>kept</textarea>", "&lt;b&gt;kept"),
         ("<figure><pre><code>a &lt; b</code></pre></figure>", None),
         ('<table><tbody><tr><td colspan="2">a</td></tr></tbody></table>', None),
     ],
@@ -85,7 +87,7 @@ def test_absurd_nesting_is_shown_as_text():
 PIECES = (
     *("<img ", "<iframe ", "</iframe>", "<a ", "<svg>", "<math>", "<noscript>", "<table>", "<!--"),
     *("src=", "href=", "title=", "data-src=", "onerror=", "javascript:x", "p ", '"', "'", ">"),
-    *("<script>", "&quot;", "&lt;"),
+    *("<script>", "&quot;", "&lt;", "<mtext>", "<style>", "<mglyph>"),
 )
 
 
@@ -93,6 +95,6 @@ PIECES = (
 def test_nothing_active_survives(pieces):
     page = lxml_html.fragment_fromstring(safe_html("".join(pieces), BASE), create_parent="div")
     for element in page.iter():
-        assert element.tag in ("div", "a", "img", "table")
+        assert element.tag in ("div", "a", "img", "table", "math", "mtext")
         assert set(element.attrib) <= {"src", "href", "title", "rel", "loading"}
         assert element.get("href", element.get("src", BASE)).startswith("https://e.org/")
