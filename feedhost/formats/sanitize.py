@@ -17,7 +17,10 @@ from feedhost.formats.html import (
 from feedhost.formats.links import SAFE_SCHEMES, clean_link
 from feedhost.formats.text import without_controls
 
-MAX_DEPTH_TIMES_TAGS = 2_000_000  # an HTML parser may revisit every open element at each tag
+# nh3's time grows with these. HTML past one is shown as plain text.
+MAX_DEPTH_TIMES_TAGS = 2_000_000
+MAX_ESCAPES_TIMES_BYTES = 20_000_000_000
+MAX_TAG_LENGTH = 10_000  # less its quoted values; attributes are compared pair by pair
 
 _TAGS = nh3.ALLOWED_TAGS - {"area", "map", "nav", "header", "footer", "article", "aside"} | {
     *("audio", "video", "source", "picture", "tfoot"),
@@ -62,6 +65,8 @@ _HIDING_STYLE = re.compile(
 )
 _EMBED = re.compile(rf"<(img|iframe)(?=[\s/>])({REST_OF_TAG})(?:[^<]*</iframe>)?", re.I)
 _NESTING_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)")
+_TAG = re.compile(rf"</?[a-zA-Z]{REST_OF_TAG}")
+_QUOTED_VALUE = re.compile(r"""=\s*+(?:"[^"]*+"|'[^']*+'|data:[^\s>]*+)""")
 _SELF_ENDING = VOID_TAGS | {"p", "li", "td", "tr", "th", "option"}
 
 
@@ -78,11 +83,12 @@ def safe_html(html: str, base: str | None) -> str:
             return value
         return _source(value, base) if name in ("src", "poster") else value
 
-    if _too_deep(html):
-        html = text_to_html(html_to_text(html))
+    html = without_controls(html)
+    if _too_deep(html) or _too_wide(html):
+        return text_to_html(html_to_text(html))
     # nh3 comes last, so nothing that the rewriting gets wrong can be unsafe.
     return nh3.clean(
-        _EMBED.sub(lambda tag: _embed(tag, base), without_controls(html)),
+        _EMBED.sub(lambda tag: _embed(tag, base), html),
         tags=_TAGS,
         clean_content_tags={
             "script",
@@ -124,6 +130,17 @@ def _embed(tag: re.Match[str], base: str | None) -> str:
     if not (source or _INLINE_IMAGE.fullmatch(link) or "srcset" in values):
         return ""
     return "<img" + "".join(f' {k}="{escape(v)}"' for k, v in values.items() if k in _IMAGE) + ">"
+
+
+def _too_wide(html: str) -> bool:
+    if len(html) <= MAX_TAG_LENGTH:
+        return False
+    data = html.encode()
+    escapes = data.count(b"&") + data.count(b"\xc2")  # as no-break spaces begin
+    long_tags = (tag for tag in _TAG.findall(html) if len(tag) > MAX_TAG_LENGTH)
+    return escapes * len(data) > MAX_ESCAPES_TIMES_BYTES or any(
+        len(_QUOTED_VALUE.sub("", tag)) > MAX_TAG_LENGTH for tag in long_tags
+    )
 
 
 def _too_deep(html: str) -> bool:

@@ -80,7 +80,10 @@ def test_a_player_waits_for_the_reader():
     assert dict(video.attrib) == {"src": BASE + "v.mp4", "controls": "", "preload": "none"}
 
 
-def test_absurd_nesting_is_shown_as_text():
+def test_html_that_would_stall_the_sanitiser_is_shown_as_text():
+    assert safe_html("<b>" + "&" * 200_000, BASE) == "&amp;" * 200_000
+    assert safe_html("<b" + " a" * 10_000 + ">x", BASE) == "x"
+    assert safe_html(f'<b title="{" a" * 10_000}">x', BASE).startswith("<b ")
     assert safe_html("<div>" * 100_000 + "a &lt; b", BASE) == "a &lt; b"
 
 
