@@ -10,6 +10,7 @@ from feedhost.model import FeedhostError
 from feedhost.net.urls import redact
 
 REDIRECTS = (301, 302, 303, 307, 308)
+TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"  # a method, or a header's name
 
 _MAX_AGE = re.compile(r'(?:^|[,;\s])max-age\s*=\s*"?(\d+)', re.I)
 _NOT_CACHED = re.compile(r"(?:^|[,\s])no-(?:cache|store)\s*(?:,|$)", re.I)

@@ -4,6 +4,7 @@ This drives the protocol that Twisted's Agent does. Agent itself would only add 
 overall bound, and dialling that the guard cannot see.
 """
 
+import re
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -11,17 +12,18 @@ from twisted.internet.defer import Deferred, succeed
 from twisted.internet.error import ConnectionDone
 from twisted.internet.protocol import Protocol, connectionDone
 from twisted.python.failure import Failure
-from twisted.web._newclient import HTTP11ClientProtocol, ResponseDone
+from twisted.web._newclient import HEADER, HTTP11ClientProtocol, HTTPClientParser, ResponseDone
 from twisted.web.http import PotentialDataLoss
 
 from feedhost.net import limits
 from feedhost.net.compression import decode, too_large
-from feedhost.net.exchange import REDIRECTS, Answer, FetchError
+from feedhost.net.exchange import REDIRECTS, TOKEN, Answer, FetchError
 from feedhost.net.wire import Wire, why_lost
 
 # Of these a repeat is a mistake, and joining it on would spoil the value.
 _SINGLE = {"age", "content-type", "date", "etag", "expires", "last-modified", "location"}
 _SINGLE |= {"retry-after"}
+_HEADER_LINE = re.compile(rf"{TOKEN}:|[ \t]|\r?$".encode())
 
 
 class Message(NamedTuple):
@@ -34,6 +36,16 @@ class Message(NamedTuple):
     def writeTo(self, transport: Any) -> Deferred[None]:
         transport.write(self.data)
         return succeed(None)
+
+
+class _LenientParser(HTTPClientParser):
+    """Reads very long headers and passes over malformed ones, as browsers do."""
+
+    MAX_LENGTH = limits.MAX_HEAD
+
+    def lineReceived(self, line: bytes) -> None:
+        if self.state != HEADER or _HEADER_LINE.match(line):
+            super().lineReceived(line)  # type: ignore[no-untyped-call]
 
 
 class _Reader(Protocol):
@@ -70,7 +82,7 @@ class HttpConnection(HTTP11ClientProtocol):
         self._asked, self.received, self.reusable = (reader, answer), 0, False
         self.request(message).addCallbacks(reader.begin, reader.connectionLost)  # type: ignore[arg-type]
         if self._parser:
-            self._parser.MAX_LENGTH = limits.MAX_HEAD  # Real sites send lines over its 16 kB.
+            self._parser.__class__ = _LenientParser  # The base class offers no way to choose one.
         return answer
 
     def connectionMade(self) -> None:
@@ -86,7 +98,7 @@ class HttpConnection(HTTP11ClientProtocol):
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         self.reusable = False
-        super().connectionLost(reason)
+        super().connectionLost(reason)  # type: ignore[no-untyped-call]
         self._settle(reason.value)
 
     def _settle(self, lost: BaseException | None) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote_to_bytes, urljoin
 from feedhost import __version__
 from feedhost.model import FeedhostError
 from feedhost.net import limits
-from feedhost.net.exchange import REDIRECTS, Answer, FetchError, Request, Response
+from feedhost.net.exchange import REDIRECTS, TOKEN, Answer, FetchError, Request, Response
 from feedhost.net.urls import Location, Origin, locate
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _USUAL_HEADERS = {
     "Accept-Encoding": b"gzip, deflate",
 }
 _OUR_HEADERS = {"Connection", "Content-Length", "Host", "Transfer-Encoding", "Upgrade"}
-_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_TOKEN = re.compile(TOKEN)
 _NOT_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _NOT_IN_VALIDATOR = re.compile(r"[\x00\r\n]|[^\x00-\xff]")
 _NOT_PLAIN_ASCII = re.compile(r"[^\x20-\x7e]+")

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from ipaddress import IPv6Address
 from typing import NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, urlsplit
 
 from feedhost.model import FeedhostError
 
@@ -18,20 +18,25 @@ _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNQUOTED = "".join(map(chr, range(0x21, 0x7F)))
 
-_USERINFO = re.compile(r"^((?:[a-z][a-z0-9+.:-]*:)?//|)[^/?#]*@", re.I)
-# A password typed with a raw /, ? or # in it reads as a port that is no number.
-_BROKEN_USERINFO = re.compile(r"^([a-z+]+://|)[^/?#:@\[]*:(?!//|\d*(?:[/?#]|$)).*@", re.I | re.S)
-_PARAMETER = re.compile(r"([^&;=]*)=([^&;]*)|([^&;=]+)")
-_RUN = re.compile(r"(?:[A-Za-z0-9_+=~-]|%(?:2[BF]|3D)){16,}", re.I)
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{3,16}){1,5}\d{0,4}|[A-Za-z]{0,6}\d{0,4}|\d{1,10}[a-z]{0,2}")
+_USERINFO = re.compile(r"(^|//)[^/?#]*@")
+# A password typed with a raw /, ? or # in it reads as a port: no number, or after no real host.
+_BROKEN_USERINFO = re.compile(
+    r"^([a-z+]+://|)(?:[^/?#:@\[]*:(?!//|\d*(?:[/?#]|$))|(?!localhost:)[\w-]+:\d).*@", re.I
+)
+_PARAMETER = re.compile(r"[^&;]+")
+_RUN = re.compile(r"(?<!%)(?<!%[0-9A-F])(?:[A-Z0-9_+=~-]|%(?:2[BF]|3D)){10,}", re.I)
+_WORD = re.compile(
+    r"(?![a-z]*?[^aeiouy\d]{7})[A-Za-z][a-z]{2,19}(?:[A-Z][a-z]{2,19}){0,4}\d{0,4}"
+    r"|(?:[a-z]{0,2}|[A-Z]{1,6}|[A-Z][a-z])\d{0,4}|\d{1,9}[a-z]{0,2}"
+)
 _AFTER_SECRET_NAME = re.compile(r"(/(?:tokens?|keys?|apikey|secret|auth)/|;\w+=)[^/]+", re.I)
 # A secret's parameter can be called anything, so it is the harmless ones that are listed.
-_HARMLESS = re.compile(
-    r"action|alt|atom|author|c|cat|category|count|feed|filter|format|h|hl|json|lang|language|limit"
-    r"|mode|order|output|page|paged|post_type|q|query|rss2?|s|search|section|sort|tags?|term|title"
-    r"|topic|type|view|xml",
+_HARMLESS_NAME = re.compile(
+    r"action|alt|atom|author|cat|category|count|feed|format|hl|json|lang|language|limit|order"
+    r"|output|page|paged|post_type|q|rss2?|search|section|sort|tags?|title|topic|type|view|xml",
     re.I,
 )
+_HARMLESS_VALUE = re.compile(r"[A-Za-z_+,.-]*|\d{1,5}|(?:rss|atom)[\d.]{1,3}")
 
 
 class Origin(NamedTuple):
@@ -89,7 +94,7 @@ def locate(url: str) -> Location:
 
 
 def _ascii_host(host: str) -> str:
-    if ":" in host:
+    if ":" in host and "%" not in host:
         return IPv6Address(host).compressed
     if not host.isascii():
         import idna  # The standard library's codec follows the 2003 rules, which turn ß into ss.
@@ -102,14 +107,14 @@ def _ascii_host(host: str) -> str:
 
 def feed_url(text: str) -> str:
     """The one spelling of the address that a person typed or pasted."""
-    url = text.strip().strip("\ufeff\u200b")
+    url = text.replace("\ufeff", "").replace("\u200b", "").strip()
     if url[:1] + url[-1:] in ("<>", '""', "''"):
         url = url[1:-1].strip()
     if wrapped := _FEED_SCHEME.match(url):
         url = url[wrapped.end() :]
     if url.startswith("//"):
         url = f"https:{url}"
-    elif "://" not in url.partition("?")[0] and _BARE_HOST.match(url):
+    elif _BARE_HOST.match(url):
         name = re.split("[/?#]", url)[0]
         if not (re.search("[.:]", name) or name.lower() == "localhost") or url.startswith(
             "mailto:"
@@ -147,13 +152,11 @@ def redact(url: str) -> str:
 
 
 def _redact_parameter(match: re.Match[str]) -> str:
-    name, value, lone = match.groups()
-    if lone:
-        return lone if _HARMLESS.fullmatch(lone) else HIDDEN
-    if not value:
-        return f"{name}=" if _HARMLESS.fullmatch(name) else HIDDEN  # It may be padded base64.
-    shown = _HARMLESS.fullmatch(name) and not re.search("[=@/]", unquote(value))
-    return f"{_hide_tokens(name)}={_hide_tokens(value) if shown else HIDDEN}"
+    name, equals, value = match[0].partition("=")
+    if _HARMLESS_NAME.fullmatch(name) and _HARMLESS_VALUE.fullmatch(value):
+        return name + equals + _hide_tokens(value)
+    # With no value, the name may be the secret: bare, or base64 with its padding.
+    return f"{_hide_tokens(name)}={HIDDEN}" if value.strip("=") else HIDDEN
 
 
 def _hide_tokens(text: str) -> str:
@@ -161,6 +164,6 @@ def _hide_tokens(text: str) -> str:
 
     def judge(run: re.Match[str]) -> str:
         words = re.split("[-_+]", run[0])
-        return run[0] if all(map(_WORDS.fullmatch, words)) else HIDDEN
+        return run[0] if all(map(_WORD.fullmatch, words)) else HIDDEN
 
     return _RUN.sub(judge, text)

@@ -36,10 +36,10 @@ class Wire(Protocol, ClientFactory):
 
     def connect(self, address: str, port: int, timeout: float | None) -> Deferred[None]:
         """Dial an IP address. It fails with Twisted's ConnectError."""
-        self._waiting = waiting = Deferred(lambda _: self.abort())
+        self._waiting = Deferred(lambda _: self.abort())
         self._open_wires.add(self)
         self._connector = self._reactor.connectTCP(address, port, self, timeout)
-        return waiting
+        return self._waiting
 
     def tunnel(self, request: bytes) -> Deferred[None]:
         """Send a CONNECT request, and wait for the proxy to agree."""
@@ -47,17 +47,17 @@ class Wire(Protocol, ClientFactory):
         self.transport.write(request)
         return self._waiting
 
-    def carry(self, protocol: Protocol, tls: IOpenSSLClientConnectionCreator | None) -> None:
+    def carry(self, protocol: Any, tls: IOpenSSLClientConnectionCreator | None) -> None:
         if tls:
             factory = TLSMemoryBIOFactory(tls, True, self, self._reactor)
-            protocol = TLSMemoryBIOProtocol(factory, protocol)
+            protocol = TLSMemoryBIOProtocol(factory, protocol)  # type: ignore[no-untyped-call]
         self._carried = protocol
         protocol.makeConnection(self.transport)
 
     def close(self) -> None:
         """Say goodbye, without waiting for the peer's as Twisted's TLS would."""
         if isinstance(self._carried, TLSMemoryBIOProtocol):
-            self._carried.loseConnection()
+            self._carried.loseConnection()  # type: ignore[no-untyped-call]
         self.transport.loseConnection()
 
     def abort(self) -> None:

@@ -1,0 +1,213 @@
+import gzip
+from base64 import b64encode
+
+import pytest
+from pytest_twisted import ensureDeferred
+
+from feedhost import __version__
+from feedhost.net import limits
+from feedhost.net.exchange import FetchError, Request
+from tests.servers.process import free_port
+from tests.servers.web import WebServer
+
+OK = b"HTTP/1.1 200 OK\r\n"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+
+
+@pytest.fixture(params=["http", "https"])
+def either(request, certificates):
+    with WebServer(tls=certificates if request.param == "https" else None) as server:
+        yield server
+
+
+@ensureDeferred
+async def test_validators_go_back_byte_for_byte_on_a_kept_connection(client, either):
+    headers = {"ETag": 'W/"caf\xe9\xa0"', "Last-Modified": "yesterday", "Content-Encoding": "gzip"}
+    url = either.serve("/feed", gzip.compress(b"news"), headers=headers)
+    first = await client.fetch(Request(url))
+    assert (first.status, first.url, first.body, first.moved_to) == (200, url, b"news", None)
+    again = Request(url, etag=first.headers["etag"], last_modified=first.headers["last-modified"])
+    assert (await client.fetch(again)).status == 304
+    before, after = either.requests
+    assert after.headers["If-Modified-Since"] == "yesterday"
+    assert after.headers["User-Agent"].startswith(f"feedhost/{__version__}")
+    assert before.peer == after.peer
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"HTTP/1.0 200 OK\n\nnews",
+        CHUNKED + b"2\r\nne\r\n2\r\nws\r\n0\r\n\r\n",
+        b"HTTP/1.1 103 Early Hints\r\n\r\n" + OK + b"Content-Length: 4\r\n\r\nnews",
+        OK + b"Content-Length: 4\r\n\r\nnews and more than was promised",
+        OK + b"Content-Security-Policy: " + b"x" * 40_000 + b"\r\n\r\nnews",
+        OK + b"X Powered By: PHP\r\nNo colon here\r\n\r\nnews",
+    ],
+    ids=["until-close", "chunked", "hints", "surplus", "long-header", "sloppy-headers"],
+)
+@ensureDeferred
+async def test_odd_but_whole_answers(client, either, raw):
+    for _ in range(2):
+        assert (await client.fetch(Request(either.raw("/", raw)))).body == b"news"
+
+
+@pytest.mark.parametrize(
+    ("raw", "cause"),
+    [
+        (b"", "hung up without answering"),
+        (OK + b"Content-Le", "cut short"),
+        (OK + b"Content-Length: 9\r\n\r\nnews", "cut short"),
+        (CHUNKED + b"4\r\nnews\r\n", "cut short"),
+        (OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(b"news")[:-3], "cut short"),
+        (CHUNKED + b"zz\r\n", "not valid HTTP"),
+        (OK + b"Content-Length: many\r\n\r\n", "not valid HTTP"),
+        (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
+        (OK + b"Content-Length: 99999999999\r\n\r\n", "larger than 32 MB"),
+        (OK + b"X: y\r\n" * 100_000, "headers are larger than 256 kB"),
+        (OK + b"X: " + b"y" * 600_000, "headers are larger than 256 kB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else len(value),
+)
+@ensureDeferred
+async def test_broken_answers_name_their_cause(client, either, raw, cause):
+    with pytest.raises(FetchError, match=cause):
+        await client.fetch(Request(either.raw("/", raw)))
+
+
+@ensureDeferred
+async def test_an_endless_body_is_dropped(client, web, until):
+    def endless(visit):
+        visit.begin()
+        while True:
+            visit.wfile.write(bytes(2**16))
+
+    with pytest.raises(FetchError, match="larger than 32 MB"):
+        await client.fetch(Request(web.handle("/", endless)))
+    await until(lambda: not web.connections)
+
+
+@ensureDeferred
+async def test_an_error_status_outlives_its_broken_page(client, web):
+    raw = b"HTTP/1.1 429 \r\nRetry-After: 7\r\nContent-Length: 99\r\n\r\nslow"
+    response = await client.fetch(Request(web.raw("/", raw)))
+    assert (response.status, response.headers["retry-after"]) == (429, "7")
+
+
+@ensureDeferred
+async def test_failures_to_connect(client):
+    with pytest.raises(FetchError, match=r"^the name nowhere\.test was not found$"):
+        await client.fetch(Request("http://al:hunter2@nowhere.test/?key=hunter2"))
+    with pytest.raises(
+        FetchError, match=r"^could not connect to 127.0.0.1:\d+: connection refused$"
+    ):
+        await client.fetch(Request(f"http://al:hunter2@127.0.0.1:{free_port()}/"))
+
+
+@ensureDeferred
+async def test_the_next_address_is_tried_for_an_international_name(client, web, names):
+    names["xn--bcher-kva.test"] = ["127.0.0.2", "127.0.0.1"]
+    web.serve("/%C3%BC", "ok")
+    assert (await client.fetch(Request(f"http://bücher.test:{web.port}/ü"))).body == b"ok"
+    assert web.requests[0].headers["Host"] == f"xn--bcher-kva.test:{web.port}"
+
+
+@pytest.mark.parametrize(
+    ("statuses", "moved_to"),
+    [((301, 308), "/2"), ((301, 302, 301), "/1"), ((302, 301), None), ((307,), None)],
+)
+@ensureDeferred
+async def test_only_leading_permanent_redirects_move_a_feed(client, web, statuses, moved_to):
+    for hop, status in enumerate(statuses):
+        web.redirect(f"/{hop}", str(hop + 1), status)
+    last = web.serve(f"/{len(statuses)}", "here")
+    response = await client.fetch(Request(web.url("/0")))
+    assert (response.url, response.body) == (last, b"here")
+    assert response.moved_to == (moved_to and web.url(moved_to))
+
+
+@ensureDeferred
+async def test_ten_redirects_and_no_more(client, web):
+    for hop in range(11):
+        web.redirect(f"/{hop}", f"/{hop + 1}")
+    assert (await client.fetch(Request(web.url("/1")))).status == 404
+    with pytest.raises(FetchError, match="more than 10 redirects"):
+        await client.fetch(Request(web.url("/0")))
+
+
+@pytest.mark.parametrize(
+    ("location", "path"),
+    [("/é a".encode(), "/%C3%A9%20a"), (b"/\xe9", "/%E9"), (b"?p=2#top", "/a/b?p=2")],
+)
+@ensureDeferred
+async def test_locations_as_servers_write_them(client, web, location, path):
+    web.serve(path, "ok")
+    url = web.redirect("/a/b", location.decode("latin-1"))
+    assert (await client.fetch(Request(url))).body == b"ok"
+
+
+@pytest.mark.parametrize("location", ["file:///etc/passwd", "http://[", "http://a b/"])
+@ensureDeferred
+async def test_a_redirect_to_nowhere(client, web, location):
+    with pytest.raises(FetchError, match="redirect led to no valid"):
+        await client.fetch(Request(web.redirect("/", location)))
+
+
+@ensureDeferred
+async def test_a_redirects_body_is_not_waited_for(client, web, until):
+    web.serve("/new", "ok", headers={"Connection": "close"})
+    url = web.handle("/", lambda v: (v.begin(302, {"Location": "/new"}, 99), v.rfile.read())[0])
+    assert (await client.fetch(Request(url))).body == b"ok"
+    await until(lambda: not web.connections)
+
+
+@ensureDeferred
+async def test_secrets_stay_at_their_origin(client, web, elsewhere):
+    web.serve("/a", status=301, headers={"Location": web.url("/b"), "Set-Cookie": "pass=1"})
+    web.redirect("/b", elsewhere.serve("/c", "ok"))
+    url = web.url("/a").replace("//", "//al:p%40ss@")
+    response = await client.fetch(Request(url, (("X-Api-Key", "k"), ("cookie", "own=1"))))
+    assert (response.url, response.moved_to) == (elsewhere.url("/c"), url[:-1] + "b")
+    home, abroad = web.requests[1].headers, elsewhere.requests[0].headers
+    assert home["Authorization"] == f"Basic {b64encode(b'al:p@ss').decode()}"
+    assert (home["X-Api-Key"], home["Cookie"]) == ("k", "own=1; pass=1")
+    assert not {"Authorization", "X-Api-Key", "Cookie"} & set(abroad)
+    await client.fetch(Request(web.url("/b")))
+    assert web.requests[-1].headers["Cookie"] is None
+
+
+@pytest.mark.parametrize("header", [("X", "a\r\nY: b"), ("X Y", "a"), ("content-length", "5")])
+@ensureDeferred
+async def test_a_header_cannot_forge_a_request(client, web, header):
+    with pytest.raises(FetchError, match="header"):
+        await client.fetch(Request(web.url(), (header,)))
+    assert not web.requests
+
+
+@ensureDeferred
+async def test_posts_and_their_redirects(client, either, elsewhere):
+    body = bytes(range(256)) * 2000
+    either.redirect("/kept", "/seen", 307)
+    either.redirect("/seen", "/done", 303)
+    await client.fetch(Request(either.url("/kept"), method="POST", body=body))
+    sent = [(seen.method, seen.body) for seen in either.requests]
+    assert sent == [("POST", body), ("POST", body), ("GET", b"")]
+    away = either.redirect("/away", elsewhere.url(), 307)
+    with pytest.raises(FetchError, match="another site"):
+        await client.fetch(Request(away, method="POST", body=b"token=1"))
+    assert not elsewhere.requests
+
+
+@ensureDeferred
+async def test_head(client, web, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BODY", 2)
+    response = await client.fetch(Request(web.serve("/", "news"), method="HEAD"))
+    assert (response.body, response.headers["content-length"]) == (b"", "4")
+
+
+@ensureDeferred
+async def test_a_kept_connection_that_dies_is_replaced(client, either):
+    url = either.serve("/", "ok")
+    await client.fetch(Request(url))
+    either.hang_up()
+    assert (await client.fetch(Request(url))).body == b"ok"

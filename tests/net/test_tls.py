@@ -1,0 +1,78 @@
+import ssl
+from datetime import UTC, datetime
+
+import pytest
+import trustme
+from pytest_twisted import ensureDeferred
+
+from feedhost.model import FeedhostError
+from feedhost.net.exchange import FetchError, Request
+from feedhost.net.tls import Trust
+from tests.servers.web import Visit, WebServer
+
+LONG_AGO = datetime(2001, 1, 1, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("name", "host", "options", "cause"),
+    [
+        ("localhost", "localhost", {}, None),
+        ("127.0.0.1", "127.0.0.1", {}, None),
+        ("*.wild.test", "a.wild.test", {}, None),
+        ("*.wild.test", "a_b.wild.test", {}, None),
+        ("bücher.test", "xn--bcher-kva.test", {}, None),
+        ("localhost", "127.0.0.1", {}, "is for another name"),
+        ("other.test", "localhost", {}, "is for another name"),
+        ("*.wild.test", "a.b.wild.test", {}, "is for another name"),
+        ("localhost", "localhost", {"not_after": LONG_AGO}, "has expired"),
+    ],
+)
+@ensureDeferred
+async def test_certificates(make_client, tmp_path, names, name, host, options, cause):
+    names[host] = ["127.0.0.1"]
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert(name, **options).configure_cert(context)
+    asked_for = []
+    context.sni_callback = lambda _, name, __: asked_for.append(name)
+    with WebServer(tls=context) as web:
+        request = Request(f"https://{host}:{web.port}/", trusted=True)
+        fetch = make_client(tmp_path / "ca.pem").fetch(request)
+        if cause:
+            with pytest.raises(FetchError, match=f"^the certificate of {host} {cause}$"):
+                await fetch
+            assert not web.requests
+        else:
+            assert (await fetch).status == 404
+    assert asked_for == [None if host == "127.0.0.1" else host]
+
+
+@ensureDeferred
+async def test_an_unknown_authority(make_client, certificates):
+    with WebServer(tls=certificates) as web, pytest.raises(FetchError, match=r"trusted.*ca_file"):
+        await make_client(None).fetch(Request(web.url(), trusted=True))
+
+
+@ensureDeferred
+async def test_the_systems_roots_hold_beside_ca_file(
+    make_client, certificates, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "ca.pem"))
+    trustme.CA().cert_pem.write_to_path(tmp_path / "own.pem")
+    with WebServer(tls=certificates) as web:
+        client = make_client(tmp_path / "own.pem")
+        assert (await client.fetch(Request(web.url(), trusted=True))).status == 404
+
+
+@ensureDeferred
+async def test_a_port_without_tls(client, web, monkeypatch):
+    monkeypatch.setattr(Visit, "handle", lambda visit: visit.raw(b"HTTP/1.1 400 No\r\n\r\n"))
+    with pytest.raises(FetchError, match="does not speak TLS"):
+        await client.fetch(Request(web.url().replace("http", "https")))
+
+
+def test_unusable_files_are_named(tmp_path, certificates):
+    with pytest.raises(FeedhostError, match=r"ca_file .*missing\.pem"):
+        Trust(str(tmp_path / "missing.pem")).for_host("example.org")
+    with pytest.raises(FeedhostError, match=r"server\.crt.*and its key"):
+        Trust(None).for_host("example.org", str(certificates / "server.crt"))
