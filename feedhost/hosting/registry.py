@@ -46,7 +46,7 @@ class Registry:
         self, reactor: Any, services: Services, settings: Mapping[str, dict[str, Any]]
     ) -> None:
         self.reserved_commands: Collection[str] = ()
-        # Called with the package and the last cause when a version keeps crashing.
+        # Called with the package and the last cause when a version keeps crashing. May be async.
         self.on_crashing: Callable[[Package, str], object] = lambda package, cause: None
         self.commands: dict[str, Command] = {}
         self._reactor = reactor
@@ -166,6 +166,8 @@ class Registry:
                         results[index] = entry
             except FeedhostError as error:
                 log.warning("items of %s pass %s unchanged: %s", feed.name, slot.name, error)
+            except Exception:
+                log.exception("items of %s pass %s unchanged", feed.name, slot.name)
         return results
 
     def stored(self, feed: FeedInfo, items: Sequence[Item]) -> None:

@@ -8,7 +8,7 @@ from twisted.internet.defer import Deferred
 from feedhost.hosting import wire
 from feedhost.hosting.process import Packet, PluginFailed, Process
 from feedhost.hosting.services import Request, Response, Services
-from feedhost.hosting.settings import names_server, without_secrets
+from feedhost.hosting.settings import names_server
 from feedhost.hosting.state import State
 from feedhost.hosting.voice import Voice
 from feedhost.net.urls import host_of, same_origin
@@ -32,7 +32,7 @@ class Requests:
             case "unlock_state", {"key": str(key), "value": str() | None as value, "save": save}:
                 await self._state.unlock(process, key, value, save)
             case "say", {"room": str(room), "text": str(text)}:
-                await services.say(room, without_secrets(process.settings, wire.line(text)))
+                await services.say(room, wire.line(text))
             case "tell_owners", {"text": str(text)}:
                 self._voice.tell(text)
             case "log", {"text": str(text)}:

@@ -6,7 +6,9 @@ from typing import Any
 
 from feedhost.net.urls import HIDDEN, redact, same_origin
 
-_SECRET_KEY = re.compile(r"pass|token|secret|key|auth|credential", re.I)
+_SECRET_KEY = re.compile(
+    r"(?:pass(?:word|phrase)?|token|secret|key|auth(?:orization)?|credential)s?(?![a-z])", re.I
+)
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://[^\s'\"<>]+", re.I)
 _SHORTEST_SECRET = 4
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 from twisted.internet import defer
-from twisted.internet.defer import Deferred, DeferredSemaphore
+from twisted.internet.defer import Deferred, DeferredSemaphore, maybeDeferred
 
 from feedhost.hosting import wire
 from feedhost.hosting.background import Backlog, Job, Timers
@@ -268,7 +268,7 @@ class Slot:
         self._trouble = cause = self._voice.clean(cause)
         self._voice.tell(f"version {process.package.version} will be restarted: {cause}", "crash")
         if self._crashes_in_a_row == limits.CRASHES:
-            self._on_crashing(process.package, cause)
+            self.in_background(partial(maybeDeferred, self._on_crashing, process.package, cause))
 
     def ended(self, process: Process) -> None:
         self._alive.discard(process)

@@ -56,7 +56,7 @@ class State:
 
     async def choices(self, key: str) -> set[str]:
         now, writes = self._reactor.seconds(), self._writes
-        until, names = self._choices.get(key, (now, set()))
+        until, names = self._choices.get(key, (now, set[str]()))
         if now >= until:
             names = choices_in(json.loads(await self.get(key) or "null"))
             if writes == self._writes:

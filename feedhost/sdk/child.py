@@ -56,6 +56,12 @@ class Child:
             os._exit(1)
 
     def _serve(self, message: wire.Json) -> None:
+        try:
+            self._answer(message)
+        except BaseException:
+            os._exit(1)  # The host must not wait for an answer that cannot be sent.
+
+    def _answer(self, message: wire.Json) -> None:
         number = self._current.call = message["id"]
         try:
             self._send({"id": number, "value": self._perform(message["request"], message["with"])})

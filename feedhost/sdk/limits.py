@@ -5,6 +5,7 @@ THREAD_STACK = 4 * 2**20
 MESSAGE = 64 * 2**20  # bytes in one result, as JSON
 STATE_KEY = 500  # characters
 STATE_VALUE = 2**20  # characters of JSON under one key
+COMMAND_NAME = 40  # characters
 REPLY_LINES = 50
 SEARCH_RESULTS = 200
 CONCURRENT_CALLS = 24

@@ -26,6 +26,7 @@ Task = TypeVar("Task", bound=Callable[[], None])
 Strings = str | Iterable[str]
 
 _COROUTINE = 0x80  # inspect.CO_COROUTINE
+_COMMAND_NAME = re.compile(rf"[\w-]{{1,{limits.COMMAND_NAME}}}")
 
 
 class Link(NamedTuple):
@@ -66,7 +67,7 @@ class Plugin:
         self, name: str, *, usage: str = "", rights: Rights = Rights.ANYONE
     ) -> Callable[[OnCall], OnCall]:
         """Answer `!name` with a line or several. The docstring's first paragraph is its help."""
-        if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,30}", name):
+        if not isinstance(name, str) or not _COMMAND_NAME.fullmatch(name):
             raise ValueError('name the command with one word: @plugin.command("hello")')
         return self._hook("command", name.lower(), usage=usage, rights=int(rights))
 
@@ -77,7 +78,7 @@ class Plugin:
     def before_store(
         self, *, markers: Strings = (), chosen: str = ""
     ) -> Callable[[OnItems], OnItems]:
-        """Change or `drop` new items in place: those of the chosen feeds with a marker in their HTML."""
+        """Change or `drop`, in place, the chosen feeds' new items that have a marker."""
         return self._hook("before_store", markers=_strings(markers), chosen=chosen)
 
     def after_store(
