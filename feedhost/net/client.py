@@ -13,7 +13,8 @@ from feedhost.net import limits
 from feedhost.net.dial import Dialler
 from feedhost.net.exchange import Answer, FetchError, Request, Response
 from feedhost.net.gemini import GeminiConnection
-from feedhost.net.http import HttpConnection, IdleConnections, Message
+from feedhost.net.http import HttpConnection, Message
+from feedhost.net.idle import IdleConnections
 from feedhost.net.journey import Journey, located
 from feedhost.net.known_hosts import vouch
 from feedhost.net.tls import Trust, unverified
@@ -105,31 +106,20 @@ class Client:
         message = Message(journey.method.encode(), journey.http_request(proxy_header))
         # A kept connection skips the guard, so it serves only requests trusted as its first was.
         key = (origin, journey.trusted)
-        # The server may be closing it just now, so it serves only what is safe to send twice.
-        repeatable = journey.method in ("GET", "HEAD")
-        answer = None
-        if repeatable and (connection := self._idle.take(key)):
-            try:
-                answer = await connection.ask(message)
-            except FetchError:
-                if connection.received:
-                    raise
-        if answer is None:
-            try:
-                tls = self._trust.for_host(origin.host) if secure else None
-            except FeedhostError as error:
-                raise FetchError(str(error)) from None
-            wire = await dialler.dial(origin, journey.trusted)
-            connection = HttpConnection(wire, secure)
-            wire.carry(connection, tls)
-            answer = await connection.ask(message)
-        assert connection
-        if not repeatable:
-            connection.wire.abort()  # A close would wait for ever on a body that was not read.
-        elif connection.reusable:
+        if answer := await self._idle.ask(key, message):
+            return answer
+        try:
+            tls = self._trust.for_host(origin.host) if secure else None
+        except FeedhostError as error:
+            raise FetchError(str(error)) from None
+        wire = await dialler.dial(origin, journey.trusted)
+        connection = HttpConnection(wire, secure)
+        wire.carry(connection, tls)
+        answer = await connection.ask(message)
+        if message.repeatable:
             self._idle.keep(key, connection)
         else:
-            connection.wire.close()
+            wire.abort()  # A close would wait for ever on a body that the server did not read.
         if answer.status == 407 and proxy_header is not None:
             raise refused_by_proxy(answer.status)
         return answer

@@ -1,11 +1,10 @@
-"""HTTP/1.1 on one connection, with the limits that Twisted's client lacks, and the idle ones.
+"""HTTP/1.1 on one connection, with the limits that Twisted's client lacks.
 
 This drives the protocol that Twisted's Agent does. Agent itself would only add a pool with no
 overall bound, and dialling that the guard cannot see.
 """
 
 import re
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from twisted.internet.defer import Deferred, succeed
@@ -32,6 +31,10 @@ class Message(NamedTuple):
     method: bytes
     data: bytes
     persistent: bool = True
+
+    @property
+    def repeatable(self) -> bool:
+        return self.method in (b"GET", b"HEAD")
 
     def writeTo(self, transport: Any) -> Deferred[None]:
         transport.write(self.data)
@@ -71,15 +74,16 @@ class HttpConnection(HTTP11ClientProtocol):
     def __init__(self, wire: Wire, secure: bool) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.wire = wire
-        self.received = 0  # bytes since the last request
+        self.answered = False  # whether the last request got as far as a status
         self.reusable = False
         self._secure = secure
+        self._received = 0
         self._asked: tuple[_Reader, Deferred[Answer]] | None = None
 
     def ask(self, message: Message) -> Deferred[Answer]:
         reader = _Reader()
         answer: Deferred[Answer] = Deferred(lambda _: self._drop())
-        self._asked, self.received, self.reusable = (reader, answer), 0, False
+        self._asked, self._received, self.reusable = (reader, answer), 0, False
         self.request(message).addCallbacks(reader.begin, reader.connectionLost)  # type: ignore[arg-type]
         if self._parser:
             self._parser.__class__ = _LenientParser  # The base class offers no way to choose one.
@@ -92,7 +96,7 @@ class HttpConnection(HTTP11ClientProtocol):
         if not self._asked:
             self._drop()
             return
-        self.received += len(data)
+        self._received += len(data)
         super().dataReceived(data)  # type: ignore[no-untyped-call]
         self._settle(None)
 
@@ -106,6 +110,7 @@ class HttpConnection(HTTP11ClientProtocol):
         if not self._asked:
             return
         reader, waiting = self._asked
+        self.answered = reader.head is not None
         try:
             answer = self._outcome(reader, lost)
         except FetchError as failure:
@@ -122,7 +127,7 @@ class HttpConnection(HTTP11ClientProtocol):
 
     def _outcome(self, reader: _Reader, lost: BaseException | None) -> Answer | None:
         head, end = reader.head, reader.end
-        if head is None and self.received > limits.MAX_HEAD:
+        if head is None and self._received > limits.MAX_HEAD:
             raise FetchError(f"the answer's headers are larger than {limits.MAX_HEAD // 1024} kB")
         promised = head.length if head and isinstance(head.length, int) else 0
         if max(promised, len(reader.body)) > limits.MAX_BODY:
@@ -139,7 +144,7 @@ class HttpConnection(HTTP11ClientProtocol):
             return answer._replace(body=decode(bytes(reader.body), coding))
         if lost is None:
             raise FetchError("the answer is not valid HTTP")
-        raise why_lost(lost, self.received > 0)
+        raise why_lost(lost, self._received > 0)
 
     def _drop(self) -> None:
         self._asked, self.reusable = None, False
@@ -155,44 +160,3 @@ def _answer(head: Any) -> Answer:
         if name == "set-cookie":
             cookies = values
     return Answer(head.code, headers, b"", cookies)
-
-
-class IdleConnections:
-    """Connections kept for the next request. Past the limit, the longest idle one goes."""
-
-    def __init__(self, reactor: Any) -> None:
-        self._reactor = reactor
-        self._idle: dict[HttpConnection, tuple[Hashable, float]] = {}
-        self._timer: Any = None
-
-    def take(self, key: Hashable) -> HttpConnection | None:
-        for connection, (its_key, _) in reversed(self._idle.items()):
-            if its_key == key and connection.reusable:
-                del self._idle[connection]
-                return connection
-        return None
-
-    def keep(self, key: Hashable, connection: HttpConnection) -> None:
-        self._idle[connection] = (key, self._reactor.seconds() + limits.IDLE_SECONDS)
-        if len(self._idle) > limits.MAX_IDLE:
-            self._close(next(iter(self._idle)))
-        self._timer = self._timer or self._reactor.callLater(limits.IDLE_SECONDS, self._expire)
-
-    def forget(self) -> None:
-        self._idle.clear()
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
-
-    def _expire(self) -> None:
-        self._timer = None
-        now = self._reactor.seconds()
-        for connection, (_, until) in list(self._idle.items()):
-            if until > now:
-                self._timer = self._reactor.callLater(until - now, self._expire)
-                break
-            self._close(connection)
-
-    def _close(self, connection: HttpConnection) -> None:
-        del self._idle[connection]
-        connection.wire.close()

@@ -11,6 +11,7 @@ from feedhost.model import FeedhostError
 MAX_URL_LENGTH = 8192
 PORTS = {"http": 80, "https": 443, "gemini": 1965}
 HIDDEN = "***"
+_MAX_CITED = 100
 
 _FEED_SCHEME = re.compile(r"(?:web\+)?feed:(?://)?(?=https?:)|((?:web\+)?feed:)(?=//)", re.I)
 _BARE_HOST = re.compile(r"(?:[^/?#@]*@)?(?:\[[^]]*\]|[^/?#:@]+)(?::\d+)?(?:[/?#]|$)")
@@ -81,16 +82,21 @@ def locate(url: str) -> Location:
     try:
         parts = urlsplit(url)
         if parts.scheme not in PORTS:
-            raise FeedhostError(f"'{redact(url)}' is not an http, https or gemini address")
+            raise FeedhostError(f"{_cited(url)} is not an http, https or gemini address")
         port = PORTS[parts.scheme] if parts.port is None else parts.port
         origin = Origin(parts.scheme, _ascii_host(parts.hostname or ""), port)
         if not port:
             raise ValueError
     except ValueError:
         cure = "; in a password, write / ? # as %2F %3F %23" if "@" in url else ""
-        raise FeedhostError(f"'{redact(url)}' has no valid host name and port{cure}") from None
+        raise FeedhostError(f"{_cited(url)} has no valid host name and port{cure}") from None
     target = (parts.path or "/") + (parts.query and f"?{parts.query}")
     return Location(origin, parts.netloc.rpartition("@")[0], quote(target, _UNQUOTED))
+
+
+def _cited(url: str) -> str:
+    shown = redact(url)
+    return f"'{shown[:_MAX_CITED]}…'" if len(shown) > _MAX_CITED else f"'{shown}'"
 
 
 def _ascii_host(host: str) -> str:
@@ -119,7 +125,7 @@ def feed_url(text: str) -> str:
         if not (re.search("[.:]", name) or name.lower() == "localhost") or url.startswith(
             "mailto:"
         ):
-            raise FeedhostError(f"'{redact(url)}' is not an address like https://example.org/feed")
+            raise FeedhostError(f"{_cited(url)} is not an address like https://example.org/feed")
         url = f"https://{url}"
     return str(locate(str(locate(url))))  # Twice, because quoting can take it past the limit.
 

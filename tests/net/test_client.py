@@ -211,3 +211,12 @@ async def test_a_kept_connection_that_dies_is_replaced(client, either):
     await client.fetch(Request(url))
     either.hang_up()
     assert (await client.fetch(Request(url))).body == b"ok"
+
+
+@pytest.mark.parametrize("stale", [b"a 304's body\n", b"HTTP/1.1 408 Timeout\r\n\r\n"])
+@ensureDeferred
+async def test_what_is_left_on_a_kept_connection_is_no_answer(client, web, stale):
+    web.handle("/", lambda v: v.raw(stale) if len(web.requests) == 2 else "ok")
+    for _ in range(2):
+        assert (await client.fetch(Request(web.url()))).body == b"ok"
+    assert len(web.requests) == 3

@@ -1,9 +1,12 @@
 import ssl
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 import trustme
 from pytest_twisted import ensureDeferred
+from twisted.internet.endpoints import TCP4ClientEndpoint, wrapClientTLS
+from twisted.web.client import Agent
 
 from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError, Request
@@ -76,3 +79,21 @@ def test_unusable_files_are_named(tmp_path, certificates):
         Trust(str(tmp_path / "missing.pem")).for_host("example.org")
     with pytest.raises(FeedhostError, match=r"server\.crt.*and its key"):
         Trust(None).for_host("example.org", str(certificates / "server.crt"))
+
+
+@ensureDeferred
+async def test_a_client_certificate_is_shown_only_when_asked_for(reactor, certificates, tmp_path):
+    own = tmp_path / "own.pem"
+    own.write_bytes(b"".join((certificates / f"server.{x}").read_bytes() for x in ("key", "crt")))
+    trust = Trust(str(certificates / "ca.pem"))
+    with WebServer(tls=certificates) as web:
+        web.context.load_verify_locations(certificates / "ca.pem")
+        web.context.verify_mode = ssl.CERT_OPTIONAL
+        web.handle("/", lambda visit: ("", 200 if visit.connection.getpeercert() else 401))
+        for certificate, status in [(str(own), 200), (None, 401)]:
+            tls = trust.for_host("localhost", certificate)
+            endpoint = wrapClientTLS(tls, TCP4ClientEndpoint(reactor, web.host, web.port))
+            agent = Agent.usingEndpointFactory(
+                reactor, SimpleNamespace(endpointForURI=lambda _, to=endpoint: to)
+            )
+            assert (await agent.request(b"GET", web.url().encode())).code == status

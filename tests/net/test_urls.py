@@ -37,7 +37,13 @@ def test_what_people_type(typed, url):
     [
         *("", "news", "http://", "file:///etc/passwd", "javascript:alert(1)", "ftp://example.org"),
         *("mailto:a@example.org", "http://a b/", "http://a..b/", "http://example.org:99999"),
-        *("http://example.org:0", "http://[::1", "http://example.org/\r\nX: y", "./feed.xml"),
+        *(
+            "http://example.org:0",
+            "http://[::1",
+            "http://example.org/\r\nX: y",
+            "./feed.xml",
+            "x" * 5000,
+        ),
         *("http://al:hunter2/x@example.org/", "https://example.org/" + "é" * 2000),
     ],
     ids=lambda typed: typed[:40],
@@ -46,6 +52,7 @@ def test_what_is_no_address(typed):
     with pytest.raises(FeedhostError) as refusal:
         feed_url(typed)
     assert "hunter2" not in str(refusal.value)
+    assert len(str(refusal.value)) < 200
 
 
 @given(st.sampled_from(["", "http://", "feed:", "http://a.example/"]), st.text("a1.:/@[]%?#é <>\n"))
