@@ -55,7 +55,8 @@ class State:
             self._release(key)
 
     async def choices(self, key: str) -> set[str]:
-        now, writes = self._reactor.seconds(), self._writes
+        now: float = self._reactor.seconds()
+        writes = self._writes
         until, names = self._choices.get(key, (now, set[str]()))
         if now >= until:
             names = choices_in(json.loads(await self.get(key) or "null"))

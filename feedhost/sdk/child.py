@@ -32,6 +32,8 @@ class Child:
         self._writing = threading.Lock()
         self._numbers = count()
         self._waiting: dict[int, SimpleQueue[wire.Json]] = {}
+        self._calls: SimpleQueue[wire.Json] = SimpleQueue()
+        self._idle_workers = threading.Semaphore(0)
         self._current = threading.local()
         self._loaded = threading.Event()
         self._folder = ""
@@ -49,11 +51,18 @@ class Child:
             for line in self._input:
                 message = json.loads(line)
                 if "request" in message:
-                    threading.Thread(target=self._serve, args=(message,)).start()
+                    if not self._idle_workers.acquire(blocking=False):
+                        threading.Thread(target=self._work).start()
+                    self._calls.put(message)
                 else:
                     self._waiting.pop(message["id"]).put(message)
         finally:
             os._exit(1)
+
+    def _work(self) -> None:
+        while True:
+            self._serve(self._calls.get())
+            self._idle_workers.release()
 
     def _serve(self, message: wire.Json) -> None:
         try:
