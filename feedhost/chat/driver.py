@@ -175,6 +175,8 @@ class Driver(ABC, Generic[S]):
             case Notable(text):
                 log.warning("%s: %s", self.name, self._redact(text))
             case HangUp(reason):
+                self._session = None
+                self._set_timer(math.inf)  # `_lost` sets the next one
                 self._hang_up(reason)
 
     def _report(self, room: str | None, trouble: str | None) -> None:

@@ -21,7 +21,7 @@ async def until(condition, what=lambda: ""):
 
 
 class Bot:
-    def __init__(self, server, rooms, *, trusting=True, **settings):
+    def __init__(self, server, rooms, /, *, trusting=True, **settings):
         from twisted.internet import reactor
 
         self.messages = []

@@ -5,6 +5,7 @@ import pytest_twisted
 
 from tests.chat.bot import Bot
 from tests.servers.irc import Inspircd, Ngircd
+from tests.servers.xmpp import Prosody
 
 _numbers = itertools.count()
 
@@ -21,6 +22,12 @@ def inspircd(certificates):
         yield server
 
 
+@pytest.fixture(scope="session")
+def prosody(certificates):
+    with Prosody(certificates) as server:
+        yield server
+
+
 @pytest.fixture
 def unique():
     """Makes a name that no other test uses on the shared servers."""
@@ -32,7 +39,7 @@ def unique():
 async def start_bot(unique):
     bots = []
 
-    def start(server, *rooms, **settings):
+    def start(server, /, *rooms, **settings):
         bots.append(bot := Bot(server, rooms, **{"nick": unique("bot"), **settings}))
         return bot
 

@@ -84,7 +84,6 @@ class IrcNetwork(Driver[IrcSession]):
             self._link.socket.write(data)
 
     def _hang_up(self, reason: str) -> None:
-        self._session = None
         if self._link:
             self._link.abort(reason)
 

@@ -1,0 +1,98 @@
+"""What we know of one room: who is in it, and which of our lines it already has."""
+
+from xml.etree.ElementTree import Element
+
+from msgspec import Struct
+
+from feedhost.chat.session import Room
+from feedhost.chat.xmpp import stanzas
+
+MAX_REMEMBERED = 1000  # ids of our own lines
+
+_JOIN_ERRORS = {
+    "not-authorized": "the room's password is wrong or missing: write it after the room's name",
+    "forbidden": "the bot is banned from the room",
+    "registration-required": "the room is for members only: make the bot a member",
+    "service-unavailable": "the room is full, or its service is down",
+    "item-not-found": "the room does not exist, or is still locked",
+    "not-allowed": "the room does not exist, and the bot may not create it",
+}
+_REMOVALS = {
+    "301": "the bot is banned from the room",
+    "333": "dropped from the room after a technical fault",
+    "307": "kicked from the room",
+    "332": "the room's service is shutting down",
+}
+
+
+class Occupant(Struct, frozen=True):
+    origin: str  # stays the same through a change of nick
+    account: str | None  # the real bare JID, where the room shows it to us
+    moderator: bool
+
+
+class Muc(Room):
+    def __init__(self, name: str, key: str | None, nick: str) -> None:
+        super().__init__(name, key)
+        self.address = name.lower()
+        self.nick = nick
+        self.present = False  # the room has let us in; `joined` also waits for its history
+        self.occupants: dict[str, Occupant] = {}  # by nick
+        self.occupant_id: str | None = None
+        self.heard_at = 0.0
+        self.history_until: float | None = None  # set while history arrives
+        self.has_history = False
+        self.has_our_announcement = False
+        self.probing = False
+        self._ours: dict[str, str | None] = {}  # by id: the body to expect, or None for any
+
+    @property
+    def own_address(self) -> str:
+        return f"{self.address}/{self.nick}"
+
+    def vacate(self, nick: str) -> None:
+        self.nick = nick
+        self.present = self.probing = self.has_history = self.has_our_announcement = False
+        self.history_until = None
+        self.occupants.clear()
+
+    def note_presence(self, nick: str, presence: Element) -> None:
+        before = self.occupants.pop(nick, None)
+        if presence.get("type") == "unavailable":
+            if before and "303" in stanzas.statuses(presence):
+                self.occupants[stanzas.item(presence, "nick") or nick] = before
+            return
+        account = stanzas.split(stanzas.item(presence, "jid") or "")[0] or None
+        anonymous = f"{self.address}/{stanzas.occupant_id(presence) or nick}"
+        origin = account or (before.origin if before else anonymous)
+        self.occupants[nick] = Occupant(
+            origin, account, stanzas.item(presence, "role") == "moderator"
+        )
+
+    def note_line(self, message: Element, usual_nick: str, *, live: bool = False) -> None:
+        """Remember a message of the room's if it is ours."""
+        self.has_history = True
+        id = stanzas.origin_id(message) or message.get("id")
+        nick = stanzas.split(message.get("from", ""))[1]
+        proven = live or (self.occupant_id and self.occupant_id == stanzas.occupant_id(message))
+        # Someone else may have had our nick. Then only the very text that we would send counts.
+        if id and (proven or nick.rstrip("_") in (self.nick.rstrip("_"), usual_nick)):
+            if proven or id not in self._ours:
+                self._ours[id] = None if proven else stanzas.body(message) or ""
+            if stanzas.origin_id(message) and (proven or not self.occupant_id):
+                self.has_our_announcement = True
+            if len(self._ours) > MAX_REMEMBERED:
+                del self._ours[next(iter(self._ours))]
+
+    def has_line(self, id: str | None, body: str) -> bool:
+        return id in self._ours and self._ours[id] in (None, body)
+
+
+def why_refused(presence: Element) -> str:
+    known = _JOIN_ERRORS.get(stanzas.condition(presence) or "")
+    return known or f"cannot join: {stanzas.complaint(presence)}"
+
+
+def why_removed(presence: Element) -> str:
+    codes = stanzas.statuses(presence)
+    return next((why for code, why in _REMOVALS.items() if code in codes), "removed from the room")

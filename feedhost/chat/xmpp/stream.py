@@ -1,0 +1,214 @@
+"""One encrypted, authenticated, resumable XMPP stream. Nothing else imports slixmpp."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Callable
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from slixmpp.clientxmpp import ClientXMPP
+from slixmpp.stanza import Iq, Message, Presence, StreamError, StreamFeatures
+
+from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT
+from feedhost.chat.session import SIGN_IN_TIMEOUT
+
+CLIENT_PORT = 5222
+ADDRESS_TIMEOUT = 10.0  # seconds for each address that DNS gives
+
+_STANZAS = {kind.tag_name(): kind for kind in (Iq, Message, Presence)}
+_STARTTLS = "{urn:ietf:params:xml:ns:xmpp-tls}starttls"
+
+log = logging.getLogger(__name__)
+# Its debug lines hold passwords, and its errors repeat what we report in our own words.
+logging.getLogger("slixmpp").setLevel(logging.CRITICAL)
+
+
+class Stream(ClientXMPP):
+    def __init__(
+        self,
+        address: str,
+        password: str,
+        *,
+        server: tuple[str, int] | None,
+        direct_tls: bool,
+        tls: ssl.SSLContext,
+        loop: asyncio.AbstractEventLoop,
+        on_open: Callable[[], None],
+        on_stanza: Callable[[Element], None],
+    ) -> None:
+        self._run_out_filters = None  # its __del__ reads this, even after an invalid address
+        super().__init__(address, password, ssl_context=tls, loop=loop)
+        if server:
+            self.enable_direct_tls, self.enable_starttls = direct_tls, not direct_tls
+        self._server = server
+        self._where = f"{server[0]}:{server[1]}" if server else self.default_domain
+        self._on_open = on_open
+        self._on_stanza = on_stanza
+        self._outcome: asyncio.Future[str] = loop.create_future()
+        self._deadline: asyncio.TimerHandle | None = None
+        self._tasks: set[asyncio.Future[Any] | None] = set()
+        self._dial_error: object = None
+        self._open = self._leaving = False
+        self._held: list[Element] | None = None  # what waits while we resume
+        self.register_plugin("xep_0198")
+        self.add_filter("in", self._intercept)  # after stream management has counted the stanza
+        handlers: dict[str, Callable[[Any], None]] = {
+            "connection_failed": self._address_failed,
+            "ssl_invalid_chain": lambda error: self.end(self._explain(error)),
+            "failed_all_auth": self._sign_in_failed,
+            "session_start": self._started,
+            "session_resumed": self._resumed,
+            "sm_failed": self._not_resumed,
+            "disconnected": self._disconnected,
+        }
+        for event, handler in handlers.items():
+            self.add_event_handler(event, handler)
+
+    async def run(self) -> str:
+        """Connect, and return why the stream ended, once none of its tasks is left."""
+        try:
+            self._dial(SIGN_IN_TIMEOUT)
+            return await self._outcome
+        finally:
+            self._clear_deadline()
+            for name in list(self.scheduled_events):
+                self.cancel_schedule(name)
+            self._tasks |= {self._run_out_filters, self._current_connection_attempt}
+            self.cancel_connection_attempt()
+            self.abort()
+            # Again and again, since slixmpp's waits can swallow a cancellation.
+            while cancelled := [task for task in self._tasks if task and task.cancel()]:
+                await asyncio.wait(cancelled, timeout=0)
+
+    def send_stanza(self, xml: Element) -> None:
+        if self._held is None:
+            self.send(_STANZAS[xml.tag](self, xml))
+        else:
+            self._held.append(xml)
+
+    def end(self, reason: str) -> None:
+        if not self._outcome.done():
+            self._outcome.set_result(reason)
+
+    def say_goodbye(self) -> None:
+        self._leaving = True
+        if self._open and self._held is None:
+            self.send_raw(self.stream_footer)
+            self._set_deadline(GOODBYE_TIMEOUT)
+        else:
+            self.end("stopping")
+
+    def _dial(self, patience: float) -> None:
+        self._set_deadline(patience)
+        self._tasks = {task for task in self._tasks if task and not task.done()}
+        self._tasks.add(self.connect(*self._server or ()))
+
+    def _set_deadline(self, seconds: float) -> None:
+        self._clear_deadline()
+        reason = f"{self._where} did not let us in within {seconds:.0f} seconds"
+        self._deadline = self.loop.call_later(seconds, self.end, reason)
+
+    def _clear_deadline(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+
+    def _intercept(self, stanza: Any) -> Any:
+        if self._outcome.done():
+            return None
+        if isinstance(stanza, StreamError):
+            # This also keeps slixmpp from following a redirect, which anyone can forge before TLS.
+            self.end(f"{self._where} ended the stream: {stanza['text'] or stanza['condition']}")
+        elif isinstance(stanza, StreamFeatures) and not self._is_or_can_be_encrypted(stanza.xml):
+            self.end(f"{self._where} offers no encryption, so the password was not sent")
+        elif self._open and self._held is None and stanza.xml.tag in _STANZAS:
+            self._on_stanza(stanza.xml)
+        else:
+            return stanza
+        return None
+
+    def _is_or_can_be_encrypted(self, features: Element) -> bool:
+        return isinstance(self.socket, ssl.SSLObject) or features.find(_STARTTLS) is not None
+
+    def _address_failed(self, error: object) -> None:
+        if not isinstance(self._dial_error, ssl.SSLCertVerificationError):  # the most telling
+            self._dial_error = error
+
+    def _sign_in_failed(self, _: object) -> None:
+        self.end(f"could not sign in as {self.requested_jid.bare}: check url and password")
+
+    def _started(self, _: object) -> None:
+        if self._open:
+            self.end(f"{self._where} has forgotten our session")
+        elif not self._outcome.done():
+            self._open = True
+            self._clear_deadline()
+            self._on_open()
+
+    def _resumed(self, _: object) -> None:
+        self._clear_deadline()
+        held, self._held = self._held or [], None
+        for xml in held:
+            self.send_stanza(xml)
+
+    def _not_resumed(self, _: object) -> None:
+        if self._held is not None:
+            self.end(f"{self._where} has forgotten our session")
+
+    def _disconnected(self, reason: object) -> None:
+        was_cut = not (self._leaving or self._outcome.done() or self.disconnect_reason)
+        if was_cut and self._held is None and self.plugin["xep_0198"].sm_id:
+            self._held = []
+            self._dial(CONNECT_TIMEOUT)
+        else:
+            self.end(self._explain(reason))
+
+    def _explain(self, error: object) -> str:
+        match error:
+            case ssl.SSLCertVerificationError():
+                return (
+                    f"the certificate of {self.default_domain} is not accepted "
+                    f"({error.verify_message}); if its authority is your own, name it in ca_file"
+                )
+            case ssl.SSLError():
+                return f"TLS with {self._where} failed: check server and direct_tls"
+            case ConnectionRefusedError():
+                return f"{self._where} refused the connection"
+            case None | ConnectionError() | "End of stream":
+                return f"{self._where} closed the connection"
+        return f"cannot reach {self._where}: {error}"
+
+    # The rest changes how slixmpp behaves.
+
+    def reschedule_connection_attempt(self) -> None:
+        self.end(self._explain(self._dial_error))  # the network retries, with its own back-off
+
+    async def get_dns_records(
+        self, domain: str, port: int | None = None
+    ) -> list[tuple[str, str, str, int]]:
+        # Without SRV records, slixmpp would first try direct TLS on the STARTTLS port.
+        records = await super().get_dns_records(domain, port) or [("", domain, domain, CLIENT_PORT)]
+        return [(record[0] or "xmpp-client", *record[1:]) for record in records]
+
+    async def _attempt_connection(self, *arguments: Any, **options: Any) -> bool:
+        try:
+            async with asyncio.timeout(ADDRESS_TIMEOUT):
+                return await super()._attempt_connection(*arguments, **options)
+        except TimeoutError:
+            self._address_failed("no answer")
+            return False
+
+    async def _handle_stream_features(self, features: StreamFeatures) -> bool | None:
+        self._tasks.add(asyncio.current_task())
+        return await super()._handle_stream_features(features)
+
+    async def start_tls(self) -> bool:
+        self._tasks.add(asyncio.current_task())
+        return await super().start_tls()
+
+    def send_raw(self, data: str | bytes) -> None:
+        if self.transport:  # otherwise stream management sends it again, or the session ends
+            super().send_raw(data)
+
+    def exception(self, exception: Exception) -> None:
+        log.error("%s: a stanza could not be handled", self._where, exc_info=exception)
