@@ -24,9 +24,9 @@ class Duration(float):
         return cls(sum(float(count) * _UNITS[unit[0]] for count, unit in parts))
 
 
-def spell(seconds: float) -> str:
-    """The length in its largest whole unit, such as `3h`."""
+def spell(seconds: float, exact: bool = False) -> str:
+    """The length in its largest unit, rounded down, such as `1h`; or exactly, such as `90m`."""
     for unit in "dhm":
-        if seconds >= _UNITS[unit]:
+        if seconds >= _UNITS[unit] and not (exact and seconds % _UNITS[unit]):
             return f"{seconds // _UNITS[unit]:.0f}{unit}"
     return f"{max(seconds, 0):.0f}s"

@@ -1,0 +1,61 @@
+"""The folder that holds one feedhost's config, database and plugins."""
+
+import fcntl
+import os
+from pathlib import Path
+
+from feedhost.model import FeedhostError
+
+
+class Home:
+    def __init__(self, path: Path | None) -> None:
+        if path is None:
+            import platformdirs
+
+            path = platformdirs.user_data_path("feedhost")
+        self.path = path.expanduser().absolute()
+        self.config = self.path / "feedhost.toml"
+        self.database = self.path / "feedhost.db"
+        self.plugins = self.path / "plugins"
+        self.backups = self.path / "backups"
+        self.known_hosts = self.path / "gemini-hosts"
+        self.doorbell = self.path / "doorbell"  # a FIFO through which commands wake the daemon
+        self._lock = self.path / "daemon.lock"
+
+    def make(self) -> None:
+        """Create it if need be. It holds passwords, so only its user may enter."""
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            status = self.path.stat()
+            shared_by_design = status.st_mode & 0o1000  # sticky, as /tmp is
+            if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not shared_by_design:
+                self.path.chmod(0o700)
+        except OSError as error:
+            raise FeedhostError(
+                f"cannot use {self.path} as the home: {error.strerror}; name another with --home"
+            ) from None
+
+    def lock(self) -> None:
+        """Claim the home until this process ends."""
+        descriptor = os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            process = os.read(descriptor, 20).decode()
+            os.close(descriptor)
+            raise FeedhostError(
+                f"feedhost is already running on {self.path} (process {process}); "
+                "stop it, or name another home with --home"
+            ) from None
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, str(os.getpid()).encode())
+
+    def ring(self, message: bytes = b"") -> bool:
+        """Pass a message to this home's daemon, and say whether one is running."""
+        try:
+            descriptor = os.open(self.doorbell, os.O_WRONLY | os.O_NONBLOCK)
+            with os.fdopen(descriptor, "wb", 0) as doorbell:
+                doorbell.write(message)
+        except OSError:
+            return False
+        return True

@@ -1,0 +1,185 @@
+"""Reads feedhost.toml, and names the key behind any mistake."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Any, get_args, get_origin
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec.structs import replace
+
+from feedhost.config.duration import DAY, Duration
+from feedhost.config.home import Home
+from feedhost.config.settings import ChatSettings, Config, Section
+from feedhost.config.template import parse_template
+from feedhost.model import FeedhostError
+
+MAX_CONFIG_BYTES = 1_000_000
+_NICK = re.compile(r"[^\s\d#&:,!@*?$-][^\s,!@*?]*")
+
+
+def load_config(home: Home) -> Config:
+    """The home's settings, or the defaults where it has no config file."""
+    try:
+        if not home.config.exists():
+            return Config()
+        if home.config.stat().st_size > MAX_CONFIG_BYTES:
+            raise FeedhostError(f"it is over the limit of {MAX_CONFIG_BYTES:,} bytes")
+        table = tomllib.loads(home.config.read_text("utf-8-sig"))
+        return _checked(_section(table, Config, ""), home.path)
+    except UnicodeDecodeError:
+        raise FeedhostError(f"{home.config}: it is not UTF-8; save it as UTF-8") from None
+    except (FeedhostError, OSError, tomllib.TOMLDecodeError) as error:
+        raise FeedhostError(f"{home.config}: {error}") from None
+
+
+def check_interval(interval: float) -> None:
+    if not 1 <= interval <= 7 * DAY:
+        raise FeedhostError("an interval must be from 1s to 7d")
+
+
+def split_address(text: str) -> tuple[str, int]:
+    """HOST:PORT, or [IPv6]:PORT."""
+    host, _, port = text.rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 65536):
+        raise FeedhostError(f"'{text}' is not HOST:PORT, such as 127.0.0.1:8470")
+    return host.strip("[]"), int(port)
+
+
+@contextmanager
+def _key(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FeedhostError(f"{name}: cannot read {error.filename}: {error.strerror}") from None
+    except (FeedhostError, ValueError, msgspec.ValidationError) as error:
+        raise FeedhostError(f"{name}: {error}") from None
+
+
+def _section(table: object, kind: Any, path: str) -> Any:
+    if not isinstance(table, dict):
+        raise FeedhostError(f"{path[:-1]}: expected a section, such as [{_example(kind, path)}]")
+    fields = {field.name: field for field in msgspec.structs.fields(kind)}
+    for key in table:
+        if key not in fields:
+            raise FeedhostError(f"unknown key {path}{key}; {_nearest(key, list(fields), path)}")
+    for key, field in fields.items():
+        if field.required and key not in table:
+            raise FeedhostError(f"{path}{key} is missing")
+    return kind(**{key: _value(table[key], fields[key].type, path + key) for key in table})
+
+
+def _example(kind: Any, path: str) -> str:
+    return "chat.libera" if kind is ChatSettings else path[:-1]
+
+
+def _nearest(key: str, siblings: list[str], path: str) -> str:
+    """The sibling that is nearest in spelling, or the section where the key belongs."""
+    if not get_close_matches(key.lower(), siblings, cutoff=0.75):
+        if key in Config.__struct_fields__:
+            return f"{key} belongs at the top, before any section"
+        for field in msgspec.structs.fields(Config):
+            section = ChatSettings if field.name == "chat" else field.type
+            if key in getattr(section, "__struct_fields__", ()):
+                return f"did you mean {_example(section, field.name + '.')}.{key}?"
+    return f"did you mean {path}{get_close_matches(key.lower(), siblings, cutoff=0)[0]}?"
+
+
+def _value(value: object, kind: Any, path: str) -> object:
+    if kind in Section.__subclasses__():
+        return _section(value, kind, f"{path}.")
+    if ChatSettings in get_args(kind) and isinstance(value, dict):
+        return {name: _value(each, ChatSettings, f"{path}.{name}") for name, each in value.items()}
+    if get_origin(kind) is tuple and isinstance(value, str):
+        raise FeedhostError(f'{path}: expected a list, such as ["{value}"]')
+    with _key(path):
+        return msgspec.convert(value, kind, dec_hook=lambda _, text: Duration.parse(str(text)))
+
+
+def _checked(config: Config, home: Path) -> Config:
+    for name, interval in {
+        "fetch.interval": config.fetch.interval,
+        "fetch.min_interval": config.fetch.min_interval,
+        "updates.interval": config.updates.interval,
+    }.items():
+        with _key(name):
+            check_interval(interval)
+    with _key("fetch.allow_private"):
+        for network in config.fetch.allow_private:
+            ip_network(network, strict=False)
+    with _key("announce.template"):
+        parse_template(config.announce.template)
+    if config.web.listen:
+        with _key("web.listen"):
+            split_address(config.web.listen)
+    for name, url, schemes in (
+        ("fetch.proxy", config.fetch.proxy, ("http",)),
+        ("web.url", config.web.url, ("https", "http")),
+        ("updates.url", config.updates.url, ("https", "http")),
+    ):
+        if url:
+            with _key(name):
+                _check_url(url, schemes)
+    if config.database and not config.database.startswith(("postgresql://", "postgres://")):
+        raise FeedhostError("database: expected postgresql://...; leave it out for SQLite")
+    return replace(
+        config,
+        ca_file=_readable("ca_file", config.ca_file, home),
+        updates=replace(config.updates, root=str(home / config.updates.root)),
+        chat={name: checked_chat(name, chat, home) for name, chat in config.chat.items()},
+    )
+
+
+def checked_chat(name: str, chat: ChatSettings, home: Path) -> ChatSettings:
+    path = f"chat.{name}"
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name) or name == "console":
+        raise FeedhostError(f"{path}: name the network in lower-case letters and digits")
+    with _key(f"{path}.url"):
+        _check_url(chat.url, ("ircs", "irc", "xmpp"))
+        if chat.is_xmpp and "@" not in chat.url:
+            raise FeedhostError("expected the bot's own address, such as xmpp://bot@example.org")
+    if not (chat.nick.isprintable() and (chat.is_xmpp or _NICK.fullmatch(chat.nick))):
+        raise FeedhostError(f"{path}.nick: '{chat.nick}' cannot be a nick")
+    if chat.prefix.split() != [chat.prefix]:
+        raise FeedhostError(f'{path}.prefix: expected something without spaces, such as "!"')
+    with _key(f"{path}.rooms"):
+        for room in chat.rooms:
+            chat.check_room(room.partition(" ")[0])
+    for owner in chat.owners:
+        if not re.fullmatch(r"[^@/\s]+@[^@/\s]+" if chat.is_xmpp else r"(account|mask):\S+", owner):
+            wanted = "alice@example.org" if chat.is_xmpp else "account:alice or mask:*!*@host"
+            raise FeedhostError(f"{path}.owners: '{owner}' is no identity; write it as {wanted}")
+    if chat.server:
+        with _key(f"{path}.server"):
+            split_address(chat.server)
+    password = chat.password
+    if chat.password_file:
+        with _key(f"{path}.password_file"):
+            if password:
+                raise FeedhostError("give either this or password, not both")
+            password = (home / chat.password_file).read_text("utf-8-sig").strip("\r\n")
+    if chat.is_xmpp and not password:
+        raise FeedhostError(f"{path}.password is missing")
+    certificate = _readable(f"{path}.certificate", chat.certificate, home)
+    return replace(chat, password=password, certificate=certificate)
+
+
+def _check_url(url: str, schemes: tuple[str, ...]) -> None:
+    parts = urlsplit(url)
+    if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+        raise FeedhostError("expected " + " or ".join(f"{scheme}://HOST" for scheme in schemes))
+
+
+def _readable(key: str, name: str | None, home: Path) -> str | None:
+    if not name:
+        return None
+    path = home / Path(name).expanduser()
+    with _key(key):
+        if b"-----BEGIN CERTIFICATE-----" not in path.read_bytes():
+            raise FeedhostError(f"{path} holds no PEM certificate")
+    return str(path)

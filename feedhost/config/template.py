@@ -1,0 +1,80 @@
+"""The syntax of announcement templates: `$title`, `${title}`, `$$`, and style switches."""
+
+import re
+from difflib import get_close_matches
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from feedhost.model import FeedhostError
+
+MAX_TEMPLATE_LENGTH = 400
+VARIABLES = (
+    *("title", "link", "author", "date", "summary", "tags", "id", "enclosure", "comments"),
+    *("feed_title", "feed_name", "feed_link"),
+)
+# As Limnoria's and maubot's users spell them.
+ALIASES = {
+    "description": "summary",
+    "content": "summary",
+    "published": "date",
+    "updated": "date",
+    "guid": "id",
+    "feed_url": "feed_link",
+}
+# In the order of IRC's colour numbers.
+COLORS = (
+    *("white", "black", "navy", "green", "red", "brown", "purple", "orange"),
+    *("yellow", "lime", "teal", "cyan", "blue", "pink", "grey", "silver"),
+)
+_SWITCHES = {"\x02": "bold", "\x1d": "italic", "\x1f": "underline", "\x0f": "reset"}
+_TOKEN = re.compile(
+    r"\$(?P<dollar>\$)|\$\{(?P<braced>\w+)\}|\$(?P<name>[A-Za-z_]+)"
+    r"|(?P<code>[\x02\x1d\x1f\x0f])|(?P<ink>\x03)(?:(?P<color>\d\d?)(?:,\d\d?)?)?"
+    r"|(?P<text>\$|[^$\x02\x03\x0f\x1d\x1f]+)"
+)
+
+
+class Part(Struct, frozen=True):
+    text: str = ""
+    variable: str | None = None
+    bold: bool = False
+    italic: bool = False
+    underline: bool = False
+    color: int | None = None
+
+
+@lru_cache(maxsize=1024)
+def parse_template(template: str) -> tuple[Part, ...]:
+    if len(template) > MAX_TEMPLATE_LENGTH:
+        raise FeedhostError(f"a template can be at most {MAX_TEMPLATE_LENGTH} characters long")
+    parts = []
+    style = Part()
+    for token in _TOKEN.finditer(template):
+        name = (token["braced"] or token["name"] or _SWITCHES.get(token["code"], "")).lower()
+        name = ALIASES.get(name, name)
+        if token["ink"]:
+            number = int(token["color"] or 99)
+            style = replace(style, color=number if number < len(COLORS) else None)
+        elif not name:
+            parts.append(replace(style, text=token["dollar"] or token["text"]))
+        elif name in VARIABLES:
+            parts.append(replace(style, variable=name))
+        else:
+            style = _switch(style, name)
+    if not any(part.variable for part in parts):
+        raise FeedhostError("a template needs at least one variable, such as $title or $link")
+    return tuple(parts)
+
+
+def _switch(style: Part, name: str) -> Part:
+    if name == "reset":
+        return Part()
+    if name in COLORS:
+        return replace(style, color=COLORS.index(name))
+    if name in _SWITCHES.values():
+        return replace(style, **{name: not getattr(style, name)})
+    known = [*VARIABLES, *COLORS, *_SWITCHES.values()]
+    nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
+    raise FeedhostError(f"templates have no ${name}; the nearest is ${nearest}")
