@@ -1,0 +1,1 @@
+"""The query language that search, filters, watches and mixes share."""
