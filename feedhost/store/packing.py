@@ -1,0 +1,54 @@
+"""An entry in the forms that are stored: a compressed body, and words for the index.
+
+The parsing workers import this, so it must not import SQLAlchemy.
+"""
+
+import threading
+
+import msgspec
+import zstandard
+
+from feedhost.formats.html import html_to_text
+from feedhost.model import Entry
+from feedhost.query.matching import Subject
+from feedhost.query.words import Words, fold
+
+encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Entry).decode
+
+
+class _Codecs(threading.local):
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codecs = _Codecs()
+
+
+def pack(entry: Entry) -> bytes:
+    return _codecs.compress(encode(entry))
+
+
+def unpack(body: bytes) -> Entry:
+    return _decode(_codecs.decompress(body))
+
+
+def plain_text(entry: Entry) -> dict[str, str]:
+    """The text of each field of `Words`."""
+    parts = [html_to_text(html) for html in (entry.content, entry.summary) if html]
+    parts += [text for _, text in entry.fields]
+    return {
+        "body": " ".join(parts),
+        "title": entry.title or "",
+        "author": entry.author or "",
+        "tag": ", ".join(entry.tags),
+    }
+
+
+def words_of(entry: Entry) -> Words:
+    return Words(*map(fold, plain_text(entry).values()))
+
+
+def subject_of(entry: Entry, date: int, words: Words | None = None) -> Subject:
+    return Subject(words or words_of(entry), date, lambda: plain_text(entry))

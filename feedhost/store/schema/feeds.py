@@ -1,0 +1,84 @@
+"""Feeds and their items. Times are Unix seconds."""
+
+from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, Table, Text, text
+
+from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
+
+feeds = Table(
+    "feeds",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),  # of the first URL and the headers
+    Column("url", Text, nullable=False),
+    Column("host", Text, nullable=False),
+    Column("headers", Text, nullable=False),  # "Name: value" lines
+    flag("trusted"),  # the operator named it, so it may be at a private address
+    Column("title", Text),
+    Column("site", Text),
+    flag("primed"),  # it has been read, so whatever appears from now on is news
+    Column("etag", Text),
+    Column("last_modified", Text),
+    Column("digest", BigInteger),  # of the last body
+    Column("ttl", BigInteger),
+    Column("fresh_for", Double),  # by Cache-Control or Expires
+    Column("oldest", BigInteger),  # the earliest date that it ever listed
+    Column("fetched_at", Double),
+    Column("read_at", Double),  # when it last sent a body
+    Column("news_at", Double),
+    tally("unmodified"),  # 304s in a row
+    tally("failures"),
+    Column("failing_since", Double),
+    Column("error", Text),
+    flag("reported"),  # its rooms know of the error
+    Column("moved_to", Text),
+    tally("moves"),
+    Column("interval", Double),  # the shortest that a subscription asks for
+    Column("due_at", Double, index=True),  # NULL when it is not polled
+    Column("orphaned_at", Double),  # when its last subscription went
+    Column("node", Text),  # the process that is fetching it
+    Column("leased_until", Double),
+    sqlite_autoincrement=True,
+)
+_leased = text("leased_until IS NOT NULL")
+Index("feeds_leased", feeds.c.leased_until, sqlite_where=_leased, postgresql_where=_leased)
+
+# Hosts that sent Retry-After.
+holds = Table(
+    "holds",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    owned_by("feed_id", "feeds"),
+    Column("date", BigInteger, nullable=False, index=True),
+    Column("found", BigInteger, nullable=False),
+    Column("edited", BigInteger),
+    flag("revised"),  # by a plugin, so it differs from what the feed lists
+    Column("body", LargeBinary, nullable=False),  # see store/packing.py
+    Index("items_by_feed", "feed_id", "date"),
+)
+
+# What identifies each entry ever seen. It outlives a pruned or dropped item, which therefore
+# never counts as new again.
+sightings = Table(
+    "sightings",
+    metadata,
+    owned_by("feed_id", "feeds", primary_key=True),
+    Column("item_id", Id, primary_key=True, autoincrement=False),
+    Column("listed", BigInteger),  # the entry's fingerprint, while the feed lists it
+    *(Column(mark, BigInteger) for mark in ("guid", "link", "title", "text", "date")),
+    sqlite_with_rowid=False,
+)
+
+# Item ids come from here, so that they rise in commit order and are never used twice.
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)

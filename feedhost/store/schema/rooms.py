@@ -1,0 +1,81 @@
+"""Who wants which feed, and what is waiting to be said."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
+from sqlalchemy import UniqueConstraint as Unique
+
+from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
+
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("room", Text, nullable=False),  # see store/rooms.py
+    owned_by("feed_id", "feeds", index=True),
+    Column("name", Text, nullable=False),
+    Column("folder", Text),
+    flag("announce", default=True),
+    Column("filter", Text),
+    Column("template", Text),
+    Column("interval", Double),
+    flag("edits"),
+    flag("notice"),
+    Column("digest", Text),
+    Unique("room", "name"),
+    Unique("room", "feed_id"),
+    sqlite_autoincrement=True,
+)
+
+rooms = Table(
+    "rooms",
+    metadata,
+    Column("room", Text, primary_key=True),
+    Column("joined", Boolean),  # NULL leaves it to the config file
+    Column("key", Text),
+    Column("paused_until", Double),
+    Column("quiet_from", Integer),  # minutes after midnight
+    Column("quiet_until", Integer),
+    Column("timezone", Text, nullable=False, server_default="UTC"),
+)
+
+watches = Table(
+    "watches",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("room", Text, nullable=False, index=True),
+    Column("query", Text, nullable=False),
+    Column("mention", Text),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("room", Text, nullable=False),
+    owned_by("subscription_id", "subscriptions"),
+    Column("item_id", Id),
+    Column("kind", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("text", Text),
+    Column("story", BigInteger),  # shared by items that are the same story in different feeds
+    Column("place", BigInteger),  # the row that it follows in the queue, if not the last
+    Column("fold", Text, index=True),  # an unguessable name for the rows folded together
+    flag("asked"),  # for with `more`, so it is neither folded again nor held back
+    Column("queued_at", Double, nullable=False),
+    Column("not_before", Double, nullable=False, server_default="0"),
+    tally("refusals"),
+    Column("error", Text),
+    Column("sent_at", Double),
+    Index("outbox_by_state", "state", "room"),
+    Index("outbox_by_story", "story", "room"),
+    Index("outbox_by_item", "subscription_id", "item_id"),
+    sqlite_autoincrement=True,
+)
+
+# How each network and room is doing, kept here so that any process can report it.
+connections = Table(
+    "connections",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("trouble", Text),
+    Column("since", Double, nullable=False),
+)

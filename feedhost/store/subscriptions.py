@@ -1,0 +1,78 @@
+"""Which room follows which feed, under what name and with what settings."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, select
+
+from feedhost.store.rooms import is_spoken_to
+from feedhost.store.rows import columns
+from feedhost.store.schema.feeds import feeds
+from feedhost.store.schema.rooms import subscriptions
+
+
+class Subscription(Struct, frozen=True, gc=False):
+    id: int
+    room: str
+    feed_id: int
+    name: str
+    folder: str | None
+    announce: bool
+    filter: str | None
+    template: str | None
+    interval: float | None
+    edits: bool
+    notice: bool
+    digest: str | None
+    # The feed's own:
+    url: str
+    title: str | None
+    site: str | None
+    error: str | None
+
+
+_ALL = (
+    select(*columns(subscriptions, Subscription), *feeds.c["url", "title", "site", "error"])
+    .join_from(subscriptions, feeds)
+    .order_by(subscriptions.c.name, subscriptions.c.room)
+)
+
+
+def in_room(conn: Connection, room: str | None) -> list[Subscription]:
+    """By name. None stands for every room."""
+    return _where(conn) if room is None else _where(conn, subscriptions.c.room == room)
+
+
+def visible(conn: Connection, room: str | None) -> list[Subscription]:
+    """A room's, or for None the operator's: all but those of web users and mixes."""
+    return [each for each in in_room(conn, room) if room is not None or is_spoken_to(each.room)]
+
+
+def of_feeds(conn: Connection, ids: Collection[int]) -> list[Subscription]:
+    return _where(conn, subscriptions.c.feed_id.in_(ids))
+
+
+def get(conn: Connection, subscription_id: int) -> Subscription:
+    return _where(conn, subscriptions.c.id == subscription_id)[0]
+
+
+def feed_ids(conn: Connection, room: str | None) -> set[int]:
+    ids = select(subscriptions.c.feed_id)
+    return set(conn.scalars(ids if room is None else ids.where(subscriptions.c.room == room)))
+
+
+def add(conn: Connection, rows: Sequence[dict[str, object]]) -> None:
+    if rows:
+        conn.execute(subscriptions.insert(), rows)
+
+
+def change(conn: Connection, subscription_id: int, **values: object) -> None:
+    conn.execute(subscriptions.update().where(subscriptions.c.id == subscription_id).values(values))
+
+
+def remove(conn: Connection, subscription_id: int) -> None:
+    conn.execute(subscriptions.delete().where(subscriptions.c.id == subscription_id))
+
+
+def _where(conn: Connection, *conditions: ColumnElement[bool]) -> list[Subscription]:
+    return [Subscription(*row) for row in conn.execute(_ALL.where(*conditions))]

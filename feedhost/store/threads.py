@@ -1,0 +1,76 @@
+"""The database as the reactor sees it: transactions run on threads, and topics call back."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection
+from twisted.internet.threads import deferToThreadPool
+from twisted.python.threadpool import ThreadPool
+
+from feedhost.store.database import Database
+from feedhost.store.signals import Topic
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+READERS = 3
+
+
+class Store:
+    def __init__(self, reactor: Any, database: Database) -> None:
+        self.database = database
+        self._reactor = reactor
+        self._readers = ThreadPool(0, READERS, "store-reader")
+        self._writer = ThreadPool(0, 1, "store-writer")
+        self._callbacks: dict[str, list[Callable[[], None]]] = defaultdict(list)
+        self._stop_listening: Callable[[], None] | None = None
+        database.on_commit = lambda topics: reactor.callFromThread(self._raise, topics)
+        self._readers.start()
+        self._writer.start()
+
+    async def read(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._run(
+            self._readers, self.database.read, lambda c: work(c, *args, **kwargs)
+        )
+
+    async def write(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._run(
+            self._writer, self.database.write, lambda c: work(c, *args, **kwargs)
+        )
+
+    def on(self, topic: Topic, callback: Callable[[], None]) -> None:
+        self._callbacks[topic].append(callback)
+
+    def listen(self) -> None:
+        """Hear other processes' topics as well as our own. Only a daemon does."""
+        self._stop_listening = self.database.backend.listen(self._reactor, self._raise)
+
+    def close(self) -> None:
+        if self._stop_listening:
+            self._stop_listening()
+        self._readers.stop()
+        self._writer.stop()
+        self.database.close()
+
+    async def _run(
+        self,
+        pool: ThreadPool,
+        transaction: Callable[[], AbstractContextManager[Connection]],
+        work: Callable[[Connection], T],
+    ) -> T:
+        def run() -> T:
+            with transaction() as conn:
+                return work(conn)
+
+        return await deferToThreadPool(self._reactor, pool, run)
+
+    def _raise(self, topics: str) -> None:
+        for topic in set(topics):
+            for callback in self._callbacks[topic]:
+                callback()
