@@ -1,0 +1,177 @@
+"""Decides which of a document's entries are new. Pure.
+
+Publishers change, repeat and omit every part of an entry, so no one part decides:
+
+1. Each known item stands for one entry at most, and the closest match takes it.
+2. An entry is a known item when what they share weighs as much as what differs.
+3. A value that several entries have, such as one id for all, is no evidence of sameness.
+4. A part that changed in most entries at once, such as all the ids, is no evidence of difference.
+5. An unseen entry at the old end, older than all that was ever listed, is backlog and not news.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations, pairwise
+from operator import attrgetter
+
+from msgspec import Struct
+
+from feedhost.store.marks import Marks, Sighting
+
+_SHARED = {"guid": 4, "link": 3, "title": 2, "text": 2, "date": 3}
+_DIFFERENT = {"guid": 4, "link": 3, "title": 2, "text": 1, "date": 1}
+# What has left the feed and comes back with a new date is more likely a recurrence than an edit.
+_REDATED_AFTER_LEAVING = 4
+_PLACEHOLDER_DATES_END = 86400 * 366  # software writes 1970 for "unknown"
+
+# More parts first; among equals the id last, as some feeds number their entries by position.
+_CLOSEST_FIRST = [
+    parts
+    for size in range(len(_SHARED), 0, -1)
+    for parts in sorted(combinations(_SHARED, size), key=lambda parts: "guid" in parts)
+    if parts != ("date",)
+]
+
+
+class Identified(Struct, frozen=True):
+    """Entries are named by their position in the document."""
+
+    known: dict[int, Sighting]
+    unseen: list[int]  # oldest first
+    backlog: set[int]  # those of the unseen that are not news
+    oldest: int | None
+
+
+def identify(entries: Sequence[Marks], seen: Sequence[Sighting], oldest: int | None) -> Identified:
+    """`oldest` is the earliest date that the feed has listed before."""
+    distinct = _without_repeats(entries)
+    known = _recognise(distinct, seen) if seen else {}
+    unseen = [position for position in distinct if position not in known]
+    oldest_first = _is_oldest_first(distinct, known, unseen)
+    if not oldest_first:
+        unseen.reverse()
+    dates = {
+        position: entry.date
+        for position, entry in distinct.items()
+        if entry.date and entry.date > _PLACEHOLDER_DATES_END
+    }
+    if all(position in dates for position in unseen):
+        unseen.sort(key=dates.__getitem__)
+
+    backlog = set()
+    # One earlier item alone may have been misdated, unless its place in the document agrees.
+    if oldest and (known or len(seen) > 1):
+        newest_known = (max if oldest_first else min)(known, default=None)
+        backlog = {
+            position
+            for position in unseen
+            if dates.get(position, oldest) < oldest
+            and (newest_known is None or (position < newest_known) == oldest_first)
+        }
+    earliest = min([*dates.values(), *([oldest] if oldest else [])], default=None)
+    return Identified(known, unseen, backlog, earliest)
+
+
+def _without_repeats(entries: Sequence[Marks]) -> dict[int, Marks]:
+    first: dict[object, int] = {}
+    for position, entry in enumerate(entries):
+        whole = entry.link and entry.date
+        first.setdefault(
+            (entry.link, entry.title, entry.text, entry.date) if whole else entry, position
+        )
+    return {position: entries[position] for position in first.values()}
+
+
+def _is_oldest_first(entries: dict[int, Marks], known: dict[int, Sighting], new: list[int]) -> bool:
+    dates = [date for position in sorted(known) if (date := entries[position].date)]
+    if dates and dates[0] != dates[-1]:
+        rises = sum(a < b for a, b in pairwise(dates))
+        return rises * 2 >= len(dates)
+    undated = all(entries[position].date is None for position in new)
+    return bool(known and new) and undated and new[0] > max(known)
+
+
+def _recognise(entries: dict[int, Marks], seen: Sequence[Sighting]) -> dict[int, Sighting]:
+    common = {
+        (part, value)
+        for group in (list(entries.values()), [each.marks for each in seen])
+        for part in _SHARED
+        for value, count in Counter(map(attrgetter(part), group)).items()
+        if count > 1
+    }
+
+    def shared(entry: Marks, old: Marks) -> int:
+        return sum(
+            weight
+            for part, weight in _SHARED.items()
+            if (value := getattr(entry, part)) is not None
+            and value == getattr(old, part)
+            and (part, value) not in common
+        )
+
+    likely = _pair(entries, seen, lambda entry, old: shared(entry, old.marks) > 0)
+    restless = _restless([_differences(entries[at], old.marks) for at, old in likely.items()])
+
+    def is_same(entry: Marks, old: Sighting) -> bool:
+        differences = _differences(entry, old.marks)
+        evidence = shared(entry, old.marks)
+        if "guid" in differences and not evidence:
+            return False
+        if entry.guid == entry.link and old.marks.guid == old.marks.link:
+            differences.discard("guid")  # one change, not two
+        differences -= restless
+        against = sum(_DIFFERENT[part] for part in differences)
+        if "date" in differences and old.listed is None:
+            against += _REDATED_AFTER_LEAVING
+        return evidence >= against
+
+    return _pair(entries, seen, is_same)
+
+
+def _differences(entry: Marks, old: Marks) -> set[str]:
+    return {
+        part
+        for part in _SHARED
+        if None not in (pair := (getattr(entry, part), getattr(old, part))) and pair[0] != pair[1]
+    }
+
+
+def _restless(pairs: list[set[str]]) -> set[str]:
+    """The parts that changed in most of the pairs that are plainly one item."""
+    plain = [each for each in pairs if "title" not in each and not {"link", "text"} <= each]
+    changes = Counter(part for differences in plain for part in differences)
+    return {part for part, count in changes.items() if count > max(1, len(plain) / 2)}
+
+
+def _pair(
+    entries: dict[int, Marks],
+    seen: Sequence[Sighting],
+    accept: Callable[[Marks, Sighting], bool],
+) -> dict[int, Sighting]:
+    # The likeliest candidate for a key goes last, where it is taken from.
+    ranked = sorted(seen, key=lambda old: (old.listed is not None, old.item_id))
+    free = {old.item_id: old for old in ranked}
+    waiting = dict(entries)
+    pairs: dict[int, Sighting] = {}
+
+    def match(key: Callable[[Marks], object], exact: bool) -> None:
+        candidates = defaultdict(list)
+        for old in free.values():
+            candidates[key(old.marks)].append(old)
+        for position, entry in list(waiting.items()):
+            found = candidates.get(key(entry))
+            if found and (exact or accept(entry, found[-1])):
+                pairs[position] = free.pop(found.pop().item_id)
+                del waiting[position]
+
+    match(lambda marks: marks, exact=True)
+    for parts in _CLOSEST_FIRST:
+        if waiting and free:
+            match(partial(_values, parts), exact=False)
+    return pairs
+
+
+def _values(parts: tuple[str, ...], marks: Marks) -> object:
+    values = tuple(getattr(marks, part) for part in parts)
+    return object() if None in values else values  # a missing part equals nothing

@@ -1,0 +1,104 @@
+"""The pool of parsing processes, each driven by a thread that waits on its pipes."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from queue import Empty, LifoQueue
+from typing import Any
+
+import msgspec
+from twisted.internet.threads import deferToThreadPool
+from twisted.python.threadpool import ThreadPool
+
+from feedhost.polling.reading import Reading, Task, Unreadable
+from feedhost.polling.worker import PARSE_SECONDS, receive, send
+
+log = logging.getLogger(__name__)
+
+# More would only wait for the database's one writer.
+WORKERS = min(os.cpu_count() or 1, 3)
+SPARE_SECONDS = 5
+# A process keeps the memory that a large document took, so it is replaced after one.
+LARGE_BYTES = 4_000_000
+
+_decode = msgspec.msgpack.Decoder(Reading | Unreadable).decode
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "feedhost.polling.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # out of reach of the terminal's Ctrl-C
+        )
+
+    def read(self, task: Task) -> Reading | Unreadable | None:
+        """None if the process died."""
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):
+            send(self._process.stdin, task)
+        answer = receive(self._process.stdout)
+        return _decode(answer) if answer else None
+
+    def end(self) -> int:
+        with suppress(BrokenPipeError), self._process as process:
+            process.kill()
+        return self._process.wait()
+
+
+class Parsers:
+    def __init__(self, reactor: Any) -> None:
+        self._reactor = reactor
+        self._idle: LifoQueue[_Worker] = LifoQueue()
+        self._threads = ThreadPool(0, WORKERS, "parser")
+        self._threads.start()
+        self._trim_timer: Any = None
+
+    def warm_up(self) -> None:
+        """Start one process now, so that the first document does not wait for it."""
+        self._threads.callInThread(lambda: self._idle.put(_Worker()))
+
+    async def read(self, task: Task) -> Reading | Unreadable:
+        result = await deferToThreadPool(self._reactor, self._threads, self._read, task)
+        if self._trim_timer and self._trim_timer.active():
+            self._trim_timer.reset(SPARE_SECONDS)
+        else:
+            self._trim_timer = self._reactor.callLater(SPARE_SECONDS, self._trim, 1)
+        return result
+
+    def close(self) -> None:
+        if self._trim_timer and self._trim_timer.active():
+            self._trim_timer.cancel()
+        self._threads.stop()
+        self._trim(0)
+
+    def _read(self, task: Task) -> Reading | Unreadable:
+        # An idle process may have been killed, so one death does not condemn the document.
+        for start in (self._take, _Worker):
+            worker = start()
+            if result := worker.read(task):
+                if len(task.body) > LARGE_BYTES:
+                    worker.end()
+                else:
+                    self._idle.put(worker)
+                return result
+            status = worker.end()
+            if status == -signal.SIGALRM:
+                return Unreadable(f"reading it took over {PARSE_SECONDS} seconds")
+            log.warning("a parsing process ended with status %d; starting another", status)
+        return Unreadable("the parser crashed on it")
+
+    def _take(self) -> _Worker:
+        try:
+            return self._idle.get_nowait()
+        except Empty:
+            return _Worker()
+
+    def _trim(self, keep: int) -> None:
+        with suppress(Empty):
+            while self._idle.qsize() > keep:
+                self._idle.get_nowait().end()

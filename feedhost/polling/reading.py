@@ -1,0 +1,54 @@
+"""A document made ready to identify and store. This is the work that the worker processes do."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from feedhost.model import Document, Entry, FeedRef
+from feedhost.query.words import Words
+from feedhost.store.marks import Marks, address_mark, digest, marks_of
+from feedhost.store.packing import encode, pack, words_of
+
+
+class Task(Struct, frozen=True, array_like=True):
+    body: bytes
+    url: str
+    content_type: str | None
+    listed: frozenset[int]  # fingerprints of the entries that are stored already
+    discover: bool = False
+
+
+class Fresh(Struct, frozen=True, array_like=True, gc=False):
+    """An entry that differs from all that its feed listed last time."""
+
+    fingerprint: int
+    marks: Marks
+    body: bytes
+    words: Words
+
+
+class Reading(Struct, frozen=True, tag=True):
+    title: str | None
+    site: str | None
+    ttl: int | None
+    cut_short: bool
+    entries: list[Fresh | int]  # in document order; an unchanged one is only its fingerprint
+
+
+class Unreadable(Struct, frozen=True, tag=True):
+    reason: str
+    offers: list[FeedRef] = []  # the feeds that it points to, if it is a page
+
+
+def prepare(document: Document, listed: Collection[int]) -> Reading:
+    site = address_mark(document.link)
+
+    def ready(entry: Entry) -> Fresh | int:
+        fingerprint = digest(encode(entry))
+        if fingerprint in listed:
+            return fingerprint
+        words = words_of(entry)
+        return Fresh(fingerprint, marks_of(entry, words, site), pack(entry), words)
+
+    entries = [ready(entry) for entry in document.entries]
+    return Reading(document.title, document.link, document.ttl, document.cut_short, entries)

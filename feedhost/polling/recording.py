@@ -1,0 +1,150 @@
+"""Writes polls down: items, their outbox rows and the feed's new state, in one transaction."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from feedhost.config.duration import spell
+from feedhost.polling import schedule
+from feedhost.polling.changes import Arrival, Changes
+from feedhost.polling.routing import News, queue_news, queue_note
+from feedhost.polling.schedule import Attempt
+from feedhost.store import feeds, items, sightings
+from feedhost.store.feeds import Feed
+from feedhost.store.items import NewItem
+from feedhost.store.signals import Topic, signal
+
+
+class Poll(Struct, frozen=True):
+    feed: Feed  # as it was when the poll began
+    attempt: Attempt | None = None  # None if it was not fetched after all
+    changes: Changes | None = None
+
+
+class Recorded(Struct, frozen=True):
+    before: Feed
+    after: Feed
+    new: list[int]  # item ids
+    edited: list[int]
+
+
+def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float) -> list[Recorded]:
+    """A poll is dropped if another was recorded since it began, for it rests on an old state."""
+    current = feeds.get(conn, [poll.feed.id for poll in polls])
+    valid = [
+        (feed, poll.attempt, poll.changes)
+        for poll in polls
+        if poll.attempt
+        and (feed := current.get(poll.feed.id))
+        and (feed.fetched_at, feed.primed) == (poll.feed.fetched_at, poll.feed.primed)
+    ]
+    batch = _Batch(conn, now, sum(len(changes.arrivals) for *_, changes in valid if changes))
+    results = []
+    for before, attempt, changes in valid:
+        feed = before
+        new: list[int] = []
+        edited: list[int] = []
+        if changes:
+            new, edited = batch.take(feed, changes)
+            feed = _described(feed, changes, now if new or edited or not feed.primed else None)
+        feed = schedule.advance(feed, attempt, now, interval)
+        if before.due_at == feeds.ASKED:
+            feed = replace(feed, due_at=feeds.ASKED)
+        if until := schedule.hold_until(attempt, now):
+            feeds.hold(conn, before.host, until)
+        if schedule.needs_report(feed, now):
+            queue_note(conn, feed.id, _failure_report(feed, now), now)
+            feed = replace(feed, reported=True)
+        results.append(Recorded(before, feed, new, edited))
+    feeds.save(conn, [(each.before, each.after) for each in results])
+    batch.write()
+    return results
+
+
+def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: float) -> None:
+    """Work the waits out again, after a change of interval or a clock that was set back."""
+    changes = [
+        (feed, replace(feed, due_at=schedule.due_at(feed, min(feed.fetched_at, now), interval)))
+        for feed in waiting
+        if feed.fetched_at and (feed.due_at or 0) > feeds.ASKED_AND_TAKEN
+    ]
+    feeds.save(conn, changes)
+    signal(conn, Topic.FEEDS)
+
+
+def _described(feed: Feed, changes: Changes, news_at: float | None) -> Feed:
+    reading = changes.reading
+    return replace(
+        feed,
+        title=reading.title or feed.title,
+        site=reading.site or feed.site,
+        ttl=reading.ttl,
+        oldest=changes.oldest,
+        primed=True,
+        news_at=news_at or feed.news_at,
+    )
+
+
+def _failure_report(feed: Feed, now: float) -> str:
+    if feed.due_at is None:
+        return f"This feed is gone, and is no longer polled: {feed.error}"
+    return (
+        f"This feed has been failing for {spell(now - (feed.failing_since or now))}: {feed.error}"
+    )
+
+
+class _Batch:
+    """Many feeds' items, written together because the index is far quicker that way."""
+
+    def __init__(self, conn: Connection, now: float, most: int) -> None:
+        self._conn = conn
+        self._now = now
+        self._ids = iter(items.reserve_ids(conn, most) if most else ())
+        self._items: list[NewItem] = []
+        self._sightings: list[sightings.New] = []
+        self._news: list[News] = []
+
+    def take(self, feed: Feed, changes: Changes) -> tuple[list[int], list[int]]:
+        """Returns the ids of the new items, and of the edited ones."""
+        new = []
+        versions = {}
+        for arrival in changes.arrivals:
+            if arrival.item_id is not None:
+                versions[arrival.item_id] = arrival
+                continue
+            fresh, item_id = arrival.fresh, next(self._ids)
+            self._sightings.append((feed.id, item_id, fresh.fingerprint, fresh.marks))
+            if not arrival.dropped:
+                date = int(min(fresh.marks.date or self._now, self._now))
+                self._items.append(
+                    NewItem(item_id, feed.id, date, fresh.body, fresh.words, arrival.revised)
+                )
+                new.append(item_id)
+                if arrival.is_news:
+                    self._news.append(News(feed.id, item_id, date, arrival))
+        sightings.change(self._conn, feed.id, changes.resighted)
+        return new, self._rewrite(feed, versions) if versions else []
+
+    def write(self) -> None:
+        sightings.add(self._conn, self._sightings)
+        queue_news(self._conn, self._news, self._now)
+        items.add(self._conn, self._items, self._now)
+
+    def _rewrite(self, feed: Feed, versions: dict[int, Arrival]) -> list[int]:
+        # A new date or link is not worth undoing a plugin's work on the item.
+        keep = items.revised_among(self._conn, versions)
+        touched = {i: a.entry for i, a in versions.items() if not a.is_news and i not in keep}
+        items.rewrite(self._conn, touched, revised=False)
+        edited = []
+        for revised in (False, True):
+            entries = {
+                item_id: arrival.entry
+                for item_id, arrival in versions.items()
+                if arrival.is_news and not arrival.dropped and arrival.revised == revised
+            }
+            edited += items.rewrite(self._conn, entries, revised=revised, edited=self._now)
+        if feed.primed:
+            self._news += [News(feed.id, item.id, item.date, versions[item.id]) for item in edited]
+        return [item.id for item in edited]

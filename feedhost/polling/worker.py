@@ -1,0 +1,54 @@
+"""A parsing process: tasks on standard input, results on standard output, until its parent goes."""
+
+import gc
+import signal
+import sys
+from typing import IO
+
+import msgspec
+
+from feedhost.model import FeedhostError
+from feedhost.polling.reading import Reading, Task, Unreadable, prepare
+
+PARSE_SECONDS = 60
+
+
+def send(pipe: IO[bytes], value: object) -> None:
+    data = msgspec.msgpack.encode(value)
+    pipe.write(len(data).to_bytes(4) + data)
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> bytes:
+    """Empty when the other side has gone."""
+    size = int.from_bytes(pipe.read(4))
+    data = pipe.read(size)
+    return data if len(data) == size else b""
+
+
+def read(task: Task) -> Reading | Unreadable:
+    from feedhost.formats.feed import parse_feed
+
+    try:
+        return prepare(parse_feed(task.body, task.url, task.content_type), task.listed)
+    except FeedhostError as error:
+        if not task.discover:
+            return Unreadable(str(error))
+        from feedhost.formats.discovery import discover
+
+        return Unreadable(str(error), discover(task.body, task.url, task.content_type))
+
+
+def main() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    read(Task(b"<rss/>", "http://localhost/", None, frozenset()))  # imports, ahead of need
+    gc.freeze()
+    while data := receive(sys.stdin.buffer):
+        signal.alarm(PARSE_SECONDS)
+        result = read(msgspec.msgpack.decode(data, type=Task))
+        signal.alarm(0)
+        send(sys.stdout.buffer, result)
+
+
+if __name__ == "__main__":
+    main()
