@@ -58,6 +58,15 @@ class Message(Struct, frozen=True):
     text: str  # without formatting codes
     action: bool = False  # said with /me
 
+    @property
+    def place(self) -> str:
+        """Where an answer goes: `NETWORK/NAME` of the room or of the sender, or `console`."""
+        return (
+            self.network
+            if self.room == self.network
+            else f"{self.network}/{self.room or self.address}"
+        )
+
 
 class Offline(FeedhostError):
     """The line was not confirmed because we are not connected, or not in the room."""

@@ -27,12 +27,12 @@ class _Document(Struct):
 
 
 def call(message: Message, text: str) -> Json:
-    room = message.room and f"{message.network}/{message.room}"
+    room = message.room and message.place
     return {
         "text": text,
         "sender": message.nick,
         "room": room,
-        "reply_to": room or f"{message.network}/{message.address}",
+        "reply_to": message.place,
         "identity": message.identity,
         "rights": message.rights,
         "action": message.action,

@@ -1,0 +1,1 @@
+"""The way of a line, from the outbox to its room."""

@@ -1,0 +1,108 @@
+"""Carries the outbox to the rooms: one line in flight for each, marked sent once confirmed."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from feedhost.chat.network import Offline
+from feedhost.config.duration import DAY
+from feedhost.delivery import timing
+from feedhost.delivery.planning import Letter, Style, next_letter
+from feedhost.hosting.process import PluginFailed
+from feedhost.model import FeedhostError
+from feedhost.store import outbox
+from feedhost.store.job import Job
+from feedhost.store.signals import Topic
+from feedhost.store.threads import Store
+
+log = logging.getLogger(__name__)
+
+OFFLINE_RETRY_SECONDS = 1
+# Timers do not follow the wall clock when it is set, or when the machine sleeps.
+LONGEST_WAIT = 600
+
+
+class Route(Struct, frozen=True):
+    """The way to one room. `send` returns once the line is confirmed."""
+
+    style: Style
+    send: Callable[[Letter], Awaitable[None]]
+
+
+class Couriers:
+    def __init__(self, reactor: Any, store: Store, route: Callable[[str], Route | None]) -> None:
+        """`route` gives None for a room that cannot be reached from here just now."""
+        self._reactor = reactor
+        self._store = store
+        self._route = route
+        self._jobs: dict[str, Job] = {}
+        self._dispatch = Job(reactor, "delivery", self._wake_waiting_rooms)
+        store.on(Topic.OUTBOX, self.wake)
+
+    def wake(self) -> None:
+        self._dispatch.wake()
+
+    async def stop(self) -> None:
+        """Lines in flight are seen through, so that a clean stop repeats none."""
+        await self._dispatch.stop()
+        for stopping in [job.stop() for job in self._jobs.values()]:
+            await stopping
+
+    async def _wake_waiting_rooms(self) -> None:
+        for room in await self._store.read(outbox.waiting_rooms):
+            if room not in self._jobs:
+                courier = _Courier(self._reactor, self._store, room, self._route)
+                self._jobs[room] = Job(self._reactor, f"delivery to {room}", courier.step)
+            self._jobs[room].wake()
+
+
+class _Courier:
+    def __init__(
+        self, reactor: Any, store: Store, room: str, route: Callable[[str], Route | None]
+    ) -> None:
+        self._reactor = reactor
+        self._store = store
+        self._room = room
+        self._route = route
+        # Kept until it is on disk, so that a failing database does not make us repeat the line.
+        self._confirmed: int | None = None
+        self._resting_until = 0.0  # a destination asked us to wait
+
+    async def step(self) -> float | None:
+        await self._mark_sent()
+        if (route := self._route(self._room)) is None:
+            return None
+        now: float = self._reactor.seconds()
+        if now < self._resting_until:
+            return self._resting_until - now
+        letter = await self._store.write(next_letter, self._room, route.style, now)
+        if not isinstance(letter, Letter):
+            return letter and min(letter - now, LONGEST_WAIT)
+        try:
+            await route.send(letter)
+        except Offline:
+            return OFFLINE_RETRY_SECONDS
+        except FeedhostError as refusal:
+            if not letter.row.refusals:
+                log.warning(
+                    "%s refused a line from %s: %s", self._room, letter.source.name, refusal
+                )
+            await self._store.write(self._put_off, letter, refusal)
+            if isinstance(refusal, PluginFailed) and refusal.retry_after:
+                self._resting_until = self._reactor.seconds() + min(refusal.retry_after, DAY)
+        else:
+            self._confirmed = letter.row.id
+            await self._mark_sent()
+        return 0
+
+    async def _mark_sent(self) -> None:
+        if self._confirmed is not None:
+            await self._store.write(outbox.mark_sent, self._confirmed, self._reactor.seconds())
+            self._confirmed = None
+
+    def _put_off(self, conn: Connection, letter: Letter, refusal: FeedhostError) -> None:
+        retry_at = timing.retry_at(letter.row.refusals, self._reactor.seconds())
+        outbox.mark_refused(conn, letter.row, str(refusal), retry_at)

@@ -1,0 +1,50 @@
+"""An item as a line of chat. Pure."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from feedhost.chat.network import Span
+from feedhost.config.template import parse_template
+from feedhost.formats.html import excerpt
+from feedhost.model import Item
+from feedhost.net.urls import redact
+from feedhost.store.subscriptions import Subscription
+
+SUMMARY_LENGTH = 200
+FEED_TITLE_LENGTH = 60
+_LINKS = ("link", "enclosure", "comments", "feed_link")
+
+
+def feed_title(source: Subscription) -> str:
+    """Short enough to leave room for the item."""
+    title = source.title or source.name
+    return title if len(title) <= FEED_TITLE_LENGTH else title[: FEED_TITLE_LENGTH - 1] + "…"
+
+
+def render(template: str, item: Item, source: Subscription, timezone: str) -> tuple[Span, ...]:
+    entry = item.entry
+    enclosure = entry.enclosures[0].url if entry.enclosures else None
+    zone = UTC if timezone == "UTC" else ZoneInfo(timezone)
+    values: dict[str, Callable[[], str | None]] = {
+        "title": lambda: entry.title or "(untitled)",
+        "link": lambda: entry.link or enclosure,
+        "author": lambda: entry.author,
+        "date": lambda: f"{datetime.fromtimestamp(max(item.date, 0), zone):%Y-%m-%d %H:%M}",
+        "summary": lambda: excerpt(entry.summary or entry.content or "", SUMMARY_LENGTH),
+        "tags": lambda: ", ".join(entry.tags),
+        "id": lambda: entry.id,
+        "enclosure": lambda: enclosure,
+        "comments": lambda: entry.comments,
+        "feed_title": lambda: feed_title(source),
+        "feed_name": lambda: source.name,
+        "feed_link": lambda: source.site or redact(source.url),
+    }
+    spans = [
+        Span(text, part.bold, part.italic, part.underline, part.color, part.variable in _LINKS)
+        for part in parse_template(template)
+        if (text := values[part.variable]() if part.variable else part.text)
+    ]
+    while spans and spans[-1].text.isspace():
+        spans.pop()
+    return tuple(spans) or (Span(entry.title or "(untitled)"),)
