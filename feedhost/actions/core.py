@@ -1,0 +1,28 @@
+"""The running parts that actions work with."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from feedhost.config import Config
+    from feedhost.config.home import Home
+    from feedhost.delivery.networks import Networks
+    from feedhost.hosting.registry import Registry
+    from feedhost.polling.fetching import Fetcher
+    from feedhost.polling.poller import Poller
+    from feedhost.store.threads import Store
+
+
+@dataclass
+class Core:
+    reactor: Any
+    home: "Home"
+    config: "Config"  # replaced on SIGHUP, so read it when it is needed
+    store: "Store"
+    plugins: "Registry"
+    fetcher: "Fetcher"
+    poller: "Poller"
+    networks: "Networks"  # on none, unless this is the daemon
+
+    def now(self) -> float:
+        return float(self.reactor.seconds())

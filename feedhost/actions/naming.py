@@ -1,0 +1,54 @@
+"""The names by which people refer to subscriptions."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+from itertools import chain, count
+
+from sqlalchemy import Connection
+
+from feedhost.model import FeedhostError
+from feedhost.net.urls import host_of, redact
+from feedhost.store import subscriptions
+from feedhost.store.subscriptions import Subscription
+
+MAX_NAME_LENGTH = 40
+_MADE_UP_LENGTH = 24
+
+
+def checked_name(name: str) -> str:
+    if not (name.isprintable() and re.fullmatch(rf"[^\s/\"]{{1,{MAX_NAME_LENGTH}}}", name)):
+        raise FeedhostError(
+            f"a feed's name is one word of up to {MAX_NAME_LENGTH} characters, without a slash"
+        )
+    return name.lower()
+
+
+def make_up_name(title: str | None, url: str, taken: Collection[str]) -> str:
+    words = re.findall(r"\w+", re.sub("['’]", "", (title or "").lower()))
+    name = "-".join(words) or host_of(url).removeprefix("www.")
+    if len(name) > _MADE_UP_LENGTH:
+        name = name[: _MADE_UP_LENGTH + 1].rsplit("-", 1)[0][:_MADE_UP_LENGTH]
+    # Past a few namesakes, jump ahead: a list may hold thousands of untitled feeds of one host.
+    numbered = (f"{name}-{number}" for number in chain(range(2, 20), count(len(taken))))
+    return next(each for each in chain([name], numbered) if each not in taken)
+
+
+def named(conn: Connection, room: str | None, name: str) -> list[Subscription]:
+    """The subscriptions with this name or URL: one in a room, or for None one in each room."""
+    known = subscriptions.visible(conn, room)
+    if found := [each for each in known if name.lower() == each.name or name == each.url]:
+        return found
+    names = sorted({each.name for each in known})
+    nearest = get_close_matches(name.lower(), names, n=1)
+    nearest = nearest or [each for each in names if name.lower() in each]
+    cure = f"did you mean {nearest[0]}?" if nearest else "`feeds` lists the names"
+    raise FeedhostError(f"there is no feed called {redact(name)[:80]}; {cure}")
+
+
+def one_named(conn: Connection, room: str | None, name: str) -> Subscription:
+    first, *others = named(conn, room, name)
+    if others:
+        where = ", ".join(each.room for each in (first, *others))
+        raise FeedhostError(f"{first.name} is in several rooms ({where}); choose one with --room")
+    return first

@@ -1,0 +1,138 @@
+"""Answers "why has my channel gone quiet?"."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from feedhost.actions.lists import Listed
+from feedhost.actions.rooms import describe_hold
+from feedhost.config.duration import spell
+from feedhost.config.home import Home
+from feedhost.net.urls import redact
+from feedhost.store import feeds, outbox, rooms, subscriptions
+from feedhost.store.rooms import CONSOLE
+
+_MOST_LISTED = 10
+_NOT_RUNNING = "feedhost is not running, so nothing is fetched or announced: `feedhost run`."
+
+
+class RoomStatus(Struct, frozen=True):
+    room: str
+    trouble: str | None  # why we are not in it
+    held: str | None  # why nothing is being said
+    feeds: int
+    silent: int  # feeds with `announce off`, a filter or a digest
+    failing: dict[str, str]  # the error of each failing feed
+    waiting: int  # lines
+    waiting_since: float | None
+    refused: int
+    refusal: str | None
+    last_sent: float | None
+
+    def summary(self, now: float) -> str:
+        parts = [self.trouble, self.held, plural(self.feeds, "feed")]
+        if self.silent:
+            parts.append(f"{self.silent} filtered, digested or not announced")
+        if self.failing:
+            parts.append(f"{len(self.failing)} failing")
+        if self.waiting_since:
+            parts.append(
+                f"{plural(self.waiting, 'line')} waiting for {spell(now - self.waiting_since)}"
+            )
+        if self.refused:
+            parts.append(f"{self.refused} refused ({self.refusal})")
+        said = self.last_sent and f"last announcement {spell(now - self.last_sent)} ago"
+        return "; ".join(filter(None, [*parts, said or "nothing announced lately"]))
+
+
+class Overview(Struct, frozen=True):
+    running: bool
+    rooms: list[RoomStatus]
+
+    def lines(self, now: float) -> list[str]:
+        """One screenful, with the rooms that need attention first."""
+        lines = ["feedhost is running." if self.running else _NOT_RUNNING]
+        ranked = sorted(
+            self.rooms, key=lambda each: not (each.trouble or each.held or each.waiting)
+        )
+        lines += _first([f"{each.room}: {each.summary(now)}" for each in ranked], "room")
+        failing = {name: error for each in self.rooms for name, error in each.failing.items()}
+        lines += _first(
+            [f"failing: {name}: {error}" for name, error in failing.items()], "failing feed"
+        )
+        return lines if self.rooms else [*lines, "There are no feeds yet: `feedhost add URL`."]
+
+
+def overview(conn: Connection, home: Home, now: float) -> Overview:
+    running = home.ring()
+    statuses = of_rooms(conn, now)
+    # What a daemon that is gone last knew of its connections means nothing.
+    return Overview(running, statuses if running else [replace(s, trouble=None) for s in statuses])
+
+
+def _first(lines: list[str], noun: str) -> list[str]:
+    rest = len(lines) - _MOST_LISTED
+    return lines[:_MOST_LISTED] + ([f"and {plural(rest, f'other {noun}')}"] if rest > 0 else [])
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def of_rooms(conn: Connection, now: float, only: str | None = None) -> list[RoomStatus]:
+    followed = subscriptions.visible(conn, only)
+    states = rooms.connection_states(conn)
+    backlogs = outbox.backlogs(conn)
+    names = {each.room for each in followed} | {name for name in states if "/" in name}
+    statuses = []
+    for name in [only] if only else sorted(names):
+        room = rooms.get(conn, name)
+        mine = [each for each in followed if each.room == name]
+        backlog = backlogs.get(name)
+        statuses.append(
+            RoomStatus(
+                room=name,
+                trouble=_trouble(room, states, now),
+                held=describe_hold(room, now),
+                feeds=len(mine),
+                silent=sum(bool(s.filter or s.digest or not s.announce) for s in mine),
+                failing={each.name: each.error for each in mine if each.error},
+                waiting=backlog.lines if backlog else 0,
+                waiting_since=backlog.oldest if backlog else None,
+                refused=backlog.refused if backlog else 0,
+                refusal=backlog.error if backlog else None,
+                last_sent=outbox.last_sent(conn, name),
+            )
+        )
+    return statuses
+
+
+def of_feed(conn: Connection, listed: Listed, now: float) -> str:
+    feed = listed.feed
+    parts = [redact(feed.url), plural(listed.items, "item")]
+    if feed.error:
+        parts.append(f"failing for {spell(now - (feed.failing_since or now))}: {feed.error}")
+    parts.append(
+        f"fetched {spell(now - feed.fetched_at)} ago" if feed.fetched_at else "not fetched yet"
+    )
+    if feed.due_at is None:
+        parts.append("no longer polled")
+    else:
+        held = feeds.held_until(conn, feed.host, now) or 0
+        why = ", as its server asked" if held > feed.due_at else ""
+        parts.append(f"next in {spell(max(held, feed.due_at) - now)}{why}")
+    return f"{listed.subscription.name}: {'; '.join(parts)}"
+
+
+def _trouble(room: rooms.Room, states: dict[str, rooms.ConnectionState], now: float) -> str | None:
+    if room.room == CONSOLE:
+        return None
+    if room.joined is False:
+        return "parted by an owner"
+    network = room.room.partition("/")[0]
+    if network not in states:
+        return f"not connected to {network}"
+    if room.room not in states:
+        return f"not among the rooms of chat.{network}"
+    troubled = (states[name] for name in (network, room.room) if states[name].trouble)
+    return next((f"{each.trouble} (for {spell(now - each.since)})" for each in troubled), None)

@@ -1,0 +1,130 @@
+"""A subscription's filter and settings."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+
+from sqlalchemy import Connection
+
+from feedhost.actions.naming import checked_name
+from feedhost.chat.network import Line, Span
+from feedhost.config import Config
+from feedhost.config.duration import Duration, spell
+from feedhost.config.load import check_interval
+from feedhost.config.template import parse_template
+from feedhost.delivery.render import render
+from feedhost.model import Entry, FeedhostError, Item
+from feedhost.polling.recording import reschedule
+from feedhost.query.syntax import parse_filter
+from feedhost.store import feeds, items, rooms, subscriptions
+from feedhost.store.packing import subject_of
+from feedhost.store.signals import Topic, signal
+from feedhost.store.subscriptions import Subscription
+
+RECENT_ITEMS = 50
+_CLEARING = ("off", "default", "none")
+_SAMPLE = Entry(title="An example title", link="https://example.org/post", author="An author")
+
+
+def set_filter(conn: Connection, subscription: Subscription, text: str) -> str:
+    """No text shows the filter, and `off` removes it."""
+    name = subscription.name
+    if text.lower() == "off" or not (text or subscription.filter):
+        subscriptions.change(conn, subscription.id, filter=None)
+        return f"{name} has no filter: every item is announced"
+    text = text or subscription.filter or ""
+    query = parse_filter(text)
+    subscriptions.change(conn, subscription.id, filter=text)
+    recent = items.latest(conn, [subscription.feed_id], RECENT_ITEMS)
+    passing = sum(
+        subject_of(item.entry, item.date).matches(query, name, subscription.title)
+        for item in recent
+    )
+    return f"{name} announces only: {text} ({passing} of its last {len(recent)} items would pass)"
+
+
+def describe(subscription: Subscription) -> str:
+    values = ", ".join(f"{key} {_show(getattr(subscription, key))}" for key in _SETTINGS)
+    return values + (f", filter {subscription.filter}" if subscription.filter else "")
+
+
+def set_option(
+    conn: Connection,
+    subscription: Subscription,
+    key: str,
+    text: str,
+    config: Config,
+    now: float,
+    min_interval: float = 1,
+) -> Line:
+    key = key.lower()
+    if key not in _SETTINGS:
+        nearest = get_close_matches(key, _SETTINGS, n=1)
+        cure = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(_SETTINGS)}"
+        raise FeedhostError(f"there is no setting called {key[:40]}; {cure}")
+    if not text:
+        raise FeedhostError(f"{key} needs a value")
+    value = _SETTINGS[key](text)
+    if isinstance(value, Duration) and value < min_interval:
+        raise FeedhostError(f"the shortest interval allowed here is {spell(min_interval)}")
+    others = (s for s in subscriptions.in_room(conn, subscription.room) if s.id != subscription.id)
+    if key == "name" and any(each.name == value for each in others):
+        raise FeedhostError(f"another feed is called {value} already")
+    subscriptions.change(conn, subscription.id, **{key: value})
+    feeds.reconsider(conn, [subscription.feed_id], now)
+    reschedule(conn, feeds.get(conn, [subscription.feed_id]).values(), now, config.fetch.interval)
+    signal(conn, Topic.OUTBOX)
+    if key != "template":
+        return Line.of(f"{subscription.name}: {key} is now {_show(value)}")
+    newest = items.latest(conn, [subscription.feed_id], 1)
+    item = newest[0] if newest else Item(0, 0, int(now), int(now), None, _SAMPLE)
+    timezone = rooms.get(conn, subscription.room).timezone
+    preview = render(str(value or config.announce.template), item, subscription, timezone)
+    return Line((Span("Preview: "), *preview))
+
+
+def _show(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, float):
+        return spell(value, exact=True)
+    return "default" if value is None else str(value)
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in ("on", "yes", "true", "off", "no", "false"):
+        raise FeedhostError("that setting is either on or off")
+    return text.lower() in ("on", "yes", "true")
+
+
+def _template(text: str) -> str | None:
+    if text.lower() in _CLEARING:
+        return None
+    if text[0] == text[-1] == '"' and text.count('"') == 2:  # as Limnoria needs it typed
+        text = text[1:-1]
+    parse_template(text)
+    return text
+
+
+def _interval(text: str) -> Duration | None:
+    if text.lower() in _CLEARING:
+        return None
+    interval = Duration.parse(text)
+    check_interval(interval)
+    return interval
+
+
+def _digest(text: str) -> str | None:
+    if text.lower() not in ("hourly", "daily", *_CLEARING):
+        raise FeedhostError("a digest is hourly, daily or off")
+    return None if text.lower() in _CLEARING else text.lower()
+
+
+_SETTINGS: dict[str, Callable[[str], object]] = {
+    "name": checked_name,
+    "announce": _switch,
+    "template": _template,
+    "interval": _interval,
+    "edits": _switch,
+    "notice": _switch,
+    "digest": _digest,
+}

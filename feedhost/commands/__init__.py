@@ -1,0 +1,1 @@
+"""Chat commands, the same on IRC, XMPP and the console."""

@@ -1,0 +1,182 @@
+"""From a line that somebody said to the lines that answer it."""
+
+import logging
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import lru_cache
+
+from twisted.internet.defer import Deferred
+
+from feedhost.actions.core import Core
+from feedhost.chat.network import Line, Message, Rights
+from feedhost.commands.flood import FloodLimit, Verdict
+from feedhost.commands.table import Call, Command, Conversation, Declined, Reply
+from feedhost.config import fold_room
+from feedhost.hosting.process import PluginFailed
+from feedhost.model import FeedhostError
+from feedhost.net.exchange import FetchError
+from feedhost.store.database import StoreError
+from feedhost.store.rooms import CONSOLE
+
+log = logging.getLogger(__name__)
+
+MOST_LINES_IN_A_ROOM = 5
+MOST_CONVERSATIONS = 2048
+# A person's commands run in order, but one that waits on a slow server holds the next this long.
+PATIENCE_SECONDS = 2
+_NEEDS_NO_EXAMPLE = (Declined, FetchError, StoreError, PluginFailed)
+
+
+class Dispatcher:
+    def __init__(self, core: Core, commands: Iterable[Command]) -> None:
+        self._core = core
+        self._own = {each.name: each for each in commands}
+        self._flood = FloodLimit()
+        self._conversation = lru_cache(MOST_CONVERSATIONS)(lambda place: Conversation())
+        self._turns: dict[str, Deferred[None]] = {}
+        core.plugins.reserved_commands = set(self._own)
+
+    def heard(self, message: Message) -> None:
+        name, text, addressed = self._split(message)
+        commands = self._commands() if name else {}
+        if name not in commands:
+            self._core.plugins.heard(message)
+            # In a room it may be meant for another bot, or be talk about us.
+            if not (name and addressed):
+                return
+        origin = f"{message.network}/{message.origin}"
+        verdict = Verdict.OBEY
+        if message.rights < Rights.OWNER:
+            verdict = self._flood.judge(origin, self._core.now())
+        if verdict is Verdict.WARN:
+            warning = f"{message.nick}: slow down, please; I will listen again in a moment."
+            Deferred.fromCoroutine(self._send(message, [Line.of(warning)]))
+        elif verdict is Verdict.OBEY:
+            self._take_turn(origin, message, name, text, commands)
+
+    def _take_turn(
+        self, origin: str, message: Message, name: str, text: str, commands: dict[str, Command]
+    ) -> None:
+        before = self._turns.get(origin)
+        turn = self._turns[origin] = Deferred()
+
+        def end_turn() -> None:
+            if self._turns.get(origin) is turn:
+                del self._turns[origin]
+            if not turn.called:
+                turn.callback(None)
+
+        async def run() -> None:
+            if before:
+                await before
+            patience = 86400 if message.network == CONSOLE else PATIENCE_SECONDS
+            impatience = self._core.reactor.callLater(patience, end_turn)
+            reply = await self._answer(message, name, text, commands)
+            if impatience.active():
+                impatience.cancel()
+            lines = [reply] if isinstance(reply, str | Line) else reply
+            sending = Deferred.fromCoroutine(
+                self._send(message, [Line.of(x) if isinstance(x, str) else x for x in lines], name)
+            )
+            end_turn()
+            await sending
+
+        Deferred.fromCoroutine(run())
+
+    def _split(self, message: Message) -> tuple[str, str, bool]:
+        """The command's name and its text, and whether the line can only be meant for us."""
+        networks = self._core.networks
+        text = message.text.strip()
+        prefix = networks.prefix(message.network)
+        private = message.room in (None, CONSOLE)
+        nick = re.escape(networks.open[message.network].nick)
+        by_nick = re.match(rf"@?{nick}[:,]\s*", text, re.IGNORECASE)
+        if message.action or not (private or by_nick or text.startswith(prefix)):
+            return "", "", False
+        text = text[by_nick.end() if by_nick else 0 :].removeprefix(prefix)
+        name, _, rest = text.partition(" ")
+        return name.lower(), rest.strip(), private
+
+    def _commands(self) -> dict[str, Command]:
+        plugins = self._core.plugins
+
+        def hosted(name: str, usage: str, help: str, rights: Rights) -> Command:
+            async def run(call: Call) -> Reply:
+                return await plugins.command(name, call.text, call.message)
+
+            return Command(name, usage, help, None, rights, run)
+
+        theirs = {
+            c.name: hosted(c.name, c.usage, c.help, c.rights) for c in plugins.commands.values()
+        }
+        return self._own | theirs
+
+    async def _answer(
+        self, message: Message, name: str, text: str, commands: dict[str, Command]
+    ) -> Reply:
+        private = message.room in (None, CONSOLE)
+        prefix = "" if private else self._core.networks.prefix(message.network)
+        if name not in commands:
+            nearest = get_close_matches(name, commands, n=1)
+            return "I know no such command. " + (
+                f"Did you mean {nearest[0]}?" if nearest else "Try: help"
+            )
+        known = commands[name]
+        if message.rights < known.rights:
+            who = "my owners" if known.rights == Rights.OWNER else "a room's operators, in the room"
+            return f"Sorry, {name} is only for {who}."
+        about = message.place if message.room else None
+        if private and message.rights == Rights.OWNER and name in self._own and name != "join":
+            about, text = self._room_meant(message, text)
+        conversation = self._conversation(message.place)
+        try:
+            return await known.run(
+                Call(self._core, message, text, prefix, conversation, about, commands)
+            )
+        except FeedhostError as error:
+            problem = f"Sorry, {error}".rstrip(".") + ("" if str(error).endswith("?") else ".")
+            if known.example and not isinstance(error, _NEEDS_NO_EXAMPLE):
+                return f"{problem} Example: {prefix}{known.example}"
+            return problem
+        except Exception:
+            log.exception("the command %s failed unexpectedly", name)
+            return "Sorry, that failed because of a fault in feedhost. The log has the details."
+
+    def _room_meant(self, message: Message, text: str) -> tuple[str | None, str]:
+        """An owner in private names the room first, unless there is only one."""
+        rooms = self._core.networks.rooms
+        first, _, rest = text.partition(" ")
+        named = fold_room(first)
+        matching = [room for room in rooms if named in (room, room.partition("/")[2])]
+        if len(matching) > 1:
+            matching = [room for room in matching if room.startswith(f"{message.network}/")]
+        if matching:
+            return matching[0], rest.strip()
+        if named == CONSOLE or named.partition("/")[0] in self._core.plugins.destinations:
+            return named, rest.strip()
+        if message.room == CONSOLE:
+            return CONSOLE, text
+        return rooms[0] if len(rooms) == 1 and not named.startswith("#") else None, text
+
+    async def _send(self, message: Message, lines: list[Line], name: str = "") -> None:
+        sending = [(message.place, line) for line in lines]
+        # A plugin's answer, such as a game's board, is for the whole room.
+        if (
+            len(lines) > MOST_LINES_IN_A_ROOM
+            and name in self._own
+            and message.room not in (None, CONSOLE)
+        ):
+            notice = Line.of(f"{message.nick}: that is long, so I am sending it in private.")
+            asker = f"{message.network}/{message.address}"
+            sending = [(message.place, notice), *((asker, line) for line in lines)]
+        # All are queued at once, so that two answers do not interleave.
+        queued = [Deferred.fromCoroutine(self._say(place, line)) for place, line in sending]
+        for each in queued:
+            await each
+
+    async def _say(self, place: str, line: Line) -> None:
+        try:
+            await self._core.networks.say(place, line, reply=True)
+        except FeedhostError as error:
+            log.info("a reply to %s was not delivered: %s", place, error)

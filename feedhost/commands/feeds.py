@@ -1,0 +1,104 @@
+"""The commands with which a room's operators manage its feeds."""
+
+from sqlalchemy import Connection
+
+from feedhost.actions import lists, subscribing, tuning
+from feedhost.actions.naming import one_named
+from feedhost.actions.probing import SeveralFeeds
+from feedhost.actions.status import of_feed
+from feedhost.chat.network import Line, Rights
+from feedhost.commands.reading import in_lines
+from feedhost.commands.table import Call, Declined, Reply, command
+from feedhost.delivery.render import feed_title
+from feedhost.net.urls import redact
+from feedhost.store.rooms import CONSOLE
+
+MOST_OFFERS = 9
+
+
+@command("URL [NAME]", Rights.OPERATOR)
+async def subscribe(call: Call) -> Reply:
+    """Announce a feed's new items here. A site's address is enough.
+    Example: subscribe https://lwn.net/headlines/rss lwn
+    """
+    address, name = call.words(1, 2)
+    numbered = {str(n): offer.url for n, offer in enumerate(call.conversation.offers, 1)}
+    at_terminal = call.message.network == CONSOLE
+    try:
+        made = await subscribing.subscribe(
+            call.core,
+            call.room,
+            numbered.get(address, address),
+            trusted=at_terminal and address not in numbered,
+            name=name or None,
+            most=None if at_terminal else call.core.config.announce.max_subscriptions,
+        )
+    except SeveralFeeds as several:
+        offers = call.conversation.offers = several.offers[:MOST_OFFERS]
+        choices = [
+            f"{number}: {(offer.title or '')[:60]} {redact(offer.url)}"
+            for number, offer in enumerate(offers, 1)
+        ]
+        return in_lines(
+            f"That page has several feeds; choose with {call.prefix}subscribe N. ", choices
+        )
+    except subscribing.AlreadySubscribed as error:
+        raise Declined(str(error)) from None
+    return f"Subscribed to {feed_title(made)} as {made.name}. New items will be announced."
+
+
+@command("NAME", Rights.OPERATOR)
+async def unsubscribe(call: Call) -> Reply:
+    """Stop following a feed here. Example: unsubscribe lwn"""
+    (name,) = call.words(1, 1)
+
+    def write(conn: Connection) -> str:
+        gone = one_named(conn, call.room, name)
+        lists.unsubscribe(conn, [gone], call.core.now())
+        return f"Unsubscribed from {gone.name}."
+
+    return await call.core.store.write(write)
+
+
+@command("NAME [QUERY|off]", Rights.OPERATOR)
+async def filter_(call: Call) -> Reply:
+    """Announce only the items that match a query, as for search, or a /regex/.
+    Example: filter lwn kernel OR rust -title:/^\\[\\$\\]/
+    """
+    name, query = call.words(1, 2, rest=True)
+    return await call.core.store.write(
+        lambda conn: tuning.set_filter(conn, one_named(conn, call.room, name), query)
+    )
+
+
+@command("NAME [KEY VALUE]", Rights.OPERATOR)
+async def set_(call: Call) -> Reply:
+    """Show or change a feed's settings: name, template, interval, digest (hourly, daily, off),
+    and announce, edits and notice (on, off). Example: set lwn template $bold$title$bold $link
+    """
+    name, key, value = call.words(1, 3, rest=True)
+    config = call.core.config
+
+    def write(conn: Connection) -> str | Line:
+        chosen = one_named(conn, call.room, name)
+        if not key:
+            return f"{chosen.name}: {tuning.describe(chosen)}"
+        floor = min(config.fetch.min_interval, config.fetch.interval)
+        return tuning.set_option(conn, chosen, key, value, config, call.core.now(), floor)
+
+    return await call.core.store.write(write)
+
+
+@command("NAME", Rights.OPERATOR)
+async def refresh(call: Call) -> Reply:
+    """Fetch a feed now. Example: refresh lwn"""
+    (name,) = call.words(1, 1)
+    core = call.core
+    chosen = await core.store.read(one_named, call.room, name)
+    await core.poller.refresh([chosen.feed_id])
+    return await core.store.read(
+        lambda conn: [of_feed(conn, each, core.now()) for each in lists.listing(conn, [chosen])]
+    )
+
+
+COMMANDS = (subscribe, unsubscribe, filter_, set_, refresh)

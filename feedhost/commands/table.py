@@ -1,0 +1,75 @@
+"""What a command is, and what it is called with."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from feedhost.actions.core import Core
+from feedhost.chat.network import Line, Message, Rights
+from feedhost.model import FeedhostError, FeedRef
+
+Reply = str | Line | Sequence[str | Line]
+
+
+class Declined(FeedhostError):
+    """The command was typed correctly, so an example would not help."""
+
+
+@dataclass
+class Conversation:
+    """What we remember of the talk in one room or private chat."""
+
+    room: str | None = None  # whose feeds `found` comes from
+    found: list[int] = field(default_factory=list)  # items that `more` has yet to show
+    found_at: float = 0
+    offers: list[FeedRef] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Call:
+    core: Core
+    message: Message
+    text: str  # after the command's name
+    prefix: str  # as it must be typed here
+    conversation: Conversation
+    about: str | None  # the room that it was said in, or that an owner named
+    commands: dict[str, "Command"]
+
+    @property
+    def room(self) -> str:
+        if self.about is not None:
+            return self.about
+        if self.message.rights == Rights.OWNER:
+            example = next(iter(self.core.networks.rooms), "libera/#news")
+            raise Declined(f"name the room first after the command, as in: feeds {example}")
+        raise Declined("feeds belong to rooms, so say that in the room")
+
+    def words(self, least: int, most: int, *, rest: bool = False) -> list[str]:
+        """The arguments, padded with empty ones. With `rest`, the last takes all that is left."""
+        words = self.text.split(None, most - 1 if rest else -1)
+        if not least <= len(words) <= most:
+            raise FeedhostError("something is missing" if len(words) < least else "too many words")
+        return words + [""] * (most - len(words))
+
+
+Handler = Callable[[Call], Awaitable[Reply]]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    usage: str  # of its arguments
+    help: str
+    example: str | None
+    rights: Rights
+    run: Handler
+
+
+def command(usage: str = "", rights: Rights = Rights.ANYONE) -> Callable[[Handler], Command]:
+    """Make a command of a function. Its docstring is the help, and may end with `Example: ...`."""
+
+    def make(run: Handler) -> Command:
+        help, _, example = " ".join((inspect.getdoc(run) or "").split()).partition(" Example: ")
+        return Command(run.__name__.rstrip("_"), usage, help, example or None, rights, run)
+
+    return make
