@@ -146,10 +146,15 @@ def same_origin(a: str, b: str) -> bool:
         return False
 
 
+def without_password(url: str) -> str:
+    """The address as the operator's own lists show it. Any text is accepted."""
+    return _USERINFO.sub(r"\1", _BROKEN_USERINFO.sub(r"\1", url))
+
+
 def redact(url: str) -> str:
     """The address as rooms and logs may see it. Any text is accepted."""
     url = _CONTROL.sub("", url[:MAX_URL_LENGTH])
-    url = _USERINFO.sub(r"\1", _BROKEN_USERINFO.sub(r"\1", url)).partition("#")[0]
+    url = without_password(url).partition("#")[0]
     address, mark, query = url.partition("?")
     start = address.find("/", address.find("//") + 2 if "//" in address else 0)
     site, path = (address, "") if start < 0 else (address[:start], address[start:])

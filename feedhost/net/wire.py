@@ -50,14 +50,14 @@ class Wire(Protocol, ClientFactory):
     def carry(self, protocol: Any, tls: IOpenSSLClientConnectionCreator | None) -> None:
         if tls:
             factory = TLSMemoryBIOFactory(tls, True, self, self._reactor)
-            protocol = TLSMemoryBIOProtocol(factory, protocol)  # type: ignore[no-untyped-call]
+            protocol = TLSMemoryBIOProtocol(factory, protocol)
         self._carried = protocol
         protocol.makeConnection(self.transport)
 
     def close(self) -> None:
         """Say goodbye, without waiting for the peer's as Twisted's TLS would."""
         if isinstance(self._carried, TLSMemoryBIOProtocol):
-            self._carried.loseConnection()  # type: ignore[no-untyped-call]
+            self._carried.loseConnection()
         self.transport.loseConnection()
 
     def abort(self) -> None:

@@ -1,0 +1,3 @@
+from feedhost.cli import main
+
+main()

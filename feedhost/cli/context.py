@@ -1,0 +1,86 @@
+"""What every command starts from: the home, its config, its database, and the output."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from feedhost.actions.core import Core
+    from feedhost.config import Config
+    from feedhost.config.home import Home
+
+T = TypeVar("T")
+
+# So that `-word` in a query is no option.
+TEXT_FOLLOWS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+
+
+def home() -> "Home":
+    from feedhost.config.home import Home
+
+    chosen = Home(click.get_current_context().obj)
+    chosen.make()
+    return chosen
+
+
+def config() -> "Config":
+    from feedhost.config.load import load_config
+
+    return load_config(home())
+
+
+@contextmanager
+def transaction(writing: bool = False) -> Iterator["Connection"]:
+    from feedhost.store.database import Database
+
+    database = Database(home(), config().database)
+    try:
+        with database.write() if writing else database.read() as conn:
+            yield conn
+    finally:
+        database.close()
+
+
+def with_core(work: "Callable[[Core], Awaitable[T]]") -> T:
+    """Run work that needs the network or plugins."""
+    import logging
+
+    from feedhost.service.logs import start_logging
+    from feedhost.service.wiring import run_once
+
+    start_logging(logging.WARNING)
+    return run_once(home(), config(), work)
+
+
+def room(text: str | None) -> str | None:
+    from feedhost.actions.rooms import checked_room
+
+    return text and checked_room(config(), text)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.encode(value))
+
+
+def print_text(text: str, err: bool = False) -> None:
+    """One line that may hold a feed's text, which must not steer the terminal."""
+    from feedhost.chat.text import clean
+
+    click.echo(clean(text), err=err)
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    """Columns padded to line up, except the last."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+    for *cells, last in (header, *rows):
+        padded = (c + " " * (w - cell_len(c)) for c, w in zip(cells, widths, strict=False))
+        print_text("  ".join([*padded, last]).rstrip())

@@ -1,0 +1,223 @@
+"""Commands that manage feeds."""
+
+import sys
+import time
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from feedhost.cli import context
+
+if TYPE_CHECKING:
+    from feedhost.actions.core import Core
+
+_to_option = click.option(
+    "--to", default="console", metavar="ROOM", help="NETWORK/NAME.  [default: this terminal]"
+)
+_room_option = click.option("--room", "--to", "--from", metavar="ROOM", help="Only in this room.")
+
+
+@click.command()
+@click.argument("url")
+@click.option("--name", help="What to call it.  [default: from its title]")
+@_to_option
+@click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Send this too.")
+def add(url: str, name: str | None, to: str, headers: tuple[str, ...]) -> None:
+    """Follow a feed, or the feed of a site.
+
+    What it lists now counts as announced already.
+    """
+    from feedhost.actions.probing import SeveralFeeds
+    from feedhost.actions.rooms import make_reachable
+    from feedhost.actions.subscribing import AlreadySubscribed, header_lines, subscribe
+
+    room = context.room(to) or to
+    lines = header_lines(headers)
+
+    async def work(core: "Core") -> str:
+        to_plugin = room.partition("/")[0] in core.plugins.destinations
+        if to_plugin:
+            await core.plugins.check_destination(room)
+        made = await subscribe(core, room, url, trusted=True, name=name, headers=lines)
+        if not to_plugin:
+            _warn(await core.store.write(make_reachable, core.config, room))
+        return f"Added {made.title or 'the feed'} to {room} as {made.name}."
+
+    try:
+        context.print_text(context.with_core(work))
+    except AlreadySubscribed as known:
+        context.print_text(f"{room} has that feed already, as {known.subscription.name}.")
+    except SeveralFeeds as several:
+        context.print_text(f"feedhost: {several} of these:", err=True)
+        for offer in several.offers:
+            context.print_text(f"  {offer.url}  {offer.title or ''}", err=True)
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("name")
+@_room_option
+def remove(name: str, room: str | None) -> None:
+    """Stop following a feed."""
+    from feedhost.actions import lists
+    from feedhost.actions.naming import named, one_named
+
+    with context.transaction(writing=True) as conn:
+        found = named(conn, context.room(room), name)
+        if len({each.feed_id for each in found}) > 1:
+            found = [one_named(conn, None, name)]
+        lists.unsubscribe(conn, found, time.time())
+    context.print_text(f"Removed {found[0].name} from {', '.join(each.room for each in found)}.")
+
+
+@click.command()
+@_room_option
+@context.json_option
+def feeds(room: str | None, as_json: bool) -> None:
+    """List the feeds."""
+    from feedhost.actions import lists
+    from feedhost.net.urls import without_password
+    from feedhost.store import subscriptions
+
+    with context.transaction() as conn:
+        listing = lists.listing(conn, subscriptions.visible(conn, context.room(room)))
+    by_feed: dict[tuple[int, str], list[lists.Listed]] = {}
+    for each in listing:
+        by_feed.setdefault((each.feed.id, each.subscription.name), []).append(each)
+    rows = []
+    for (_, name), (first, *others) in by_feed.items():
+        feed, url = first.feed, without_password(first.feed.url)
+        rooms = [each.subscription.room for each in (first, *others)]
+        if as_json:
+            known = {"name": name, "url": url, "title": feed.title, "items": first.items}
+            where = {"rooms": rooms, "folder": first.subscription.folder}
+            context.print_json(known | {"error": feed.error} | where)
+        problem = f"  ({feed.error})" if feed.error else ""
+        rows.append([name, str(first.items), " ".join(rooms), url + problem])
+    if rows and not as_json:
+        context.print_table(["NAME", "ITEMS", "ROOMS", "URL"], rows)
+    elif not as_json:
+        click.echo("There are no feeds yet: `feedhost add URL`.", err=True)
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@_to_option
+def import_(file: IO[bytes], to: str) -> None:
+    """Bring in OPML, a list of URLs or a Limnoria config, without fetching."""
+    from feedhost.actions.lists import import_feeds
+    from feedhost.actions.rooms import make_reachable
+    from feedhost.actions.status import plural
+    from feedhost.formats.feedlist import MAX_LIST_BYTES, read_feed_list
+    from feedhost.formats.limnoria import is_limnoria
+
+    data = file.read(MAX_LIST_BYTES + 1)
+    if is_limnoria(data):
+        _move_in(data)
+        return
+    found, room = read_feed_list(data), context.room(to) or to
+    with context.transaction(writing=True) as conn:
+        imported = import_feeds(conn, room, found.feeds, time.time(), trusted=True)
+        _warn(make_reachable(conn, context.config(), room))
+    for reason in found.skipped + imported.skipped:
+        context.print_text(f"skipped {reason}", err=True)
+    present = f"; {imported.present:,} there already" if imported.present else ""
+    click.echo(f"Imported {plural(imported.added, 'feed')} into {room}{present}.")
+
+
+@click.command()
+@_room_option
+def export(room: str | None) -> None:
+    """Print the feeds as OPML."""
+    from feedhost.actions.lists import export_feeds
+
+    with context.transaction() as conn:
+        click.echo(export_feeds(conn, context.room(room)), nl=False)
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every feed, due or not.")
+def refresh(names: tuple[str, ...], everything: bool) -> None:
+    """Fetch the feeds that are due, or those named, and return when they are stored."""
+    from feedhost.actions.naming import named
+    from feedhost.actions.status import plural
+    from feedhost.cli.progress import countdown
+    from feedhost.polling.recording import Recorded
+
+    done: list[Recorded] = []
+
+    async def work(core: "Core") -> None:
+        ids = {each.feed_id for name in names for each in await core.store.read(named, None, name)}
+        core.poller.observers.append(done.append)
+        with countdown("Fetching") as remaining:
+            await core.poller.refresh(ids or None, only_due=not everything, progress=remaining)
+
+    context.with_core(work)
+    new, failed = sum(len(each.new) for each in done), sum(bool(each.after.error) for each in done)
+    hint = "" if done or everything or names else " None was due; --all fetches every one."
+    click.echo(
+        f"Fetched {plural(len(done), 'feed')}: {plural(new, 'new item')}, {failed} failed.{hint}"
+    )
+
+
+@click.command("filter", context_settings=context.TEXT_FOLLOWS)
+@click.argument("name")
+@click.argument("query", nargs=-1)
+@_room_option
+def filter_(name: str, query: tuple[str, ...], room: str | None) -> None:
+    """Announce only the items that match QUERY; `off` removes the filter."""
+    from feedhost.actions.naming import one_named
+    from feedhost.actions.tuning import set_filter
+
+    with context.transaction(writing=True) as conn:
+        answer = set_filter(conn, one_named(conn, context.room(room), name), " ".join(query))
+    context.print_text(answer)
+
+
+@click.command("set", context_settings=context.TEXT_FOLLOWS)
+@click.argument("name")
+@click.argument("key", required=False)
+@click.argument("value", nargs=-1)
+@_room_option
+def set_(name: str, key: str | None, value: tuple[str, ...], room: str | None) -> None:
+    """Show or change a subscription's settings.
+
+    The keys are name, template, interval, digest, announce, edits and notice.
+    """
+    from feedhost.actions import tuning
+    from feedhost.actions.naming import one_named
+
+    with context.transaction(writing=True) as conn:
+        chosen = one_named(conn, context.room(room), name)
+        answer = tuning.describe(chosen)
+        if key:
+            config = context.config()
+            answer = tuning.set_option(conn, chosen, key, " ".join(value), config, time.time()).text
+    context.print_text(answer)
+
+
+def _warn(warning: str | None) -> None:
+    if warning:
+        click.echo(f"warning: {warning}", err=True)
+
+
+def _move_in(data: bytes) -> None:
+    from feedhost.actions.limnoria import move_in
+    from feedhost.actions.status import plural
+    from feedhost.formats.limnoria import read_limnoria
+
+    bot, path = read_limnoria(data), context.home().config
+    with context.transaction(writing=True) as conn:
+        moved = move_in(conn, context.config(), bot, time.time())
+    click.echo(f"Imported {plural(moved.added, 'subscription')}. Nothing will be replayed.")
+    if moved.new_config:
+        path.touch(0o600)
+        with path.open("a", encoding="utf-8") as config:
+            config.write(moved.new_config)
+        click.echo(f"Added the bot's networks to {path}. Add its owners and passwords there.")
+    for note in moved.notes:
+        context.print_text(f"not carried: {note}")
+
+
+COMMANDS = (add, remove, feeds, import_, export, refresh, filter_, set_)

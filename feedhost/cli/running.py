@@ -1,0 +1,96 @@
+"""Commands about the daemon and its config."""
+
+import time
+from contextlib import suppress
+
+import click
+
+from feedhost.cli import context
+
+
+@click.command()
+@click.option("--join", "joins", multiple=True, metavar="URL", help="ircs://HOST/#room")
+@click.option("--feed", "feeds", multiple=True, metavar="URL", help="A feed or a site to follow.")
+@click.option("--nick", help="The nick for --join.  [default: feedhost]")
+@click.option("--owner", "owners", multiple=True, metavar="ID", help="account:NAME or mask:MASK")
+def run(
+    joins: tuple[str, ...], feeds: tuple[str, ...], nick: str | None, owners: tuple[str, ...]
+) -> None:
+    """Run the daemon, in the foreground.
+
+    With no chat configured, this terminal is the room.
+    """
+    home = context.home()
+    home.lock()
+
+    import logging
+
+    from twisted.internet import asyncioreactor
+
+    asyncioreactor.install()
+
+    from twisted.internet import reactor
+
+    from feedhost.service.daemon import serve
+    from feedhost.service.logs import start_logging
+    from feedhost.service.shortcuts import Shortcuts
+    from feedhost.service.wiring import run_reactor
+
+    start_logging(logging.INFO)
+    with suppress(KeyboardInterrupt):
+        run_reactor(reactor, lambda: serve(reactor, home, Shortcuts(joins, feeds, nick, owners)))
+
+
+@click.command()
+def init() -> None:
+    """Write a commented feedhost.toml."""
+    from importlib_resources import files
+
+    from feedhost.model import FeedhostError
+
+    path = context.home().config
+    if path.exists():
+        raise FeedhostError(f"{path} exists already; edit it, or move it away first")
+    path.touch(0o600)
+    path.write_bytes(files("feedhost.config").joinpath("example.toml").read_bytes())
+    click.echo(f"Wrote {path}")
+
+
+@click.command()
+def check() -> None:
+    """Validate feedhost.toml."""
+    path, config = context.home().config, context.config()
+    if not path.exists():
+        click.echo(f"There is no {path}, so the defaults apply. `feedhost init` writes one.")
+        return
+    click.echo(f"{path} is valid.")
+    for name, chat in config.chat.items():
+        rooms = ", ".join(room.partition(" ")[0] for room in chat.rooms) or "no rooms"
+        click.echo(f"{name}: {rooms}" + ("" if chat.owners else " (no owners)"))
+
+
+@click.command()
+@click.argument("name", required=False)
+@context.json_option
+def status(name: str | None, as_json: bool) -> None:
+    """Say how the daemon, its rooms and its feeds are doing, or one feed."""
+    from feedhost.actions import lists
+    from feedhost.actions import status as statuses
+    from feedhost.actions.naming import named
+
+    now = time.time()
+    with context.transaction() as conn:
+        if name:
+            for listed in lists.listing(conn, named(conn, None, name)[:1]):
+                text = statuses.of_feed(conn, listed, now)
+                context.print_json({"status": text}) if as_json else context.print_text(text)
+            return
+        overview = statuses.overview(conn, context.home(), now)
+    if as_json:
+        context.print_json(overview)
+    else:
+        for line in overview.lines(now):
+            context.print_text(line)
+
+
+COMMANDS = (run, init, check, status)

@@ -1,0 +1,1 @@
+"""All the wiring, and the order in which things start and stop."""

@@ -1,0 +1,142 @@
+"""The daemon's life: start, reload on SIGHUP, and stop."""
+
+import gc
+import logging
+import signal
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+from twisted.internet.defer import CancelledError, Deferred, DeferredLock, FirstError, gatherResults
+
+from feedhost import __version__
+from feedhost.actions.core import Core
+from feedhost.commands import feeds, reading, rooms
+from feedhost.commands.dispatch import Dispatcher
+from feedhost.config import Config
+from feedhost.config.home import Home
+from feedhost.config.load import load_config
+from feedhost.delivery.courier import Couriers
+from feedhost.model import FeedhostError
+from feedhost.service import logs
+from feedhost.service.plugins import PluginKeeper
+from feedhost.service.routes import route
+from feedhost.service.shortcuts import Shortcuts, follow
+from feedhost.service.supervision import Supervision
+from feedhost.service.website import Website
+from feedhost.service.wiring import open_client, open_core
+from feedhost.store.signals import Topic
+
+log = logging.getLogger(__name__)
+
+LAST_LINES_SECONDS = 5
+# A fetch that began under the old settings has this long to finish on the old client.
+OLD_CLIENT_SECONDS = 600
+
+
+async def serve(reactor: Any, home: Home, shortcuts: Shortcuts) -> None:
+    """Run until cancelled."""
+    config, feed_rooms = shortcuts.apply(load_config(home))
+    logs.set_format(config.log_format)
+    async with open_core(reactor, home, config, daemon=True) as core, AsyncExitStack() as stack:
+        await Daemon(core, shortcuts).start(stack)
+        following = [
+            Deferred.fromCoroutine(follow(core, room, address))
+            for address in shortcuts.feeds
+            for room in feed_rooms
+        ]
+        try:
+            await gatherResults([*following, Deferred()], consumeErrors=True)
+        except FirstError as first:
+            if not first.subFailure.check(CancelledError):
+                first.subFailure.raiseException()
+        log.info("stopping")
+
+
+class Daemon:
+    def __init__(self, core: Core, shortcuts: Shortcuts) -> None:
+        self._core = core
+        self._shortcuts = shortcuts
+        self._couriers = Couriers(core.reactor, core.store, partial(route, core))
+        self._keeper = PluginKeeper(core)
+        self._website = Website(core)
+        self._supervision = Supervision(core)
+        self._reloading = DeferredLock()
+
+    async def start(self, stack: AsyncExitStack) -> None:
+        """Each part's stop goes on the stack, so they run in the opposite order."""
+        core, networks = self._core, self._core.networks
+        log.info("feedhost %s is running on %s", __version__, core.home.path)
+        core.store.listen()
+        core.store.on(Topic.PLUGINS, self._couriers.wake)
+        commands = [*reading.COMMANDS, *feeds.COMMANDS, *rooms.COMMANDS]
+        dispatcher = Dispatcher(core, [*commands, *self._website.commands, *self._keeper.commands])
+        networks.on_message = dispatcher.heard
+        networks.on_room_ready = self._couriers.wake
+
+        stack.push_async_callback(self._leave_chat)
+        networks.open_console(interactive=not core.config.chat)
+        await networks.connect(core.config)
+        if not core.config.chat:
+            log.info("no chat is configured, so this terminal is the room; try: help")
+        self._couriers.wake()
+        core.fetcher.parsers.warm_up()
+        await core.poller.start()
+        stack.push_async_callback(self._keeper.stop)
+        self._keeper.start()
+        stack.push_async_callback(self._website.stop)
+        await self._website.start()
+        signal.signal(signal.SIGHUP, self._hung_up)
+        stack.callback(self._supervision.stopping)
+        self._supervision.ready()
+        gc.freeze()
+
+    async def _leave_chat(self) -> None:
+        """A line in flight gets a moment to be confirmed, so that a clean stop repeats none."""
+        core = self._core
+        giving_up = core.reactor.callLater(
+            LAST_LINES_SECONDS, lambda: Deferred.fromCoroutine(core.networks.stop())
+        )
+        await self._couriers.stop()
+        if giving_up.active():
+            giving_up.cancel()
+        await core.networks.stop()
+
+    def _hung_up(self, *_: object) -> None:
+        self._core.reactor.callFromThread(self._reloading.run, self._reload)
+
+    async def _reload(self) -> None:
+        self._supervision.reloading()
+        try:
+            await self._read_config()
+        finally:
+            self._supervision.ready()
+
+    async def _read_config(self) -> None:
+        core = self._core
+        try:
+            config, _ = self._shortcuts.apply(load_config(core.home))
+        except FeedhostError as error:
+            core.networks.tell_owners(f"the config was not reloaded, and nothing changed: {error}")
+            return
+        if config.database != core.config.database:
+            log.warning("a change of database takes effect at the next start")
+        await self._adopt(replace(config, database=core.config.database))
+        log.info("reloaded %s", core.home.config)
+
+    async def _adopt(self, config: Config) -> None:
+        core = self._core
+        core.config = config
+        logs.set_format(config.log_format)
+        retired, core.fetcher.client = (
+            core.fetcher.client,
+            open_client(core.reactor, core.home, config),
+        )
+        core.reactor.callLater(OLD_CLIENT_SECONDS, lambda: Deferred.fromCoroutine(retired.close()))
+        await core.poller.reconfigure(config.fetch)
+        core.plugins.reconfigure(config.plugins)
+        self._keeper.reconfigure()
+        await self._website.reconfigure()
+        await core.networks.connect(config)
+        self._couriers.wake()

@@ -1,0 +1,70 @@
+"""What plugins may ask of the host, answered by the same actions that users reach."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from feedhost.actions import subscribing
+from feedhost.actions.core import Core
+from feedhost.chat.network import Line
+from feedhost.hosting.services import Request, Response
+from feedhost.model import Entry, Item
+from feedhost.net import exchange
+from feedhost.query.syntax import parse_search
+from feedhost.store import items, plugin_state
+from feedhost.store.search import search
+
+
+class PluginServices:
+    core: Core  # set once it exists, since it holds the registry that holds us
+
+    def __init__(self, fires_timers: bool) -> None:
+        self._fires_timers = fires_timers
+
+    async def say(self, room: str, text: str) -> None:
+        await self.core.networks.say(room, Line.of(text))
+
+    async def fetch(self, request: Request, trusted: bool) -> Response:
+        headers = tuple(request.headers.items())
+        response = await self.core.fetcher.client.fetch(
+            exchange.Request(
+                request.url, headers, trusted=trusted, method=request.method, body=request.body
+            )
+        )
+        return Response(response.url, response.status, response.headers, response.body)
+
+    async def search(self, query: str, room: str | None, limit: int) -> Sequence[Item]:
+        return await self.core.store.read(
+            lambda conn: items.get(conn, search(conn, parse_search(query), room, limit))
+        )
+
+    async def item(self, reference: int | str) -> Item | None:
+        def read(conn: Connection) -> Item | None:
+            item_id = items.id_by_link(conn, reference) if isinstance(reference, str) else reference
+            return next(iter(items.get(conn, [item_id or 0])), None)
+
+        return await self.core.store.read(read)
+
+    async def subscribe(self, room: str, url: str, name: str | None) -> str:
+        most = self.core.config.announce.max_subscriptions
+        made = await subscribing.subscribe(
+            self.core, room, url, trusted=False, name=name, most=most
+        )
+        return made.name
+
+    async def revise(self, item_id: int, entry: Entry) -> None:
+        await self.core.store.write(items.rewrite, {item_id: entry}, revised=True)
+
+    async def get_state(self, plugin: str, key: str) -> str | None:
+        return await self.core.store.read(plugin_state.get, plugin, key)
+
+    async def set_state(self, plugin: str, key: str, value: str | None) -> None:
+        await self.core.store.write(plugin_state.put, plugin, key, value)
+
+    async def claim_timer(self, plugin: str, timer: str, due: float) -> bool:
+        if not self._fires_timers:
+            return False
+        return await self.core.store.write(plugin_state.claim_timer, plugin, timer, due)
+
+    def tell_owners(self, text: str) -> None:
+        self.core.networks.tell_owners(text)

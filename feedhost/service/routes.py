@@ -1,0 +1,33 @@
+"""Where each room's letters go: to a chat network, or to a plugin."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from feedhost.actions.core import Core
+from feedhost.delivery.courier import Route
+from feedhost.delivery.planning import Letter, Style
+from feedhost.hosting.services import FeedInfo
+from feedhost.model import Entry, Item
+
+
+def route(core: Core, room: str) -> Route | None:
+    network = room.partition("/")[0]
+    announce = core.config.announce
+    style = Style(
+        announce.template, announce.burst, core.networks.prefix(network), core.config.web.url
+    )
+    if core.networks.is_in(room):
+        return Route(style, lambda letter: core.networks.say(room, letter.line))
+    if network in core.plugins.destinations:
+        # Nobody there can say `more`, so nothing is folded.
+        return Route(replace(style, burst=0), partial(_to_plugin, core, room))
+    return None
+
+
+async def _to_plugin(core: Core, room: str, letter: Letter) -> None:
+    source = letter.source
+    now = int(core.now())
+    item = letter.item or Item(0, source.feed_id, now, now, None, Entry(title=letter.line.text))
+    feed = FeedInfo(source.name, source.url, source.title)
+    await core.plugins.deliver(room, feed, item, letter.line.text)

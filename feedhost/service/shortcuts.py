@@ -1,0 +1,105 @@
+"""`run --join URL --feed URL`: a network, its rooms and their feeds, with no config file."""
+
+import logging
+from ipaddress import ip_address
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct
+from msgspec.structs import replace
+from twisted.internet.task import deferLater
+
+from feedhost.actions.core import Core
+from feedhost.actions.probing import NoFeedThere, SeveralFeeds
+from feedhost.actions.subscribing import AlreadySubscribed, subscribe
+from feedhost.config import ChatSettings, Config
+from feedhost.config.load import checked_chat
+from feedhost.model import FeedhostError
+from feedhost.net.exchange import FetchError
+from feedhost.net.urls import redact
+from feedhost.store.rooms import CONSOLE
+
+log = logging.getLogger(__name__)
+
+MOST_SECONDS_BETWEEN_TRIES = 600
+
+
+class Shortcuts(Struct, frozen=True):
+    joins: tuple[str, ...] = ()
+    feeds: tuple[str, ...] = ()
+    nick: str | None = None
+    owners: tuple[str, ...] = ()
+
+    def apply(self, config: Config) -> tuple[Config, list[str]]:
+        """The config with the rooms to join, and the rooms that the feeds are for."""
+        chats = dict(config.chat)
+        joined: list[str] = []
+        for address in self.joins:
+            url, rooms = _split(address)
+            name = next((n for n, chat in chats.items() if _server(chat.url) == _server(url)), None)
+            name = name or _network_name(url, chats)
+            chat = chats.get(name) or ChatSettings(url=url)
+            more = replace(chat, rooms=rooms, nick=self.nick or chat.nick, owners=self.owners)
+            checked_chat(name, replace(more, password_file=None), Path())
+            chats[name] = replace(more, rooms=chat.rooms + rooms, owners=chat.owners + self.owners)
+            joined += Config(chat={name: more}).rooms()
+        configured = list(config.rooms())
+        if self.feeds and not joined and len(configured) > 1:
+            raise FeedhostError(
+                "--feed needs a room: add --join, or use `feedhost add URL --to ROOM`"
+            )
+        return replace(config, chat=chats), joined or configured or [CONSOLE]
+
+
+async def follow(core: Core, room: str, address: str) -> None:
+    """Subscribe, waiting out a server that is down. A wrong address is an error."""
+    wait = 1
+    while True:
+        try:
+            made = await subscribe(core, room, address, trusted=True)
+        except AlreadySubscribed:
+            return
+        except SeveralFeeds as several:
+            choices = ", ".join(redact(offer.url) for offer in several.offers)
+            raise FeedhostError(f"{several}: {choices}") from None
+        except NoFeedThere:
+            raise
+        except FetchError as error:
+            log.warning("%s; trying again in %ds", error, wait)
+            await deferLater(core.reactor, wait)
+            wait = min(wait * 2, MOST_SECONDS_BETWEEN_TRIES)
+        else:
+            log.info("%s follows %s as %s", room, made.title or redact(made.url), made.name)
+            return
+
+
+def _split(address: str) -> tuple[str, tuple[str, ...]]:
+    """The server's URL, and its rooms as the config lists them."""
+    scheme, _, rest = address.partition("://")
+    server, _, rooms = rest.replace("#", "/#", rest.partition("#")[0].count("/") == 0).partition(
+        "/"
+    )
+    if scheme not in ("irc", "ircs") or not rooms.strip("#") or "@" in server:
+        raise FeedhostError(
+            "--join takes an IRC address such as 'ircs://irc.libera.chat/#news'; "
+            "passwords and XMPP go in feedhost.toml"
+        )
+    names, _, key = rooms.partition("?")
+    key = unquote(key.removeprefix("key="))
+    channels = (name if name[:1] in "#&" else f"#{name}" for name in unquote(names).split(","))
+    return f"{scheme}://{server}", tuple(f"{name} {key}".rstrip() for name in channels)
+
+
+def _server(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.netloc.lower().removesuffix(":6697").removesuffix(":6667")
+
+
+def _network_name(url: str, taken: dict[str, ChatSettings]) -> str:
+    """irc.libera.chat is `libera`, as its section in the config would be called."""
+    host = urlsplit(url).hostname or ""
+    try:
+        name = "localhost" if ip_address(host).is_loopback else host.replace(":", "-").strip("-")
+    except ValueError:
+        name = host.split(".")[-2:][0]
+    return name if name not in taken else f"{name}-{len(taken) + 1}"

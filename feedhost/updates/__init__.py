@@ -1,0 +1,1 @@
+"""Signed plugin updates: the manifest, trust, the installer and the publisher."""
