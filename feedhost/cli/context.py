@@ -1,5 +1,6 @@
 """What every command starts from: the home, its config, its database, and the output."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
@@ -66,7 +67,9 @@ def room(text: str | None) -> str | None:
 def print_json(value: object) -> None:
     import msgspec
 
-    click.echo(msgspec.json.encode(value))
+    # JSON allows C1 control codes as they are, but a terminal acts on them.
+    encoded = msgspec.json.encode(value)
+    click.echo(re.sub(rb"\xc2([\x80-\x9f])", lambda code: b"\\u%04x" % code[1][0], encoded))
 
 
 def print_text(text: str, err: bool = False) -> None:

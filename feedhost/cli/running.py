@@ -1,5 +1,6 @@
 """Commands about the daemon and its config."""
 
+import signal
 import time
 from contextlib import suppress
 
@@ -22,6 +23,7 @@ def run(
     """
     home = context.home()
     home.lock()
+    signal.signal(signal.SIGHUP, lambda *_: None)  # the config has yet to be read
 
     import logging
 

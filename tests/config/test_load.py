@@ -1,0 +1,86 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import feedhost.config
+from feedhost.config import Config, fold_room
+from feedhost.config.duration import Duration
+from feedhost.config.home import Home
+from feedhost.config.load import load_config
+from feedhost.model import FeedhostError
+
+IRC = '[chat.net]\nurl = "ircs://irc.example"\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "feedhost.toml").write_bytes(text.encode(encoding))
+        return load_config(Home(tmp_path))
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[fetch]\nintervall = "1m"', "unknown key fetch.intervall; did you mean fetch.interval?"),
+        ("[anounce]", "unknown key anounce; did you mean announce?"),
+        ("burst = 3", "did you mean announce.burst?"),
+        ('[web]\nca_file = "x"', "ca_file belongs at the top"),
+        (IRC + "channels = []", "unknown key chat.net.channels; did you mean chat.net."),
+        ('[chat]\nurl = "ircs://irc.example"', "expected a section, such as [chat.libera]"),
+        ("[chat.net]", "chat.net.url is missing"),
+        ("[fetch]\ninterval = 15", "fetch.interval: '15' is not a length of time such as"),
+        ('[fetch]\ninterval = "8d"', "fetch.interval: an interval must be from 1s to 7d"),
+        ('[fetch]\nallow_private = ["lan"]', "fetch.allow_private: 'lan'"),
+        ('[announce]\nburst = "5"', "announce.burst: Expected `int`"),
+        (
+            '[announce]\ntemplate = "$titel"',
+            "announce.template: templates have no $titel; the nearest is $title",
+        ),
+        ('[web]\nlisten = "8470"', "web.listen: '8470' is not HOST:PORT"),
+        (IRC + 'rooms = "#news"', 'chat.net.rooms: expected a list, such as ["#news"]'),
+        (IRC + 'rooms = ["news"]', "chat.net.rooms: 'news' is not a room's name, such as #news"),
+        (IRC + 'owners = ["alice"]', "chat.net.owners: 'alice' is no identity"),
+        (IRC + 'nick = "a b"', "chat.net.nick"),
+        (IRC + 'password_file = "absent"', "chat.net.password_file: cannot read"),
+        ('[chat.net]\nurl = "irc.example"', "chat.net.url: expected ircs://HOST"),
+        ('ca_file = "feedhost.toml"', "holds no PEM certificate"),
+        ("[fetch\n", "line 1"),
+    ],
+)
+def test_a_mistake_names_its_key(load, text, message):
+    with pytest.raises(FeedhostError, match=re.escape(message)):
+        load(text)
+
+
+def test_windows_files_read_the_same(load, tmp_path):
+    (tmp_path / "secret").write_bytes(b"\xef\xbb\xbfpass word\r\n")
+    config = load((IRC + 'password_file = "secret"\n').replace("\n", "\r\n"), "utf-8-sig")
+    assert config.chat["net"].password == "pass word"
+    with pytest.raises(FeedhostError, match="save it as UTF-8"):
+        load(IRC, "utf-16")
+
+
+def test_the_example_shows_the_defaults_and_is_valid_with_every_line_in_use(
+    load, tmp_path, certificates
+):
+    example = Path(feedhost.config.__file__).with_name("example.toml").read_text()
+    (tmp_path / "libera.secret").write_text("secret")
+    (tmp_path / "ca.pem").write_bytes((certificates / "ca.pem").read_bytes())
+    config = load(re.sub(r"(?m)^# (?=\[|\w+ = )", "", example))
+    assert config.announce == Config().announce
+    assert config.fetch.interval == Config().fetch.interval
+    assert config.rooms()["libera/#staff"] == "its-key"
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("90s", 90), ("1h30m", 5400), ("2 Days", 172800)])
+def test_durations(text, seconds):
+    assert Duration.parse(text) == seconds
+
+
+def test_rooms_fold_as_their_servers_fold_them():
+    assert fold_room("Net/#ÄRGER") == "net/#Ärger"
+    assert fold_room("ÄRGER@Rooms.example") == "ärger@rooms.example"
