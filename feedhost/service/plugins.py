@@ -1,20 +1,72 @@
 """Brings installed plugins into a process, and in a daemon keeps them up to date."""
 
+from contextlib import suppress
+
+from twisted.internet.defer import CancelledError, Deferred
+
 from feedhost.actions.core import Core
 from feedhost.commands.table import Command
+from feedhost.store import installs
+from feedhost.store.job import Job
+from feedhost.store.signals import Topic
+from feedhost.updates import limits
+from feedhost.updates.installer import Installer
 
 
 async def load_plugins(core: Core) -> None:
     """Register what is installed. Every process that has a core does this."""
+    core.installer = Installer(core.reactor, core.home.plugins, core.store, core.plugins)
+    await core.installer.load()
 
 
 class PluginKeeper:
     def __init__(self, core: Core) -> None:
-        self.commands: list[Command] = []
+        from feedhost.commands.plugins import COMMANDS
 
-    def start(self) -> None: ...
+        self.commands: list[Command] = [*COMMANDS]
+        self._core = core
+        self._following = Job(core.reactor, "following plugin changes", self._follow)
+        self._checking = Job(core.reactor, "checking for plugin updates", self._check)
+        self._running_check: Deferred[float] | None = None
+        self._server_failed = False
+
+    def start(self) -> None:
+        self._core.plugins.on_crashing = self._core.installer.crashing
+        self._core.store.on(Topic.PLUGINS, self._following.wake)
+        self.reconfigure()
 
     def reconfigure(self) -> None:
-        """`core.config` has changed."""
+        """`core.config` has changed, which may be what a failed version was missing."""
+        self._core.installer.failed.clear()
+        self._following.wake()
+        self._checking.wake()
 
-    async def stop(self) -> None: ...
+    async def stop(self) -> None:
+        stopping = [self._following.stop(), self._checking.stop()]
+        if self._running_check:
+            self._running_check.cancel()
+        for each in stopping:
+            await each
+
+    async def _follow(self) -> None:
+        await self._core.installer.follow()
+        for trouble in await self._core.store.write(installs.claim_untold):
+            self._core.networks.tell_owners(trouble)
+
+    async def _check(self) -> float | None:
+        self._running_check = Deferred.fromCoroutine(self._update())
+        with suppress(CancelledError):
+            return await self._running_check
+        return None
+
+    async def _update(self) -> float:
+        from feedhost.actions.plugins import update
+
+        core, first_look = self._core, not self._server_failed
+        outcomes = await update(core, unattended=True, tell_owners=True, second_look=first_look)
+        for outcome in outcomes:
+            if outcome.state in ("updated", "offered"):
+                core.networks.tell_owners(outcome.text)
+        self._server_failed = any(outcome.name == installs.SERVER for outcome in outcomes)
+        interval = float(core.config.updates.interval)
+        return min(interval, limits.SECOND_LOOK) if self._server_failed and first_look else interval

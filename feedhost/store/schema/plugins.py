@@ -1,8 +1,8 @@
 """What plugins keep, and which are installed."""
 
-from sqlalchemy import Column, Double, Table, Text
+from sqlalchemy import Column, Double, ForeignKey, LargeBinary, Table, Text
 
-from feedhost.store.schema.base import metadata
+from feedhost.store.schema.base import flag, metadata
 
 plugin_state = Table(
     "plugin_state",
@@ -19,4 +19,50 @@ plugin_timers = Table(
     Column("plugin", Text, primary_key=True),
     Column("timer", Text, primary_key=True),
     Column("due", Double, nullable=False),
+)
+
+# The truth about what is installed. The folders in the home are unpacked from here.
+plugin_installs = Table(
+    "plugin_installs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("previous", Text),  # the digest that a rollback returns to
+    Column("since", Double, nullable=False),
+    Column("policy", Text, nullable=False),
+    Column("available", Text),  # a newer version that has not been installed
+    Column("served", Text),  # the digest that a daemon last switched to
+)
+
+# Each installed plugin's current and previous version.
+plugin_versions = Table(
+    "plugin_versions",
+    metadata,
+    Column("plugin", Text, ForeignKey("plugin_installs.name", ondelete="CASCADE"), nullable=False),
+    Column("digest", Text, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("manifest", Text, nullable=False),
+    Column("declarations", Text, nullable=False),
+    Column("bundle", LargeBinary, nullable=False),
+)
+
+# Versions that were rolled back, and that no update brings again.
+plugin_refusals = Table(
+    "plugin_refusals",
+    metadata,
+    Column(
+        "plugin", Text, ForeignKey("plugin_installs.name", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("version", Text, primary_key=True),
+)
+
+# What is wrong with a plugin's updates, or with the update server, and whether the owners know.
+plugin_troubles = Table(
+    "plugin_troubles",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    flag("told"),
 )

@@ -1,0 +1,95 @@
+"""A plugin's folder as one zip, whose bytes depend on nothing but its files' names and contents."""
+
+import hashlib
+import io
+import os
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from feedhost.model import FeedhostError
+from feedhost.updates import limits
+
+_LEFT_OUT = (".*", "__pycache__", "*.pyc", "*~", "#*#", "*.egg-info", "Thumbs.db")
+_LEFT_OUT_AT_TOP = ("tests", "test_*.py", "conftest.py")
+_UNIX = 3
+_PER_FILE_OVERHEAD = 76  # bytes of zip headers, besides the name twice
+_TOO_LARGE = f"more than {limits.BUNDLE // 2**20} MB or {limits.FILES} files"
+
+
+class BundleError(FeedhostError):
+    pass
+
+
+def digest(bundle: bytes) -> str:
+    return hashlib.sha256(bundle).hexdigest()
+
+
+def packed_files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        patterns = _LEFT_OUT + (_LEFT_OUT_AT_TOP if Path(parent) == folder else ())
+        kept = {
+            name: Path(parent, name)
+            for name in (*folders, *names)
+            if not any(fnmatchcase(name, pattern) for pattern in patterns)
+        }
+        folders[:] = [n for n in folders if n in kept and not (kept[n] / "pyvenv.cfg").exists()]
+        yield from (path for path in kept.values() if path.is_file())
+
+
+def pack(folder: Path) -> bytes:
+    files: dict[str, bytes] = {}
+    size = 0
+    for path in packed_files(folder):
+        name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())
+        if not _is_plain(name):
+            raise BundleError(f"{str(path)!r} cannot go into a bundle: rename it")
+        size += path.stat().st_size + _PER_FILE_OVERHEAD + 2 * len(name.encode())
+        if size >= limits.BUNDLE or len(files) == limits.FILES:
+            raise BundleError(f"{folder} holds {_TOO_LARGE}: move out what the plugin does not use")
+        files[name] = path.read_bytes()
+    output = io.BytesIO()
+    # Stored, since zlib's builds do not all deflate alike.
+    with zipfile.ZipFile(output, "w", zipfile.ZIP_STORED) as archive:
+        for name in sorted(files):
+            member = zipfile.ZipInfo(name, (1980, 1, 1, 0, 0, 0))
+            member.create_system, member.external_attr = _UNIX, (stat.S_IFREG | 0o644) << 16
+            archive.writestr(member, files[name])
+    return output.getvalue()
+
+
+def unpack(bundle: bytes) -> dict[str, bytes]:
+    """The files by their relative paths. A signature does not make a zip harmless."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            _check(members)
+            # A bare read() would inflate all that there is before it looked at the declared size.
+            return {each.filename: archive.open(each).read(each.file_size) for each in members}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise BundleError(f"the bundle is not a readable zip: {error}") from None
+
+
+def _check(members: list[zipfile.ZipInfo]) -> None:
+    if len(members) > limits.FILES or sum(each.file_size for each in members) > limits.BUNDLE:
+        raise BundleError(f"the bundle unpacks to {_TOO_LARGE}")
+    for member in members:
+        name = member.filename
+        if not _is_plain(name):
+            raise BundleError(f"the bundle has a path that may lead outside its folder: {name!r}")
+        if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG):
+            raise BundleError(f"the bundle holds a link or a device: {name!r}")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise BundleError(f"the bundle's {name!r} is neither stored nor deflated")
+    names = {member.filename for member in members}
+    folders = {str(parent) for name in names for parent in PurePosixPath(name).parents}
+    if len(names) < len(members) or names & folders:
+        raise BundleError("the bundle uses one name twice")
+
+
+def _is_plain(name: str) -> bool:
+    return name.isprintable() and "\\" not in name and not {"", ".", ".."} & set(name.split("/"))

@@ -1,0 +1,206 @@
+"""Keeps the plugins that this process serves the same as those that the database records.
+
+A version is recorded, bundle and all, in one transaction between its self-check and the switch
+to it. So a crash at any step leaves the old version or the new one, whole.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection
+from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.threads import deferToThread
+
+from feedhost.hosting.package import API, Package, read_package
+from feedhost.hosting.registry import Declarations, Registry
+from feedhost.model import FeedhostError
+from feedhost.store import installs
+from feedhost.store.database import StoreError
+from feedhost.store.installs import Install, Origin, Policy, Version
+from feedhost.store.threads import Store
+from feedhost.updates import limits
+from feedhost.updates.cache import Unpacked
+
+log = logging.getLogger(__name__)
+
+_Record = Callable[[Package, Declarations], Awaitable[object]]
+
+
+class Installer:
+    def __init__(self, reactor: Any, cache: Path, store: Store, registry: Registry) -> None:
+        # Digests that did not start here. Only a person's request tries them again.
+        self.failed: set[str] = set()
+        self._reactor = reactor
+        self._cache = cache
+        self._store = store
+        self._registry = registry
+        self._serving: dict[str, Unpacked] = {}
+        self._changing = DeferredLock()
+
+    async def load(self) -> None:
+        """Serve what is installed, without starting any of it."""
+        for package, declarations, unpacked in await self._store.read(self._unpack_installed):
+            self._registry.register(package, declarations)
+            self._serving[package.name] = unpacked
+
+    async def install(
+        self,
+        bundle: bytes,
+        origin: Origin,
+        listed: tuple[str, str],
+        seen: Install | None,
+        policy: str = Policy.AUTO,
+    ) -> None:
+        """Switch from `seen` to a verified bundle, which must hold the listed name and version."""
+
+        async def record(package: Package, declarations: Declarations) -> None:
+            version = _version(package, declarations, origin, bundle, unpacked.digest)
+            await self._store.write(installs.record, version, seen, policy, self._reactor.seconds())
+
+        async with self._changing:
+            unpacked = await deferToThread(Unpacked, self._cache, bundle)
+            await self._switch(unpacked, listed, record)
+
+    async def roll_back(self, seen: Install, trouble: str | None = None) -> None:
+        def record(conn: Connection) -> None:
+            installs.roll_back(conn, seen)
+            installs.note_trouble(conn, seen.name, trouble)
+
+        if not seen.previous:
+            raise FeedhostError(f"{seen.name} {seen.version} has no earlier version to go back to")
+        async with self._changing:
+            await self._switch_to_stored(seen.previous, lambda *_: self._store.write(record))
+
+    async def remove(self, name: str) -> Install:
+        async with self._changing:
+            removed = await self._store.write(installs.remove, name)
+            self._drop(name)
+        return removed
+
+    async def follow(self) -> None:
+        """Catch up with what commands and other daemons have recorded."""
+        async with self._changing:
+            installed = await self._store.read(installs.everything)
+            for name in self._serving.keys() - installed.keys():
+                self._drop(name)
+            for install in installed.values():
+                await self._follow(install)
+
+    async def crashing(self, package: Package, cause: str) -> None:
+        """Roll back a version that keeps crashing, if it is new."""
+        seen = (await self._store.read(installs.everything)).get(package.name)
+        if not (seen and seen.previous and seen.digest.startswith(package.folder.name)):
+            return
+        if self._reactor.seconds() - seen.since < limits.PROBATION:
+            await self.roll_back(
+                seen,
+                f"{seen.name} {seen.version} kept crashing ({cause}), so it was rolled back "
+                f"to {seen.previous_version} and will not be tried again",
+            )
+
+    async def _follow(self, install: Install) -> None:
+        name, serving = install.name, self._serving.get(install.name)
+        if not serving or serving.digest != install.digest:
+            if install.digest in self.failed and install.error:
+                return
+            try:
+                await self._switch_to_stored(install.digest, _recorded_already)
+            except (StoreError, _Superseded):
+                raise
+            except FeedhostError as error:
+                trouble = f"the daemon could not switch to the installed {name}: {error}"
+                await self._store.write(installs.note_trouble, name, trouble)
+                return
+        if install.served != install.digest:
+            await self._store.write(installs.note_served, name, install.digest)
+
+    async def _switch_to_stored(self, digest: str, record: _Record) -> None:
+        version = await self._store.read(installs.version, digest)
+        if not version:
+            raise _Superseded("someone else changed the plugin meanwhile: try again")
+        unpacked = await deferToThread(Unpacked, self._cache, version.bundle)
+        await self._switch(unpacked, (version.plugin, version.version), record)
+
+    async def _switch(self, unpacked: Unpacked, listed: tuple[str, str], record: _Record) -> None:
+        """Return once new calls go to this version. The old one drains in the background."""
+        switched: Deferred[None] = Deferred(lambda _: swapping.cancel())
+        retiring: Unpacked | None = unpacked
+
+        async def before_switch(package: Package, declarations: Declarations) -> None:
+            nonlocal retiring
+            await record(package, declarations)
+            retiring = self._serving.get(package.name)
+            self._serving[package.name] = unpacked
+            self.failed.discard(unpacked.digest)
+            self._reactor.callLater(0, lambda: switched.called or switched.callback(None))
+
+        async def swap() -> None:
+            try:
+                package = await deferToThread(read_package, unpacked.folder)
+                if (package.name, package.version) != listed:
+                    raise FeedhostError(f"the bundle holds {package.name} {package.version}")
+                await self._registry.swap(package, partial(before_switch, package))
+            except Exception as error:
+                if not isinstance(error, StoreError):
+                    self.failed.add(unpacked.digest)
+                if switched.called:
+                    raise
+                switched.errback()
+            finally:
+                if retiring:
+                    await deferToThread(retiring.close)
+
+        swapping = Deferred.fromCoroutine(swap())
+        await switched
+
+    def _drop(self, name: str) -> None:
+        async def drain(unpacked: Unpacked) -> None:
+            await self._registry.remove(name)
+            await deferToThread(unpacked.close)
+
+        if unpacked := self._serving.pop(name, None):
+            Deferred.fromCoroutine(drain(unpacked))
+
+    def _unpack_installed(self, conn: Connection) -> list[tuple[Package, Declarations, Unpacked]]:
+        loaded = []
+        for install in installs.everything(conn).values():
+            if not (version := installs.version(conn, install.digest)):
+                continue
+            try:
+                unpacked = Unpacked(self._cache, version.bundle)
+            except FeedhostError as error:
+                log.error("the %s plugin is not loaded: %s", install.name, error)
+                continue
+            fields = msgspec.json.decode(version.manifest)
+            package = Package(**fields, folder=unpacked.folder)
+            if package.api == API:
+                declarations = msgspec.json.decode(version.declarations, type=Declarations)
+                loaded.append((package, declarations, unpacked))
+            else:
+                unpacked.close()
+                log.warning(
+                    "%s is for another plugin API: run feedhost plugin update", package.name
+                )
+        return loaded
+
+
+class _Superseded(FeedhostError):
+    pass
+
+
+async def _recorded_already(package: Package, declarations: Declarations) -> None:
+    pass
+
+
+def _version(
+    package: Package, declarations: Declarations, origin: Origin, bundle: bytes, digest: str
+) -> Version:
+    fields = msgspec.structs.asdict(package)
+    del fields["folder"]
+    manifest, declared = (msgspec.json.encode(each).decode() for each in (fields, declarations))
+    described = (package.version, package.description, origin.value)
+    return Version(package.name, digest, *described, manifest, declared, bundle)

@@ -1,0 +1,84 @@
+"""update-manifest.xml: the plugins on offer, as update-manifest.xsd describes it."""
+
+from collections.abc import Iterable
+
+from importlib_resources import files
+from lxml import etree
+from msgspec import Struct
+from packaging.version import InvalidVersion, Version
+
+from feedhost.hosting.package import Package
+from feedhost.model import FeedhostError
+from feedhost.updates.bundle import digest
+
+FILE = "update-manifest.xml"
+
+
+class Release(Struct, frozen=True):
+    name: str
+    version: str
+    apis: range
+    description: str
+    changes: str | None
+    path: str  # of the bundle, from the site's top
+    size: int
+    sha256: str
+
+
+def release_of(package: Package, bundle: bytes) -> Release:
+    return Release(
+        package.name,
+        package.version,
+        range(package.api, package.api + 1),
+        package.description,
+        package.changes,
+        f"bundles/{package.name}-{Version(package.version)}.zip",
+        len(bundle),
+        digest(bundle),
+    )
+
+
+def write(releases: Iterable[Release]) -> bytes:
+    root = etree.Element("update-manifest", format="1")
+    for each in sorted(releases, key=lambda release: (release.name, Version(release.version))):
+        try:
+            plugin = etree.SubElement(root, "plugin", name=each.name, version=each.version)
+            etree.SubElement(plugin, "api", min=str(each.apis.start), max=str(each.apis.stop - 1))
+            etree.SubElement(plugin, "description").text = each.description
+            if each.changes:
+                etree.SubElement(plugin, "changes").text = each.changes
+        except ValueError:
+            raise FeedhostError(
+                f"the plugin.toml of {each.name} has a control character: remove it"
+            ) from None
+        etree.SubElement(plugin, "bundle", path=each.path, size=str(each.size), sha256=each.sha256)
+    document = etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)
+    read(document)
+    return document
+
+
+def read(document: bytes) -> list[Release]:
+    schema = etree.fromstring(files(__package__).joinpath("update-manifest.xsd").read_bytes())
+    try:
+        root = etree.fromstring(document, etree.XMLParser(resolve_entities=False))
+        if root.getroottree().docinfo.internalDTD is not None:
+            raise FeedhostError(f"{FILE} is not valid: it has a DOCTYPE")
+        etree.XMLSchema(schema).assertValid(root)
+        return [_release(plugin) for plugin in root.iterfind("plugin")]
+    except (etree.LxmlError, InvalidVersion) as error:
+        raise FeedhostError(f"{FILE} is not valid: {error}") from None
+
+
+def _release(plugin: etree._Element) -> Release:
+    api, bundle = (next(plugin.iterfind(tag)).attrib for tag in ("api", "bundle"))
+    Version(plugin.attrib["version"])
+    return Release(
+        plugin.attrib["name"],
+        plugin.attrib["version"],
+        range(int(api["min"]), int(api["max"]) + 1),
+        plugin.findtext("description", ""),
+        plugin.findtext("changes"),
+        bundle["path"],
+        int(bundle["size"]),
+        bundle["sha256"],
+    )
