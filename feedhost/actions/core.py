@@ -1,6 +1,6 @@
 """The running parts that actions work with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from feedhost.polling.fetching import Fetcher
     from feedhost.polling.poller import Poller
     from feedhost.store.threads import Store
+    from feedhost.updates.installer import Installer
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Core:
     fetcher: "Fetcher"
     poller: "Poller"
     networks: "Networks"  # on none, unless this is the daemon
+    installer: "Installer" = field(init=False)  # set by `load_plugins`
 
     def now(self) -> float:
         return float(self.reactor.seconds())

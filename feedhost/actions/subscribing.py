@@ -11,7 +11,7 @@ from feedhost.actions.naming import checked_name, make_up_name
 from feedhost.actions.probing import Found, find_feed
 from feedhost.model import FeedhostError
 from feedhost.net.urls import feed_url
-from feedhost.polling.recording import Recorded, record
+from feedhost.polling.recording import record
 from feedhost.store import feeds, subscriptions
 from feedhost.store.subscriptions import Subscription
 
@@ -61,21 +61,18 @@ async def _store(
     known = (await core.store.read(feeds.find, [url], headers)).get(url, found.feed)
     poll = await core.fetcher.identify(known, found.fetched, name or make_up_name(title, url, ()))
 
-    def write(conn: Connection) -> tuple[Subscription, list[Recorded]]:
+    def write(conn: Connection) -> Subscription:
         taken = _check(conn, room, url, headers, name, most)
         feed = feeds.ensure(conn, {url: title}, found.feed.trusted, headers)[url]
         # Before the subscription exists, so that only the feed's other rooms hear its news.
         numbered = replace(poll, feed=replace(known, id=feed.id))
-        recorded = record(conn, [numbered], core.now(), core.config.fetch.interval)
+        record(conn, [numbered], core.now(), core.config.fetch.interval)
         row = {"room": room, "feed_id": feed.id, "folder": folder}
         subscriptions.add(conn, [row | {"name": name or make_up_name(title, url, taken)}])
         feeds.reconsider(conn, [feed.id], core.now())
-        return next(s for s in subscriptions.of_feeds(conn, [feed.id]) if s.room == room), recorded
+        return next(s for s in subscriptions.of_feeds(conn, [feed.id]) if s.room == room)
 
-    subscription, recorded = await core.store.write(write)
-    for each in recorded:
-        await core.fetcher.tell_plugins(each)
-    return subscription
+    return await core.store.write(write)
 
 
 def _check(

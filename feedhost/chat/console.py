@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,7 @@ from feedhost.store.rooms import CONSOLE
 class Console:
     def __init__(self, reactor: Any, listener: Listener, interactive: bool) -> None:
         self.name = CONSOLE
+        self.may_write: Callable[[], bool] = lambda: True
         self._reactor = reactor
         self._listener = listener
         self._interactive = interactive

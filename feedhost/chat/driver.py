@@ -3,7 +3,9 @@
 import logging
 import math
 import re
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from twisted.internet.defer import Deferred
@@ -38,6 +40,7 @@ class Driver(ABC, Generic[S]):
 
     def __init__(self, reactor: Any, name: str, settings: ChatSettings, listener: Listener) -> None:
         self.name = name
+        self.may_write: Callable[[], bool] = lambda: True
         self._reactor = reactor
         self._settings = settings
         self._listener = listener
@@ -119,7 +122,7 @@ class Driver(ABC, Generic[S]):
         self._session = None
         reason = self._redact(reason)
         if self._running:
-            self._set_timer(self._backoff.failed(self._reactor.seconds()))
+            self._set_timer(self._backoff.failed(time.monotonic()))
             self._report(None, reason)
             for room in list(self._rooms):
                 self._report(room, "not connected")
@@ -149,7 +152,7 @@ class Driver(ABC, Generic[S]):
             while self._stirred and (session := self._session):
                 self._stirred = False
                 events = session.poll()
-                self._set_timer(session.wake_at - self._reactor.seconds())
+                self._set_timer(session.wake_at - time.monotonic())
                 for event in events:
                     if self._session is session:
                         self._act(event)
@@ -163,12 +166,12 @@ class Driver(ABC, Generic[S]):
                     settled.errback(error) if error else settled.callback(None)
             case _ if not self._running:
                 pass  # while we say goodbye, only confirmations matter
-            case Write(data):
+            case Write(data) if self.may_write():
                 self._write(data)
             case Message():
                 self._tell(self._listener.heard, event)
             case SignedIn():
-                self._backoff.succeeded(self._reactor.seconds())
+                self._backoff.succeeded(time.monotonic())
                 self._report(None, None)
             case RoomChanged(room, trouble) if room in self._rooms:
                 self._report(room, trouble and self._redact(trouble))

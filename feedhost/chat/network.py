@@ -4,6 +4,7 @@ Rooms and people are named as their network names them (`#news`, `news@rooms.exa
 Room names are always passed through `config.fold_room`, so they compare equal.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Protocol
 
@@ -90,6 +91,7 @@ class Network(Protocol):
     """One connection, which mends itself from `start` until `stop`."""
 
     name: str
+    may_write: Callable[[], bool]  # false once another daemon may hold this connection
 
     @property
     def nick(self) -> str: ...

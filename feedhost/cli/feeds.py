@@ -143,6 +143,7 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
     from feedhost.actions.naming import named
     from feedhost.actions.status import plural
     from feedhost.cli.progress import countdown
+    from feedhost.hosting.chores import Chores
     from feedhost.polling.recording import Recorded
 
     done: list[Recorded] = []
@@ -152,6 +153,7 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
         core.poller.observers.append(done.append)
         with countdown("Fetching") as remaining:
             await core.poller.refresh(ids or None, only_due=not everything, progress=remaining)
+        await Chores(core.reactor, core.store, core.plugins, core.fetcher.describe).catch_up()
 
     context.with_core(work)
     new, failed = sum(len(each.new) for each in done), sum(bool(each.after.error) for each in done)

@@ -16,9 +16,10 @@ from feedhost.polling import schedule
 from feedhost.polling.changes import Changes, work_out
 from feedhost.polling.parsers import Parsers
 from feedhost.polling.reading import Reading, Task, Unreadable, prepare
-from feedhost.polling.recording import Poll, Recorded
+from feedhost.polling.recording import Poll
 from feedhost.polling.schedule import Attempt
-from feedhost.store import items, sightings, subscriptions
+from feedhost.store import sightings, subscriptions
+from feedhost.store.database import StoreError
 from feedhost.store.feeds import Feed
 from feedhost.store.marks import digest
 from feedhost.store.threads import Store
@@ -47,7 +48,9 @@ class Fetcher:
     ) -> Fetched:
         """`answered` is called when the server's part is over, if it gave an answer."""
         try:
-            if document := await self._plugins.read_claimed(feed.url, trusted=feed.trusted):
+            if document := await self._plugins.read_claimed(
+                feed.url, trusted=feed.trusted, last_read=feed.read_at
+            ):
                 return Fetched(Attempt(), await self._prepare(document, await self._listed(feed)))
             conditional = schedule.is_conditional(feed, self._reactor.seconds())
             response = await self.client.fetch(request_for(feed, conditional))
@@ -58,6 +61,8 @@ class Fetcher:
             if feed.primed and attempt.digest == feed.digest:
                 return Fetched(attempt)
             reading = await self._read(feed, response, discover)
+        except StoreError:
+            raise
         except PluginFailed as error:
             attempt = Attempt(error=str(error), retry_after=error.retry_after)
             answered(attempt)
@@ -76,15 +81,18 @@ class Fetcher:
         if fetched.reading is None:
             return Poll(feed, fetched.attempt)
         changes = await self._store.read(work_out, feed, fetched.reading)
+        if not (changes.arrivals and (self._plugins.has_item_hooks or self._plugins.chore_doers)):
+            return Poll(feed, fetched.attempt, changes)
+        info = await self.describe(feed, name)
         if self._plugins.has_item_hooks:
-            changes = await self._through_hooks(await self._describe(feed, name), changes)
-        return Poll(feed, fetched.attempt, changes)
+            changes = await self._through_hooks(info, changes)
+        return Poll(feed, fetched.attempt, changes, await self._plugins.chores_for(info))
 
-    async def tell_plugins(self, recorded: Recorded) -> None:
-        ids = recorded.new + recorded.edited
-        if ids and self._plugins.has_stored_hooks:
-            stored = await self._store.read(items.get, ids)
-            self._plugins.stored(await self._describe(recorded.after), stored)
+    async def describe(self, feed: Feed, name: str | None = None) -> FeedInfo:
+        followers = await self._store.read(subscriptions.of_feeds, [feed.id])
+        names = [each.name for each in sorted(followers, key=lambda each: each.id)]
+        first, *others = [name, *names] if name else names or [""]
+        return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others))
 
     async def close(self) -> None:
         await self.client.close()
@@ -97,7 +105,13 @@ class Fetcher:
         reading = await self.parsers.read(task)
         if isinstance(reading, Unreadable):
             document = await self._plugins.read_source(
-                feed.url, content_type, response.body, base=response.url, trusted=feed.trusted
+                feed.url,
+                content_type,
+                response.body,
+                base=response.url,
+                trusted=feed.trusted,
+                # A real feed beats what a plugin can make of a page, and so does its absence.
+                only_chosen=feed.native or bool(reading.offers),
             )
             if document:
                 return await self._prepare(document, listed)
@@ -109,13 +123,7 @@ class Fetcher:
         return await self._store.read(sightings.fingerprints, feed.id)
 
     async def _prepare(self, document: Document, listed: frozenset[int]) -> Reading:
-        return await deferToThread(prepare, document, listed)
-
-    async def _describe(self, feed: Feed, name: str | None = None) -> FeedInfo:
-        if name is None:
-            followers = await self._store.read(subscriptions.of_feeds, [feed.id])
-            name = min(followers, key=lambda each: each.id).name if followers else ""
-        return FeedInfo(name, feed.url, feed.title, feed.trusted)
+        return replace(await deferToThread(prepare, document, listed), native=False)
 
     async def _through_hooks(self, feed: FeedInfo, changes: Changes) -> Changes:
         arrivals = list(changes.arrivals)

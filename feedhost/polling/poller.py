@@ -145,8 +145,8 @@ class Poller:
             poll = await self._fetcher.identify(feed, fetched)
         except CancelledError:
             return
-        except StoreError as error:
-            poll = Poll(feed, Attempt(error=str(error)))
+        except StoreError:
+            poll = Poll(feed)  # no fault of the feed's, so it stays due
         except Exception as error:
             log.exception("polling %s failed unexpectedly", redact(feed.url))
             poll = Poll(feed, Attempt(error=f"feedhost failed on it ({type(error).__name__})"))
@@ -176,13 +176,14 @@ class Poller:
         for poll in polls:
             self._leased.discard(poll.feed.id)
             self._running.pop(poll.feed.id, None)
+            if poll.attempt and poll.attempt.retry_after:
+                self._held.pop(poll.feed.host, None)
         self._starting.wake()
         self._claiming.wake()
         for recorded in results:
             _log(recorded)
             for observer in self.observers:
                 observer(recorded)
-            await self._fetcher.tell_plugins(recorded)
 
     async def _record_alone(self, poll: Poll) -> list[Recorded]:
         try:

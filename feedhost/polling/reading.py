@@ -33,6 +33,7 @@ class Reading(Struct, frozen=True, tag=True):
     ttl: int | None
     cut_short: bool
     entries: list[Fresh | int]  # in document order; an unchanged one is only its fingerprint
+    native: bool = True  # False if a plugin made it
 
 
 class Unreadable(Struct, frozen=True, tag=True):

@@ -11,7 +11,7 @@ from feedhost.polling import schedule
 from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.routing import News, queue_news, queue_note
 from feedhost.polling.schedule import Attempt
-from feedhost.store import feeds, items, sightings
+from feedhost.store import chores, feeds, items, sightings
 from feedhost.store.feeds import Feed
 from feedhost.store.items import NewItem
 from feedhost.store.signals import Topic, signal
@@ -21,6 +21,7 @@ class Poll(Struct, frozen=True):
     feed: Feed  # as it was when the poll began
     attempt: Attempt | None = None  # None if it was not fetched after all
     changes: Changes | None = None
+    chores: tuple[str, ...] = ()  # the plugins that want its items once they are stored
 
 
 class Recorded(Struct, frozen=True):
@@ -60,6 +61,16 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
         results.append(Recorded(before, feed, new, edited))
     feeds.save(conn, [(each.before, each.after) for each in results])
     batch.write()
+    wanting = {poll.feed.id: poll.chores for poll in polls}
+    chores.add(
+        conn,
+        (
+            chores.Chore(item_id, plugin, now)
+            for each in results
+            for plugin in wanting[each.after.id]
+            for item_id in each.new + each.edited
+        ),
+    )
     return results
 
 
@@ -83,6 +94,7 @@ def _described(feed: Feed, changes: Changes, news_at: float | None) -> Feed:
         ttl=reading.ttl,
         oldest=changes.oldest,
         primed=True,
+        native=reading.native,
         news_at=news_at or feed.news_at,
     )
 

@@ -1,5 +1,6 @@
 """The socket under an IRC session."""
 
+import time
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
@@ -67,7 +68,7 @@ class IrcNetwork(Driver[IrcSession]):
             self.link_ready()
 
     def link_ready(self) -> None:
-        self._opened(IrcSession(self.name, self._settings, self._reactor.seconds))
+        self._opened(IrcSession(self.name, self._settings, time.monotonic))
 
     def line_received(self, raw: bytes) -> None:
         if self._session:

@@ -1,6 +1,7 @@
 """Joins an XMPP session to its stream. Needs the asyncio reactor."""
 
 import ssl
+import time
 from asyncio import Task
 from functools import cached_property
 from typing import Any
@@ -74,7 +75,7 @@ class XmppNetwork(Driver[XmppSession]):
         self._lost(reason)
 
     def _stream_opened(self) -> None:
-        self._opened(XmppSession(self.name, self._settings, self._reactor.seconds, self._account))
+        self._opened(XmppSession(self.name, self._settings, time.monotonic, self._account))
 
     def _stanza_received(self, stanza: Element) -> None:
         if self._session:

@@ -16,6 +16,7 @@ feeds = Table(
     Column("title", Text),
     Column("site", Text),
     flag("primed"),  # it has been read, so whatever appears from now on is news
+    flag("native"),  # it was last read as a real feed, with no plugin's help
     Column("etag", Text),
     Column("last_modified", Text),
     Column("digest", BigInteger),  # of the last body
