@@ -1,3 +1,115 @@
+"""`feedhost publish ...`"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from feedhost.cli import context
+
+if TYPE_CHECKING:
+    from feedhost.updates.publisher import Site
+
+_FOLDER = click.Path(path_type=Path, file_okay=False)
+
+
+@click.group()
+def publish() -> None:
+    """Keep a static site of signed plugins, for others to install from."""
+
+
+def _on_a_site(function: Callable[..., None]) -> Callable[..., None]:
+    for decorate in (
+        click.option(
+            "--days",
+            type=click.IntRange(1, 365),
+            help="How long the site stays valid without a refresh.  [default: 30]",
+        ),
+        click.option("--keys", required=True, type=_FOLDER, help="The private keys' folder."),
+        click.argument("folder", metavar="DIR", type=_FOLDER),
+    ):
+        function = decorate(function)
+    return function
+
+
+def _site(folder: Path, keys: Path, days: int | None) -> "Site":
+    from feedhost.updates import limits
+    from feedhost.updates.publisher import Site
+
+    return Site(folder, keys, days or limits.FRESH_DAYS)
+
+
+def _say_expiry(folder: Path, site: "Site") -> None:
+    click.echo(
+        f"{folder} is valid until {site.expires:%Y-%m-%d}; `feedhost publish refresh` extends that."
+    )
+
+
+@publish.command()
+@_on_a_site
+def init(folder: Path, keys: Path, days: int | None) -> None:
+    """Make an empty site, and the keys that sign it."""
+    site = _site(folder, keys, days)
+    site.init()
+    click.echo(f"Serve {folder} on the web, and give operators {folder / 'root.json'}.")
+    click.echo(f"Keep {keys} private, and back it up.")
+    _say_expiry(folder, site)
+
+
+@publish.command()
+@_on_a_site
+@click.argument("plugins", metavar="PLUGIN...", nargs=-1, required=True, type=_FOLDER)
+def add(folder: Path, keys: Path, days: int | None, plugins: tuple[Path, ...]) -> None:
+    """Bundle, sign and list the plugins in these folders."""
+    from feedhost.hosting.package import read_package
+    from feedhost.model import FeedhostError
+    from feedhost.updates.bundle import pack, packed_files
+    from feedhost.updates.manifest import release_of
+
+    site, bundles = _site(folder, keys, days), []
+    for package in map(read_package, plugins):
+        for path in packed_files(package.folder):
+            for apart in (keys, folder):
+                if path.resolve().is_relative_to(apart.resolve()):
+                    raise FeedhostError(
+                        f"{apart} would be published inside {package.name}: "
+                        "move it out of the plugin's folder"
+                    )
+        bundle = pack(package.folder)
+        bundles.append((release_of(package, bundle), bundle))
+    added = site.add(bundles)
+    for release, _ in bundles:
+        label = f"{release.name} {release.version}"
+        context.print_text(f"Published {label}" if release in added else f"{label} is unchanged")
+    _say_expiry(folder, site)
+
+
+@publish.command()
+@_on_a_site
+def refresh(folder: Path, keys: Path, days: int | None) -> None:
+    """Keep the site from expiring. This needs only refresh.pem, which cannot sign code."""
+    site = _site(folder, keys, days)
+    site.refresh()
+    _say_expiry(folder, site)
+
+
+@publish.command()
+@_on_a_site
+@click.option(
+    "--only",
+    multiple=True,
+    type=click.Choice(["root", "code", "refresh"]),
+    help="Replace just this key.",
+)
+def rotate(folder: Path, keys: Path, days: int | None, only: tuple[str, ...]) -> None:
+    """Replace the keys. Operators follow without doing anything."""
+    from feedhost.updates.keys import ROLES
+
+    site, names = _site(folder, keys, days), [name for name in ROLES if name in (only or ROLES)]
+    site.rotate(names)
+    click.echo(f"Replaced {', '.join(f'{name}.pem' for name in names)} in {keys}.")
+    _say_expiry(folder, site)
+
+
+COMMANDS = (publish,)

@@ -15,10 +15,15 @@ from feedhost.updates import limits
 T = TypeVar("T")
 
 
-async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
-    """If a daemon is running, it answers with the new versions by the time that this returns."""
+def reserve_commands(core: Core) -> None:
+    """Refuse here, too, a plugin that takes the name of one of the daemon's commands."""
     own = (*reading.COMMANDS, *feeds.COMMANDS, *rooms.COMMANDS, *plugins.COMMANDS)
     core.plugins.reserved_commands = {each.name for each in (*own, *Website(core).commands)}
+
+
+async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
+    """If a daemon is running, it answers with the new versions by the time that this returns."""
+    reserve_commands(core)
     before = {each.digest for each in (await core.store.read(installs.everything)).values()}
     result = await work(core)
     deadline = core.now() + limits.DAEMON_SWITCH

@@ -21,7 +21,7 @@ async def load_plugins(core: Core) -> None:
 
 class PluginKeeper:
     def __init__(self, core: Core) -> None:
-        from feedhost.commands.plugins import COMMANDS
+        from feedhost.commands.plugins import COMMANDS  # Commands that only load need none of it.
 
         self.commands: list[Command] = [*COMMANDS]
         self._core = core
@@ -37,7 +37,7 @@ class PluginKeeper:
 
     def reconfigure(self) -> None:
         """`core.config` has changed, which may be what a failed version was missing."""
-        self._core.installer.failed.clear()
+        self._core.installer.forget_failures()
         self._following.wake()
         self._checking.wake()
 

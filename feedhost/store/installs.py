@@ -1,6 +1,7 @@
 """Which plugins are installed, with their bundles, and how their updates are going."""
 
 from enum import StrEnum
+from itertools import starmap
 
 from msgspec import Struct, structs
 from sqlalchemy import Connection, select
@@ -64,7 +65,8 @@ def everything(conn: Connection) -> dict[str, Install]:
         .outerjoin(earlier, earlier.c.digest == installs.c.previous)
         .outerjoin(troubles, troubles.c.subject == installs.c.name)
     )
-    return {row.name: Install(*row) for row in conn.execute(query.order_by(installs.c.name))}
+    found = starmap(Install, conn.execute(query.order_by(installs.c.name)))
+    return {install.name: install for install in found}
 
 
 def get(conn: Connection, name: str) -> Install:

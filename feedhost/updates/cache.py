@@ -6,8 +6,8 @@ A process holds a shared lock on each folder that it runs, which keeps others fr
 import fcntl
 import os
 import re
+import secrets
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,10 +26,8 @@ class Unpacked:
         try:
             while not self._hold():
                 self._let_go()
-            for name, content in files.items():
-                path = self.folder / name
-                if not path.is_file() or path.read_bytes() != content:
-                    write_whole(path, content)
+            wanted = ((self.folder / name, content) for name, content in files.items())
+            write_whole({path: content for path, content in wanted if not _holds(path, content)})
         except OSError as error:
             self._let_go()
             raise BundleError(f"cannot unpack into {cache}: {error.strerror}") from None
@@ -58,13 +56,24 @@ class Unpacked:
         self._lock = None
 
 
-def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
-    """Readers see the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        draft.write(content)
-        os.fchmod(draft.fileno(), mode)
-    Path(draft.name).replace(path)
+def write_whole(files: dict[Path, bytes]) -> None:
+    """Readers see no file in part, and a full disk changes none of them."""
+    drafts = {path: path.with_name(f".{secrets.token_hex(8)}") for path in files}
+    try:
+        for path, draft in drafts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(files[path])
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+        raise
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
 def _sweep(folder: Path) -> None:

@@ -16,7 +16,7 @@ from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.threads import deferToThread
 
 from feedhost.hosting.package import API, Package, read_package
-from feedhost.hosting.registry import Declarations, Registry
+from feedhost.hosting.registry import Declarations, PluginFailed, Registry
 from feedhost.model import FeedhostError
 from feedhost.store import installs
 from feedhost.store.database import StoreError
@@ -39,7 +39,12 @@ class Installer:
         self._store = store
         self._registry = registry
         self._serving: dict[str, Unpacked] = {}
+        self._stuck: dict[str, tuple[str, float]] = {}  # installs that could not be followed
         self._changing = DeferredLock()
+
+    def forget_failures(self) -> None:
+        self.failed.clear()
+        self._stuck.clear()
 
     async def load(self) -> None:
         """Serve what is installed, without starting any of it."""
@@ -105,7 +110,7 @@ class Installer:
     async def _follow(self, install: Install) -> None:
         name, serving = install.name, self._serving.get(install.name)
         if not serving or serving.digest != install.digest:
-            if install.digest in self.failed and install.error:
+            if self._stuck.get(name) == (install.digest, install.since):
                 return
             try:
                 await self._switch_to_stored(install.digest, _recorded_already)
@@ -114,6 +119,7 @@ class Installer:
             except FeedhostError as error:
                 trouble = f"the daemon could not switch to the installed {name}: {error}"
                 await self._store.write(installs.note_trouble, name, trouble)
+                self._stuck[name] = (install.digest, install.since)
                 return
         if install.served != install.digest:
             await self._store.write(installs.note_served, name, install.digest)
@@ -136,7 +142,7 @@ class Installer:
             retiring = self._serving.get(package.name)
             self._serving[package.name] = unpacked
             self.failed.discard(unpacked.digest)
-            self._reactor.callLater(0, lambda: switched.called or switched.callback(None))
+            self._reactor.callLater(0, lambda: None if switched.called else switched.callback(None))
 
         async def swap() -> None:
             try:
@@ -145,7 +151,7 @@ class Installer:
                     raise FeedhostError(f"the bundle holds {package.name} {package.version}")
                 await self._registry.swap(package, partial(before_switch, package))
             except Exception as error:
-                if not isinstance(error, StoreError):
+                if isinstance(error, PluginFailed):
                     self.failed.add(unpacked.digest)
                 if switched.called:
                     raise

@@ -1,15 +1,16 @@
 """update-manifest.xml: the plugins on offer, as update-manifest.xsd describes it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from importlib_resources import files
 from lxml import etree
 from msgspec import Struct
 from packaging.version import InvalidVersion, Version
 
-from feedhost.hosting.package import Package
+from feedhost.hosting.package import MANIFEST, Package, read_package
 from feedhost.model import FeedhostError
-from feedhost.updates.bundle import digest
+from feedhost.updates.bundle import digest, pack
 
 FILE = "update-manifest.xml"
 
@@ -36,6 +37,12 @@ def release_of(package: Package, bundle: bytes) -> Release:
         len(bundle),
         digest(bundle),
     )
+
+
+def of_folder(folder: Path) -> bytes:
+    """The manifest that publishing every plugin in a folder would make."""
+    packages = (read_package(path.parent) for path in folder.glob(f"*/{MANIFEST}"))
+    return write(release_of(package, pack(package.folder)) for package in packages)
 
 
 def write(releases: Iterable[Release]) -> bytes:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Double, ForeignKey, LargeBinary, Table, Text
 
-from feedhost.store.schema.base import flag, metadata
+from feedhost.store.schema.base import flag, metadata, owned_by, tally
 
 plugin_state = Table(
     "plugin_state",
@@ -10,6 +10,16 @@ plugin_state = Table(
     Column("plugin", Text, primary_key=True),
     Column("key", Text, primary_key=True),
     Column("value", Text, nullable=False),
+)
+
+# Items that wait for a plugin's after_store hook.
+plugin_chores = Table(
+    "plugin_chores",
+    metadata,
+    owned_by("item_id", "items", primary_key=True),
+    Column("plugin", Text, primary_key=True),
+    Column("due", Double, nullable=False, index=True),
+    tally("failures"),
 )
 
 # The last firing of each timer, which only one daemon gets to claim.
