@@ -55,7 +55,8 @@ class Timers:
 
     def _schedule(self, hook: Hook, last_turn: int) -> None:
         now = self._reactor.seconds()
-        turn = max(int(now // hook.every), last_turn) + 1
+        turn = int(now // hook.every) + 1
+        turn += turn == last_turn  # it fired a moment early
         delay = max(0, turn * hook.every - now)
         self._pending[hook] = self._reactor.callLater(delay, partial(self._due, hook, turn))
 

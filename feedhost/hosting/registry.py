@@ -48,6 +48,7 @@ class Registry:
         self.reserved_commands: Collection[str] = ()
         # Called with the package and the last cause when a version keeps crashing. May be async.
         self.on_crashing: Callable[[Package, str], object] = lambda package, cause: None
+        self.on_change: Callable[[], None] = lambda: None
         self.commands: dict[str, Command] = {}
         self._reactor = reactor
         self._services = services
@@ -142,10 +143,6 @@ class Registry:
         """Whether `transform` could change anything."""
         return "before_store" in self._hooks
 
-    @property
-    def has_stored_hooks(self) -> bool:
-        return "after_store" in self._hooks
-
     async def transform(self, feed: FeedInfo, entries: Sequence[Entry]) -> list[Entry | None]:
         """New entries as they should be stored, with None for each dropped one. Never raises."""
         results: list[Entry | None] = list(entries)
@@ -170,21 +167,39 @@ class Registry:
                 log.exception("items of %s pass %s unchanged", feed.name, slot.name)
         return results
 
-    def stored(self, feed: FeedInfo, items: Sequence[Item]) -> None:
-        """Let plugins act on items that were just stored, in the background."""
-        for slot, hook in self._hooks.get("after_store", ()):
-            slot.in_background(partial(self._sift, slot, hook, feed, items))
+    @property
+    def chore_doers(self) -> list[str]:
+        """The plugins that have an `after_store` hook."""
+        return list(dict.fromkeys(slot.name for slot, _ in self._hooks.get("after_store", ())))
 
-    async def _sift(self, slot: Slot, hook: Hook, feed: FeedInfo, items: Sequence[Item]) -> None:
-        wants = await slot.filter(hook)
-        wanted = [item for item in items if wants(_occasion(item.entry, feed))]
-        for batch in _batches(wanted, limits.CHORE_BATCH):
-            arguments = {"feed": wire.feed(feed), "items": [wire.item(item) for item in batch]}
-            slot.chores.add(partial(slot.call, hook, arguments, wire.nothing, _trusted(feed)))
+    async def chores_for(self, feed: FeedInfo) -> tuple[str, ...]:
+        """The plugins that want this feed's items once they are stored."""
+        return tuple(dict.fromkeys(slot.name for slot, _ in await self._chore_hooks(feed)))
 
-    async def read_claimed(self, url: str, *, trusted: bool = False) -> Document | None:
+    async def do_chore(self, plugin: str, feed: FeedInfo, item: Item) -> None:
+        """Give a stored item to a plugin, if it still wants it. Raises `PluginFailed`."""
+        arguments = {"feed": wire.feed(feed), "item": wire.item(item)}
+        for slot, hook in await self._chore_hooks(feed):
+            if slot.name == plugin:
+                await slot.call(hook, arguments, wire.nothing, _trusted(feed))
+
+    async def _chore_hooks(self, feed: FeedInfo) -> list[tuple[Slot, Hook]]:
+        occasion = Occasion(names=_names(feed))
+        hooks = self._hooks.get("after_store", ())
+        return [(slot, hook) for slot, hook in hooks if (await slot.filter(hook))(occasion)]
+
+    def tell_owners(self, plugin: str, text: str, topic: str) -> None:
+        """In a plugin's name, and at most once a day on one topic."""
+        if slot := self._slots.get(plugin):
+            slot.tell(text, topic)
+
+    async def read_claimed(
+        self, url: str, *, trusted: bool = False, last_read: float | None = None
+    ) -> Document | None:
         """Ask before fetching a URL: the feed, if a plugin such as a tracker reads it itself."""
-        return await self._read("claim", Occasion(url, (url,)), {"url": url}, url, trusted)
+        address = {"url": url, "trusted": trusted, "last_read": last_read}
+        hooks = self._hooks.get("claim", ())
+        return await self._read(hooks, Occasion(url, (url,)), address, url, trusted)
 
     async def read_source(
         self,
@@ -194,6 +209,7 @@ class Registry:
         *,
         base: str | None = None,
         trusted: bool = False,
+        only_chosen: bool = False,
     ) -> Document | None:
         """The feed that a plugin makes of a document that is none. Raises `PluginFailed`.
 
@@ -202,12 +218,20 @@ class Registry:
         base = base or url
         page = {"url": url, "base": base, "content_type": content_type or "", "body": body}
         occasion = Occasion(body, (url, base), content_type or "")
-        return await self._read("source", occasion, page, base, trusted)
+        hooks = [
+            pair for pair in self._hooks.get("source", ()) if pair[1].chosen or not only_chosen
+        ]
+        return await self._read(hooks, occasion, page, base, trusted)
 
     async def _read(
-        self, kind: Kind, occasion: Occasion, arguments: dict[str, Any], base: str, trusted: bool
+        self,
+        hooks: Sequence[tuple[Slot, Hook]],
+        occasion: Occasion,
+        arguments: dict[str, Any],
+        base: str,
+        trusted: bool,
     ) -> Document | None:
-        for slot, hook in self._hooks.get(kind, ()):
+        for slot, hook in hooks:
             if (await slot.filter(hook))(occasion):
                 read = partial(wire.document, base)
                 if document := await slot.call(hook, arguments, read, base if trusted else None):
@@ -291,6 +315,7 @@ class Registry:
             hook.name: Command(slot.name, hook.name, hook.usage, hook.help, Rights(hook.rights))
             for slot, hook in self._hooks.get("command", ())
         }
+        self.on_change()
 
     def _check_commands(self, package: Package, declarations: Declarations) -> None:
         taken = {name: command.plugin for name, command in self.commands.items()}
@@ -308,8 +333,12 @@ def _is_general_source(hook: Hook) -> bool:
 
 
 def _occasion(entry: Entry, feed: FeedInfo | None = None) -> Occasion:
-    names = (feed.name, feed.url) if feed else ()
+    names = _names(feed) if feed else ()
     return Occasion((entry.summary or "") + (entry.content or ""), names)
+
+
+def _names(feed: FeedInfo) -> tuple[str, ...]:
+    return feed.name, feed.url, *feed.other_names
 
 
 def _trusted(feed: FeedInfo) -> str | None:

@@ -6,6 +6,7 @@ import msgspec
 from twisted.internet.defer import Deferred
 
 from feedhost.hosting import wire
+from feedhost.hosting.lines import Lines
 from feedhost.hosting.process import Packet, PluginFailed, Process
 from feedhost.hosting.services import Request, Response, Services
 from feedhost.hosting.settings import names_server
@@ -16,11 +17,14 @@ from feedhost.sdk import limits
 
 
 class Requests:
-    def __init__(self, reactor: Any, services: Services, state: State, voice: Voice) -> None:
+    def __init__(
+        self, reactor: Any, services: Services, state: State, voice: Voice, lines: Lines
+    ) -> None:
         self._reactor = reactor
         self._services = services
         self._state = state
         self._voice = voice
+        self._lines = lines
 
     async def answer(self, process: Process, packet: Packet) -> object:
         services = self._services
@@ -33,6 +37,8 @@ class Requests:
                 await self._state.unlock(process, key, value, save)
             case "say", {"room": str(room), "text": str(text)}:
                 await services.say(room, wire.line(text))
+            case "queue_line", {"room": str(room), "text": str(text)}:
+                self._lines.add(room, wire.line(text))
             case "tell_owners", {"text": str(text)}:
                 self._voice.tell(text)
             case "log", {"text": str(text)}:

@@ -13,6 +13,7 @@ class FeedInfo(Struct, frozen=True):
     url: str
     title: str | None = None
     trusted: bool = False  # the operator named the URL, so a plugin may reach its server too
+    other_names: tuple[str, ...] = ()  # in other rooms, since all who follow a feed share its items
 
 
 class Request(Struct, frozen=True):
@@ -54,6 +55,11 @@ class Services(Protocol):
 
     async def set_state(self, plugin: str, key: str, value: str | None) -> None:
         """None deletes the key."""
+
+    async def hold_state(self, plugin: str, key: str) -> None:
+        """Wait until no other machine is editing the key, and keep them off it."""
+
+    def release_state(self, plugin: str, key: str) -> None: ...
 
     async def claim_timer(self, plugin: str, timer: str, due: float) -> bool:
         """True for just one of the daemons that ask with the same `due`; never in a one-shot."""

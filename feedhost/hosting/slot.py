@@ -13,6 +13,7 @@ from twisted.internet.defer import Deferred, DeferredSemaphore, maybeDeferred
 
 from feedhost.hosting import wire
 from feedhost.hosting.background import Backlog, Job, Timers
+from feedhost.hosting.lines import Lines
 from feedhost.hosting.package import Package
 from feedhost.hosting.process import Fault, Packet, PluginFailed, Process
 from feedhost.hosting.requests import Requests
@@ -56,12 +57,12 @@ class Slot:
         self._services = services
         self._on_crashing = on_crashing
         self._voice = Voice(name, reactor, services, settings)
-        self.printed = self._voice.printed
+        self.printed, self.tell = self._voice.printed, self._voice.tell
         self._state = State(name, reactor, services)
-        self._requests = Requests(reactor, services, self._state, self._voice)
-        overflowed = partial(self._voice.tell, "it cannot keep up, so it misses messages or items")
+        self._lines = Lines(reactor, services, self._voice, self._attempt)
+        self._requests = Requests(reactor, services, self._state, self._voice, self._lines)
+        overflowed = partial(self._voice.tell, "it cannot keep up, so it misses messages")
         self.messages = Backlog(self._attempt, overflowed)
-        self.chores = Backlog(self._attempt, overflowed)
         self._timers = Timers(reactor, self._timer_due)
         self._turns = DeferredSemaphore(limits.CONCURRENT_CALLS)
         self._process: Process | None = None
@@ -113,6 +114,7 @@ class Slot:
     async def close(self, grace: float) -> None:
         self._closed = True
         self._timers.keep(())
+        self._lines.closed = True
         self._retire()
         processes = list(self._alive)
         timeout = self._reactor.callLater(grace, lambda: [each.end() for each in processes])

@@ -27,6 +27,7 @@ class State:
     async def lock(self, process: Process, key: str) -> str | None:
         await self._locks.setdefault(key, DeferredLock()).acquire()
         try:
+            await self._services.hold_state(self._plugin, key)
             value = await self.get(key)
             if process.gone:
                 raise PluginFailed("the process has ended")
@@ -65,6 +66,7 @@ class State:
         return names
 
     def _release(self, key: str) -> None:
+        self._services.release_state(self._plugin, key)
         lock = self._locks[key]
         if not lock.waiting:
             del self._locks[key]

@@ -2,6 +2,7 @@
 
 from feedhost.sdk.plugin import Plugin
 from feedhost.sdk.values import (
+    Address,
     Call,
     Delivery,
     Document,
@@ -16,6 +17,7 @@ from feedhost.sdk.values import (
 )
 
 __all__ = [
+    "Address",
     "Call",
     "Delivery",
     "Document",

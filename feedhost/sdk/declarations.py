@@ -45,7 +45,7 @@ class Hook:
     ) -> bool:
         """`choices` is what `self.chosen` lists now, and `search` tries a regular expression."""
         text = occasion.text
-        if self.chosen and not any(name.lower() in choices for name in occasion.names):
+        if self.chosen and not any(spelling(name) in choices for name in occasion.names):
             return False
         if self.types and occasion.content_type.split(";")[0].strip().lower() not in self.types:
             return False
@@ -61,12 +61,21 @@ class Declarations:
     hooks: tuple[Hook, ...] = ()
 
 
+def spelling(name: str) -> str:
+    """What a chosen name or URL is compared by."""
+    if "%" in name:
+        from urllib.parse import unquote
+
+        name = unquote(name)
+    return name.strip().lower().rstrip("/")
+
+
 def choices_in(*values: object) -> set[str]:
     """The names that settings or state list: strings, nested lists of them, or a table's keys."""
     found = set()
     for value in values:
         if isinstance(value, str):
-            found.add(value.lower())
+            found.add(spelling(value))
         elif isinstance(value, list | tuple | dict):
             found |= choices_in(*value)
     return found

@@ -12,8 +12,8 @@ CONCURRENT_CALLS = 24
 LOG_LINES_A_MINUTE = 200
 LOG_LINE = 1000  # bytes
 BATCH = 100  # items in one call
-CHORE_BATCH = 5  # items in one after_store call, which may fetch a page for each
-BACKLOG = 5000  # messages, or after_store calls, that wait for one plugin
+CHORES_AT_ONCE = 4  # items in after_store calls
+BACKLOG = 5000  # messages that wait for one plugin, or its lines that wait for one room
 
 DEADLINES = {
     "load": 10.0,
@@ -35,6 +35,10 @@ SHORTEST_TIMER = 0.1
 IDLE = 120.0
 DRAIN = max(DEADLINES.values())
 STOP = 2.0
+CHORE_RETRIES = (60.0, 300.0, 1800.0, 7200.0, 21600.0, 86400.0)  # the wait after each failure
+LONGEST_RETRY_AFTER = 86400.0
+LINE_PATIENCE = 900.0  # how long a line waits for a room that is out of reach
+LINE_RETRY = 1.0
 
 CRASHES = 3  # in a row, before a version counts as one that keeps crashing
 HEALTHY_AFTER = 600.0  # without a crash, which ends the row

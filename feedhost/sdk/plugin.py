@@ -8,9 +8,19 @@ from json import dumps
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from feedhost.sdk import limits, wire
-from feedhost.sdk.declarations import Hook, Kind
+from feedhost.sdk.declarations import Hook, Kind, spelling
 from feedhost.sdk.state import State
-from feedhost.sdk.values import Call, Delivery, Document, Feed, Item, Page, Response, Rights
+from feedhost.sdk.values import (
+    Address,
+    Call,
+    Delivery,
+    Document,
+    Feed,
+    Item,
+    Page,
+    Response,
+    Rights,
+)
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
@@ -19,7 +29,8 @@ Reply = str | Iterable[str] | None
 OnCall = TypeVar("OnCall", bound=Callable[[Call], Reply])
 OnItems = TypeVar("OnItems", bound=Callable[[Feed, list[Item]], None])
 OnPage = TypeVar("OnPage", bound=Callable[[Page], Document | None])
-OnUrl = TypeVar("OnUrl", bound=Callable[[str], Document | None])
+OnStored = TypeVar("OnStored", bound=Callable[[Feed, Item], None])
+OnAddress = TypeVar("OnAddress", bound=Callable[[Address], Document | None])
 OnDelivery = TypeVar("OnDelivery", bound=Callable[[Delivery], None])
 OnItem = TypeVar("OnItem", bound=Callable[[Item], str | None])
 Task = TypeVar("Task", bound=Callable[[], None])
@@ -76,16 +87,14 @@ class Plugin:
         return self._hook("listener", pattern=pattern, chosen=chosen)
 
     def before_store(
-        self, *, markers: Strings = (), chosen: str = ""
+        self, pattern: str = "", *, markers: Strings = (), chosen: str = ""
     ) -> Callable[[OnItems], OnItems]:
-        """Change or `drop`, in place, the chosen feeds' new items that have a marker."""
-        return self._hook("before_store", markers=_strings(markers), chosen=chosen)
+        """Change or `drop`, in place, the chosen feeds' new items whose HTML matches."""
+        return self._hook("before_store", pattern=pattern, markers=_strings(markers), chosen=chosen)
 
-    def after_store(
-        self, *, markers: Strings = (), chosen: str = ""
-    ) -> Callable[[OnItems], OnItems]:
-        """Act on items that were just stored. No announcement waits for it."""
-        return self._hook("after_store", markers=_strings(markers), chosen=chosen)
+    def after_store(self, *, chosen: str = "") -> Callable[[OnStored], OnStored]:
+        """Act on each new or edited item once it is stored. Raise to have it retried."""
+        return self._hook("after_store", chosen=chosen)
 
     def source(
         self, *, types: Strings = (), markers: Strings = (), chosen: str = ""
@@ -93,7 +102,7 @@ class Plugin:
         """Make a feed of a fetched page that is none, or return None to pass."""
         return self._hook("source", types=_strings(types), markers=_strings(markers), chosen=chosen)
 
-    def claim(self, pattern: str = "", *, chosen: str = "") -> Callable[[OnUrl], OnUrl]:
+    def claim(self, pattern: str = "", *, chosen: str = "") -> Callable[[OnAddress], OnAddress]:
         """Make a feed of an address before the host fetches it, or return None to pass."""
         return self._hook("claim", pattern=pattern, chosen=chosen)
 
@@ -120,10 +129,26 @@ class Plugin:
         self._checks.append(check)
         return check
 
-    def say(self, room: str, text: str) -> None:
-        """Speak in a room, and return when the server has confirmed it."""
+    def choice(self, key: str, *names: str) -> Any:
+        """What the table under `key`, in settings or else in state, holds for one of the names.
+
+        Names are compared as they are for `chosen`. None if none is there.
+        """
+        for table in (self.settings.get(key), self.state.get(key)):
+            if isinstance(table, dict):
+                spelled = {spelling(name): value for name, value in table.items()}
+                for name in map(spelling, names):
+                    if name in spelled:
+                        return spelled[name]
+        return None
+
+    def say(self, room: str, text: str, *, wait: bool = True) -> None:
+        """Speak in a room, and return when the server has confirmed it.
+
+        With `wait=False` the host queues the lines, and keeps them while the room is out of reach.
+        """
         for line in wire.lines(text):
-            self._ask("say", room=room, text=line)
+            self._ask("say" if wait else "queue_line", room=room, text=line)
 
     def tell_owners(self, text: str) -> None:
         """The same text is told at most once a day."""

@@ -7,6 +7,7 @@ from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 from threading import Lock
@@ -122,14 +123,23 @@ class FakeHost:
             self.items.append(item)
             item.number = len(self.items)
         for hook, wanted in self._item_hooks("after_store", kept, feed):
-            self._run(hook, feed=vars(feed), items=[wire.write_item(item) for item in wanted])
+            for item in wanted:
+                self._run(hook, feed=vars(feed), item=wire.write_item(item))
         return kept
 
     def read(
-        self, url: str, body: str | bytes | None = None, content_type: str = "text/html"
+        self,
+        url: str,
+        body: str | bytes | None = None,
+        content_type: str = "text/html",
+        *,
+        trusted: bool = True,
+        last_read: datetime | None = None,
     ) -> Document | None:
         """What the plugin makes of an address that it claims, or else of the page served there."""
-        results = (self._run(hook, url=url) for hook in self._hooks("claim", Occasion(url, (url,))))
+        address = {"url": url, "trusted": trusted, "last_read": last_read and last_read.timestamp()}
+        claims = self._hooks("claim", Occasion(url, (url,)))
+        results = (self._run(hook, **address) for hook in claims)
         found = next(filter(None, results), None)
         if not found and body is not None:
             body = body.encode() if isinstance(body, str) else body
@@ -195,7 +205,7 @@ class FakeHost:
             case "unlock_state":
                 self._state[given["key"]] = given["value"]
                 self._locks[given["key"]].release()
-            case "say":
+            case "say" | "queue_line":
                 self.said.append((given["room"], given["text"]))
             case "tell_owners":
                 self.told.append(given["text"])

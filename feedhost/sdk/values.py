@@ -1,6 +1,7 @@
 """The values that pass between a plugin and its host."""
 
 import json
+import time
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 class PluginError(Exception):
     """An expected failure, whose message is shown as it is to whoever asked.
 
-    A source or a destination may give `retry_after`, in seconds, when a service asks it to wait.
+    A hook that is tried again may give `retry_after`, in seconds, when a service asks it to wait.
     """
 
     def __init__(self, message: str, *, retry_after: float | None = None) -> None:
@@ -86,6 +87,15 @@ class Feed:
     title: str | None = None
 
 
+@dataclass(frozen=True)
+class Address:
+    """A feed's address, before anything is fetched."""
+
+    url: str
+    trusted: bool = False  # the operator named it, so the plugin may use its credentials there
+    last_read: datetime | None = None  # None the first time
+
+
 @dataclass
 class Document:
     """What a source made of a page."""
@@ -103,15 +113,19 @@ class Delivery:
     text: str  # the line that a chat room would have seen
 
 
-def _decode(body: bytes, content_type: str) -> str:
+def _charset(content_type: str) -> str | None:
     from email.message import Message
 
     header = Message()
     header["content-type"] = content_type
+    return header.get_content_charset()
+
+
+def _decode(body: bytes, charset: str | None) -> str:
     try:
-        return body.decode(header.get_content_charset("utf-8"), "replace").removeprefix("\ufeff")
+        return body.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
     except LookupError:
-        raise PluginError(f"the page has an unknown character set: {content_type}") from None
+        raise PluginError(f"the page has an unknown character set: {charset}") from None
 
 
 @dataclass(frozen=True)
@@ -124,9 +138,13 @@ class Page:
     body: bytes
 
     @property
+    def charset(self) -> str | None:
+        return _charset(self.content_type)
+
+    @property
     def text(self) -> str:
         """By the Content-Type's charset, else as UTF-8. Give an HTML parser `body` instead."""
-        return _decode(self.body, self.content_type)
+        return _decode(self.body, self.charset)
 
 
 @dataclass(frozen=True)
@@ -141,8 +159,25 @@ class Response:
         return 200 <= self.status < 300
 
     @property
+    def charset(self) -> str | None:
+        return _charset(self.headers.get("content-type", ""))
+
+    @property
     def text(self) -> str:
-        return _decode(self.body, self.headers.get("content-type", ""))
+        return _decode(self.body, self.charset)
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that a Retry-After header asks for."""
+        from email.utils import parsedate_to_datetime
+
+        value = self.headers.get("retry-after", "").strip()
+        try:
+            if value.isdecimal():
+                return float(value[:12])
+            return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
+        except (ValueError, OverflowError):
+            return None
 
     def json(self) -> Any:
         try:

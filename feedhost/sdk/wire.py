@@ -6,7 +6,18 @@ from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any
 
-from feedhost.sdk.values import Call, Delivery, Document, Enclosure, Feed, Item, Page, Place, Rights
+from feedhost.sdk.values import (
+    Address,
+    Call,
+    Delivery,
+    Document,
+    Enclosure,
+    Feed,
+    Item,
+    Page,
+    Place,
+    Rights,
+)
 
 Json = dict[str, Any]
 
@@ -58,11 +69,14 @@ def run(kind: str, hook: Callable[..., Any], arguments: Json) -> Any:
             hook(Feed(**arguments["feed"]), list(items))
             return [None if item.dropped else changes(item) for item in items]
         case "after_store":
-            hook(Feed(**arguments["feed"]), items)
+            hook(Feed(**arguments["feed"]), read_item(arguments["item"]))
         case "source":
             return _document(hook(Page(**{**arguments, "body": a2b_base64(arguments["body"])})))
         case "claim":
-            return _document(hook(arguments["url"]))
+            last_read = arguments["last_read"] and datetime.fromtimestamp(
+                arguments["last_read"], UTC
+            )
+            return _document(hook(Address(arguments["url"], arguments["trusted"], last_read)))
         case "destination":
             feed, item = Feed(**arguments["feed"]), read_item(arguments["item"])
             hook(Delivery(arguments["name"], feed, item, arguments["text"]))

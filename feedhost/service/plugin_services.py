@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from feedhost.actions import subscribing
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line
+from feedhost.config import fold_room
 from feedhost.hosting.services import Request, Response
 from feedhost.model import Entry, Item
 from feedhost.net import exchange
@@ -22,7 +23,10 @@ class PluginServices:
         self._fires_timers = fires_timers
 
     async def say(self, room: str, text: str) -> None:
-        await self.core.networks.say(room, Line.of(text))
+        networks = self.core.networks
+        # A room's name may be typed in any case, but a person's address is left as it is.
+        folded = fold_room(room)
+        await networks.say(folded if folded in networks.rooms else room, Line.of(text))
 
     async def fetch(self, request: Request, trusted: bool) -> Response:
         headers = tuple(request.headers.items())
@@ -59,7 +63,17 @@ class PluginServices:
         return await self.core.store.read(plugin_state.get, plugin, key)
 
     async def set_state(self, plugin: str, key: str, value: str | None) -> None:
-        await self.core.store.write(plugin_state.put, plugin, key, value)
+        def put(conn: Connection) -> None:
+            self.core.store.locks.check(conn, f"state:{plugin}:{key}")
+            plugin_state.put(conn, plugin, key, value)
+
+        await self.core.store.write(put)
+
+    async def hold_state(self, plugin: str, key: str) -> None:
+        await self.core.store.locks.acquire(f"state:{plugin}:{key}")
+
+    def release_state(self, plugin: str, key: str) -> None:
+        self.core.store.locks.drop(f"state:{plugin}:{key}")
 
     async def claim_timer(self, plugin: str, timer: str, due: float) -> bool:
         if not self._fires_timers:

@@ -54,6 +54,12 @@ class Services:
         await deferLater(self.reactor, 0)
         return self.state.get((plugin, key))
 
+    async def hold_state(self, plugin, key):
+        """There is no other machine to keep off."""
+
+    def release_state(self, plugin, key):
+        pass
+
     async def set_state(self, plugin, key, value):
         await deferLater(self.reactor, 0)
         self.state[plugin, key] = value

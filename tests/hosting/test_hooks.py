@@ -84,15 +84,16 @@ async def test_stored_items_of_chosen_feeds_can_be_revised(rig):
     rig.registry.reconfigure({"demo": {"feeds": ["Blog"]}})
     await rig.install("""
         @plugin.after_store(chosen="feeds")
-        def fill(feed, items):
-            for item in items:
-                item.content = f"<p>{feed.name} in full</p>"
-                plugin.revise(item)
+        def fill(feed, item):
+            item.content = f"<p>{feed.name} in full</p>"
+            plugin.revise(item)
     """)
     rig.services.items[7] = replace(ITEM, entry=replace(FULL, title="Edited meanwhile"))
-    rig.registry.stored(FeedInfo("other", "https://example.org/other"), [ITEM])
-    rig.registry.stored(FEED, [ITEM])
-    await rig.until(lambda: rig.services.revised)
+    other = FeedInfo("other", "https://example.org/other")
+    assert await rig.registry.chores_for(other) == ()
+    assert await rig.registry.chores_for(replace(other, other_names=("blog",))) == ("demo",)
+    await rig.registry.do_chore("demo", other, ITEM)
+    await rig.registry.do_chore("demo", FEED, ITEM)
     expected = replace(FULL, title="Edited meanwhile", content="<p>blog in full</p>")
     assert (rig.services.revised, rig.status.calls) == ({7: expected}, 1)
 
@@ -149,8 +150,8 @@ async def test_only_servers_that_the_operator_named_are_trusted(rig):
     rig.registry.reconfigure({"demo": {"blog": {"url": "http://blog.test:81/api"}}})
     await rig.install("""
         @plugin.claim("/issues$")
-        def tracker(url):
-            for target in (url + "?page=2", "http://blog.test:81/x", "http://blog.test/x"):
+        def tracker(address):
+            for target in (address.url + "?page=2", "http://blog.test:81/x", "http://blog.test/x"):
                 response = plugin.fetch(target, json={"title": "Bugs"})
             return Document([], title=f"{response.json()['title']} {response.status}")
     """)
