@@ -58,6 +58,7 @@ class Document(Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     ttl: int | None = None  # seconds that the publisher asks us to wait between fetches
     cut_short: bool = False  # it ended early, so more entries may exist
+    unfinished: Entry | None = None  # the whole fields of the item it ended in; never stored
 
 
 class FeedRef(Struct, frozen=True):

@@ -74,12 +74,15 @@ def parse(
                 context.print_json({"error": str(result)})
         elif as_json:
             entries = [entry_json(entry) for entry in result.entries]
+            if result.unfinished:
+                entries.append(entry_json(result.unfinished) | {"unfinished": True})
             context.print_json({"title": result.title, "link": result.link, "items": entries})
         else:
             context.print_text(f"{result.title or '(untitled)'} {result.link or ''}")
-            for entry in result.entries:
+            for entry in filter(None, (*result.entries, result.unfinished)):
                 day = format_date(entry.date)[:10] if entry.date else ""
-                context.print_text(f"  {day:10} {entry.title or '(untitled)'} {entry.link or ''}")
+                line = f"  {day:10} {entry.title or '(untitled)'} {entry.link or ''}"
+                context.print_text(line + " (unfinished)" * (entry is result.unfinished))
     sys.exit(failed)
 
 

@@ -64,7 +64,7 @@ def _json_feed(body: bytes, charset: str | None) -> dict[str, object]:
     try:
         feed: dict[str, object]
         decoder = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
-        feed, _ = decoder.raw_decode(decode(body, charset).lstrip())
+        feed, _ = decoder.raw_decode(decode(body, charset or "utf-8").lstrip())
     except RecursionError:
         raise NotAFeed(xmltree.TOO_DEEP) from None
     except json.JSONDecodeError as error:

@@ -7,7 +7,7 @@ from lxml import etree
 
 from feedhost.formats.html import decode_references
 from feedhost.formats.links import clean_link
-from feedhost.formats.text import one_line
+from feedhost.formats.text import one_line, without_controls
 from feedhost.model import FeedhostError, FeedRef
 
 MAX_FOLDER_DEPTH = 32
@@ -64,18 +64,22 @@ def write_opml(refs: Iterable[FeedRef]) -> bytes:
     folders: dict[tuple[etree._Element, str], etree._Element] = {}
     for ref in refs:
         parent = body
-        names = one_line(ref.folder or "").split(FOLDER_SEPARATOR, MAX_FOLDER_DEPTH - 1)
+        names = _printable(ref.folder).split(FOLDER_SEPARATOR, MAX_FOLDER_DEPTH - 1)
         for name in filter(None, names):
             if (parent, name) not in folders:
                 folders[parent, name] = etree.SubElement(parent, "outline", text=name, title=name)
             parent = folders[parent, name]
         # Readers need `text`. The address would do, but it may hold a secret and is no title.
-        title = one_line(ref.title or "")
-        values = {"type": "rss", "text": title, "title": title, "xmlUrl": one_line(ref.url)}
+        title = _printable(ref.title)
+        values = {"type": "rss", "text": title, "title": title, "xmlUrl": _printable(ref.url)}
         if ref.site:
-            values["htmlUrl"] = one_line(ref.site)
+            values["htmlUrl"] = _printable(ref.site)
         etree.SubElement(parent, "outline", values)
     return etree.tostring(root, xml_declaration=True, encoding="UTF-8", pretty_print=True)
+
+
+def _printable(text: str | None) -> str:
+    return one_line(without_controls(text or ""))
 
 
 def _attributes(rest: str) -> tuple[dict[str, str], bool]:

@@ -4,10 +4,13 @@ import re
 
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.I)
 # Servers stamp these on everything, whatever it holds.
-_DEFAULT_CHARSETS = ("iso-8859-1", "us-ascii", "windows-1252")
+_DEFAULT_CHARSETS = ("iso-8859-1", "us-ascii")
 _CONTROL = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
+# Windows-1252 has no character for these. They mark text that was encoded twice, which could not
+# be mended without them.
+_UNASSIGNED = "\x81\x8d\x8f\x90\x9d"
 
 
 def charset_of(content_type: str | None) -> str | None:
@@ -17,13 +20,10 @@ def charset_of(content_type: str | None) -> str | None:
 
 
 def decode(data: bytes, charset: str | None = None) -> str:
-    """The text of a document in any encoding, less its XML declaration."""
-    from feedparser.encodings import convert_to_utf8
+    """The text of a document, as a browser reads it: a bad byte spoils only its own character."""
+    from w3lib.encoding import html_to_unicode
 
-    # Given no charset at all, feedparser would put UTF-8 ahead of a byte order mark.
-    headers = {"content-type": f"application/xml; charset={charset or 'unstated'}"}
-    text: str = convert_to_utf8(headers, data, {}).decode()
-    return text.partition("?>")[2].removeprefix("\n")
+    return html_to_unicode(charset and f"text/plain; charset={charset}", data)[1]
 
 
 def without_controls(text: str) -> str:
@@ -36,10 +36,14 @@ def _windows_character(found: re.Match[str]) -> str:
     return bytes([code]).decode("cp1252", "ignore") if 0x80 <= code <= 0x9F else ""
 
 
+def _keeping_unassigned(found: re.Match[str]) -> str:
+    return found[0] if found[0] in _UNASSIGNED else _windows_character(found)
+
+
 def one_line(text: str) -> str:
-    """The text with its white space collapsed and its controls gone."""
+    """The text with its white space collapsed and its controls gone, but for `_UNASSIGNED`."""
     if not text.isprintable():
-        text = without_controls(text)
+        text = _CONTROL.sub(_keeping_unassigned, text)
     elif "  " not in text:
         return text.strip()
     return " ".join(text.split())

@@ -8,7 +8,7 @@ from feedhost.formats.links import clean_link, public_base
 from feedhost.formats.text import one_line
 from feedhost.formats.xmlnames import local_name, role_of
 from feedhost.formats.xmltext import html_of, title_of
-from feedhost.formats.xmltree import Element, tag_of
+from feedhost.formats.xmltree import UNFINISHED, Element, tag_of
 from feedhost.model import Document, Enclosure, Entry, Place
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
@@ -122,8 +122,14 @@ def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
     # An RSS channel's author is often its editor or host; only Atom's is every entry's.
     author = head.author() if channel is None else None
     license, base = head.license(), site or head.base
-    entries = (_entry(item, head, author, license, base) for item in _items(root))
-    return Document(head.title() or None, site, whole_entries(entries), _ttl(head), cut_short)
+    items, unfinished = list(_items(root)), None
+    if cut_short and items and items[-1].get(UNFINISHED) is not None:
+        last = items.pop()
+        entry = _entry(last, head, author, license, base)
+        if entry and entry.link and entry.date and _Fields(last, None, False).title():
+            unfinished = entry
+    entries = whole_entries(_entry(item, head, author, license, base) for item in items)
+    return Document(head.title() or None, site, entries, _ttl(head), cut_short, unfinished)
 
 
 def _leave_unknown_namespace(root: Element) -> None:

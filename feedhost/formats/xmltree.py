@@ -17,6 +17,8 @@ from feedhost.formats.xmlnames import role_of
 
 MAX_DEPTH = 256  # libxml2's own limit
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+MAX_NAMESPACE_LENGTH = 500  # lxml copies it into the name of everything that is in it
+UNFINISHED = "feedhost-unfinished"  # the attribute that marks the item in which a document ended
 
 Element = etree._Element
 
@@ -47,18 +49,19 @@ def tag_of(element: Element) -> str:
 
 
 def well_formed(body: bytes, charset: str | None) -> Element | None:
-    """The root of a document that needs no mending and whose server does not contradict it."""
-    declared = charset and _DECLARED.search(body, 0, 200)
-    if declared and declared[1].decode().lower() != charset:
+    """The root of a document that needs no mending, in the charset that its server names."""
+    try:
+        return _parse(body.lstrip(), charset)
+    except LookupError:
         return None
-    return _parse(body.lstrip())
 
 
 def mended_text(body: bytes, charset: str | None) -> str:
     """The document less its forbidden characters, and with every `&` outside CDATA made legal."""
-    if b"\0" not in body[:4]:  # a cut may have left half a character after the last tag
-        body = body[: body.rfind(b">") + 1] or body
     body = _FALSE_DECLARATION.sub(b"", body.lstrip())
+    # The server may be what is wrong with a broken document, so its own word comes first.
+    if declared := _DECLARED.search(body, 0, 200):
+        charset = declared[1].decode()
     parts = _VERBATIM.split(_FORBIDDEN.sub("", decode(body, charset)))
     parts[::2] = [_DOUBTFUL_REFERENCE.sub(_legal_reference, part) for part in parts[::2]]
     return "".join(parts)
@@ -73,9 +76,10 @@ def mended_tree(text: str) -> tuple[Element | None, bool]:
     return _parse(text.encode(), balanced=True), cut_short
 
 
-def _parse(data: bytes, balanced: bool = False) -> Element | None:
+def _parse(data: bytes, charset: str | None = None, balanced: bool = False) -> Element | None:
     # Do not add collect_ids=False: with it, libxml2 loads external DTDs.
     parser = etree.XMLParser(
+        encoding=charset,
         resolve_entities="internal",
         no_network=True,
         remove_comments=True,
@@ -84,13 +88,22 @@ def _parse(data: bytes, balanced: bool = False) -> Element | None:
         huge_tree=balanced,
     )
     try:
-        return etree.fromstring(data, parser)
+        root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         if "amplification" in error.msg or error.code == etree.ErrorTypes.ERR_ENTITY_LOOP:
             raise NotAFeed("its entities expand without bound") from None
         if "Excessive depth" in error.msg:
             raise NotAFeed(TOO_DEEP) from None
         return None
+    if root is not None:
+        _check_namespaces(root)
+    return root
+
+
+def _check_namespaces(root: Element) -> None:
+    for _, declared in etree.iterwalk(root, events=("start-ns",)):
+        if declared and len(declared[1]) > MAX_NAMESPACE_LENGTH:
+            raise NotAFeed(f"it has a namespace of more than {MAX_NAMESPACE_LENGTH} characters")
 
 
 def _legal_reference(found: re.Match[str]) -> str:
@@ -104,7 +117,7 @@ def _legal_reference(found: re.Match[str]) -> str:
 
 
 def _balanced(text: str) -> tuple[str, bool]:
-    """Rewrite the text so that its tags nest. Of an early end, only whole elements are kept."""
+    """Rewrite the text so that its tags nest. Of an early end, only whole fields are kept."""
     out: list[str] = []
     stack: list[tuple[str, str, int]] = []  # name, name in lower case, place in `out`
     open_count: Counter[str] = Counter()
@@ -140,8 +153,13 @@ def _balanced(text: str) -> tuple[str, bool]:
             out.append(f"<{name}{_legal_attributes(rest)}{'/' if empty else ''}>")
         if not stack:
             return "".join(out), False
+    in_item = False
     for depth, (_, key, place) in enumerate(stack):
-        if key.rpartition(":")[2] not in _CONTAINERS:
+        local = key.rpartition(":")[2]
+        if local in _ITEMS and not in_item:
+            in_item = True
+            out[place] = f'{out[place][:-1]} {UNFINISHED}="">'
+        elif in_item or local not in _CONTAINERS:
             del out[place:], stack[depth:]
             break
     out.extend(f"</{name}>" for name, _, _ in reversed(stack))

@@ -16,8 +16,6 @@ pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is absen
 DIFFERENT_ON_PURPOSE = {
     "feedrs-rss-2-0-wirecutter.xml": {"link"},  # expects utm_ parameters
     "picofeed-pcinpact.xml": {"link"},  # expects utm_ parameters
-    "ffp-osm-pl.xml": {"count"},  # counts the item in which the file is cut
-    "feedreader-rss20yandexrussia.xml": {"feed_title", "title"},  # expects control characters
     "feedparser-atom-entry-updated-multiple-values.xml": {"updated"},  # expects the last of two
 }
 
@@ -43,7 +41,7 @@ def test_feeds(folder):
     for want, body in cases(folder):
         document = parse_feed(body, want.get("url"), want.get("content_type"))
         top = {"feed_title": document.title, "feed_link": document.link}
-        top["count"] = len(document.entries)
+        top["count"] = len(document.entries) + bool(document.unfinished)
         wrong = {key for key, got in top.items() if want.get(key, got) != got}
         for index, fields in enumerate(want.get("items", [])):
             item = entry_json(document.entries[index])

@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from feedhost.formats.entry import MAX_ENTRIES
 from feedhost.formats.feed import NotAFeed, parse_feed
@@ -263,6 +264,70 @@ def test_the_servers_charset(declaration):
     assert only(body, URL, "text/xml; charset=KOI8-R").title == "Новости"
 
 
+def declared(encoding):
+    return f'<?xml version="1.0" encoding="{encoding}"?>'.encode()
+
+
+@pytest.mark.parametrize(
+    ("start", "content_type"),
+    [
+        (declared("UTF-8"), None),
+        (b"\n" + declared("utf-8"), "text/xml; charset=ISO-8859-1"),
+        (b"", "application/rss+xml; charset=utf-8"),
+        (b"\xef\xbb\xbf", None),
+    ],
+)
+def test_an_invalid_byte_spoils_only_itself(start, content_type):
+    body = rss("<title>Новости één</title>", "<title>a#b</title>").replace(b"a#b", b"a\xe9b")
+    entries = parse_feed(start + body, URL, content_type).entries
+    assert [entry.title for entry in entries] == ["Новости één", "a\ufffdb"]
+
+
+def test_an_invalid_byte_in_json_spoils_only_itself():
+    body = json_feed({"id": "1", "title": "@"}).replace(b"@", "één".encode() + b"\xff")
+    assert only(body).title == "één\ufffd"
+
+
+@pytest.mark.parametrize("actual", ["utf-8", "windows-1251"])
+def test_a_server_that_says_utf_8_over_another_declaration(actual):
+    body = declared("windows-1251") + rss("<title>Новости</title>").decode().encode(actual)
+    assert only(body, URL, "text/xml; charset=utf-8").title == "Новости"
+
+
+def test_a_charset_that_nobody_knows_is_ignored():
+    assert parse_feed(TWO, None, "text/xml; charset=none") == parse_feed(TWO)
+
+
+def test_a_charset_in_an_items_html_is_not_the_feeds():
+    item = '<description><![CDATA[<meta charset="koi8-r">]]></description><title>é & è</title>'
+    assert only(declared("utf-8") + rss(item)).title == "é & è"
+
+
+def test_a_title_that_was_encoded_twice_loses_nothing():
+    twice = "Ð\x9dÐ¾Ð²Ð¾Ñ\x81Ñ‚Ð¸"
+    assert titles(rss(f"<title>{twice}\x7f\x9b</title>")) == [f"{twice}›"]
+
+
+DATED = (
+    "<title>Last</title><link>https://example.org/2</link>"
+    "<pubDate>Tue, 01 Dec 2026 09:00:00 GMT</pubDate><description>Long text</description>"
+)
+
+
+def test_the_item_at_a_cut_is_set_apart_once_its_title_link_and_date_are_whole():
+    body = rss("<title>First</title>", DATED)
+    whole = parse_feed(body).entries
+    for length in range(body.index(b"<title>Last"), body.rindex(b"</item>") + len("</item")):
+        document = parse_feed(body[:length])
+        assert document.entries == whole[:1]
+        if b"</description>" in body[:length]:
+            assert document.unfinished == whole[1]
+        elif b"</pubDate>" in body[:length]:
+            assert document.unfinished == replace(whole[1], summary=None, base=None)
+        else:
+            assert document.unfinished is None
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
@@ -280,6 +345,7 @@ def test_the_servers_charset(declaration):
         (rss("<a>" * MAX_DEPTH + "</a>" * MAX_DEPTH), "256 levels"),
         (rss("&" + "<a>" * 100_000), "256 levels"),
         (rss(*[""] * (MAX_ENTRIES + 1)), "100,000 items"),
+        (rss(f'<x xmlns="urn:{"a" * 10_000}"/>'), "namespace of more than"),
         (b'{"a":' * 100_000, "256 levels"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

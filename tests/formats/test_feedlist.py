@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from feedhost.formats.feedlist import MAX_LIST_BYTES, read_feed_list
 from feedhost.formats.opml import write_opml
-from feedhost.formats.text import one_line
+from feedhost.formats.text import one_line, without_controls
 from feedhost.model import FeedhostError, FeedRef
 
 A, B = "https://a.org/feed?x=1&copy=2&utm_source=me", "http://me:pw@b.org/a,b.xml"
@@ -69,7 +69,12 @@ def test_feed_outlines_that_are_never_closed():
     assert read_feed_list(text.encode()).feeds == [FeedRef(A, folder="F"), FeedRef(B)]
 
 
-NAMES = st.text(min_size=1, max_size=20).map(one_line).filter(lambda name: name and "/" not in name)
+NAMES = st.text(min_size=1, max_size=20).map(without_controls).map(one_line)
+NAMES = NAMES.filter(lambda name: name and "/" not in name)
+
+
+def test_an_export_holds_nothing_that_steers_a_terminal():
+    assert b'title="ab"' in write_opml([FeedRef(A, "a\x9d\x90\x1bb")])
 
 
 @given(NAMES, st.lists(NAMES, max_size=3))
