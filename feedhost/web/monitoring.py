@@ -102,7 +102,7 @@ class _Text(Resource):
     isLeaf = True
 
     def __init__(self, answer: Callable[[Request], Awaitable[tuple[int, str]]]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._answer = answer
 
     def render_GET(self, request: Request) -> int:
