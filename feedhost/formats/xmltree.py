@@ -57,18 +57,19 @@ def well_formed(body: bytes, charset: str | None) -> Element | None:
 
 
 def mended_text(body: bytes, charset: str | None) -> str:
-    """The document less its forbidden characters, and with every `&` outside CDATA made legal."""
+    """The document less its forbidden characters."""
     body = _FALSE_DECLARATION.sub(b"", body.lstrip())
     # The server may be what is wrong with a broken document, so its own word comes first.
     if declared := _DECLARED.search(body, 0, 200):
         charset = declared[1].decode()
-    parts = _VERBATIM.split(_FORBIDDEN.sub("", decode(body, charset)))
-    parts[::2] = [_DOUBTFUL_REFERENCE.sub(_legal_reference, part) for part in parts[::2]]
-    return "".join(parts)
+    return _FORBIDDEN.sub("", decode(body, charset))
 
 
 def mended_tree(text: str) -> tuple[Element | None, bool]:
     """The tree of mended text that starts at its root, and whether it ended early."""
+    parts = _VERBATIM.split(text)
+    parts[::2] = [_DOUBTFUL_REFERENCE.sub(_legal_reference, part) for part in parts[::2]]
+    text = "".join(parts)
     if (root := _parse(text.encode())) is not None:
         return root, False
     text, cut_short = _balanced(text)

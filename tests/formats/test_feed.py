@@ -240,6 +240,7 @@ DAMAGE = {
     "undeclared prefixes": TWO.replace(MODULES.encode(), b""),
     "a namespace of its own": TWO.replace(b"<rss", b'<rss xmlns="urn:mine"'),
     "an unquoted attribute": TWO.replace(b"<rss", b"<rss version=2.0"),
+    "CDATA left open before the feed": b"<![CDATA[" + TWO.replace(b"two", b"two&#xD800;"),
     "an item left open": TWO.replace(b"</item>", b"", 1),
     "a title left open": TWO.replace("één</title>".encode(), "één".encode()),
     "a stray end tag": TWO.replace(b"</item>", b"</div></item>"),
