@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test soak lint bench servers lock
+.PHONY: run test soak lint bench servers lock manifest deb fuzz compiled
 
 # `make run ARGS="--join ... --feed ..."`, or `make run JOIN=... FEED=...`
-run: $(BIN)/.runs
+run: $(BIN)/.runs compiled
 	@exec $(BIN)/feedhost run $(if $(JOIN),--join '$(value JOIN)') $(if $(FEED),--feed '$(value FEED)') $(value ARGS)
 
-test: $(BIN)/.tests servers
+test: $(BIN)/.tests compiled servers
 	$(BIN)/pytest -n auto $(value ARGS)
 
-soak: $(BIN)/.tests servers
+soak: $(BIN)/.tests compiled servers
 	FEEDHOST_SOAK=1 $(BIN)/pytest -k soak --timeout 3600 -s $(value ARGS)
 
 lint: $(BIN)/.tests
@@ -18,6 +18,23 @@ lint: $(BIN)/.tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(BIN)/.tests compiled build/peers/.ready
+	@scripts/install-servers ngircd nginx-light sfeed curl newsboat
+	$(BIN)/python -m benchmarks $(value ARGS)
+
+manifest: $(BIN)/.runs
+	$(BIN)/python scripts/make-update-manifest.py
+
+deb:
+	packaging/build-deb
+
+fuzz: $(BIN)/.tests
+	tests/fuzz/run $(value ARGS)
+
+# As an install from a wheel is, even where Python is told to cache no bytecode.
+compiled: | $(BIN)/pip
+	@$(BIN)/python -m compileall -q feedhost
 
 servers:
 	@scripts/install-servers
@@ -27,6 +44,11 @@ lock:
 	rm -rf build/lock && $(PYTHON) -m venv build/lock
 	build/lock/bin/pip install -q '.[dev,plugins,postgres]'
 	build/lock/bin/pip freeze --exclude feedhost > constraints.txt
+
+build/peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/pip install -q -r $<
+	@touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -33,7 +33,9 @@ class Found(Struct, frozen=True):
     def document(self) -> Document:
         reading = self.reading
         entries = tuple(unpack(each.body) for each in reading.entries if isinstance(each, Fresh))
-        return Document(reading.title, reading.site, entries, reading.ttl, reading.cut_short)
+        return Document(
+            reading.title, reading.site, entries, reading.ttl, reading.cut_short, reading.unfinished
+        )
 
 
 async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "") -> Found:

@@ -1,5 +1,7 @@
 """The command line. Modules here import the rest inside their commands, so --help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -44,6 +46,9 @@ for _command in (
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and at exit nothing needs collecting.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         feedhost(prog_name="feedhost")
     except Exception as error:

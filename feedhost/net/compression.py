@@ -1,6 +1,6 @@
 """Undoing Content-Encoding, within the limit on a body's size."""
 
-import zlib
+from isal import isal_zlib as zlib  # inflates in less than half the time
 
 from feedhost.net import limits
 from feedhost.net.exchange import FetchError

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
+from sqlalchemy import Connection
 from twisted.internet.threads import deferToThread
 
 from feedhost.hosting.registry import PluginFailed, Registry
@@ -16,9 +17,9 @@ from feedhost.polling import schedule
 from feedhost.polling.changes import Changes, work_out
 from feedhost.polling.parsers import Parsers
 from feedhost.polling.reading import Reading, Task, Unreadable, prepare
-from feedhost.polling.recording import Poll
+from feedhost.polling.recording import Poll, is_unchanged
 from feedhost.polling.schedule import Attempt
-from feedhost.store import sightings, subscriptions
+from feedhost.store import feeds, sightings, subscriptions
 from feedhost.store.database import StoreError
 from feedhost.store.feeds import Feed
 from feedhost.store.marks import digest
@@ -78,21 +79,22 @@ class Fetcher:
 
     async def identify(self, feed: Feed, fetched: Fetched, name: str | None = None) -> Poll:
         """`name` is the feed's, for plugins, if it has no subscription yet."""
-        if fetched.reading is None:
-            return Poll(feed, fetched.attempt)
-        changes = await self._store.read(work_out, feed, fetched.reading)
-        if not (changes.arrivals and (self._plugins.has_item_hooks or self._plugins.chore_doers)):
-            return Poll(feed, fetched.attempt, changes)
-        info = await self.describe(feed, name)
-        if self._plugins.has_item_hooks:
-            changes = await self._through_hooks(info, changes)
-        return Poll(feed, fetched.attempt, changes, await self._plugins.chores_for(info))
+        plugins, reading = self._plugins, fetched.reading
+        if not (reading and (plugins.has_item_hooks or plugins.chore_doers)):
+            return Poll(feed, fetched.attempt, reading)
 
-    async def describe(self, feed: Feed, name: str | None = None) -> FeedInfo:
-        followers = await self._store.read(subscriptions.of_feeds, [feed.id])
-        names = [each.name for each in sorted(followers, key=lambda each: each.id)]
-        first, *others = [name, *names] if name else names or [""]
-        return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others))
+        def look(conn: Connection) -> tuple[FeedInfo, Changes | None]:
+            stored = feeds.get(conn, [feed.id]).get(feed.id, feed)
+            wanted = plugins.has_item_hooks and is_unchanged(feed, stored)
+            return _describe(conn, feed, name), work_out(conn, feed, reading) if wanted else None
+
+        info, changes = await self._store.read(look)
+        if changes:
+            changes = await self._through_hooks(info, changes)
+        return Poll(feed, fetched.attempt, changes or reading, await plugins.chores_for(info))
+
+    async def describe(self, feed: Feed) -> FeedInfo:
+        return await self._store.read(_describe, feed, None)
 
     async def close(self) -> None:
         await self.client.close()
@@ -149,6 +151,13 @@ def request_for(feed: Feed, conditional: bool = False) -> Request:
         feed.last_modified if conditional else None,
         feed.trusted,
     )
+
+
+def _describe(conn: Connection, feed: Feed, name: str | None) -> FeedInfo:
+    followers = sorted(subscriptions.of_feeds(conn, [feed.id]), key=lambda each: each.id)
+    names = [each.name for each in followers]
+    first, *others = [name, *names] if name else names or [""]
+    return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others))
 
 
 def _judge(response: Response, conditional: bool, now: float) -> Attempt:

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 # More would only wait for the database's one writer.
 WORKERS = min(os.cpu_count() or 1, 3)
 SPARE_SECONDS = 5
+PIPE_BYTES = 512 * 1024  # most documents then cross in one write
 # A process keeps the memory that a large document took, so it is replaced after one.
 LARGE_BYTES = 4_000_000
 
@@ -33,6 +34,7 @@ class _Worker:
             [sys.executable, "-P", "-m", "feedhost.polling.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pipesize=PIPE_BYTES,
             start_new_session=True,  # out of reach of the terminal's Ctrl-C
         )
 

@@ -1,6 +1,7 @@
 """Keeps every due feed moving: claim, fetch, identify, record."""
 
 import logging
+import time
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -25,6 +26,7 @@ from feedhost.store.threads import Store
 log = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 200  # from the request until it is on disk
+BATCH, BATCH_SECONDS = 100, 0.5
 STARTS_PER_TURN = 8  # of the reactor, so that chat is served in between
 LONGEST_WAIT = 60
 ASKED_CHECK_SECONDS = 0.05
@@ -45,6 +47,7 @@ class Poller:
         self._leased: set[int] = set()
         self._running: dict[int, Deferred[None]] = {}
         self._finished: list[Poll] = []
+        self._recorded_at = 0.0
         self._held: dict[str, float] = {}  # by Retry-After, until that is on disk
         self._store_error: StoreError | None = None
         self._claiming = Job(reactor, "polling", self._claim)
@@ -159,10 +162,14 @@ class Poller:
         self._finished += [Poll(feed) for feed in unfetched]
         self._recording.wake()
 
-    async def _record(self) -> None:
+    async def _record(self) -> float | None:
         """Polls that finish while one batch is being written make up the next."""
         if not (polls := list(self._finished)):
-            return
+            return None
+        # In a sweep, wait for company: each commit costs the index a new segment.
+        waited = time.monotonic() - self._recorded_at
+        if self._queues.ready and len(polls) < BATCH and waited < BATCH_SECONDS:
+            return BATCH_SECONDS - waited
         try:
             results = await self._store.write(self._write, polls)
         except StoreError as error:
@@ -184,6 +191,8 @@ class Poller:
             _log(recorded)
             for observer in self.observers:
                 observer(recorded)
+        self._recorded_at = time.monotonic()
+        return None
 
     async def _record_alone(self, poll: Poll) -> list[Recorded]:
         try:

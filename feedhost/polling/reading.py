@@ -7,7 +7,7 @@ from msgspec import Struct
 from feedhost.model import Document, Entry, FeedRef
 from feedhost.query.words import Words
 from feedhost.store.marks import Marks, address_mark, digest, marks_of
-from feedhost.store.packing import encode, pack, words_of
+from feedhost.store.packing import compress, encode, words_of
 
 
 class Task(Struct, frozen=True, array_like=True):
@@ -33,6 +33,7 @@ class Reading(Struct, frozen=True, tag=True):
     ttl: int | None
     cut_short: bool
     entries: list[Fresh | int]  # in document order; an unchanged one is only its fingerprint
+    unfinished: Entry | None = None
     native: bool = True  # False if a plugin made it
 
 
@@ -45,11 +46,19 @@ def prepare(document: Document, listed: Collection[int]) -> Reading:
     site = address_mark(document.link)
 
     def ready(entry: Entry) -> Fresh | int:
-        fingerprint = digest(encode(entry))
+        encoded = encode(entry)
+        fingerprint = digest(encoded)
         if fingerprint in listed:
             return fingerprint
         words = words_of(entry)
-        return Fresh(fingerprint, marks_of(entry, words, site), pack(entry), words)
+        return Fresh(fingerprint, marks_of(entry, words, site), compress(encoded), words)
 
     entries = [ready(entry) for entry in document.entries]
-    return Reading(document.title, document.link, document.ttl, document.cut_short, entries)
+    return Reading(
+        document.title,
+        document.link,
+        document.ttl,
+        document.cut_short,
+        entries,
+        document.unfinished,
+    )

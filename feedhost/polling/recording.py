@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 
 from feedhost.config.duration import spell
 from feedhost.polling import schedule
-from feedhost.polling.changes import Arrival, Changes
+from feedhost.polling.changes import Arrival, Changes, work_out
+from feedhost.polling.reading import Reading
 from feedhost.polling.routing import News, queue_news, queue_note
 from feedhost.polling.schedule import Attempt
 from feedhost.store import chores, feeds, items, sightings
@@ -20,7 +21,7 @@ from feedhost.store.signals import Topic, signal
 class Poll(Struct, frozen=True):
     feed: Feed  # as it was when the poll began
     attempt: Attempt | None = None  # None if it was not fetched after all
-    changes: Changes | None = None
+    changes: Changes | Reading | None = None  # a reading is worked out as it is recorded
     chores: tuple[str, ...] = ()  # the plugins that want its items once they are stored
 
 
@@ -35,11 +36,9 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
     """A poll is dropped if another was recorded since it began, for it rests on an old state."""
     current = feeds.get(conn, [poll.feed.id for poll in polls])
     valid = [
-        (feed, poll.attempt, poll.changes)
+        (feed, poll.attempt, _worked_out(conn, feed, poll.changes))
         for poll in polls
-        if poll.attempt
-        and (feed := current.get(poll.feed.id))
-        and (feed.fetched_at, feed.primed) == (poll.feed.fetched_at, poll.feed.primed)
+        if poll.attempt and (feed := current.get(poll.feed.id)) and is_unchanged(poll.feed, feed)
     ]
     batch = _Batch(conn, now, sum(len(changes.arrivals) for *_, changes in valid if changes))
     results = []
@@ -74,6 +73,10 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
     return results
 
 
+def is_unchanged(then: Feed, now: Feed) -> bool:
+    return (then.fetched_at, then.primed) == (now.fetched_at, now.primed)
+
+
 def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: float) -> None:
     """Work the waits out again, after a change of interval or a clock that was set back."""
     changes = [
@@ -83,6 +86,10 @@ def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: 
     ]
     feeds.save(conn, changes)
     signal(conn, Topic.FEEDS)
+
+
+def _worked_out(conn: Connection, feed: Feed, changes: Changes | Reading | None) -> Changes | None:
+    return work_out(conn, feed, changes) if isinstance(changes, Reading) else changes
 
 
 def _described(feed: Feed, changes: Changes, news_at: float | None) -> Feed:

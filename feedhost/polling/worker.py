@@ -1,6 +1,7 @@
 """A parsing process: tasks on standard input, results on standard output, until its parent goes."""
 
 import gc
+import os
 import signal
 import sys
 from typing import IO
@@ -41,6 +42,8 @@ def read(task: Task) -> Reading | Unreadable:
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.nice(5)  # chat and the database's one writer go first
+    gc.set_threshold(20_000)
     read(Task(b"<rss/>", "http://localhost/", None, frozenset()))  # imports, ahead of need
     gc.freeze()
     while data := receive(sys.stdin.buffer):

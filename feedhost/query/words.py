@@ -3,7 +3,7 @@
 import codecs
 import unicodedata
 from functools import lru_cache
-from typing import cast
+from typing import Any
 
 from msgspec import Struct
 
@@ -47,6 +47,10 @@ def _within(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:
 
 
 @lru_cache(maxsize=16384)
+def _fold_run(run: str) -> bytes:
+    return _fold_character(run) if len(run) == 1 else b"".join(map(_fold_run, run))
+
+
 def _fold_character(character: str) -> bytes:
     category = unicodedata.category(character)
     if category == "So":  # emoji
@@ -63,9 +67,11 @@ def _fold_character(character: str) -> bytes:
     ).encode()
 
 
-def _fold_stretch(error: UnicodeError) -> tuple[bytes, int]:
-    at = cast("UnicodeEncodeError", error)
-    return b"".join(map(_fold_character, at.object[at.start : at.end])), at.end
+def _fold_stretch(error: Any) -> tuple[bytes, int]:
+    end = error.end
+    run = error.object[error.start : end]
+    # Only what is as short as a word is worth remembering.
+    return (_fold_run if len(run) < 16 else _fold_run.__wrapped__)(run), end
 
 
 codecs.register_error("feedhost.fold", _fold_stretch)

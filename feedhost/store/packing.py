@@ -26,8 +26,12 @@ class _Codecs(threading.local):
 _codecs = _Codecs()
 
 
+def compress(encoded: bytes) -> bytes:
+    return _codecs.compress(encoded)
+
+
 def pack(entry: Entry) -> bytes:
-    return _codecs.compress(encode(entry))
+    return compress(encode(entry))
 
 
 def unpack(body: bytes) -> Entry:

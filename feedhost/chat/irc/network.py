@@ -1,5 +1,6 @@
 """The socket under an IRC session."""
 
+import socket
 import time
 from ipaddress import ip_address
 from typing import Any
@@ -154,7 +155,14 @@ class _Link(LineOnlyReceiver):
         self._network.link_ready()
 
     def connectionMade(self) -> None:
+        self._raw = self.socket.getHandle()  # before TLS wraps it
         self._network.link_made(self)
+
+    def dataReceived(self, data: bytes) -> None:
+        super().dataReceived(data)
+        # A server that waits for our ACK of a PONG would hold the next line back for 40 ms.
+        if hasattr(socket, "TCP_QUICKACK") and self._raw.fileno() >= 0:
+            self._raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def lineReceived(self, line: bytes) -> None:
         self._network.line_received(line)

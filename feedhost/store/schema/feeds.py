@@ -1,6 +1,6 @@
 """Feeds and their items. Times are Unix seconds."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, Table, Text, text
+from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, Table, Text
 
 from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
 
@@ -37,11 +37,9 @@ feeds = Table(
     Column("due_at", Double, index=True),  # NULL when it is not polled
     Column("orphaned_at", Double),  # when its last subscription went
     Column("node", Text),  # the process that is fetching it
-    Column("leased_until", Double),
+    Column("leased_until", Double, index=True),
     sqlite_autoincrement=True,
 )
-_leased = text("leased_until IS NOT NULL")
-Index("feeds_leased", feeds.c.leased_until, sqlite_where=_leased, postgresql_where=_leased)
 
 # Hosts that sent Retry-After.
 holds = Table(
