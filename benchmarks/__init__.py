@@ -1,0 +1,1 @@
+"""Times feedhost beside its peers. See docs/performance.md."""
