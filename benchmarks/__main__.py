@@ -5,7 +5,7 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks import chat, commands, report, sweeps
+from benchmarks import chat, commands, plugins, report, scale, sweeps, web
 from benchmarks.farm import Farm
 from benchmarks.programs import Ours, Reader
 
@@ -14,6 +14,7 @@ SUITES = {
     for suite in (
         *(sweeps.cold, sweeps.warm, sweeps.secure, commands.commands),
         *(chat.beside_limnoria, chat.under_load, chat.watches),
+        *(plugins.swapping, plugins.all_ten, web.large_store, scale.tenfold, scale.many_rooms),
     )
 }
 

@@ -111,9 +111,7 @@ def beside_limnoria(bench):
             alone("The same", statistics.median(starts), most=1)
             theirs = statistics.median(ears.answer_time("%help rss") for _ in range(20))
             versus("`help` in a channel", reply, "Limnoria", theirs)
-            theirs = statistics.median(
-                ears.answer_time(f"%rss town 1") for _ in range(20)
-            )
+            theirs = statistics.median(ears.answer_time("%rss town 1") for _ in range(20))
             versus("`latest` in a channel", latest, "Limnoria", theirs)
             versus(
                 "A feed's response to its line", announce, "Limnoria", _announcing(web, blog, ears)
@@ -132,7 +130,7 @@ def under_load(bench):
         ours.fh("import", ours.list, "--to", room.full_name)
         replies, commands = [], itertools.cycle(["!help latest", "!latest 1"])
         database = Database(Home(ours.data))
-        while _unread(database):
+        while unread_feeds(database):
             replies.append(ears.answer_time(next(commands)))
             time.sleep(0.01)
         database.close()
@@ -171,7 +169,7 @@ def watches(bench):
         alone("1,000 watches add to an item", max(added, 0), most=0.005)
 
 
-def _unread(database):
+def unread_feeds(database):
     with database.read() as conn:
         return conn.exec_driver_sql("SELECT count(*) FROM feeds WHERE fetched_at IS NULL").scalar()
 

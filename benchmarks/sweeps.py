@@ -35,6 +35,8 @@ def cold(bench):
 
 def warm(bench):
     farm, pair = bench.farm, bench.filled
+    for program in pair:
+        program.sweep()  # another suite may have changed the farm
     _compare("All unchanged", pair, bench.repeat, times=2)
     _compare("10% changed", pair, bench.repeat, times=5, before=lambda: farm.change(0.1))
     assert pair[0].count() == pair[1].count() == farm.items

@@ -1,0 +1,129 @@
+"""The web reader and search over a large store."""
+
+import http.client
+import random
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
+
+from sqlalchemy import select
+
+from benchmarks.measure import percentile, timed
+from benchmarks.programs import Ours
+from benchmarks.report import alone
+from feedhost.actions import finding
+from feedhost.config.home import Home
+from feedhost.store import items
+from feedhost.store.database import Database
+from feedhost.store.packing import unpack, words_of
+from feedhost.store.schema.feeds import items as table
+from tests.servers.process import free_port, is_listening, wait_for
+
+PASSWORD = "a long enough password"
+
+
+class Visitor:
+    def __init__(self, port):
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+        self._cookies = {}
+
+    def ask(self, path, form=None):
+        headers = {"Cookie": "; ".join(self._cookies.values())}
+        if form:
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+        self._connection.request("POST" if form else "GET", path, form and urlencode(form), headers)
+        response = self._connection.getresponse()
+        for cookie in response.headers.get_all("Set-Cookie", ()):
+            self._cookies[cookie.partition("=")[0]] = cookie.partition(";")[0]
+        body = response.read()
+        assert response.status == (303 if form else 200), (path, response.status)
+        return body
+
+    def log_in(self):
+        csrf = re.search(rb'name="csrf" value="(\w+)"', self.ask("/login"))[1]
+        self.ask("/login", {"csrf": csrf, "name": "admin", "password": PASSWORD})
+
+    def p95(self, paths):
+        return percentile([timed(lambda path=path: self.ask(path)) for path in paths], 0.95)
+
+
+def large_store(bench):
+    ours, chance = Ours(bench.scratch, bench.farm.urls), random.Random(bench.seed)
+    ours.cold()
+    words = bench.farm.words()
+    common, rare = words[:20], chance.sample(words[:20000], 40)
+    queries = [*common, *rare, *(f"{a} {b}" for a, b in zip(common, rare, strict=False))]
+    queries += [f'"{a} {b}"' for a, b in zip(common[:10], common[10:], strict=True)]
+    queries += [f"{word[:4]}*" for word in rare[:10]]
+
+    _grow(ours, 250_000)
+    port = free_port()
+    ours.fh.configure(web={"listen": f"127.0.0.1:{port}"}, fetch={"interval": "1d"})
+    ours.fh("user", "add", "admin", "--admin", input=PASSWORD)
+    ours.fh("mix", "add", "planet", "--public", *bench.farm.urls[:50])
+    daemon = ours.fh.start()
+    try:
+        wait_for(lambda: is_listening(port), "the web server")
+        visitor = Visitor(port)
+        visitor.log_in()
+        alone("The first page after a start, 250,000 items", timed(lambda: visitor.ask("/")))
+        for label, paths in {
+            "unread": ["/"] * 60,
+            "the river": ["/river"] * 60,
+            "a feed": [f"/feed/{chance.randint(1, 1000)}" for _ in range(60)],
+            "an item, marking it read": [f"/?item={chance.randint(1, 250_000)}" for _ in range(60)],
+        }.items():
+            alone(f"Web, {label}, p95", visitor.p95(paths), most=0.03)
+        searches = [f"/search?{urlencode({'q': query})}" for query in queries]
+        alone("Web, search, p95", visitor.p95(searches), most=0.05)
+        alone("Web, the health page, p95", visitor.p95(["/health"] * 20))
+        alone("A cached mix, requests a second", _rate(port, "/mix/planet.atom"), "", least=1000)
+    finally:
+        daemon.kill()
+
+    _grow(ours, 1_000_000)
+    database = Database(Home(ours.data))
+
+    def search(query):
+        with database.read() as conn:
+            finding.hits(conn, "console", finding.search(conn, "console", query, 20))
+
+    took = [timed(lambda query=query: search(query)) for query in queries]
+    database.close()
+    alone("Search in a million items, p95", percentile(took, 0.95), most=0.1)
+    alone("The same, the slowest", max(took))
+    alone("Disk for them", ours.megabytes(), "MB")
+
+
+def _rate(port, path, clients=4, each=750):
+    def client(_):
+        visitor = Visitor(port)
+        for _ in range(each):
+            visitor.ask(path)
+
+    Visitor(port).ask(path)
+    with ThreadPoolExecutor(clients) as pool:
+        return clients * each / timed(lambda: list(pool.map(client, range(clients))))
+
+
+def _grow(ours, total):
+    """Store the farm's items again and again, each time dated later."""
+    database = Database(Home(ours.data))
+    with database.read() as conn:
+        originals = select(*table.c["feed_id", "date", "body"]).order_by(table.c.id).limit(25_000)
+        rows = [(*row, words_of(unpack(row.body))) for row in conn.execute(originals)]
+        stored = conn.exec_driver_sql("SELECT count(*) FROM items").scalar()
+    while stored < total:
+        for start in range(0, len(rows), 5000):
+            batch = rows[start : start + 5000]
+            with database.write() as conn:
+                new = [
+                    items.NewItem(item_id, feed_id, date + stored * 50, body, words)
+                    for item_id, (feed_id, date, body, words) in zip(
+                        items.reserve_ids(conn, len(batch)), batch, strict=True
+                    )
+                ]
+                items.add(conn, new, time.time())
+        stored += len(rows)
+    database.close()
