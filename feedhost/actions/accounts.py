@@ -1,0 +1,182 @@
+"""Web accounts: making and removing them, passwords, and the ways to log in."""
+
+import re
+import unicodedata
+from functools import cache
+from itertools import chain, count
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from feedhost.actions import lists, mixing
+from feedhost.config import Config
+from feedhost.config.duration import DAY, MINUTE, spell
+from feedhost.config.load import split_address
+from feedhost.model import FeedhostError
+from feedhost.store import mixes, subscriptions, users
+from feedhost.store.rooms import CONSOLE
+from feedhost.store.users import User
+
+if TYPE_CHECKING:
+    from argon2 import PasswordHasher
+
+MAX_NAME_LENGTH = 40
+MIN_PASSWORD_LENGTH = 8
+MAX_PASSWORD_LENGTH = 1000
+SESSION_SECONDS = 90 * DAY
+WELCOME_SECONDS = 7 * DAY
+CHAT_LINK_SECONDS = 10 * MINUTE
+THROTTLE_SECONDS = 15 * MINUTE
+# Wrong passwords within that time. A stranger's few cannot lock a name out for its owner.
+MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS = 5
+MOST_TRIES_FROM_AN_ADDRESS = 30
+MOST_TRIES_AT_A_NAME = 100
+
+
+class Throttled(FeedhostError):
+    pass
+
+
+def web_address(config: Config) -> str:
+    """Where a browser finds the web reader, without a final slash."""
+    if config.web.url or not config.web.listen:
+        return (config.web.url or "").rstrip("/")
+    host, port = split_address(config.web.listen)
+    host = "localhost" if host in ("", "0.0.0.0", "::") else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def fold_name(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().lower()
+
+
+def hash_password(password: str) -> str:
+    """Slow on purpose."""
+    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
+        raise FeedhostError(
+            f"a password has from {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,} characters"
+        )
+    return _hasher().hash(unicodedata.normalize("NFKC", password))
+
+
+def is_password(user: User | None, password: str) -> bool:
+    """As slow without a user as with one, so that its time tells nobody which names exist."""
+    from argon2.exceptions import VerificationError
+
+    password = unicodedata.normalize("NFKC", password)
+    if not (user and user.password):
+        _hasher().hash(password)
+        return False
+    try:
+        return _hasher().verify(user.password, password)
+    except VerificationError:
+        return False
+
+
+@cache
+def _hasher() -> "PasswordHasher":
+    from argon2 import PasswordHasher
+
+    # OWASP's choice for Argon2id; the library's own would take 64 MiB for each login.
+    return PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+
+
+def unused_name(conn: Connection, typed: str) -> str:
+    name = fold_name(typed)
+    if not re.fullmatch(rf"\w[\w.@+-]{{0,{MAX_NAME_LENGTH - 1}}}", name):
+        raise FeedhostError(
+            f"a user's name is one word of up to {MAX_NAME_LENGTH} letters, digits and . @ + - _"
+        )
+    if users.named(conn, name):
+        raise FeedhostError(f"there is a user called {name} already")
+    return name
+
+
+def add_user(conn: Connection, name: str, hashed: str | None, *, admin: bool = False) -> User:
+    """The first admin reads the operator's own list of feeds."""
+    name = unused_name(conn, name)
+    room = CONSOLE if admin and not users.of_room(conn, CONSOLE) else f"~{name}"
+    if admin:
+        users.void_tickets(conn, None)
+    return users.add(conn, name=name, room=room, password=hashed, admin=admin)
+
+
+def existing(conn: Connection, name: str) -> User:
+    if user := users.named(conn, fold_name(name)):
+        return user
+    raise FeedhostError(f"there is no user called {name[:80]}; `feedhost user list` has the names")
+
+
+def set_password(conn: Connection, user: User, hashed: str) -> None:
+    users.change(conn, user.id, password=hashed)
+    users.end_sessions(conn, user.id)
+
+
+def link_identity(conn: Connection, user: User, identity: str | None) -> None:
+    """Have `login` in chat open this account. Only the operator may say who is who."""
+    if identity is not None:
+        identity = identity.lower()
+        if not re.fullmatch(r"[^\s/]+/(?:account:\S+|[^\s@/:]+@[^\s@/]+)", identity):
+            raise FeedhostError(
+                "a chat identity is like libera/account:alice or work/alice@example.org"
+            )
+        if other := users.with_identity(conn, identity):
+            users.change(conn, other.id, identity=None)
+    users.change(conn, user.id, identity=identity)
+
+
+def remove_user(conn: Connection, user: User, now: float) -> None:
+    for mix in mixes.every(conn):
+        if mix.user_id == user.id:
+            mixing.remove(conn, mix, now)
+    if user.room != CONSOLE:
+        lists.unsubscribe(conn, subscriptions.in_room(conn, user.room), now)
+    if user.identity:
+        users.void_tickets(conn, user.identity)
+    users.remove(conn, user.id)
+
+
+def welcome_token(conn: Connection, now: float) -> str | None:
+    """For the link that makes the first admin, while there is none."""
+    return None if users.has_admin(conn) else users.issue_ticket(conn, None, now, WELCOME_SECONDS)
+
+
+def chat_token(conn: Connection, identity: str, now: float) -> str:
+    users.void_tickets(conn, identity.lower())
+    return users.issue_ticket(conn, identity.lower(), now, CHAT_LINK_SECONDS)
+
+
+def user_for_chat(conn: Connection, identity: str) -> User:
+    """The identity's own account, or a new plain one. A name in common counts for nothing."""
+    users.void_tickets(conn, identity)
+    if user := users.with_identity(conn, identity):
+        return user
+    person = identity.partition("/")[2].removeprefix("account:").partition("@")[0]
+    wish = re.sub(r"\W", "", fold_name(person))[: MAX_NAME_LENGTH - 10] or "reader"
+    names = chain([wish], (f"{wish}-{number}" for number in count(2)))
+    user = add_user(conn, next(name for name in names if not users.named(conn, name)), None)
+    users.change(conn, user.id, identity=identity)
+    return user
+
+
+def begin_try(conn: Connection, name: str, address: str, now: float) -> User | None:
+    """Count a try at a password before it is checked, so that many at once gain nothing."""
+    for key, most in _throttles(name, address):
+        tries, until = users.count_try(conn, key, now, THROTTLE_SECONDS)
+        if tries > most:
+            raise Throttled(f"too many wrong passwords; try again in {spell(until - now)}")
+    return users.named(conn, fold_name(name))
+
+
+def excuse_try(conn: Connection, name: str, address: str) -> None:
+    for key, _ in _throttles(name, address):
+        users.uncount_try(conn, key)
+
+
+def _throttles(name: str, address: str) -> list[tuple[str, int]]:
+    name = fold_name(name)
+    return [
+        (f"both {address} {name}", MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS),
+        (f"address {address}", MOST_TRIES_FROM_AN_ADDRESS),
+        (f"name {name}", MOST_TRIES_AT_A_NAME),
+    ]

@@ -1,0 +1,66 @@
+"""Makes, changes and removes mixes."""
+
+import re
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from feedhost.actions import lists
+from feedhost.actions.naming import make_up_name
+from feedhost.model import FeedhostError
+from feedhost.query.syntax import Regex, parse_filter
+from feedhost.store import feeds, mixes, subscriptions
+from feedhost.store.mixes import Mix
+
+MAX_NAME_LENGTH = 40
+MAX_TITLE_LENGTH = 200
+MAX_FEEDS = 1000
+MAX_CAP = 500
+
+
+def checked(mix: Mix) -> Mix:
+    name, title = mix.name.strip().lower(), " ".join(mix.title.split())
+    if not re.fullmatch(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_NAME_LENGTH - 1}}}", name):
+        raise FeedhostError(
+            f"a mix's name goes in its address, so it is up to {MAX_NAME_LENGTH} "
+            "of a-z, 0-9, - and _, such as planet-python"
+        )
+    if len(title) > MAX_TITLE_LENGTH:
+        raise FeedhostError(f"a mix's title has at most {MAX_TITLE_LENGTH} characters")
+    if not 1 <= mix.cap <= MAX_CAP:
+        raise FeedhostError(f"the most items from one feed is a number from 1 to {MAX_CAP}")
+    query = (mix.query or "").strip() or None
+    if query and any(isinstance(term, Regex) for each in parse_filter(query) for term in each):
+        raise FeedhostError("a mix's query cannot have a /regex/; use words, OR and prefix*")
+    return replace(mix, name=name, title=title or name, query=query)
+
+
+def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mix:
+    """Make or change a mix. `names` has the name of each of its feeds, by id."""
+    mix = checked(mix)
+    if not 1 <= len(names) <= MAX_FEEDS:
+        raise FeedhostError(f"a mix has from 1 to {MAX_FEEDS:,} feeds; choose some")
+    mixes.save(conn, mix)
+    present = subscriptions.in_room(conn, mix.room)
+    lists.unsubscribe(conn, [each for each in present if each.feed_id not in names], now)
+    taken = {each.name for each in present if each.feed_id in names}
+    rows: list[dict[str, object]] = []
+    for feed_id in sorted(names.keys() - {each.feed_id for each in present}):
+        name = names[feed_id]
+        taken.add(name := make_up_name(name, "", taken) if name in taken else name)
+        rows.append({"room": mix.room, "feed_id": feed_id, "name": name})
+    subscriptions.add(conn, rows)
+    feeds.reconsider(conn, names.keys(), now)
+    return mix
+
+
+def existing(conn: Connection, name: str) -> Mix:
+    if mix := mixes.get(conn, name.lower()):
+        return mix
+    raise FeedhostError(f"there is no mix called {name[:80]}; `feedhost mix list` has the names")
+
+
+def remove(conn: Connection, mix: Mix, now: float) -> None:
+    lists.unsubscribe(conn, subscriptions.in_room(conn, mix.room), now)
+    mixes.remove(conn, mix.name)

@@ -1,0 +1,133 @@
+"""What each user has read and flagged, and the searches that they saved."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, literal, select, tuple_
+
+from feedhost.store.rows import among, insert, upsert
+from feedhost.store.schema.base import Id
+from feedhost.store.schema.feeds import counters, items
+from feedhost.store.schema.readers import flags, read_marks, reads, searches
+
+Position = tuple[int, int]  # an item's date and id; lists run from the greatest down
+
+
+def last_item_id(conn: Connection) -> int:
+    return conn.scalar(select(counters.c.value).where(counters.c.name == "items")) or 0
+
+
+def mark_of(user_id: int, feed_id: ColumnElement[int]) -> ColumnElement[int]:
+    mine = read_marks.c.user_id == user_id, read_marks.c.feed_id == feed_id
+    return func.coalesce(select(read_marks.c.upto).where(*mine).scalar_subquery(), 0)
+
+
+def is_unread(user_id: int) -> ColumnElement[bool]:
+    """A condition on `items`."""
+    return and_(items.c.id > mark_of(user_id, items.c.feed_id), ~_read_singly(user_id))
+
+
+def is_flagged(user_id: int) -> ColumnElement[bool]:
+    """A condition on `items`."""
+    return items.c.id.in_(select(flags.c.item_id).where(flags.c.user_id == user_id))
+
+
+def which(conn: Connection, ids: Collection[int], condition: ColumnElement[bool]) -> set[int]:
+    return set(conn.scalars(select(items.c.id).where(among(items.c.id, ids), condition)))
+
+
+def newest(
+    conn: Connection, feed_ids: Collection[int], before: Position | None, limit: int
+) -> list[int]:
+    return _page(conn, select(items.c.id).where(among(items.c.feed_id, feed_ids)), before, limit)
+
+
+def newest_unread(
+    conn: Connection, user_id: int, feed_ids: Collection[int], before: Position | None, limit: int
+) -> list[int]:
+    chosen = select(items.c.id).where(among(items.c.feed_id, feed_ids), is_unread(user_id))
+    return _page(conn, chosen, before, limit)
+
+
+def newest_flagged(
+    conn: Connection, user_id: int, before: Position | None, limit: int
+) -> list[int]:
+    return _page(conn, select(items.c.id).where(is_flagged(user_id)), before, limit)
+
+
+def read_singly(conn: Connection, user_id: int) -> dict[int, int]:
+    """How many items above its mark the user has read, for each feed."""
+    counted = select(reads.c.feed_id, func.count()).where(reads.c.user_id == user_id)
+    return dict(conn.execute(counted.group_by(reads.c.feed_id)).all())
+
+
+def count_flags(conn: Connection, user_id: int) -> int:
+    return conn.scalar(select(func.count()).where(flags.c.user_id == user_id)) or 0
+
+
+def set_flag(conn: Connection, user_id: int, item_id: int, flagged: bool) -> None:
+    if flagged:
+        row = insert(conn, flags).values(user_id=user_id, item_id=item_id)
+        conn.execute(row.on_conflict_do_nothing())
+    else:
+        conn.execute(flags.delete().where(flags.c.user_id == user_id, flags.c.item_id == item_id))
+
+
+def mark_read(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
+    row = insert(conn, reads).values(user_id=user_id, feed_id=feed_id, item_id=item_id)
+    conn.execute(row.on_conflict_do_nothing())
+    # The mark moves up over all that is read, so that `reads` stays small.
+    left = select(func.min(items.c.id + 0)).where(items.c.feed_id == feed_id, is_unread(user_id))
+    first_unread = conn.scalar(left)
+    mark_all_read(
+        conn, user_id, [feed_id], first_unread - 1 if first_unread else last_item_id(conn)
+    )
+
+
+def mark_unread(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
+    mine = reads.c.user_id == user_id, reads.c.feed_id == feed_id
+    conn.execute(reads.delete().where(*mine, reads.c.item_id == item_id))
+    mark = conn.scalar(select(mark_of(user_id, literal(feed_id, Id)))) or 0
+    if item_id <= mark:
+        uncovered = select(literal(user_id, Id), items.c.feed_id, items.c.id).where(
+            items.c.feed_id == feed_id, items.c.id.between(item_id + 1, mark)
+        )
+        conn.execute(reads.insert().from_select(["user_id", "feed_id", "item_id"], uncovered))
+        upsert(conn, read_marks, user_id=user_id, feed_id=feed_id, upto=item_id - 1)
+
+
+def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upto: int) -> None:
+    """Items stored after `upto` stay unread, for the user has not been shown them."""
+    if not feed_ids:
+        return
+    upto = min(upto, last_item_id(conn))
+    higher = case((read_marks.c.upto > upto, read_marks.c.upto), else_=upto)
+    conn.execute(
+        insert(conn, read_marks).on_conflict_do_update(
+            ["user_id", "feed_id"], set_={"upto": higher}
+        ),
+        [{"user_id": user_id, "feed_id": feed_id, "upto": upto} for feed_id in feed_ids],
+    )
+    mine = reads.c.user_id == user_id, among(reads.c.feed_id, feed_ids)
+    conn.execute(reads.delete().where(*mine, reads.c.item_id <= mark_of(user_id, reads.c.feed_id)))
+
+
+def saved_searches(conn: Connection, user_id: int) -> Sequence[str]:
+    mine = select(searches.c.query).where(searches.c.user_id == user_id)
+    return conn.scalars(mine.order_by(searches.c.id)).all()
+
+
+def set_search(conn: Connection, user_id: int, query: str, saved: bool) -> None:
+    conn.execute(searches.delete().where(searches.c.user_id == user_id, searches.c.query == query))
+    if saved:
+        conn.execute(searches.insert().values(user_id=user_id, query=query))
+
+
+def _read_singly(user_id: int) -> ColumnElement[bool]:
+    same = reads.c.feed_id == items.c.feed_id, reads.c.item_id == items.c.id
+    return select(reads.c.item_id).where(reads.c.user_id == user_id, *same).exists()
+
+
+def _page(conn: Connection, chosen: Select[int], before: Position | None, limit: int) -> list[int]:
+    if before:
+        chosen = chosen.where(tuple_(items.c.date, items.c.id) < before)
+    return list(conn.scalars(chosen.order_by(items.c.date.desc(), items.c.id.desc()).limit(limit)))

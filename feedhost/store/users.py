@@ -1,0 +1,138 @@
+"""Web users, their sessions and one-time links, and the throttle on guessing passwords."""
+
+import hashlib
+import secrets
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, select
+
+from feedhost.store.rows import columns, insert
+from feedhost.store.schema.readers import sessions, throttles, tickets, users
+
+
+class User(Struct, frozen=True):
+    """See store/schema/readers.py."""
+
+    id: int
+    name: str
+    room: str
+    password: str | None
+    identity: str | None
+    admin: bool
+    text_size: str
+    theme: str
+    seen: int | None
+    seen_at: float | None
+    left_off: int | None
+
+
+class Ticket(Struct, frozen=True):
+    identity: str | None
+
+
+_USER = select(*columns(users, User)).order_by(users.c.name)
+
+
+def everyone(conn: Connection) -> list[User]:
+    return [User(*row) for row in conn.execute(_USER)]
+
+
+def named(conn: Connection, name: str) -> User | None:
+    return _one(conn, users.c.name == name)
+
+
+def with_identity(conn: Connection, identity: str) -> User | None:
+    return _one(conn, users.c.identity == identity)
+
+
+def of_room(conn: Connection, room: str) -> User | None:
+    return _one(conn, users.c.room == room)
+
+
+def has_admin(conn: Connection) -> bool:
+    return _one(conn, users.c.admin) is not None
+
+
+def add(conn: Connection, **values: object) -> User:
+    return User(*conn.execute(users.insert().values(values).returning(*columns(users, User))).one())
+
+
+def change(conn: Connection, user_id: int, **values: object) -> None:
+    conn.execute(users.update().where(users.c.id == user_id).values(values))
+
+
+def remove(conn: Connection, user_id: int) -> None:
+    conn.execute(users.delete().where(users.c.id == user_id))
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def open_session(conn: Connection, user_id: int, now: float, seconds: float) -> str:
+    token = new_token()
+    conn.execute(sessions.delete().where(sessions.c.expires <= now))
+    row = {"token": _hashed(token), "user_id": user_id, "expires": now + seconds}
+    conn.execute(sessions.insert(), row)
+    return token
+
+
+def of_session(conn: Connection, token: str, now: float) -> User | None:
+    live = sessions.c.token == _hashed(token), sessions.c.expires > now
+    return _one(conn, users.c.id.in_(select(sessions.c.user_id).where(*live)))
+
+
+def end_session(conn: Connection, token: str) -> None:
+    conn.execute(sessions.delete().where(sessions.c.token == _hashed(token)))
+
+
+def end_sessions(conn: Connection, user_id: int) -> None:
+    conn.execute(sessions.delete().where(sessions.c.user_id == user_id))
+
+
+def issue_ticket(conn: Connection, identity: str | None, now: float, seconds: float) -> str:
+    token = new_token()
+    conn.execute(tickets.delete().where(tickets.c.expires <= now))
+    row = {"token": _hashed(token), "identity": identity, "expires": now + seconds}
+    conn.execute(tickets.insert(), row)
+    return token
+
+
+def ticket(conn: Connection, token: str, now: float) -> Ticket | None:
+    live = tickets.c.token == _hashed(token), tickets.c.expires > now
+    row = conn.execute(select(tickets.c.identity).where(*live)).first()
+    return Ticket(*row) if row else None
+
+
+def void_tickets(conn: Connection, identity: str | None) -> None:
+    conn.execute(tickets.delete().where(tickets.c.identity == identity))
+
+
+def count_try(conn: Connection, key: str, now: float, seconds: float) -> tuple[int, float]:
+    """How many tries there have been, this one included, and when they will be forgotten."""
+    conn.execute(throttles.delete().where(throttles.c.expires <= now))
+    tries, expires = conn.execute(
+        insert(conn, throttles)
+        .values(key=_hashed(key), tries=1, expires=now + seconds)
+        .on_conflict_do_update(["key"], set_={"tries": throttles.c.tries + 1})
+        .returning(throttles.c.tries, throttles.c.expires)
+    ).one()
+    return tries, expires
+
+
+def uncount_try(conn: Connection, key: str) -> None:
+    mine = throttles.update().where(throttles.c.key == _hashed(key))
+    conn.execute(mine.values(tries=throttles.c.tries - 1))
+
+
+def forget_tries(conn: Connection) -> None:
+    conn.execute(throttles.delete())
+
+
+def _one(conn: Connection, condition: ColumnElement[bool]) -> User | None:
+    row = conn.execute(_USER.where(condition).limit(1)).first()
+    return User(*row) if row else None
+
+
+def _hashed(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

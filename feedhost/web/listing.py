@@ -1,0 +1,140 @@
+"""The lists that a user reads: which items each has, and how they stand with that user."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+from sqlalchemy import Connection
+from werkzeug.exceptions import NotFound
+
+from feedhost.formats.html import html_to_text
+from feedhost.hosting.registry import Widget
+from feedhost.model import FeedhostError, Item
+from feedhost.query.syntax import parse_search
+from feedhost.store import feeds, items, readings, subscriptions
+from feedhost.store.readings import Position
+from feedhost.store.search import WINDOW, search
+from feedhost.store.users import User
+from feedhost.web.sidebar import Sidebar
+from feedhost.web.snippets import MOST_SEARCHED, Highlighter
+from feedhost.web.templating import title_of
+from feedhost.web.visit import Visit, number
+
+PAGE = 40
+SEARCH_PAGE = 25
+RIVER_PAGE = 15
+
+
+@dataclass
+class Card:
+    """An item as one user sees it."""
+
+    item: Item
+    source: str
+    followed: bool
+    unread: bool
+    flagged: bool
+    title: Markup | None = None  # highlighted
+    snippet: Markup | None = None
+    widgets: Sequence[Widget] = ()
+
+
+@dataclass
+class Listing:
+    kind: str  # unread, all, flagged, river, feed, folder or search
+    title: str
+    feed_id: int | None = None
+    folder: str | None = None
+    unread: int = 0
+    cards: list[Card] = field(default_factory=list)
+    older: str | None = None  # the address of the next page
+    problem: str | None = None
+
+
+def cards(conn: Connection, user: User, ids: Sequence[int]) -> list[Card]:
+    """Of those among the items that the user may see: their feeds', and those they flagged."""
+    found = items.get(conn, ids)
+    feed_ids = {item.feed_id for item in found}
+    followers = subscriptions.of_feeds(conn, feed_ids)
+    sources = {s.feed_id: s.title or s.name for s in followers if s.room == user.room}
+    left = feeds.get(conn, feed_ids - sources.keys()) if len(sources) < len(feed_ids) else {}
+    unread = readings.which(conn, ids, readings.is_unread(user.id))
+    flagged = readings.which(conn, ids, readings.is_flagged(user.id))
+    return [
+        Card(item, sources[item.feed_id], True, item.id in unread, item.id in flagged)
+        if item.feed_id in sources
+        else Card(item, left[item.feed_id].title or left[item.feed_id].host, False, False, True)
+        for item in found
+        if item.feed_id in sources or item.id in flagged
+    ]
+
+
+def card(conn: Connection, user: User, item_id: int) -> Card:
+    if found := cards(conn, user, [item_id]):
+        return found[0]
+    raise NotFound("that item is not in your feeds, or is no longer kept")
+
+
+def list_items(
+    conn: Connection, visit: Visit, sidebar: Sidebar, kind: str, feed_id: int | None
+) -> Listing:
+    if kind == "search":
+        return _search(conn, visit)
+    user, shelf = visit.user, list(sidebar.feeds.values())
+    listing = Listing(kind, {"all": "All items"}.get(kind, kind.capitalize()))
+    if kind == "feed":
+        if feed_id not in sidebar.feeds:
+            raise NotFound("you do not follow that feed")
+        shelf = [sidebar.feeds[feed_id]]
+        listing = Listing(kind, shelf[0].title, feed_id, shelf[0].folder)
+    elif kind == "folder":
+        name = visit.args.get("name", "")
+        if name not in sidebar.folders:
+            raise NotFound("you have no folder of that name")
+        shelf, listing = sidebar.folders[name], Listing(kind, name, folder=name)
+
+    size, before = RIVER_PAGE if kind == "river" else PAGE, _position(visit.args.get("before", ""))
+    if kind == "flagged":
+        ids = readings.newest_flagged(conn, user.id, before, size + 1)
+    else:
+        listing.unread = sum(each.unread for each in shelf)
+        if kind in ("unread", "river") or visit.args.get("unread"):
+            fresh = [each.feed_id for each in shelf if each.unread]
+            ids = readings.newest_unread(conn, user.id, fresh, before, size + 1)
+        else:
+            ids = readings.newest(conn, [each.feed_id for each in shelf], before, size + 1)
+    listing.cards = cards(conn, user, ids[:size])
+    if ids[size:] and listing.cards:
+        last = listing.cards[-1].item
+        listing.older = visit.varied(before=f"{last.date}_{last.id}", item=None, keep=None)
+    return listing
+
+
+def _position(text: str) -> Position | None:
+    date, _, item_id = text.partition("_")
+    if number(date.removeprefix("-")) is None or number(item_id) is None:
+        return None
+    return int(date), int(item_id)
+
+
+def _search(conn: Connection, visit: Visit) -> Listing:
+    text = visit.args.get("q", "").strip()
+    listing = Listing("search", text or "Search")
+    try:
+        query = parse_search(text)
+    except FeedhostError as error:
+        listing.problem = str(error)
+        return listing
+    start = min(number(visit.args.get("start")) or 0, WINDOW)
+    end = start + SEARCH_PAGE
+    by_relevance = visit.args.get("by") != "date"
+    ids = search(conn, query, visit.user.room, min(end + 1, WINDOW), by_relevance=by_relevance)
+    listing.cards = cards(conn, visit.user, ids[start:end])
+    listing.older = visit.varied(start=end, item=None, keep=None) if ids[end:] else None
+    highlighter = Highlighter(query)
+    for each in listing.cards:
+        entry = each.item.entry
+        each.title = highlighter.title(title_of(entry))
+        html = (entry.content or entry.summary or "")[:MOST_SEARCHED]
+        each.snippet = highlighter.snippet(html_to_text(html))
+    return listing

@@ -1,0 +1,22 @@
+"""What the first pane shows: a user's folders, feeds and saved searches, with their counts."""
+
+from sqlalchemy import Connection
+
+from feedhost.store import readings
+from feedhost.store.shelves import Shelved, Shelves
+from feedhost.store.users import User
+
+
+class Sidebar:
+    def __init__(self, conn: Connection, user: User, shelves: Shelves) -> None:
+        self.feeds = {each.feed_id: each for each in shelves.of(conn, user)}
+        self.unread = sum(each.unread for each in self.feeds.values())
+        self.failing = sum(each.failing for each in self.feeds.values())
+        self.flagged = readings.count_flags(conn, user.id)
+        self.searches = readings.saved_searches(conn, user.id)
+        grouped: dict[str | None, list[Shelved]] = {}
+        for each in self.feeds.values():
+            grouped.setdefault(each.folder, []).append(each)
+        self.loose = grouped.get(None, [])
+        names = sorted(filter(None, grouped), key=str.casefold)
+        self.folders = {name: grouped[name] for name in names}

@@ -1,0 +1,159 @@
+"""Jinja2, the static files, and the small ways in which values are shown."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from mimetypes import guess_type
+from typing import Any
+from urllib.parse import quote, urlsplit
+from zlib import crc32
+
+from importlib_resources import files
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
+from xxhash import xxh3_64_hexdigest
+
+from feedhost.actions.status import plural
+from feedhost.config.duration import DAY, HOUR, MINUTE, spell
+from feedhost.formats.dates import format_date
+from feedhost.formats.html import excerpt
+from feedhost.formats.links import clean_link
+from feedhost.formats.sanitize import safe_html
+from feedhost.model import Enclosure, Entry
+from feedhost.net.urls import redact, without_password
+from feedhost.web.responses import Response
+
+HUES = 10  # as many as style.css has
+TITLE_LENGTH = 80  # of one that is made from the text
+TEASER_LENGTH = 200
+_TEASER_SOURCE = 6000  # characters of HTML
+_KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_FOR_EVER = "public, max-age=31536000, immutable"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_files = files("feedhost.web")
+STATIC = {
+    file.name: Response(file.read_bytes(), _KINDS[file.name.rpartition(".")[2]]).reusable(_FOR_EVER)
+    for file in (_files / "static").iterdir()
+}
+
+
+def title_of(entry: Entry) -> str:
+    return entry.title or teaser(entry, TITLE_LENGTH) or "Untitled"
+
+
+def teaser(entry: Entry, length: int = TEASER_LENGTH) -> str:
+    return excerpt((entry.summary or entry.content or "")[:_TEASER_SOURCE], length)
+
+
+def body_of(entry: Entry) -> Markup:
+    return safe(entry.content or entry.summary or "", entry.base)
+
+
+def medium(file: Enclosure) -> str:
+    """Such as audio, video or image."""
+    kind = file.type or guess_type(file.url.partition("?")[0])[0] or ""
+    return kind.partition("/")[0]
+
+
+def pictures(entry: Entry) -> Markup:
+    """Those that come beside the text. They are sanitised too, for one may be a tracker."""
+    media = {each.url: medium(each) for each in entry.enclosures}
+    urls = [url for url, kind in media.items() if kind == "image"]
+    if entry.thumbnail and not urls and "video" not in media.values():
+        urls = [entry.thumbnail]
+    return safe("".join(Markup('<img alt="" src="%s">') % url for url in urls), None)
+
+
+def tag_linker(pattern: str) -> Callable[[str], str]:
+    return lambda tag: str(pattern).replace("{}", quote(tag, safe=""))
+
+
+def safe(html: str, base: str | None) -> Markup:
+    return Markup(safe_html(html, base))
+
+
+def day(seconds: float) -> str:
+    time = _EPOCH + timedelta(seconds=seconds)
+    return f"{time.day} {time:%b} {time.year}"
+
+
+def age(seconds: float, now: float) -> str:
+    """As short as a list needs it."""
+    if now - seconds < MINUTE:
+        return "now"
+    if now - seconds < 7 * DAY:
+        return spell(now - seconds)
+    return day(seconds).removesuffix(day(now)[-5:])
+
+
+def sentence(message: object) -> str:
+    """An error as a sentence. A first word that is an address or a name keeps its case."""
+    text = str(message)
+    text = text[0].upper() + text[1:] if re.match(r"[a-z]+[ ,]", text) else text
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def running_time(seconds: int) -> str:
+    hours, rest = divmod(seconds, HOUR)
+    return f"{hours} h {rest // MINUTE} min" if hours else f"{max(rest // MINUTE, 1)} min"
+
+
+def host(url: str | None) -> str:
+    try:
+        return (urlsplit(url or "").hostname or "").removeprefix("www.")
+    except ValueError:
+        return ""
+
+
+@lru_cache(maxsize=4096)
+def badge(title: str) -> Markup:
+    """A letter on a colour of the feed's own, since fetching icons would tell sites who reads."""
+    letter = re.search(r"[^\W_]", re.sub(r"^(?:The|A|An) ", "", title))
+    return Markup('<i class="badge h{}" aria-hidden="true" data-letter="{}"></i>').format(
+        crc32(title.encode()) % HUES, letter[0].upper() if letter else "·"
+    )
+
+
+@lru_cache(maxsize=8192)
+def feed_row(*values: object) -> Markup:
+    """Remembered, for a sidebar may have thousands and few change from page to page."""
+    macros: Any = _environment.get_template("parts.html").module
+    return Markup(macros.feed_row(*values))
+
+
+def bars(counts: list[int]) -> str:
+    """An SVG path, 4 units a day and 20 high."""
+    most = max(*counts, 3)
+    return "".join(f"M{4 * x + 2} 21v-{2 + 18 * n // most}" for x, n in enumerate(counts) if n)
+
+
+_environment = Environment(
+    loader=FunctionLoader(lambda name: (_files / "templates" / name).read_text("utf-8")),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_environment.globals |= {
+    "version": xxh3_64_hexdigest(b"".join(each.body for _, each in sorted(STATIC.items())))[:8],
+    "feed_row": feed_row,
+}
+_environment.filters |= {
+    each.__name__: each
+    for each in (
+        *(title_of, teaser, body_of, day, age, sentence, running_time, host, badge, bars),
+        *(medium, pictures, tag_linker, plural, spell, redact, without_password),
+    )
+}
+_environment.filters |= {
+    "sanitised": safe,
+    "iso": lambda seconds: format_date(int(seconds)),
+    "link": lambda url: clean_link(url, None),
+}
+
+
+def render(template: str, **values: object) -> bytes:
+    return _environment.get_template(template).render(values).encode()
