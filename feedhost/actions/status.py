@@ -2,15 +2,16 @@
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from feedhost.actions.lists import Listed
 from feedhost.actions.rooms import describe_hold
 from feedhost.config.duration import spell
 from feedhost.config.home import Home
 from feedhost.net.urls import redact
-from feedhost.store import feeds, outbox, rooms, subscriptions
+from feedhost.store import feeds, locks, outbox, rooms, subscriptions
 from feedhost.store.rooms import CONSOLE
+from feedhost.store.schema.plugins import plugin_installs
 
 _MOST_LISTED = 10
 _NOT_RUNNING = "feedhost is not running, so nothing is fetched or announced: `feedhost run`."
@@ -48,10 +49,13 @@ class RoomStatus(Struct, frozen=True):
 class Overview(Struct, frozen=True):
     running: bool
     rooms: list[RoomStatus]
+    daemons: dict[str, list[str]] = {}  # on PostgreSQL: each, and the networks that it speaks on
 
     def lines(self, now: float) -> list[str]:
         """One screenful, with the rooms that need attention first."""
         lines = ["feedhost is running." if self.running else _NOT_RUNNING]
+        speaking = {name: ", ".join(on) or "standing by" for name, on in self.daemons.items()}
+        lines += _first([f"daemon {name}: {on}" for name, on in speaking.items()], "daemon")
         ranked = sorted(
             self.rooms, key=lambda each: not (each.trouble or each.held or each.waiting)
         )
@@ -64,10 +68,17 @@ class Overview(Struct, frozen=True):
 
 
 def overview(conn: Connection, home: Home, now: float) -> Overview:
-    running = home.ring()
+    alive = locks.holders(conn, locks.DAEMON)
+    running = home.ring() if alive is None else bool(alive)
+    speakers = locks.holders(conn, locks.NETWORK) or {}
+    daemons = {
+        daemon: sorted(network for network, holder in speakers.items() if holder == daemon)
+        for daemon in sorted(alive or ())
+    }
     statuses = of_rooms(conn, now)
-    # What a daemon that is gone last knew of its connections means nothing.
-    return Overview(running, statuses if running else [replace(s, trouble=None) for s in statuses])
+    if not running:  # what a daemon that is gone last knew of its connections means nothing
+        statuses = [replace(each, trouble=None) for each in statuses]
+    return Overview(running, statuses, daemons)
 
 
 def _first(lines: list[str], noun: str) -> list[str]:
@@ -84,6 +95,9 @@ def of_rooms(conn: Connection, now: float, only: str | None = None) -> list[Room
     states = rooms.connection_states(conn)
     backlogs = outbox.backlogs(conn)
     names = {each.room for each in followed} | {name for name in states if "/" in name}
+    if (speakers := locks.holders(conn, locks.NETWORK)) is not None:
+        states = {name: s for name, s in states.items() if name.partition("/")[0] in speakers}
+    plugins = set(conn.scalars(select(plugin_installs.c.name))) - states.keys()
     statuses = []
     for name in [only] if only else sorted(names):
         room = rooms.get(conn, name)
@@ -92,7 +106,7 @@ def of_rooms(conn: Connection, now: float, only: str | None = None) -> list[Room
         statuses.append(
             RoomStatus(
                 room=name,
-                trouble=_trouble(room, states, now),
+                trouble=None if name.partition("/")[0] in plugins else _trouble(room, states, now),
                 held=describe_hold(room, now),
                 feeds=len(mine),
                 silent=sum(bool(s.filter or s.digest or not s.announce) for s in mine),

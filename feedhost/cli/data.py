@@ -1,3 +1,69 @@
+"""Commands that look after the database."""
+
+from contextlib import closing
+from pathlib import Path
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from feedhost.cli import context
+
+_file = click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
+
+
+@click.command()
+@_file
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def backup(file: Path, force: bool) -> None:
+    """Copy the database to FILE. The daemon may be running."""
+    from feedhost.model import FeedhostError
+    from feedhost.store.backup import back_up
+    from feedhost.store.database import Database
+
+    home, path = context.home(), file.resolve()
+    if path.parent == home.path.resolve() and path.name.startswith(home.database.name):
+        raise FeedhostError(f"{file} would be taken for the database itself; choose another name")
+    if path.exists() and not path.is_file():
+        raise FeedhostError(f"{file} is not a regular file; a backup cannot be streamed")
+    if path.exists() and path.stat().st_size and not force:
+        raise FeedhostError(f"{file} exists already; choose another name, or add --force")
+    with closing(Database(home, context.config().database)) as database:
+        back_up(database, path)
+    click.echo(f"Backed up {_contents()} to {file}")
+
+
+@click.command()
+@_file
+def restore(file: Path) -> None:
+    """Replace the database with a backup, keeping a copy of the present one."""
+    from feedhost.store import backup
+
+    old = backup.restore(context.home(), context.config().database, file)
+    click.echo(f"Restored {_contents()} from {file}")
+    if old:
+        click.echo(f"What the database held before is in {old}")
+
+
+@click.command("move-to-postgres")
+def move_to_postgres() -> None:
+    """Copy this home's SQLite database to the PostgreSQL that feedhost.toml names."""
+    from feedhost.store import backup
+
+    home = context.home()
+    backup.move_to_postgres(home, context.config().database)
+    click.echo(f"Moved {_contents()} to PostgreSQL. {home.database} is no longer used.")
+
+
+def _contents() -> str:
+    from sqlalchemy import func, select
+
+    from feedhost.actions.status import plural
+    from feedhost.store.schema.feeds import feeds, items
+
+    with context.transaction() as conn:
+        return " and ".join(
+            plural(conn.execute(select(func.count()).select_from(table)).scalar_one(), noun)
+            for table, noun in ((feeds, "feed"), (items, "item"))
+        )
+
+
+COMMANDS = (backup, restore, move_to_postgres)

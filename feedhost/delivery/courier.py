@@ -1,6 +1,7 @@
 """Carries the outbox to the rooms: one line in flight for each, marked sent once confirmed."""
 
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -10,18 +11,20 @@ from sqlalchemy import Connection
 from feedhost.chat.network import Offline
 from feedhost.config.duration import DAY
 from feedhost.delivery import timing
+from feedhost.delivery.networks import network_of
 from feedhost.delivery.planning import Letter, Style, next_letter
 from feedhost.hosting.process import PluginFailed
 from feedhost.model import FeedhostError
 from feedhost.store import outbox
 from feedhost.store.job import Job
+from feedhost.store.locks import NETWORK
 from feedhost.store.signals import Topic
 from feedhost.store.threads import Store
 
 log = logging.getLogger(__name__)
 
 OFFLINE_RETRY_SECONDS = 1
-# Timers do not follow the wall clock when it is set, or when the machine sleeps.
+# Timers stand still while the machine sleeps.
 LONGEST_WAIT = 600
 
 
@@ -75,12 +78,14 @@ class _Courier:
         await self._mark_sent()
         if (route := self._route(self._room)) is None:
             return None
+        if (rest := self._resting_until - time.monotonic()) > 0:
+            return rest
         now: float = self._reactor.seconds()
-        if now < self._resting_until:
-            return self._resting_until - now
-        letter = await self._store.write(next_letter, self._room, route.style, now)
+        letter = await self._store.write(self._choose, route.style, now)
         if not isinstance(letter, Letter):
             return letter and min(letter - now, LONGEST_WAIT)
+        if self._route(self._room) is None:  # we may have been frozen meanwhile
+            return None
         try:
             await route.send(letter)
         except Offline:
@@ -92,11 +97,15 @@ class _Courier:
                 )
             await self._store.write(self._put_off, letter, refusal)
             if isinstance(refusal, PluginFailed) and refusal.retry_after:
-                self._resting_until = self._reactor.seconds() + min(refusal.retry_after, DAY)
+                self._resting_until = time.monotonic() + min(refusal.retry_after, DAY)
         else:
             self._confirmed = letter.row.id
             await self._mark_sent()
         return 0
+
+    def _choose(self, conn: Connection, style: Style, now: float) -> Letter | float | None:
+        self._store.locks.check(conn, NETWORK + network_of(self._room))
+        return next_letter(conn, self._room, style, now)
 
     async def _mark_sent(self) -> None:
         if self._confirmed is not None:

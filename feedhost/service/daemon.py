@@ -18,15 +18,17 @@ from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.config.load import load_config
 from feedhost.delivery.courier import Couriers
+from feedhost.hosting.chores import Chores
 from feedhost.model import FeedhostError
 from feedhost.service import logs
 from feedhost.service.plugins import PluginKeeper
 from feedhost.service.routes import route
 from feedhost.service.shortcuts import Shortcuts, follow
 from feedhost.service.supervision import Supervision
+from feedhost.service.upkeep import Upkeep
 from feedhost.service.website import Website
 from feedhost.service.wiring import open_client, open_core
-from feedhost.store.signals import Topic
+from feedhost.store.locks import DAEMON
 
 log = logging.getLogger(__name__)
 
@@ -62,14 +64,19 @@ class Daemon:
         self._keeper = PluginKeeper(core)
         self._website = Website(core)
         self._supervision = Supervision(core)
+        self._upkeep = Upkeep(core)
         self._reloading = DeferredLock()
 
     async def start(self, stack: AsyncExitStack) -> None:
         """Each part's stop goes on the stack, so they run in the opposite order."""
         core, networks = self._core, self._core.networks
-        log.info("feedhost %s is running on %s", __version__, core.home.path)
+        await self._reloading.acquire()  # a SIGHUP waits until we have started
+        signal.signal(signal.SIGHUP, self._hung_up)
+        stack.push_async_callback(self._upkeep.stop)
+        self._upkeep.start()
         core.store.listen()
-        core.store.on(Topic.PLUGINS, self._couriers.wake)
+        await core.store.locks.acquire(DAEMON + core.store.locks.holder)
+        log.info("feedhost %s is running on %s", __version__, core.home.path)
         commands = [*reading.COMMANDS, *feeds.COMMANDS, *rooms.COMMANDS]
         dispatcher = Dispatcher(core, [*commands, *self._website.commands, *self._keeper.commands])
         networks.on_message = dispatcher.heard
@@ -80,17 +87,21 @@ class Daemon:
         await networks.connect(core.config)
         if not core.config.chat:
             log.info("no chat is configured, so this terminal is the room; try: help")
-        self._couriers.wake()
+        core.plugins.on_change = lambda: networks.deliver_to(core.plugins.destinations)
+        core.plugins.on_change()
         core.fetcher.parsers.warm_up()
         await core.poller.start()
+        chores = Chores(core.reactor, core.store, core.plugins, core.fetcher.describe)
+        stack.push_async_callback(chores.stop)
+        chores.start()
         stack.push_async_callback(self._keeper.stop)
         self._keeper.start()
         stack.push_async_callback(self._website.stop)
         await self._website.start()
-        signal.signal(signal.SIGHUP, self._hung_up)
         stack.callback(self._supervision.stopping)
         self._supervision.ready()
         gc.freeze()
+        self._reloading.release()
 
     async def _leave_chat(self) -> None:
         """A line in flight gets a moment to be confirmed, so that a clean stop repeats none."""
@@ -139,4 +150,4 @@ class Daemon:
         self._keeper.reconfigure()
         await self._website.reconfigure()
         await core.networks.connect(config)
-        self._couriers.wake()
+        self._upkeep.reconfigure()

@@ -6,20 +6,21 @@ from msgspec.structs import replace
 
 from feedhost.actions.core import Core
 from feedhost.delivery.courier import Route
+from feedhost.delivery.networks import network_of
 from feedhost.delivery.planning import Letter, Style
 from feedhost.hosting.services import FeedInfo
 from feedhost.model import Entry, Item
 
 
 def route(core: Core, room: str) -> Route | None:
-    network = room.partition("/")[0]
+    network = network_of(room)
     announce = core.config.announce
     style = Style(
         announce.template, announce.burst, core.networks.prefix(network), core.config.web.url
     )
     if core.networks.is_in(room):
         return Route(style, lambda letter: core.networks.say(room, letter.line))
-    if network in core.plugins.destinations:
+    if network in core.plugins.destinations and core.networks.is_ours(network):
         # Nobody there can say `more`, so nothing is folded.
         return Route(replace(style, burst=0), partial(_to_plugin, core, room))
     return None

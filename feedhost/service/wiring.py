@@ -44,6 +44,9 @@ async def open_core(reactor: Any, home: Home, config: Config, daemon: bool) -> A
     async with AsyncExitStack() as stack:
         store = Store(reactor, Database(home, config.database))
         stack.callback(store.close)
+        stack.push_async_callback(store.locks.stop)
+        networks = Networks(reactor, store)
+        stack.push_async_callback(networks.stop)
         services = PluginServices(fires_timers=daemon)
         plugins = Registry(reactor, services, config.plugins)
         fetcher = Fetcher(reactor, store, open_client(reactor, home, config), plugins)
@@ -52,7 +55,6 @@ async def open_core(reactor: Any, home: Home, config: Config, daemon: bool) -> A
         node = node_name(home) + ("" if daemon else f"-{os.getpid()}")
         poller = Poller(reactor, store, fetcher, config.fetch, node)
         stack.push_async_callback(poller.stop)
-        networks = Networks(reactor, store)
         services.core = Core(reactor, home, config, store, plugins, fetcher, poller, networks)
         await load_plugins(services.core)
         yield services.core

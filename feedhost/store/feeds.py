@@ -7,13 +7,15 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, or_, select
 
-from feedhost.net.urls import host_of, locate, same_origin
+from feedhost.net.urls import host_of, same_origin
 from feedhost.store.rows import among, chunks, columns, insert, upsert
 from feedhost.store.schema.feeds import feeds, holds
 from feedhost.store.schema.rooms import subscriptions
 from feedhost.store.signals import Topic, signal
 
 LEASE_SECONDS = 9
+# A lease that ends further ahead than this was taken before the clock was set back.
+LONGEST_LEASE = 60
 # Values of `due_at` that are due whatever the clock says. A feed that is asked for while it is
 # being fetched goes back to ASKED, and so is fetched once more.
 ASKED, ASKED_AND_TAKEN = 0.0, 1.0
@@ -30,6 +32,7 @@ class Feed(Struct, frozen=True, gc=False):
     title: str | None = None
     site: str | None = None
     primed: bool = False
+    native: bool = False
     etag: str | None = None
     last_modified: str | None = None
     digest: int | None = None
@@ -84,7 +87,7 @@ def ensure(
     ]
     if new:
         adding = insert(conn, feeds).values(headers=headers, trusted=trusted)
-        conn.execute(adding.on_conflict_do_nothing(), new)  # two spellings of one URL
+        conn.execute(adding.on_conflict_do_nothing(), new)
     if trusted:
         named = [feed.id for url, feed in known.items() if same_origin(url, feed.url)]
         conn.execute(feeds.update().where(among(feeds.c.id, named)).values(trusted=True))
@@ -132,17 +135,21 @@ def claim(
     A host is fetched from by one process at a time, so its limit holds across all of them.
     """
     leased = feeds.alias()
-    elsewhere = select(leased.c.host).where(leased.c.leased_until > now, leased.c.node != node)
+    elsewhere = select(leased.c.host).where(
+        _live(leased.c.leased_until, now), leased.c.node != node
+    )
     free = (
-        or_(feeds.c.leased_until.is_(None), feeds.c.leased_until <= now)
+        or_(feeds.c.leased_until.is_(None), ~_live(feeds.c.leased_until, now))
         & ~_held(now)
         & feeds.c.host.not_in(busy)
         & feeds.c.host.not_in(elsewhere)
     )
     due = select(feeds.c.id).where(feeds.c.due_at <= due_by, free).order_by(feeds.c.due_at)
+    # Apart from the update: PostgreSQL may run a locking subquery twice, and so exceed the limit.
+    ids = conn.scalars(due.limit(limit).with_for_update(skip_locked=True)).all()
     taken = conn.execute(
         feeds.update()
-        .where(feeds.c.id.in_(due.limit(limit).with_for_update(skip_locked=True)))
+        .where(feeds.c.id.in_(ids))
         .values(
             node=node,
             leased_until=now + LEASE_SECONDS,
@@ -204,10 +211,14 @@ def held_until(conn: Connection, host: str, now: float) -> float | None:
     return conn.scalar(select(holds.c.until).where(holds.c.host == host, holds.c.until > now))
 
 
+def _live(leased_until: ColumnElement[float], now: float) -> ColumnElement[bool]:
+    return (leased_until > now) & (leased_until <= now + LONGEST_LEASE)
+
+
 def _held(now: float) -> ColumnElement[bool]:
     return feeds.c.host.in_(select(holds.c.host).where(holds.c.until > now))
 
 
 def _key(url: str, headers: str) -> str:
     # Headers may hold a token, so whoever lacks them must not share the feed.
-    return hashlib.sha256(f"{locate(url)}\n{headers}".encode()).hexdigest()[:32]
+    return hashlib.sha256(f"{url}\n{headers}".encode()).hexdigest()[:32]

@@ -35,6 +35,10 @@ class Index(Protocol):
 
 
 def index_for(conn: Connection) -> Index:
+    if conn.dialect.name == "postgresql":
+        from feedhost.store.tsvector import TsVector
+
+        return TsVector()
     from feedhost.store.fts5 import Fts5
 
     return Fts5()

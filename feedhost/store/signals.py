@@ -13,6 +13,7 @@ class Topic(StrEnum):
     OUTBOX = "o"
     ROOMS = "r"  # one was joined or parted
     PLUGINS = "p"
+    RELAY = "l"  # a line was left for another daemon to say
 
 
 def signal(conn: Connection, topic: Topic) -> None:

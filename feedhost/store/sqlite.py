@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, QueuePool, create_engine
@@ -12,9 +13,9 @@ from feedhost.config.home import Home
 if TYPE_CHECKING:
     from twisted.internet.base import ReactorBase
 
-LOCK_WAIT_SECONDS = 30
+_TURN_SECONDS = 1  # of waiting for the writer, after which `Transactions` asks again
 _PRAGMAS = """
-    PRAGMA page_size = 8192;
+    PRAGMA page_size = 16384;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
@@ -22,10 +23,15 @@ _PRAGMAS = """
 """
 
 
-class SQLite:
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._listening = False
+class SQLiteFile:
+    """A file that no daemon watches, such as a backup. Foreign keys are not enforced."""
+
+    shared = False
+
+    def __init__(self, path: Path, read_only: bool = False) -> None:
+        self.path = path
+        self.name = f"the database {path}"
+        self._address = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
         self.engine = create_engine(
             "sqlite://",
             creator=self._connect,
@@ -36,6 +42,27 @@ class SQLite:
 
     def begin(self, conn: Connection, writing: bool) -> None:
         conn.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    def is_busy(self, error: BaseException | None) -> bool:
+        return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+    def commit(self, conn: Connection, topics: str) -> None:
+        conn.commit()
+
+    def listen(self, reactor: "ReactorBase", heard: Callable[[str], None]) -> Callable[[], None]:
+        return lambda: None
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(
+            self._address, _TURN_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+
+
+class SQLite(SQLiteFile):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.database)
+        self._home = home
+        self._listening = False
 
     def commit(self, conn: Connection, topics: str) -> None:
         conn.commit()
@@ -49,11 +76,12 @@ class SQLite:
         return Doorbell(reactor, self._home.doorbell, heard).close
 
     def _connect(self) -> sqlite3.Connection:
-        path = self._home.database
-        if not path.exists():
-            os.close(os.open(path, os.O_CREAT, 0o600))
-        connection = sqlite3.connect(
-            path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        connection.executescript(_PRAGMAS)
+        if not self.path.exists():
+            os.close(os.open(self.path, os.O_CREAT, 0o600))
+        connection = super()._connect()
+        try:
+            connection.executescript(_PRAGMAS)
+        except sqlite3.Error:
+            connection.close()
+            raise
         return connection

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
@@ -10,6 +11,7 @@ from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
 from feedhost.store.database import Database
+from feedhost.store.locks import Locks
 from feedhost.store.signals import Topic
 
 P = ParamSpec("P")
@@ -24,11 +26,14 @@ class Store:
         self._reactor = reactor
         self._readers = ThreadPool(0, READERS, "store-reader")
         self._writer = ThreadPool(0, 1, "store-writer")
+        self._locker = ThreadPool(0, 1, "store-locker")  # never behind a slow transaction
+        self.shared = database.backend.shared
+        self.locks = Locks(reactor, self.shared, partial(self._run, self._locker, database.outside))
         self._callbacks: dict[str, list[Callable[[], None]]] = defaultdict(list)
         self._stop_listening: Callable[[], None] | None = None
         database.on_commit = lambda topics: reactor.callFromThread(self._raise, topics)
-        self._readers.start()
-        self._writer.start()
+        for pool in (self._readers, self._writer, self._locker):
+            pool.start()
 
     async def read(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -54,8 +59,8 @@ class Store:
     def close(self) -> None:
         if self._stop_listening:
             self._stop_listening()
-        self._readers.stop()
-        self._writer.stop()
+        for pool in (self._readers, self._writer, self._locker):
+            pool.stop()
         self.database.close()
 
     async def _run(

@@ -1,0 +1,79 @@
+"""Gets a line to the daemon that can say it, when that is not this process."""
+
+import logging
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from typing import Any
+
+from twisted.internet.defer import Deferred
+
+from feedhost.model import FeedhostError
+from feedhost.store import relay
+from feedhost.store.job import Job
+from feedhost.store.signals import Topic
+from feedhost.store.threads import Store
+
+log = logging.getLogger(__name__)
+
+
+class Relay:
+    def __init__(
+        self,
+        reactor: Any,
+        store: Store,
+        say: Callable[[str, str], Awaitable[None]],
+        can_reach: Callable[[str], bool],
+        owners_present: Callable[[], Collection[str]],
+    ) -> None:
+        self._reactor = reactor
+        self._store = store
+        self._say = say
+        self._can_reach = can_reach
+        self._owners_present = owners_present
+        self._spoke: set[str] = set()  # the addresses of owners who just did
+        self._untold: list[str] = []  # until they are on disk
+        self._job = Job(reactor, "relaying", self._step)
+        store.on(Topic.RELAY, self.wake)
+
+    def wake(self) -> None:
+        self._job.wake()
+
+    async def leave(self, place: str, text: str) -> None:
+        await self._store.write(relay.leave, place, [text], self._reactor.seconds())
+
+    def leave_for_owners(self, text: str) -> None:
+        self._untold.append(text)
+        self.wake()
+
+    def owner_spoke(self, address: str) -> None:
+        self._spoke.add(address)
+        self.wake()
+
+    def tell(self, place: str, text: str) -> None:
+        async def attempt() -> None:
+            try:
+                await self._say(place, text)
+            except FeedhostError as error:
+                log.info("could not tell %s: %s", place, error)
+
+        Deferred.fromCoroutine(attempt())
+
+    async def stop(self) -> None:
+        await self._job.stop()
+        with suppress(FeedhostError):  # they are in the log
+            await self._save_untold()
+
+    async def _save_untold(self) -> None:
+        del self._untold[: -relay.MOST_UNTOLD]
+        if texts := list(self._untold):
+            await self._store.write(relay.leave, None, texts, self._reactor.seconds())
+            del self._untold[: len(texts)]
+
+    async def _step(self) -> None:
+        await self._save_untold()
+        waiting = await self._store.read(relay.places)
+        owners, self._spoke = {*self._owners_present(), *self._spoke}, set()
+        if ours := [place for place in waiting if (self._can_reach(place) if place else owners)]:
+            for place, text in await self._store.write(relay.take, ours, self._reactor.seconds()):
+                for address in [place] if place else owners:
+                    self.tell(address, text)

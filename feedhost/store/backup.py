@@ -1,0 +1,160 @@
+"""Backups. One is a whole SQLite database in a single file, whichever kind it was taken from."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from feedhost.config.home import Home
+from feedhost.model import FeedhostError
+from feedhost.store import locks, versions
+from feedhost.store.copying import copy_all
+from feedhost.store.database import Database
+from feedhost.store.schema.feeds import feeds
+from feedhost.store.sqlite import SQLiteFile
+from feedhost.store.transactions import Transactions
+
+_SQLITE_HEADER = b"SQLite format 3\0"
+_COMPANIONS = ("-wal", "-shm", "-journal")
+
+
+def back_up(database: Transactions, path: Path) -> None:
+    """Write a snapshot, which appears at `path` only when it is whole and on disk."""
+    with _scratch(path) as scratch:
+        _snapshot(database, scratch)
+        _publish(scratch, path)
+
+
+def set_aside(database: Transactions, home: Home, label: str) -> Path:
+    path = _unused_name(home, label)
+    back_up(database, path)
+    return path
+
+
+def restore(home: Home, url: str | None, path: Path) -> Path | None:
+    """Make the database what the backup holds. Returns where its old contents went, if any."""
+    home.lock()
+    with _scratch(home.database) as scratch:
+        _prepare(path, scratch)
+        if not url:
+            return _swap_in(home, scratch)
+        with closing(Database(home, url)) as database, _opened(scratch) as source:
+            with database.read() as conn:
+                refuse_under_daemon(conn, home, "nothing was restored")
+            old = set_aside(database, home, "before-restore")
+            with source.read() as reading, database.write() as writing:
+                refuse_under_daemon(writing, home, "nothing was restored")
+                copy_all(reading, writing)
+            return old
+
+
+def move_to_postgres(home: Home, url: str | None) -> None:
+    """The SQLite file stays as it is."""
+    if not url:
+        raise FeedhostError(f'first set database = "postgresql://..." in {home.config}')
+    if not home.database.exists():
+        raise FeedhostError(f"there is no {home.database} to move")
+    with closing(Database(home, url)) as database, database.read() as conn:
+        if conn.scalar(select(feeds.c.id).limit(1)) is not None:
+            raise FeedhostError(
+                f"PostgreSQL has feeds already; to replace them: feedhost restore {home.database}"
+            )
+    restore(home, url, home.database)
+
+
+def refuse_under_daemon(conn: Connection, home: Home, matter: str) -> None:
+    daemons = locks.holders(conn, locks.DAEMON)
+    if daemons or home.ring():
+        where = ", ".join(sorted(daemons or ())) or home.path
+        raise FeedhostError(f"{matter}: feedhost is running on {where}; stop it first")
+
+
+def _snapshot(database: Transactions, scratch: Path) -> None:
+    if isinstance(database.backend, SQLiteFile):
+        with database.outside() as conn:
+            conn.exec_driver_sql("VACUUM INTO ?", (str(scratch),))
+        return
+    from feedhost.store import migrations
+
+    with database.read() as source, _opened(scratch) as file:
+        migrations.upgrade(file, versions.format_of(source) or versions.FORMAT)
+        with file.write() as target:
+            copy_all(source, target)
+
+
+def _prepare(path: Path, scratch: Path) -> None:
+    """Copy a backup to `scratch`, checked and in the present format."""
+    with path.open("rb") as file:
+        is_sqlite = file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    found = None
+    with _opened(path, read_only=True) as backup:
+        if is_sqlite:
+            with backup.read() as conn:
+                found = versions.format_of(conn)
+                if found and conn.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+                    raise FeedhostError(f"{path} is damaged; try another backup")
+        if found is None:
+            raise FeedhostError(f"{path} is not a file that `feedhost backup` wrote")
+        _snapshot(backup, scratch)
+    if found != versions.FORMAT:
+        from feedhost.store import migrations
+
+        with _opened(scratch) as copy:
+            migrations.upgrade(copy, versions.FORMAT)
+
+
+def _swap_in(home: Home, scratch: Path) -> Path | None:
+    """The old files are moved unread, so it does not matter if they are damaged or newer."""
+    old = _unused_name(home, "before-restore") if home.database.exists() else None
+    for suffix in ("", *_COMPANIONS):
+        if (file := Path(f"{home.database}{suffix}")).exists():
+            file.rename(f"{old}{suffix}") if old else file.unlink()
+    _publish(scratch, home.database)
+    return old
+
+
+def _unused_name(home: Home, label: str) -> Path:
+    home.backups.mkdir(mode=0o700, exist_ok=True)
+    stem = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{label}"
+    names = (home.backups / f"{stem}{f'-{n}' * (n > 1)}.db" for n in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _opened(path: Path, read_only: bool = False) -> "closing[Transactions]":
+    return closing(Transactions(SQLiteFile(path, read_only)))
+
+
+@contextmanager
+def _scratch(beside: Path) -> Iterator[Path]:
+    """An empty file that only its user can read."""
+    try:
+        descriptor, name = tempfile.mkstemp(".partial", f"{beside.name}.", beside.parent)
+    except OSError as error:
+        raise FeedhostError(f"cannot write in {beside.parent}: {error.strerror}") from None
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        for suffix in ("", *_COMPANIONS):
+            Path(name + suffix).unlink(missing_ok=True)
+
+
+def _publish(scratch: Path, path: Path) -> None:
+    _flush(scratch)
+    scratch.replace(path)
+    _flush(path.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        raise FeedhostError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        os.close(descriptor)

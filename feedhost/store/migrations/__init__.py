@@ -1,0 +1,38 @@
+"""The steps from each format of the database to the next. `scripts/draft-migration` adds one."""
+
+from contextlib import ExitStack, closing
+
+from alembic import command
+from alembic.config import Config
+from importlib_resources import as_file, files
+from sqlalchemy import Connection
+
+from feedhost.store.sqlite import SQLiteFile
+from feedhost.store.transactions import StoreError, Transactions
+
+
+def upgrade(database: Transactions, revision: str) -> None:
+    """All or nothing."""
+    with ExitStack() as stack:
+        if isinstance(database.backend, SQLiteFile):
+            # SQLite alters a table by dropping and remaking it, which must not cascade.
+            unenforced = Transactions(SQLiteFile(database.backend.path))
+            database = stack.enter_context(closing(unenforced))
+        folder = stack.enter_context(as_file(files(__name__)))
+        conn = stack.enter_context(database.write())
+        try:
+            command.upgrade(configured(conn, str(folder)), revision)
+            if conn.dialect.name == "sqlite":
+                for table, *_ in conn.exec_driver_sql("PRAGMA foreign_key_check").all():
+                    raise StoreError(f"rows of {table} would refer to nothing")
+        except Exception as error:
+            reason = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StoreError(
+                f"could not upgrade the database to format {revision}, so it is unchanged: {reason}"
+            ) from error
+
+
+def configured(conn: Connection, folder: str) -> Config:
+    config = Config(attributes={"connection": conn})
+    config.set_main_option("script_location", folder.replace("%", "%%"))
+    return config

@@ -1,0 +1,24 @@
+"""How processes that share a database keep out of each other's way."""
+
+from sqlalchemy import Column, Double, Table, Text
+
+from feedhost.store.schema.base import Id, metadata
+
+# See store/locks.py.
+locks = Table(
+    "locks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),  # by the database server's clock
+)
+
+# Lines from a process that could not say them itself.
+relayed = Table(
+    "relayed",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("place", Text),  # NULL for the owners
+    Column("text", Text, nullable=False),
+    Column("queued_at", Double, nullable=False),
+)

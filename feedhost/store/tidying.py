@@ -1,0 +1,97 @@
+"""Removes what has had its time, a few rows to a transaction."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select, true, tuple_
+
+from feedhost.config.duration import DAY
+from feedhost.store.index import index_for
+from feedhost.store.outbox import State
+from feedhost.store.packing import unpack, words_of
+from feedhost.store.rows import among
+from feedhost.store.schema.cluster import locks
+from feedhost.store.schema.feeds import feeds, holds, items, sightings
+from feedhost.store.schema.readers import flags
+from feedhost.store.schema.rooms import outbox
+from feedhost.store.signals import Topic, signal
+
+ORPHAN_SECONDS = 30 * DAY
+SENT_SECONDS = 8 * DAY  # a day longer than a story is recognised in another feed
+FOLD_SECONDS = 30 * DAY
+ROWS_AT_ONCE = 200
+
+Keys = Sequence[Row[*tuple[Any, ...]]]
+
+
+def _delete(conn: Connection, table: Table, which: ColumnElement[bool]) -> None:
+    conn.execute(table.delete().where(which))
+
+
+class Sweep(NamedTuple):
+    """Rows to be rid of. They are looked for by a reader, so that writers never wait for that."""
+
+    table: Table
+    condition: ColumnElement[bool]
+    remover: Callable[[Connection, Table, ColumnElement[bool]], None] = _delete
+
+    def find(self, conn: Connection, after: Keys = ()) -> Keys:
+        key = list(self.table.primary_key)
+        onwards = tuple_(*key) > tuple(after[-1]) if after else true()
+        found = select(*key).where(self.condition, onwards).order_by(*key)
+        return conn.execute(found.limit(ROWS_AT_ONCE)).all()
+
+    def remove(self, conn: Connection, found: Keys) -> None:
+        """Only those that still qualify: one may have been flagged since it was found."""
+        key = self.table.primary_key
+        these = [column.in_({row[at] for row in found}) for at, column in enumerate(key)]
+        self.remover(conn, self.table, and_(self.condition, *these))
+
+
+def sweeps(now: float, retention: float | None) -> list[Sweep]:
+    """In the order in which they free each other's rows."""
+    said = func.coalesce(outbox.c.sent_at, outbox.c.queued_at)
+    old_lines = outbox.c.state.in_([State.SENT, State.FOLDED]) & (
+        (said < now - FOLD_SECONDS) | (outbox.c.fold.is_(None) & (said < now - SENT_SECONDS))
+    )
+    unflagged = ~select(flags.c.item_id).where(flags.c.item_id == items.c.id).exists()
+    forsaken = feeds.c.orphaned_at < now - ORPHAN_SECONDS
+    forsaken_ids = select(feeds.c.id).where(forsaken)
+    empty = ~select(items.c.id).where(items.c.feed_id == feeds.c.id).exists()
+    due = [
+        Sweep(locks, locks.c.until < now - DAY),
+        Sweep(holds, holds.c.until < now),
+        Sweep(outbox, old_lines),
+        Sweep(items, items.c.feed_id.in_(forsaken_ids) & unflagged, _delete_items),
+        # A feed that stays for its flagged items keeps its sightings, in case it is wanted again.
+        Sweep(sightings, sightings.c.feed_id.in_(forsaken_ids.where(empty))),
+        Sweep(feeds, forsaken & empty),
+    ]
+    if retention:
+        unsaid = outbox.c.state.in_([State.PENDING, State.GATHERED, State.FOLDED])
+        expired = func.coalesce(items.c.edited, items.c.found) < now - retention
+        awaited = items.c.id.in_(select(outbox.c.item_id).where(unsaid, outbox.c.item_id > 0))
+        due.append(Sweep(items, expired & unflagged & ~awaited, _delete_items))
+    return due
+
+
+def _delete_items(conn: Connection, table: Table, which: ColumnElement[bool]) -> None:
+    rows = conn.execute(select(*items.c["id", "feed_id", "body"]).where(which)).all()
+    index_for(conn).remove(
+        conn, [(item, feed, words_of(unpack(body))) for item, feed, body in rows]
+    )
+    _delete(conn, table, among(items.c.id, [row.id for row in rows]))
+    signal(conn, Topic.ITEMS)
+
+
+def unwind(conn: Connection, now: float, jump: float, longest_retry: float) -> None:
+    """Bring back the waits that a change of the clock has stretched, or shortened by `jump`."""
+    if jump:
+        conn.execute(holds.update().values(until=holds.c.until + jump))
+    conn.execute(holds.update().where(holds.c.until > now + DAY).values(until=now + DAY))
+    stuck = outbox.c.state == State.PENDING, outbox.c.not_before > now + longest_retry
+    conn.execute(outbox.update().where(*stuck, outbox.c.refusals > 0).values(not_before=now))
+    early = outbox.c.state == State.GATHERED, outbox.c.queued_at > now
+    conn.execute(outbox.update().where(*early).values(queued_at=now))
+    signal(conn, Topic.OUTBOX)
+    signal(conn, Topic.FEEDS)

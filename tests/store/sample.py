@@ -1,0 +1,80 @@
+"""Things to store: single rows for tests, and a sample with a row in every table."""
+
+import gzip
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import select
+
+from feedhost.config.home import Home
+from feedhost.model import Entry
+from feedhost.query.syntax import parse_search
+from feedhost.store import feeds, items, sightings, subscriptions
+from feedhost.store.backup import back_up
+from feedhost.store.database import Database
+from feedhost.store.items import NewItem
+from feedhost.store.marks import marks_of
+from feedhost.store.packing import pack, words_of
+from feedhost.store.schema import metadata
+from feedhost.store.search import search
+from feedhost.store.versions import FORMAT
+
+NOW = 1_790_000_000.0
+FIXTURES = Path(__file__).parent / "formats"
+ENTRIES = (
+    Entry("1", "Café society", "https://town.example/1", "Zoë", content="<p>東京の天気</p>"),
+    Entry("2", "Harbour opens", "https://town.example/2", tags=("boats",), summary="At last."),
+)
+_FILLERS = {int: 1, float: NOW + 0.5, bool: True, str: "sample", bytes: b"\0\xff"}
+
+
+def subscribe(conn, name="town", room="console", host="town.example", **settings):
+    url = f"https://{host}/{name}"
+    feed = feeds.ensure(conn, {url: name.title()}, trusted=False)[url]
+    subscriptions.add(conn, [{"room": room, "feed_id": feed.id, "name": name, **settings}])
+    feeds.reconsider(conn, [feed.id], NOW)
+    return next(each for each in subscriptions.of_feeds(conn, [feed.id]) if each.room == room)
+
+
+def store(conn, feed_id, entries, now=NOW):
+    ids = items.reserve_ids(conn, len(entries))
+    new = [
+        NewItem(item_id, feed_id, entry.date or int(now), pack(entry), words_of(entry))
+        for item_id, entry in zip(ids, entries, strict=True)
+    ]
+    items.add(conn, new, now)
+    seen = zip(new, entries, strict=True)
+    sightings.add(conn, [(feed_id, i.id, i.id, marks_of(e, i.words, None)) for i, e in seen])
+    return list(ids)
+
+
+def find(conn, text, room=None, **options):
+    return search(conn, parse_search(text), room, 1000, **options)
+
+
+def fill(conn):
+    """A feed with real items, and a made-up row in each other table, whatever tables there are."""
+    store(conn, subscribe(conn).feed_id, ENTRIES)
+    for table in metadata.sorted_tables:
+        if table.name != "locks" and not conn.execute(select(table)).first():
+            given = [column for column in table.c if column is not table.autoincrement_column]
+            conn.execute(table.insert(), {c.name: _FILLERS[c.type.python_type] for c in given})
+
+
+def everything(conn):
+    return {
+        table.name: conn.execute(select(table).order_by(*table.primary_key)).all()
+        for table in metadata.sorted_tables
+    }
+
+
+def write_fixture():
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Database(Home(Path(folder)))) as database:
+            with database.write() as conn:
+                fill(conn)
+            back_up(database, copy := Path(folder, "copy"))
+        path = FIXTURES / f"{FORMAT}.db.gz"
+        path.write_bytes(gzip.compress(copy.read_bytes(), mtime=0))
+    return path
