@@ -9,7 +9,7 @@ from feedhost.actions.core import Core
 from feedhost.commands import feeds, plugins, reading, rooms
 from feedhost.model import FeedhostError
 from feedhost.service.website import Website
-from feedhost.store import installs
+from feedhost.store import installs, locks
 from feedhost.updates import limits
 
 T = TypeVar("T")
@@ -27,7 +27,8 @@ async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
     before = {each.digest for each in (await core.store.read(installs.everything)).values()}
     result = await work(core)
     deadline = core.now() + limits.DAEMON_SWITCH
-    while core.home.ring():
+    daemons = await core.store.read(locks.holders, locks.DAEMON)
+    while daemons or core.home.ring():
         installed = (await core.store.read(installs.everything)).values()
         behind = [each for each in installed if each.digest not in {*before, each.served}]
         if not behind:

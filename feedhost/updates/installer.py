@@ -27,6 +27,7 @@ from feedhost.updates.cache import Unpacked
 
 log = logging.getLogger(__name__)
 
+_STUCK = "a daemon could not switch to the installed"
 _Record = Callable[[Package, Declarations], Awaitable[object]]
 
 
@@ -117,10 +118,12 @@ class Installer:
             except (StoreError, _Superseded):
                 raise
             except FeedhostError as error:
-                trouble = f"the daemon could not switch to the installed {name}: {error}"
+                trouble = f"{_STUCK} {name} (a SIGHUP tries again): {error}"
                 await self._store.write(installs.note_trouble, name, trouble)
                 self._stuck[name] = (install.digest, install.since)
                 return
+            if install.error and install.error.startswith(_STUCK):
+                await self._store.write(installs.note_trouble, name, None)
         if install.served != install.digest:
             await self._store.write(installs.note_served, name, install.digest)
 

@@ -151,7 +151,7 @@ class UpdateServer(FetcherInterface):
         return root
 
     def _fetch(self, url: str) -> Iterator[bytes]:
-        def begin() -> Deferred[bytes]:
+        def begin() -> Any:
             if self._cancelled.is_set():
                 raise CancelledError
             self._fetching = Deferred.fromCoroutine(self._get(url))
