@@ -1,0 +1,97 @@
+"""Bug numbers in talk, and trackers as feeds."""
+
+import re
+import time
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+from feedhost.sdk import Address, Call, Document, Plugin, PluginError
+
+from .trackers import Bug, Bugzilla, Gitea, GitHub, Tracker
+
+plugin = Plugin()
+
+KINDS = {"github": GitHub, "gitea": Gitea, "forgejo": Gitea, "bugzilla": Bugzilla}
+PUBLIC_SITES = {"https://github.com": "github", "https://codeberg.org": "forgejo"}
+MOST_IN_A_LINE = 3
+QUIET_SECONDS = 120  # before a room hears of the same bug, or the same trouble, again
+MOST_PAGES = 20
+OVERLAP = timedelta(hours=1)  # for clocks that differ
+
+_MENTION = re.compile(r"(?:(?<![^\s(\[,;])#|\b(?:bug|issue) #?)([1-9]\d{0,7})(?![\w-]|\.\d)", re.I)
+_said: dict[tuple[str, str], float] = {}
+
+
+@plugin.listener(r"(?i)(#|\b(bug|issue) )\d", chosen="rooms")
+def mentioned(call: Call) -> list[str]:
+    tracker, lines = _of_room(call), []
+    for number in list(dict.fromkeys(_MENTION.findall(call.text)))[:MOST_IN_A_LINE]:
+        try:
+            if _is_fresh(call, number) and (bug := tracker.get(int(number))):
+                lines.append(bug.line)
+        except PluginError as error:
+            del _said[call.reply_to, number]
+            lines += [f"Cannot look up #{number}: {error}."] * _is_fresh(call, "trouble")
+            break
+    return lines
+
+
+@plugin.command("bug", usage="NUMBER")
+def bug(call: Call) -> str:
+    """Show a bug from this room's tracker. Saying #123 does the same."""
+    if not (number := re.fullmatch(r"#?([0-9]{1,8})", call.text)):
+        raise PluginError("give a bug's number, as in: bug 123")
+    found = _of_room(call).get(int(number[1]))
+    return found.line if found else f"There is no #{number[1]} that I may see."
+
+
+@plugin.claim(r"^https?://[^?]+/(issues/?|buglist\.cgi)(\?|$)")
+def follow(address: Address) -> Document | None:
+    tracker = _tracker(address.url, address.trusted)
+    if tracker is None:
+        return None
+    bugs: list[Bug] = []
+    for count, page in enumerate(tracker.pages(), 1):
+        bugs += page
+        if not (page and address.last_read) or page[-1].created < address.last_read - OVERLAP:
+            break
+        if count == MOST_PAGES:
+            plugin.tell_owners(f"only the newest {len(bugs)} bugs of {tracker.title} were read")
+            break
+    items = {bug.number: bug.item for bug in bugs if not bug.is_pull_request}
+    return Document(list(items.values()), tracker.title, address.url)
+
+
+def _is_fresh(call: Call, topic: str) -> bool:
+    now = time.monotonic()
+    for old in [key for key, when in _said.items() if when < now - QUIET_SECONDS]:
+        del _said[old]
+    return _said.setdefault((call.reply_to, topic), now) is now
+
+
+def _of_room(call: Call) -> Tracker:
+    url = call.room and plugin.choice("rooms", call.room)
+    if not isinstance(url, str):
+        raise PluginError("this room has no tracker; [plugins.bugs.rooms] gives it one")
+    if tracker := _tracker(url, trusted=True):
+        return tracker
+    raise PluginError(
+        f"say what kind of tracker {urlsplit(url).hostname} is, in [plugins.bugs.sites]"
+    )
+
+
+def _tracker(url: str, trusted: bool) -> Tracker | None:
+    """Anyone may subscribe to an address, so the owners' sites and tokens need `trusted`."""
+    sites = {site: {"kind": kind} for site, kind in PUBLIC_SITES.items()}
+    for site, settings in plugin.settings.get("sites", {}).items() if trusted else ():
+        site = site.rstrip("/").lower()
+        given = {"kind": settings} if isinstance(settings, str) else settings
+        sites[site] = sites.get(site, {}) | given
+    for site in sorted(sites, key=len, reverse=True):
+        if f"{url.lower()}/".startswith(f"{site}/"):
+            kind = KINDS.get(sites[site].get("kind", "").lower())
+            if kind is None:
+                raise PluginError(f"the kind of {site} must be one of {', '.join(KINDS)}")
+            tracker = kind(plugin, url[: len(site)], url[len(site) :], sites[site].get("token"))
+            return tracker if tracker.is_whole else None
+    return None

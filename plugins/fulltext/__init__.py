@@ -1,0 +1,79 @@
+"""Fills in the content of the chosen feeds' items from the pages that they link to."""
+
+import re
+import threading
+from urllib.parse import urlsplit
+
+import trafilatura
+
+from feedhost.sdk import Call, Feed, Item, Plugin, PluginError, Response, Rights
+
+plugin = Plugin()
+
+LARGEST_PAGE = 5 * 2**20  # bytes
+PASSING = (408, 425, 429)  # besides 5xx, the statuses that are worth another try
+
+_NOT_TEXT = re.compile(r"<[^<>]*>|\s+")
+_PAGE = re.compile(r"\A<html>\s*<body>|</body>\s*</html>\Z")
+_extracting = threading.Lock()  # trafilatura's threads would share one lxml parser
+
+
+@plugin.after_store(chosen="feeds")
+def fill_in(feed: Feed, item: Item) -> None:
+    if not item.link or urlsplit(item.link).scheme not in ("http", "https"):
+        return
+    if any(item.link == enclosure.url for enclosure in item.enclosures):
+        return
+    page = plugin.fetch(item.link, headers={"Accept": "text/html, application/xhtml+xml"})
+    if page.status >= 500 or page.status in PASSING:
+        site = urlsplit(page.url).hostname
+        raise PluginError(f"{site} answered HTTP {page.status}", retry_after=page.retry_after)
+    article = _article(page)
+    if article and _length(article) > _length(item.content or item.summary or ""):
+        # Everyone who follows the feed shares the item, so the publisher's words stay in it.
+        item.summary = item.summary or item.content
+        item.content, item.base = article, page.url
+        plugin.revise(item)
+    elif not article:
+        cause = "its page has no article" if page.ok else f"its page answered HTTP {page.status}"
+        plugin.log(f"item {item.number} of {feed.name} keeps its teaser: {cause}")
+
+
+@plugin.command("fulltext", usage="[on|off FEED]", rights=Rights.OWNER)
+def choose(call: Call) -> str:
+    """Fetch the whole article for each new item of a feed, given by its name or URL."""
+    switch, _, name = call.text.partition(" ")
+    switch, name = switch.lower(), name.strip()
+    written = plugin.settings.get("feeds", [])
+    written = [written] if isinstance(written, str) else written
+    if switch and not (switch in ("on", "off") and name):
+        raise PluginError("say fulltext on FEED, or fulltext off FEED")
+    if switch == "off" and name.lower() in map(str.lower, written):
+        raise PluginError("that feed is chosen in feedhost.toml, under [plugins.fulltext]")
+    with plugin.state.edit("feeds", []) as feeds:
+        feeds[:] = [each for each in feeds if each.lower() != name.lower()]
+        feeds += [name] * (switch == "on")
+    # A feed's URL may hold a token.
+    shown = [urlsplit(each).hostname or each for each in (*written, *feeds)]
+    return f"New items get their whole articles in: {', '.join(shown) or 'no feed'}."
+
+
+def _article(page: Response) -> str | None:
+    is_html = "html" in page.headers.get("content-type", "html").lower()
+    if not (page.ok and is_html and 0 < len(page.body) <= LARGEST_PAGE):
+        return None
+    with _extracting:
+        html = trafilatura.extract(
+            page.text if page.charset else page.body,
+            page.url,
+            output_format="html",
+            include_comments=False,
+            include_formatting=True,
+            include_images=True,
+            include_links=True,
+        )
+    return html and _PAGE.sub("", html.strip()).strip()
+
+
+def _length(html: str) -> int:
+    return len(_NOT_TEXT.sub("", html))

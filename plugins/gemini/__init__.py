@@ -1,0 +1,44 @@
+"""Gemtext pages as feeds. The host speaks the Gemini protocol, and reads Atom over it."""
+
+import re
+from datetime import UTC, datetime
+
+from feedhost.sdk import Document, Item, Page, Plugin
+
+plugin = Plugin()
+
+# Web servers seldom know gemtext, and call it one of the last two.
+TYPES = ("text/gemini", "text/plain", "application/octet-stream")
+
+_LINK = re.compile(r"=>\s*(\S+)\s+(.+)")
+_SHANNON = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d[^,\s]*),([^,]*),(.*)")
+_DATED = re.compile(r"(\d{4}-\d\d-\d\d)(?!\d)(?:T\d\d:[\d:.+Z-]*)?\s*(?:[:|,·•–—]+|-+(?!\S))?(.*)")
+
+
+@plugin.source(types=TYPES, markers="=>")
+def gemtext(page: Page) -> Document | None:
+    title, items, preformatted = None, [], False
+    for line in page.text.split("\n"):
+        if line.startswith("```"):
+            preformatted = not preformatted
+        elif preformatted:
+            continue
+        elif line.startswith("#") and not line.startswith("##"):
+            title = title or line[1:].strip()
+        elif (link := _LINK.match(line.rstrip())) and (item := _item(*link.groups())):
+            items.append(item)
+    return Document(items, title, page.base) if items else None
+
+
+def _item(link: str, label: str) -> Item | None:
+    try:
+        if found := _SHANNON.match(label):
+            when, author, title = (part.strip() for part in found.groups())
+            published = datetime.fromisoformat(when)
+            return Item(link=link, published=published, author=author or None, title=title or when)
+        if found := _DATED.match(label):
+            noon = datetime.fromisoformat(found[1]).replace(hour=12, tzinfo=UTC)
+            return Item(link=link, published=noon, title=found[2].strip() or label)
+    except ValueError:
+        pass  # It only looked like a date.
+    return None
