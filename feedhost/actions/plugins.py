@@ -101,11 +101,11 @@ async def available(core: Core) -> list[Available]:
 async def install(core: Core, name: str) -> str:
     """The newest version on offer, even one that was rolled back."""
     check_name(name)
-    found, server_failure = await _everything_on_offer(core)
+    found, server_failure = await _everything_on_offer(core, name)
     offer = offers.best(each for each in found if each.name == name)
     if not offer:
         names = ", ".join(sorted({each.name for each in found})) or "none"
-        raise server_failure or NotOnOffer(f"there is no plugin called {name}; on offer: {names}")
+        raise NotOnOffer(f"there is no plugin called {name}; on offer: {names}")
     seen = (await core.store.read(installs.everything)).get(name)
     if seen and offers.is_newer(seen.version, offer.version):
         raise server_failure or FeedhostError(_downgrade(seen, offer))
@@ -231,11 +231,15 @@ async def _install(core: Core, offer: Offer, seen: Install | None, policy: str) 
     return f"Installed {label} from {_FROM[offer.origin]}"
 
 
-async def _everything_on_offer(core: Core) -> tuple[list[Offer], FeedhostError | None]:
+async def _everything_on_offer(
+    core: Core, wanted: str | None = None
+) -> tuple[list[Offer], FeedhostError | None]:
     found = await deferToThread(offers.on_this_machine)
     try:
         return found + await _on_server(core), None
     except FeedhostError as error:
+        if wanted and not any(offer.name == wanted for offer in found):
+            raise
         log.warning("only the plugins on this machine are on offer: %s", error)
         return found, error
 

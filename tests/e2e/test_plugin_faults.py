@@ -55,7 +55,8 @@ STEPS = {
 
 
 def test_soak_swaps_under_a_steady_stream_of_commands(fh, web, tmp_path, soak):
-    swaps, warm_up = (200, 30) if soak else (8, 4)
+    # Threads and the database's cache take a few megabytes over the first hundred swaps.
+    swaps, warm_up, megabytes = (200, 100, 1.5) if soak else (6, 3, 5)
     ticks = tmp_path / "ticks"
     timer = TIMER.replace("TICKS", repr(str(ticks)))
     with Ngircd() as irc:
@@ -98,7 +99,7 @@ def test_soak_swaps_under_a_steady_stream_of_commands(fh, web, tmp_path, soak):
         assert Counter(answer[-1] for answer in answers) == Counter(asked)
         assert len({answer[1] for answer in answers}) > swaps / 2
         assert not {"QUIT", "JOIN"} & {line.command for line in room.alice.lines[seen_before:]}
-        assert after[0] - before[0] < 3 * 2**20
+        assert after[0] - before[0] < megabytes * 2**20
         assert after[1] <= before[1] + 4  # database connections open as they are needed
         assert after[2] <= before[2]
         wait_for(lambda: len(ticks.read_text().split()) > 3, "the timer")
