@@ -29,7 +29,7 @@ def hits(conn: Connection, room: str | None, ids: Sequence[int]) -> list[Hit]:
 
 
 def latest(conn: Connection, room: str, name: str | None, count: int) -> list[Hit]:
-    ids = {one_named(conn, room, name).feed_id} if name else subscriptions.feed_ids(conn, room)
+    ids = [one_named(conn, room, name).feed_id] if name else subscriptions.followed(room)
     return _with_sources(conn, room, items.latest(conn, ids, count))
 
 

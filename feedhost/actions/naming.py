@@ -36,6 +36,8 @@ def make_up_name(title: str | None, url: str, taken: Collection[str]) -> str:
 
 def named(conn: Connection, room: str | None, name: str) -> list[Subscription]:
     """The subscriptions with this name or URL: one in a room, or for None one in each room."""
+    if room is not None and (found := subscriptions.by_name(conn, room, name.lower())):
+        return found
     known = subscriptions.visible(conn, room)
     if found := [each for each in known if name.lower() == each.name or name == each.url]:
         return found

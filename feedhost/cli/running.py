@@ -1,6 +1,7 @@
 """Commands about the daemon and its config."""
 
 import signal
+import sys
 import time
 from contextlib import suppress
 
@@ -39,6 +40,7 @@ def run(
     from feedhost.service.wiring import run_reactor
 
     start_logging(logging.INFO)
+    sys.setswitchinterval(0.001)  # a reply must not queue behind a sweep for the interpreter
     with suppress(KeyboardInterrupt):
         run_reactor(reactor, lambda: serve(reactor, home, Shortcuts(joins, feeds, nick, owners)))
 

@@ -129,6 +129,7 @@ def _embed(tag: re.Match[str], base: str | None) -> str:
         return f'<a href="{escape(source)}">{text}</a>' if source else ""
     if not (source or _INLINE_IMAGE.fullmatch(link) or "srcset" in values):
         return ""
+    values.setdefault("alt", "")  # so that screen readers skip it
     return "<img" + "".join(f' {k}="{escape(v)}"' for k, v in values.items() if k in _IMAGE) + ">"
 
 

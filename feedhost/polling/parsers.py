@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from queue import Empty, LifoQueue
 from typing import Any
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 # More would only wait for the database's one writer.
 WORKERS = min(os.cpu_count() or 1, 3)
-SPARE_SECONDS = 5
+IDLE_SECONDS = 5
 PIPE_BYTES = 512 * 1024  # most documents then cross in one write
 # A process keeps the memory that a large document took, so it is replaced after one.
 LARGE_BYTES = 4_000_000
@@ -58,25 +59,26 @@ class Parsers:
         self._idle: LifoQueue[_Worker] = LifoQueue()
         self._threads = ThreadPool(0, WORKERS, "parser")
         self._threads.start()
-        self._trim_timer: Any = None
+        self._idle_timer: Any = None
+        self._crowded_at = 0.0  # when more than one process was last needed
 
     def warm_up(self) -> None:
-        """Start one process now, so that the first document does not wait for it."""
-        self._threads.callInThread(lambda: self._idle.put(_Worker()))
+        """Have one process ready, so that a document which is expected does not wait for it."""
+        self._threads.callInThread(self._keep_one)
+        self._end_when_idle()
 
     async def read(self, task: Task) -> Reading | Unreadable:
+        if self._threads.working:
+            self._crowded_at = time.monotonic()
         result = await deferToThreadPool(self._reactor, self._threads, self._read, task)
-        if self._trim_timer and self._trim_timer.active():
-            self._trim_timer.reset(SPARE_SECONDS)
-        else:
-            self._trim_timer = self._reactor.callLater(SPARE_SECONDS, self._trim, 1)
+        self._end_when_idle()
         return result
 
     def close(self) -> None:
-        if self._trim_timer and self._trim_timer.active():
-            self._trim_timer.cancel()
+        if self._idle_timer and self._idle_timer.active():
+            self._idle_timer.cancel()
         self._threads.stop()
-        self._trim(0)
+        self._end_idle()
 
     def _read(self, task: Task) -> Reading | Unreadable:
         # An idle process may have been killed, so one death does not condemn the document.
@@ -100,7 +102,19 @@ class Parsers:
         except Empty:
             return _Worker()
 
-    def _trim(self, keep: int) -> None:
+    def _keep_one(self) -> None:
+        worker = self._take()
+        if time.monotonic() - self._crowded_at > IDLE_SECONDS:
+            self._end_idle()
+        self._idle.put(worker)
+
+    def _end_when_idle(self) -> None:
+        if self._idle_timer and self._idle_timer.active():
+            self._idle_timer.reset(IDLE_SECONDS)
+        else:
+            self._idle_timer = self._reactor.callLater(IDLE_SECONDS, self._end_idle)
+
+    def _end_idle(self) -> None:
         with suppress(Empty):
-            while self._idle.qsize() > keep:
+            while True:
                 self._idle.get_nowait().end()

@@ -29,6 +29,7 @@ MOST_AT_ONCE = 200  # from the request until it is on disk
 BATCH, BATCH_SECONDS = 100, 0.5
 STARTS_PER_TURN = 8  # of the reactor, so that chat is served in between
 LONGEST_WAIT = 60
+WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 ASKED_CHECK_SECONDS = 0.05
 
 
@@ -116,11 +117,12 @@ class Poller:
                 self._leased.add(feed.id)
                 self._queues.add(feed, self.settings.per_host)
         self._starting.wake()
-        return (
-            min(look_again - float(self._reactor.seconds()), LONGEST_WAIT)
-            if look_again
-            else LONGEST_WAIT
-        )
+        wait: float = (look_again or float("inf")) - self._reactor.seconds()
+        if wait > WARM_UP_SECONDS:
+            return min(wait - WARM_UP_SECONDS * 0.9, LONGEST_WAIT)
+        if self._scheduled and not claimed:
+            self._fetcher.parsers.warm_up()
+        return wait
 
     async def _start_some(self) -> float | None:
         for _ in range(STARTS_PER_TURN):

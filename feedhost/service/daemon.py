@@ -21,6 +21,7 @@ from feedhost.delivery.courier import Couriers
 from feedhost.hosting.chores import Chores
 from feedhost.model import FeedhostError
 from feedhost.service import logs
+from feedhost.service.memory import MemoryReturn
 from feedhost.service.plugins import PluginKeeper
 from feedhost.service.routes import route
 from feedhost.service.shortcuts import Shortcuts, follow
@@ -89,7 +90,7 @@ class Daemon:
             log.info("no chat is configured, so this terminal is the room; try: help")
         core.plugins.on_change = lambda: networks.deliver_to(core.plugins.destinations)
         core.plugins.on_change()
-        core.fetcher.parsers.warm_up()
+        core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
         await core.poller.start()
         chores = Chores(core.reactor, core.store, core.plugins, core.fetcher.describe)
         stack.push_async_callback(chores.stop)

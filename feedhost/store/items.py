@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from feedhost.model import Entry, Item
 from feedhost.query.words import Words
@@ -81,8 +81,8 @@ def revised_among(conn: Connection, ids: Collection[int]) -> set[int]:
     return set(conn.scalars(select(items.c.id).where(among(items.c.id, ids), items.c.revised)))
 
 
-def latest(conn: Connection, feed_ids: Collection[int], limit: int) -> list[Item]:
-    newest = select(items.c.id).where(among(items.c.feed_id, feed_ids))
+def latest(conn: Connection, feed_ids: Collection[int] | Select[int], limit: int) -> list[Item]:
+    newest = select(items.c.id).where(items.c.feed_id.in_(feed_ids))
     ids = conn.scalars(newest.order_by(items.c.date.desc(), items.c.id.desc()).limit(limit))
     return get(conn, ids)
 

@@ -39,8 +39,9 @@ def search(
 
     def newest(query: Query) -> list[int]:
         matches = _matches(conn, query, room, feed_ids).where(*where)
-        rows = conn.execute(matches.limit(max(limit, WINDOW))).all()
-        return [item for _, item in sorted(((date, item) for item, date in rows), reverse=True)]
+        window = matches.limit(max(limit, WINDOW)).subquery()
+        in_order = select(window.c.id).order_by(window.c.date.desc(), window.c.id.desc())
+        return list(conn.scalars(in_order.limit(limit)))
 
     titled = tuple(tuple(map(_in_title, clause)) for clause in query)
     best = newest(titled) if by_relevance and titled != query else []

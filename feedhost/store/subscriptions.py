@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from feedhost.store.rooms import is_spoken_to
 from feedhost.store.rows import columns
@@ -48,6 +48,10 @@ def visible(conn: Connection, room: str | None) -> list[Subscription]:
     return [each for each in in_room(conn, room) if room is not None or is_spoken_to(each.room)]
 
 
+def by_name(conn: Connection, room: str, name: str) -> list[Subscription]:
+    return _where(conn, subscriptions.c.room == room, subscriptions.c.name == name)
+
+
 def of_feeds(conn: Connection, ids: Collection[int]) -> list[Subscription]:
     return _where(conn, subscriptions.c.feed_id.in_(ids))
 
@@ -56,9 +60,13 @@ def get(conn: Connection, subscription_id: int) -> Subscription:
     return _where(conn, subscriptions.c.id == subscription_id)[0]
 
 
-def feed_ids(conn: Connection, room: str | None) -> set[int]:
+def followed(room: str | None) -> Select[int]:
     ids = select(subscriptions.c.feed_id)
-    return set(conn.scalars(ids if room is None else ids.where(subscriptions.c.room == room)))
+    return ids if room is None else ids.where(subscriptions.c.room == room)
+
+
+def feed_ids(conn: Connection, room: str | None) -> set[int]:
+    return set(conn.scalars(followed(room)))
 
 
 def add(conn: Connection, rows: Sequence[dict[str, object]]) -> None:

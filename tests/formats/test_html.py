@@ -54,10 +54,13 @@ def test_an_excerpt_fits(html, length):
         ('<img src="p.gif" style="width:1px;height:1px">', ""),
         ('<img src="p.gif" style="display: none">', ""),
         ('<img src="http://feeds.feedburner.com/~r/x/~4/y">', ""),
-        ('<img src="data:image/svg+xml,x" data-src="p">', f'<img src="{BASE}p" loading="lazy">'),
+        (
+            '<img src="data:image/svg+xml,x" data-src="p">',
+            f'<img src="{BASE}p" alt="" loading="lazy">',
+        ),
         (
             '<img srcset="w_1,h_2/p 1x,javascript:x 2x, q 3x">',
-            f'<img srcset="{BASE}w_1,h_2/p 1x, {BASE}q 3x" loading="lazy">',
+            f'<img srcset="{BASE}w_1,h_2/p 1x, {BASE}q 3x" loading="lazy" alt="">',
         ),
         (
             '<iframe src="//v.org/1" title="A &amp; B">no frames</iframe>!',
@@ -99,5 +102,5 @@ def test_nothing_active_survives(pieces):
     page = lxml_html.fragment_fromstring(safe_html("".join(pieces), BASE), create_parent="div")
     for element in page.iter():
         assert element.tag in ("div", "a", "img", "table", "math", "mtext")
-        assert set(element.attrib) <= {"src", "href", "title", "rel", "loading"}
+        assert set(element.attrib) <= {"src", "href", "title", "rel", "loading", "alt"}
         assert element.get("href", element.get("src", BASE)).startswith("https://e.org/")
