@@ -3,7 +3,7 @@
   <plugin name="blogpost" version="1.0.0">
     <api min="1" max="1"/>
     <description>Posts an item with a comment to a blog, by Micropub or MetaWeblog</description>
-    <bundle path="bundles/blogpost-1.0.0.zip" size="7589" sha256="72e8ff81a2eb1bd89aa20dfc032d548202307634acc8133957e54c0d329b6c7e"/>
+    <bundle path="bundles/blogpost-1.0.0.zip" size="7711" sha256="7230c35daaefaddb7a7b32fc83330c23ec02c3c283e6ddd9d0ebcbdb41560606"/>
   </plugin>
   <plugin name="bugs" version="1.0.0">
     <api min="1" max="1"/>
@@ -13,7 +13,7 @@
   <plugin name="fulltext" version="1.0.0">
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
-    <bundle path="bundles/fulltext-1.0.0.zip" size="4801" sha256="a8e9cf31ae89309b060968302deb10597bbfe15c8fd25d03c3a2ab5366cf2f33"/>
+    <bundle path="bundles/fulltext-1.0.0.zip" size="4911" sha256="2a6be522058318bbdaeb98c5c4b240dfe000e52608ade983e78bf49ce8419ac9"/>
   </plugin>
   <plugin name="gemini" version="1.0.0">
     <api min="1" max="1"/>

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 from sqlalchemy import Connection
-from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.defer import CancelledError, Deferred, DeferredLock
 from twisted.internet.threads import deferToThread
 
 from feedhost.hosting.package import API, Package, read_package
@@ -153,6 +153,8 @@ class Installer:
                 if (package.name, package.version) != listed:
                     raise FeedhostError(f"the bundle holds {package.name} {package.version}")
                 await self._registry.swap(package, partial(before_switch, package))
+            except CancelledError:
+                pass  # `switched` was cancelled, and its caller knows.
             except Exception as error:
                 if isinstance(error, PluginFailed):
                     self.failed.add(unpacked.digest)

@@ -305,3 +305,16 @@ def test_a_stalled_update_server_holds_up_neither_plugins_nor_a_stop(fh, web, tm
     assert daemon.ask("echo hi") == "echo 1 hi"
     daemon.process.terminate()
     assert daemon.process.wait(30) == 0
+
+
+def test_a_stop_in_mid_update_is_clean_and_changes_nothing(fh, web, tmp_path):
+    publisher = Publisher(tmp_path, web)
+    publisher.publish()
+    fh.configure(updates=publisher.settings)
+    fh("plugin", "install", "echo")
+    publisher.publish("print('importing')\ntime.sleep(600)")
+    daemon = fh.start()
+    daemon.wait_for_log("importing")
+    assert daemon.stop() == 0
+    assert "stopping" in daemon.log[-1]
+    assert [(each["version"], each["error"]) for each in fh.json("plugin", "list")] == [("1", None)]
