@@ -76,7 +76,7 @@ class Daemon:
         stack.push_async_callback(self._upkeep.stop)
         self._upkeep.start()
         core.store.listen()
-        await core.store.locks.acquire(DAEMON + core.store.locks.holder)
+        await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)
         commands = [*reading.COMMANDS, *feeds.COMMANDS, *rooms.COMMANDS]
         dispatcher = Dispatcher(core, [*commands, *self._website.commands, *self._keeper.commands])

@@ -114,15 +114,24 @@ def _swap_in(home: Home, scratch: Path) -> Path | None:
     for suffix in ("", *_COMPANIONS):
         if (file := Path(f"{home.database}{suffix}")).exists():
             file.rename(f"{old}{suffix}") if old else file.unlink()
+    _hand_over(home, scratch)
     _publish(scratch, home.database)
     return old
 
 
 def _unused_name(home: Home, label: str) -> Path:
     home.backups.mkdir(mode=0o700, exist_ok=True)
+    _hand_over(home, home.backups)
     stem = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{label}"
     names = (home.backups / f"{stem}{f'-{n}' * (n > 1)}.db" for n in count(1))
     return next(name for name in names if not name.exists())
+
+
+def _hand_over(home: Home, path: Path) -> None:
+    """What root makes in a home must stay open to the daemon's own user."""
+    if os.geteuid() == 0:
+        owner = home.path.stat()
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 def _opened(path: Path, read_only: bool = False) -> "closing[Transactions]":

@@ -9,7 +9,7 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -59,6 +59,7 @@ class Locks:
         self._wanted: set[str] = set()
         self._held: set[str] = set()
         self._dropped: set[str] = set()
+        self._once: set[str] = set()  # renewed, but never taken a second time
         self._trusted_until = 0.0
         self._lapse_timer: Any = None
         self._renewing = Job(reactor, "holding locks", self._renew)
@@ -73,6 +74,7 @@ class Locks:
         if name in self._wanted:
             self._wanted.remove(name)
             self._held.discard(name)
+            self._once.discard(name)
             self._dropped.add(name)
             self._renewing.wake()
 
@@ -80,6 +82,12 @@ class Locks:
         return not self._shared or (name in self._held and time.monotonic() < self._trusted_until)
 
     async def acquire(self, name: str) -> None:
+        """Wait for the lock. If it is lost before `drop`, it stays lost, and `check` says so."""
+        await self.wait_for(name)
+        if self._shared:
+            self._once.add(name)
+
+    async def wait_for(self, name: str) -> None:
         self.want(name)
         give_up_at = time.monotonic() + ACQUIRE_PATIENCE
         while not self.holds(name):
@@ -106,8 +114,10 @@ class Locks:
 
     async def _renew(self) -> float | None:
         asked_at = time.monotonic()
-        wanted, dropped = set(self._wanted), set(self._dropped)
-        taken = await self._run(lambda conn: self._take(conn, wanted, dropped))
+        wanted, once, dropped = set(self._wanted), set(self._once), set(self._dropped)
+        taken = await self._run(
+            lambda conn: self._take(conn, wanted - once, once, dropped - wanted)
+        )
         self._dropped -= dropped - (wanted - self._wanted)
         if time.monotonic() >= self._trusted_until:
             self._lapse()
@@ -119,17 +129,23 @@ class Locks:
         self._hold(held)
         return RENEW if self._wanted else None
 
-    def _take(self, conn: Connection, wanted: Collection[str], dropped: set[str]) -> set[str]:
+    def _take(
+        self, conn: Connection, wanted: set[str], once: set[str], dropped: set[str]
+    ) -> set[str]:
         ours = locks.c.holder == self.holder
-        for name in dropped.difference(wanted):
-            conn.execute(locks.delete().where(locks.c.name == name, ours))
-        if not wanted:
-            return set()
         lease = {"holder": self.holder, "until": _NOW + LEASE}
+        for name in dropped:
+            conn.execute(locks.delete().where(locks.c.name == name, ours))
+        renewing = locks.update().where(ours).values(lease)
+        kept = {
+            name for name in once if conn.execute(renewing.where(locks.c.name == name)).rowcount
+        }
+        if not wanted:
+            return kept
         # In one order for everyone, or two of these statements could deadlock.
         taking = insert(conn, locks).values([{"name": name, **lease} for name in sorted(wanted)])
         taking = taking.on_conflict_do_update(["name"], set_=lease, where=ours | ~_LIVE)
-        return set(conn.scalars(taking.returning(locks.c.name)))
+        return kept | set(conn.scalars(taking.returning(locks.c.name)))
 
     def _lapse(self) -> None:
         if self._held:

@@ -7,13 +7,14 @@ import selectors
 import socket
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import StrDumperUnknown
 from sqlalchemy import Connection, create_engine, func, select
+from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import OperationalError
 
 from feedhost.store.signals import Topic
@@ -63,6 +64,15 @@ class _WithoutNul(StrDumperUnknown):
 
     def dump(self, obj: str) -> Buffer | None:
         return super().dump(obj.replace("\0", "\N{REPLACEMENT CHARACTER}"))
+
+
+class Insert(postgresql.Insert):
+    """Takes the conflicting columns first, as SQLite's does, in place of a constraint."""
+
+    inherit_cache = True
+
+    def on_conflict_do_update(self, index_elements: Any, **options: Any) -> Self:  # type: ignore[override]
+        return super().on_conflict_do_update(index_elements=index_elements, **options)
 
 
 class Postgres:

@@ -28,12 +28,12 @@ def among(column: ColumnElement[int], ids: Collection[int]) -> ColumnElement[boo
 
 
 def insert(conn: Connection, table: Table) -> Any:
-    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    """An INSERT that has `on_conflict_do_nothing()` and `on_conflict_do_update(columns, ...)`."""
     if conn.dialect.name == "sqlite":
         return sqlite.insert(table)
-    from sqlalchemy.dialects import postgresql
+    from feedhost.store.postgres import Insert
 
-    return postgresql.insert(table)
+    return Insert(table)
 
 
 def upsert(conn: Connection, table: Table, **values: object) -> None:

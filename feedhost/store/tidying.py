@@ -12,6 +12,7 @@ from feedhost.store.packing import unpack, words_of
 from feedhost.store.rows import among
 from feedhost.store.schema.cluster import locks
 from feedhost.store.schema.feeds import feeds, holds, items, sightings
+from feedhost.store.schema.plugins import plugin_chores
 from feedhost.store.schema.readers import flags
 from feedhost.store.schema.rooms import outbox
 from feedhost.store.signals import Topic, signal
@@ -88,6 +89,7 @@ def unwind(conn: Connection, now: float, jump: float, longest_retry: float) -> N
     """Bring back the waits that a change of the clock has stretched, or shortened by `jump`."""
     if jump:
         conn.execute(holds.update().values(until=holds.c.until + jump))
+        conn.execute(plugin_chores.update().values(due=plugin_chores.c.due + jump))
     conn.execute(holds.update().where(holds.c.until > now + DAY).values(until=now + DAY))
     stuck = outbox.c.state == State.PENDING, outbox.c.not_before > now + longest_retry
     conn.execute(outbox.update().where(*stuck, outbox.c.refusals > 0).values(not_before=now))

@@ -62,13 +62,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("feeds", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("feeds_by_due_at"), ["due_at"], unique=False)
-        batch_op.create_index(
-            "feeds_leased",
-            ["leased_until"],
-            unique=False,
-            sqlite_where=sa.text("leased_until IS NOT NULL"),
-            postgresql_where=sa.text("leased_until IS NOT NULL"),
-        )
+        batch_op.create_index(batch_op.f("feeds_by_leased_until"), ["leased_until"], unique=False)
 
     op.create_table(
         "holds",

@@ -1,0 +1,157 @@
+"""What befalls a machine: each fault gets a clear log line, mends itself, and loses nothing."""
+
+import resource
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import psutil
+import pytest
+
+from tests.e2e.harness import Feedhost
+from tests.e2e.rooms import Room
+from tests.servers.irc import Ngircd
+from tests.servers.postgres import Postgres
+from tests.servers.process import wait_for
+
+
+def follow(fh, blog, room="console"):
+    fh.configure(fetch={"interval": "1s"}, announce={"template": "$title", "burst": 0})
+    fh("add", blog.url, "--to", room)
+
+
+def running(fh, blog):
+    follow(fh, blog)
+    daemon = fh.start()
+    blog.publish("before")
+    daemon.wait_for_line("before")
+    return daemon
+
+
+def assert_recovered(fh, daemon, blog):
+    daemon.wait_for_line("during")
+    blog.publish("after")
+    daemon.wait_for_line("after")
+    assert daemon.lines[-3:] == ["before", "during", "after"]
+    assert len(daemon.lines) == len(set(daemon.lines))
+    assert [(feed["items"], feed["error"]) for feed in fh.json("feeds")] == [(4, None)]
+
+
+def test_soak_postgres_restarted(fh, blog, soak):
+    with Postgres() as server, Ngircd() as irc:
+        fh.configure(database=server.new_database())
+        room = Room(fh, irc)
+        follow(fh, blog, room.full_name)
+        daemon, titles = room.start().daemon, []
+        faults = [(signal.SIGINT, "will try again: PostgreSQL failed")]
+        if soak:
+            faults += [(signal.SIGQUIT, "PostgreSQL failed"), (signal.SIGINT, "net: leaving it")]
+        for number, (how, sign) in enumerate(faults * (3 if soak else 1)):
+            start = len(daemon.log)
+            server.stop(how)
+            titles.append(f"story {number}")
+            blog.publish(titles[-1])
+            daemon.wait_for_log(sign, start)
+            assert "PostgreSQL failed" in fh.fails("status")
+            server.start()
+            room.wait_to_hear(titles[-1])
+            daemon.wait_for_log("works again", start)
+            wait_for(lambda: not fh.json("status")[0]["rooms"][0]["waiting"], "the outbox")
+        assert room.lines == titles
+        assert daemon.stop() == 0
+        assert not fh.json("status")[0]["running"]
+
+
+def test_the_database_locked(fh, blog):
+    daemon = running(fh, blog)
+    with closing(sqlite3.connect(fh.home / "feedhost.db", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        blog.publish("during")
+        daemon.wait_for_log("is locked by another process")
+        assert "feedhost is running" in fh("status")
+    assert_recovered(fh, daemon, blog)
+
+
+def test_no_file_may_grow(fh, blog):
+    daemon = running(fh, blog)
+    pid, limit = daemon.process.pid, resource.RLIMIT_FSIZE
+    usual = resource.prlimit(pid, limit, (0, resource.getrlimit(limit)[1]))
+    blog.publish("during")
+    daemon.wait_for_log("will try again: the database")
+    resource.prlimit(pid, limit, usual)
+    daemon.wait_for_log("works again")
+    assert_recovered(fh, daemon, blog)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("this user cannot mount a tmpfs")
+    fh = Feedhost(disk / "home")
+    try:
+        yield fh
+        fh.close()
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_the_disk_full(small_disk, blog):
+    fh = small_disk
+    daemon = running(fh, blog)
+    with pytest.raises(OSError, match="No space"):
+        (fh.home / "filler").write_bytes(bytes(9_000_000))
+    blog.publish("during")
+    daemon.wait_for_log("disk is full")
+    assert "disk is full" in fh.fails("backup", fh.home / "copy.db")
+    assert not list(fh.home.glob("copy*"))
+    (fh.home / "filler").unlink()
+    assert_recovered(fh, daemon, blog)
+
+
+def test_a_worker_killed(fh, blog):
+    daemon = running(fh, blog)
+    assert (workers := psutil.Process(daemon.process.pid).children())
+    for worker in workers:
+        worker.kill()
+    blog.publish("during")
+    daemon.wait_for_log("a parsing process ended")
+    assert_recovered(fh, daemon, blog)
+
+
+MOVABLE_CLOCK = """
+import os, time
+real = time.time
+time.time = lambda: real() + float(os.readlink(os.environ["CLOCK_OFFSET"]))
+"""
+
+
+def test_the_clock_moved(fh, blog, tmp_path):
+    def set_clock(offset):
+        (tmp_path / "next").symlink_to(str(offset))
+        (tmp_path / "next").replace(tmp_path / "offset")
+
+    set_clock(0)
+    (tmp_path / "sitecustomize.py").write_text(MOVABLE_CLOCK)
+    fh.environment |= {"PYTHONPATH": str(tmp_path), "CLOCK_OFFSET": str(tmp_path / "offset")}
+    with Ngircd() as irc:
+        room = Room(fh, irc, rate=5)
+        follow(fh, blog, room.full_name)
+        fh.configure(retention="30d")
+        daemon, titles = room.start().daemon, []
+        for offset, sign in (
+            (-7200, "back by 2h"),
+            (3e8, "forward by 3472d"),
+            (0, "back by 3472d"),
+        ):
+            set_clock(offset)
+            daemon.wait_for_log(f"the clock was set {sign}")
+            daemon.reload()  # which would prune by the wrong date
+            titles.append(f"story at {offset}")
+            blog.publish(titles[-1])
+            room.wait_to_hear(titles[-1])
+        assert room.lines == titles
+        assert sum("joined" in line for line in daemon.log) == 1
+        assert fh.json("feeds")[0]["items"] == 4

@@ -1,0 +1,90 @@
+import gzip
+import os
+from contextlib import closing
+
+import pytest
+
+from feedhost.config.home import Home
+from feedhost.model import Entry, FeedhostError
+from feedhost.store import backup, items, versions
+from feedhost.store.database import Database
+from tests.store.conftest import KINDS, new_url
+from tests.store.sample import ENTRIES, FIXTURES, everything, fill, find, store, subscribe
+
+
+def contents(home, url):
+    with closing(Database(home, url)) as database, database.read() as conn:
+        return everything(conn)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_table_comes_back_on_either_database(database, tmp_path, kind):
+    with database.write() as conn:
+        fill(conn)
+        store(conn, 1, [Entry(title="filler")] * 1100)
+        before = everything(conn)
+    backup.back_up(database, file := tmp_path / "copy")
+    assert file.stat().st_mode & 0o777 == 0o600
+    (home := Home(tmp_path / "other")).make()
+    with closing(Database(home, url := new_url(kind))) as other, other.write() as conn:
+        store(conn, subscribe(conn, "replaced").feed_id, [Entry(title="replaced")])
+    old = backup.restore(home, url, file)
+    assert contents(home, url) == before
+    with closing(Database(home, url)) as restored, restored.write() as conn:
+        assert (find(conn, "cafe 東京"), find(conn, "replaced")) == ([1], [])
+        assert store(conn, subscribe(conn, "next").feed_id, ENTRIES) == [1103, 1104]
+    (third := Home(tmp_path / "third")).make()
+    backup.restore(third, None, old)
+    assert [row.name for row in contents(third, None)["subscriptions"]] == ["replaced"]
+    assert not list(tmp_path.rglob("*.partial*"))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda whole: b"",
+        lambda whole: b"<opml/>" * 999,
+        lambda whole: whole[: len(whole) // 2],
+        lambda whole: whole[:-90_000] + b"\xff" * 90_000,
+        lambda whole: whole.replace(versions.FORMAT.encode(), b"9999"),
+    ],
+    ids=["empty", "other", "cut", "damaged", "newer"],
+)
+def test_a_bad_file_restores_nothing(database, home, url, tmp_path, spoil):
+    backup.back_up(database, file := tmp_path / "copy")
+    file.write_bytes(spoil(file.read_bytes()))
+    with database.write() as conn:
+        fill(conn)
+        before = everything(conn)
+    with pytest.raises(FeedhostError):
+        backup.restore(home, url, file)
+    assert contents(home, url) == before
+
+
+def test_a_damaged_database_is_restored_over_and_kept(home, tmp_path):
+    with closing(Database(home)) as database:
+        backup.back_up(database, file := tmp_path / "copy")
+    home.database.write_bytes(b"rubbish" * 999)
+    assert backup.restore(home, None, file).read_bytes() == b"rubbish" * 999
+    assert contents(home, None)["feeds"] == []
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
+def test_what_root_restores_belongs_to_the_owner_of_the_home(home, tmp_path):
+    with closing(Database(home)) as database:
+        backup.back_up(database, file := tmp_path / "copy")
+    os.chown(home.path, 4321, 4321)
+    backup.restore(home, None, file)
+    assert home.database.stat().st_uid == home.backups.stat().st_uid == 4321
+
+
+@pytest.mark.parametrize("number", range(1, int(versions.FORMAT) + 1))
+def test_a_database_of_each_format_opens_whole(home, url, number):
+    home.database.write_bytes(gzip.decompress((FIXTURES / f"{number:04}.db.gz").read_bytes()))
+    if url:
+        backup.move_to_postgres(home, url)
+    with closing(Database(home, url)) as database, database.read() as conn:
+        assert [item.entry for item in items.get(conn, [1, 2])] == list(ENTRIES)
+        assert find(conn, 'author:zoe "東京"', "console") == [1]
+        empty = {name for name, rows in everything(conn).items() if not rows}
+    assert empty == {"locks"} or f"{number:04}" != versions.FORMAT

@@ -1,0 +1,64 @@
+from feedhost.delivery.planning import Letter, Style, next_letter
+from feedhost.model import Entry
+from feedhost.store import outbox, relay
+from feedhost.store.outbox import Row, State
+from tests.store.sample import NOW, store, subscribe
+
+ROOM = "console"
+
+
+def queue(conn, source, titles, **options):
+    ids = store(conn, source.feed_id, [Entry(title=title) for title in titles])
+    common = {"room": ROOM, "subscription_id": source.id, "queued_at": NOW}
+    outbox.add(conn, [Row(item_id=item, **common, **options) for item in ids])
+
+
+def say_all(conn, now=NOW):
+    said = []
+    while isinstance(letter := next_letter(conn, ROOM, Style("$title", 2, "!", None), now), Letter):
+        outbox.mark_sent(conn, letter.row.id, now)
+        said.append(letter.line.text)
+    return said
+
+
+def test_a_burst_is_folded_and_more_shows_each_item_once(conn):
+    queue(conn, subscribe(conn), "abcdefg")
+    queue(conn, subscribe(conn, "other"), "xy")
+    assert say_all(conn) == ["a", "b", "[Town] and 5 more (!more)", "x", "y"]
+    line, _ = outbox.last_fold(conn, ROOM, None)
+    outbox.unfold(conn, line, 3, NOW)
+    assert say_all(conn) == ["c", "d", "e", "[Town] and 2 more (!more)"]
+    outbox.unfold(conn, line, 3, NOW)
+    assert say_all(conn) == ["f", "g"]
+    assert outbox.last_fold(conn, ROOM, None) is None
+    assert len(outbox.folded_items(conn, line.fold)[1]) == 5
+
+
+def test_a_line_that_mentions_someone_is_folded_last(conn):
+    queue(conn, source := subscribe(conn), "abc")
+    queue(conn, source, "d", text="alice")
+    assert say_all(conn) == ["a", "alice: d", "[Town] and 2 more (!more)"]
+
+
+def test_a_refused_line_waits_and_lets_the_next_pass(conn):
+    queue(conn, subscribe(conn), "ab")
+    outbox.mark_refused(conn, outbox.first_due(conn, ROOM, NOW, False), "no colours", NOW + 9)
+    assert say_all(conn) == ["b"]
+    assert outbox.backlogs(conn) == {ROOM: outbox.Backlog(1, NOW, 1, "no colours")}
+    assert say_all(conn, NOW + 9) == ["a"]
+
+
+def test_a_digest_is_said_when_its_hour_is_over(conn):
+    queue(conn, subscribe(conn, digest="hourly"), "ab", state=State.GATHERED)
+    assert say_all(conn) == []
+    assert say_all(conn, NOW + 3600) == ["[Town] Hourly digest: 2 items", "a", "b"]
+
+
+def test_relayed_lines_are_taken_once_and_do_not_pile_up(conn):
+    texts = [str(number) for number in range(30)]
+    relay.leave(conn, "net/#a", ["stale"], NOW - 3600)
+    relay.leave(conn, None, texts, NOW - 3600)
+    relay.leave(conn, "net/#a", ["one", "two"], NOW)
+    assert relay.take(conn, ["net/#a"], NOW) == [("net/#a", "one"), ("net/#a", "two")]
+    assert relay.take(conn, [None], NOW) == [(None, text) for text in texts[-relay.MOST_UNTOLD :]]
+    assert relay.places(conn) == set()
