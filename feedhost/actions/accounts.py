@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from feedhost.actions import lists, mixing
-from feedhost.config import Config
+from feedhost.config import Config, fold_room
 from feedhost.config.duration import DAY, MINUTE, spell
 from feedhost.config.load import split_address
 from feedhost.model import FeedhostError
@@ -77,8 +77,8 @@ def is_password(user: User | None, password: str) -> bool:
 def _hasher() -> "PasswordHasher":
     from argon2 import PasswordHasher
 
-    # OWASP's choice for Argon2id; the library's own would take 64 MiB for each login.
-    return PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+    # One of OWASP's choices for Argon2id. Past 32 MiB, glibc gives the memory back afterwards.
+    return PasswordHasher(time_cost=1, memory_cost=46 * 1024, parallelism=1)
 
 
 def unused_name(conn: Connection, typed: str) -> str:
@@ -115,7 +115,8 @@ def set_password(conn: Connection, user: User, hashed: str) -> None:
 def link_identity(conn: Connection, user: User, identity: str | None) -> None:
     """Have `login` in chat open this account. Only the operator may say who is who."""
     if identity is not None:
-        identity = identity.lower()
+        network, _, person = identity.partition("/")
+        identity = f"{network}/{fold_room(person)}"  # as the networks spell theirs
         if not re.fullmatch(r"[^\s/]+/(?:account:\S+|[^\s@/:]+@[^\s@/]+)", identity):
             raise FeedhostError(
                 "a chat identity is like libera/account:alice or work/alice@example.org"
@@ -142,8 +143,8 @@ def welcome_token(conn: Connection, now: float) -> str | None:
 
 
 def chat_token(conn: Connection, identity: str, now: float) -> str:
-    users.void_tickets(conn, identity.lower())
-    return users.issue_ticket(conn, identity.lower(), now, CHAT_LINK_SECONDS)
+    users.void_tickets(conn, identity)
+    return users.issue_ticket(conn, identity, now, CHAT_LINK_SECONDS)
 
 
 def user_for_chat(conn: Connection, identity: str) -> User:

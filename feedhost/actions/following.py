@@ -10,7 +10,6 @@ from feedhost.actions import lists
 from feedhost.actions.core import Core
 from feedhost.actions.subscribing import subscribe
 from feedhost.config.duration import MINUTE
-from feedhost.formats.opml import MAX_FOLDER_LENGTH
 from feedhost.formats.text import one_line
 from feedhost.model import FeedhostError, FeedRef
 from feedhost.net.names import UnknownName
@@ -26,6 +25,8 @@ BETWEEN_REFRESHES = MINUTE
 
 
 def checked_folder(typed: str) -> str | None:
+    from feedhost.formats.opml import MAX_FOLDER_LENGTH
+
     if len(folder := one_line(typed)) > MAX_FOLDER_LENGTH:
         raise FeedhostError(f"a folder's name has at most {MAX_FOLDER_LENGTH} characters")
     return folder or None
@@ -51,7 +52,7 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
     mine = {each.url for each in await core.store.read(subscriptions.in_room, user.room)}
     new = [ref for ref in refs if ref.url not in mine]
     await _check_space(core, user, len(new))
-    by_host = {host_of(ref.url): ref.url for ref in new}
+    by_host = {host_of(ref.url) or ref.url: ref.url for ref in new}
     turns = DeferredSemaphore(LOOKUPS_AT_ONCE)
     checks = await gatherResults([turns.run(_refusal, core, url) for url in by_host.values()])
     refusals = dict(zip(by_host, checks, strict=True))
@@ -60,7 +61,7 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
         known = feeds.find(conn, [ref.url for ref in new if host_of(ref.url)])
         allowed, skipped = [], []
         for ref in refs:
-            refusal = None if ref.url in mine else refusals[host_of(ref.url)]
+            refusal = None if ref.url in mine else refusals[host_of(ref.url) or ref.url]
             # A name that is not found today may be tomorrow, and then the guard will judge it.
             if isinstance(refusal, UnknownName) and not (
                 ref.url in known and known[ref.url].trusted

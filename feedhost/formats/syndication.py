@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 import msgspec
-from lxml import etree
 from msgspec import Struct
 
 from feedhost.formats.dates import format_date
@@ -36,6 +35,8 @@ class Publication(Struct, frozen=True):
 
 
 def write_atom(publication: Publication) -> bytes:
+    from lxml import etree
+
     def add(
         parent: etree._Element, tag: str, text: str | None = None, **more: object
     ) -> etree._Element:

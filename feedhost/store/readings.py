@@ -2,11 +2,22 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, literal, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Subquery,
+    and_,
+    case,
+    func,
+    literal,
+    select,
+    tuple_,
+)
 
 from feedhost.store.rows import among, insert, upsert
 from feedhost.store.schema.base import Id
-from feedhost.store.schema.feeds import counters, items
+from feedhost.store.schema.feeds import counters, feeds, items
 from feedhost.store.schema.readers import flags, read_marks, reads, searches
 
 Position = tuple[int, int]  # an item's date and id; lists run from the greatest down
@@ -19,6 +30,17 @@ def last_item_id(conn: Connection) -> int:
 def mark_of(user_id: int, feed_id: ColumnElement[int]) -> ColumnElement[int]:
     mine = read_marks.c.user_id == user_id, read_marks.c.feed_id == feed_id
     return func.coalesce(select(read_marks.c.upto).where(*mine).scalar_subquery(), 0)
+
+
+def marks_of(user_id: int, feed_ids: Collection[int]) -> Subquery:
+    """Each feed's `id` and `mark`. Joined to items, it looks a mark up once and not for each."""
+    mine = (read_marks.c.user_id == user_id) & (read_marks.c.feed_id == feeds.c.id)
+    marked = select(feeds.c.id, func.coalesce(read_marks.c.upto, 0).label("mark"))
+    return marked.outerjoin(read_marks, mine).where(among(feeds.c.id, feed_ids)).subquery()
+
+
+def is_above(marks: Subquery) -> ColumnElement[bool]:
+    return (items.c.feed_id == marks.c.id) & (items.c.id > marks.c.mark)
 
 
 def is_unread(user_id: int) -> ColumnElement[bool]:
@@ -44,7 +66,10 @@ def newest(
 def newest_unread(
     conn: Connection, user_id: int, feed_ids: Collection[int], before: Position | None, limit: int
 ) -> list[int]:
-    chosen = select(items.c.id).where(among(items.c.feed_id, feed_ids), is_unread(user_id))
+    marks = marks_of(user_id, feed_ids)
+    chosen = (
+        select(items.c.id).join_from(marks, items, is_above(marks)).where(~_read_singly(user_id))
+    )
     return _page(conn, chosen, before, limit)
 
 

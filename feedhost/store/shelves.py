@@ -53,7 +53,7 @@ class Shelves:
         read = readings.read_singly(conn, user.id)
         with self._lock:
             above = self._current(conn)
-            if missing := {row[0]: row[1] for row in rows if row[:2] not in above}:
+            if missing := {feed: mark for feed, mark, _, _, _ in rows if (feed, mark) not in above}:
                 counts = _count_above(conn, user, missing)
                 above |= {(feed, mark): counts.get(feed, 0) for feed, mark in missing.items()}
             shelf = [
@@ -83,9 +83,8 @@ class Shelves:
 
 
 def _count_above(conn: Connection, user: User, feed_ids: Collection[int]) -> dict[int, int]:
-    marked = select(feeds.c.id, readings.mark_of(user.id, feeds.c.id).label("mark"))
-    marks = marked.where(among(feeds.c.id, feed_ids)).subquery()
-    above = select(func.count()).where(items.c.feed_id == marks.c.id, items.c.id > marks.c.mark)
+    marks = readings.marks_of(user.id, feed_ids)
+    above = select(func.count()).where(readings.is_above(marks))
     return dict(conn.execute(select(marks.c.id, above.scalar_subquery())).all())
 
 

@@ -22,7 +22,7 @@ from feedhost.web.visit import Visit, number
 
 PAGE = 40
 SEARCH_PAGE = 25
-RIVER_PAGE = 15
+RIVER_PAGE = 12
 
 
 @dataclass
@@ -135,6 +135,7 @@ def _search(conn: Connection, visit: Visit) -> Listing:
     for each in listing.cards:
         entry = each.item.entry
         each.title = highlighter.title(title_of(entry))
-        html = (entry.content or entry.summary or "")[:MOST_SEARCHED]
-        each.snippet = highlighter.snippet(html_to_text(html))
+        text = html_to_text((entry.content or entry.summary or "")[:MOST_SEARCHED])
+        others = [entry.author or "", *entry.tags, *(value for _, value in entry.fields)]
+        each.snippet = highlighter.snippet(text, " · ".join(filter(None, others)))
     return listing

@@ -3,6 +3,7 @@
 The pages, and with them Klein and Jinja2, are imported when the first is asked for.
 """
 
+import gc
 from functools import cached_property
 from io import BytesIO
 from ipaddress import ip_address
@@ -109,7 +110,10 @@ class WebSite(Site):
     def _application(self) -> "Application":
         from feedhost.web.application import Application
 
-        return Application(self._core)
+        application = Application(self._core)
+        gc.collect()
+        gc.freeze()  # or a page would now and then wait while all that was imported is searched
+        return application
 
 
 def path_prefix(config: Config) -> str:

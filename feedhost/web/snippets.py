@@ -30,16 +30,20 @@ class Highlighter:
     def title(self, text: str) -> Markup:
         return self._marked(text, "title")
 
-    def snippet(self, text: str) -> Markup:
+    def snippet(self, text: str, besides: str = "") -> Markup:
+        """Of the text, unless only what is `besides` it matches, such as the item's tags."""
         text = " ".join(text[:MOST_SEARCHED].split())
         first = self._first_match(text)
+        if first is None and (first := self._first_match(besides[:MOST_SEARCHED])) is not None:
+            text = besides
+        first = first or 0
         start = 0 if first <= LEAD else text.find(" ", first - LEAD, first) + 1 or first - LEAD
         end = start + LENGTH
         if end < len(text) and (space := text.rfind(" ", end - LEAD, end)) > 0:
             end = space
         return "…" * (start > 0) + self._marked(text[start:end], None) + "…" * (end < len(text))
 
-    def _first_match(self, text: str) -> int:
+    def _first_match(self, text: str) -> int | None:
         begins = [phrase.words[0] for phrase in self._phrases if phrase.field is None]
         for offset in range(0, len(text), _STRETCH):
             # Stretches overlap, and begin at a word where there is one to begin at.
@@ -50,7 +54,7 @@ class Highlighter:
                 for found, _ in self._spans(stretch, None):
                     if start + found < offset + _STRETCH:
                         return start + found
-        return 0
+        return None
 
     def _marked(self, text: str, field: str | None) -> Markup:
         parts, done = [], 0

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from importlib_resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from xxhash import xxh3_64_hexdigest
 
 from feedhost.actions.status import plural
@@ -22,11 +22,13 @@ from feedhost.formats.links import clean_link
 from feedhost.formats.sanitize import safe_html
 from feedhost.model import Enclosure, Entry
 from feedhost.net.urls import redact, without_password
+from feedhost.store.shelves import Shelved
 from feedhost.web.responses import Response
 
 HUES = 10  # as many as style.css has
 TITLE_LENGTH = 80  # of one that is made from the text
 TEASER_LENGTH = 200
+MOST_PICTURES = 20
 _TEASER_SOURCE = 6000  # characters of HTML
 _KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _FOR_EVER = "public, max-age=31536000, immutable"
@@ -57,13 +59,14 @@ def medium(file: Enclosure) -> str:
     return kind.partition("/")[0]
 
 
-def pictures(entry: Entry) -> Markup:
+def pictures(entry: Entry) -> list[Markup]:
     """Those that come beside the text. They are sanitised too, for one may be a tracker."""
     media = {each.url: medium(each) for each in entry.enclosures}
     urls = [url for url, kind in media.items() if kind == "image"]
     if entry.thumbnail and not urls and "video" not in media.values():
         urls = [entry.thumbnail]
-    return safe("".join(Markup('<img alt="" src="%s">') % url for url in urls), None)
+    tags = (f'<img alt="" src="{escape(url)}">' for url in urls[:MOST_PICTURES])
+    return [picture for tag in tags if (picture := safe(tag, None))]
 
 
 def tag_linker(pattern: str) -> Callable[[str], str]:
@@ -116,11 +119,15 @@ def badge(title: str) -> Markup:
     )
 
 
-@lru_cache(maxsize=8192)
-def feed_row(*values: object) -> Markup:
+def feed_rows(root: str, feeds: list[Shelved], current: int | None) -> Markup:
+    return Markup("".join([_feed_row(root, feed, feed.feed_id == current) for feed in feeds]))
+
+
+@lru_cache(maxsize=4096)
+def _feed_row(*values: object) -> str:
     """Remembered, for a sidebar may have thousands and few change from page to page."""
     macros: Any = _environment.get_template("parts.html").module
-    return Markup(macros.feed_row(*values))
+    return str(macros.feed_row(*values))
 
 
 def bars(counts: list[int]) -> str:
@@ -139,7 +146,7 @@ _environment = Environment(
 )
 _environment.globals |= {
     "version": xxh3_64_hexdigest(b"".join(each.body for _, each in sorted(STATIC.items())))[:8],
-    "feed_row": feed_row,
+    "feed_rows": feed_rows,
 }
 _environment.filters |= {
     each.__name__: each

@@ -278,8 +278,9 @@ async def _answer(visit: Visit, handler: Handler, who: Who, values: dict[str, ob
 
 
 @router.handle_errors(HTTPException)
-def _unrouted(application: Any, request: Any, failure: Any, /) -> Any:
-    return Deferred.fromCoroutine(_refuse(Visit(application, request), failure.value))
+def _unrouted(self: Any, request: Any, failure: Any) -> Any:
+    """Klein calls this as a method of the application."""
+    return Deferred.fromCoroutine(_refuse(Visit(self, request), failure.value))
 
 
 async def _refuse(visit: Visit, error: HTTPException) -> Response:

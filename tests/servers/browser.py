@@ -2,8 +2,11 @@
 
 import http.client
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import wraps
 from http.cookies import SimpleCookie
+from inspect import Signature, signature
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -30,6 +33,22 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
         yield browser
         browser.close()
+
+
+def with_chromium(test):
+    """Gives a test `browser`, on a thread of its own: pytest-twisted's has an event loop."""
+
+    def browse(fixtures):
+        with chromium() as browser:
+            test(browser, **fixtures)
+
+    @wraps(test)
+    def run(**fixtures):
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(browse, fixtures).result()
+
+    run.__signature__ = Signature(list(signature(test).parameters.values())[1:])
+    return run
 
 
 def serious_findings(page):
@@ -80,7 +99,9 @@ class Visitor:
         part = '--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n'
         head = f"{part % ('csrf', '')}{self.csrf}\r\n" + part % ("file", '; filename="feeds.opml"')
         body = head.encode() + data + b"\r\n--edge--\r\n"
-        return self.request("POST", path, body, {"Content-Type": "multipart/form-data; boundary=edge"})
+        return self.request(
+            "POST", path, body, {"Content-Type": "multipart/form-data; boundary=edge"}
+        )
 
     def log_in(self, name, password, **options):
         self.get("/login")
@@ -90,7 +111,9 @@ class Visitor:
         cookie = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
-            connection.request(method, path, body, {"Cookie": cookie, **self.headers, **dict(headers)})
+            connection.request(
+                method, path, body, {"Cookie": cookie, **self.headers, **dict(headers)}
+            )
             response = connection.getresponse()
             answer = Answer(response.status, response.headers, response.read())
         finally:

@@ -7,7 +7,6 @@ from feedhost.actions import following, lists
 from feedhost.actions.probing import SeveralFeeds, find_feed
 from feedhost.actions.status import plural
 from feedhost.actions.subscribing import AlreadySubscribed
-from feedhost.formats.feedlist import read_feed_list
 from feedhost.model import FeedhostError
 from feedhost.store import feeds, shelves, subscriptions
 from feedhost.store.users import User
@@ -62,6 +61,8 @@ async def subscribe(visit: Visit) -> Response:
 
 @post("/import")
 async def import_(visit: Visit) -> Response:
+    from feedhost.formats.feedlist import read_feed_list
+
     try:
         if not (upload := visit.files.get("file")):
             raise FeedhostError("choose a file first")

@@ -1,0 +1,64 @@
+"""Marks, single reads and remembered counts, against a plain set of unread items."""
+
+import tempfile
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from feedhost.actions import accounts, lists
+from feedhost.config.home import Home
+from feedhost.model import Entry, FeedRef
+from feedhost.store import items, readings
+from feedhost.store.database import Database
+from feedhost.store.packing import pack, words_of
+from feedhost.store.schema.feeds import items as items_table
+from feedhost.store.shelves import Shelves
+
+STEPS = st.tuples(
+    st.sampled_from(["add", "add", "read", "unread", "all", "prune"]), st.integers(0, 50)
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(STEPS, min_size=15, max_size=40))
+def test_counts_and_lists_agree_with_a_set(steps):
+    with tempfile.TemporaryDirectory() as folder:
+        database = Database(Home(Path(folder)))
+        with database.write() as conn:
+            play(conn, steps)
+        database.close()
+
+
+def play(conn, steps):
+    ada, bob = (accounts.add_user(conn, name, None) for name in ("ada", "bob"))
+    refs = [FeedRef(f"https://example.org/{n}") for n in range(2)]
+    for user in (ada, bob):
+        feeds = list(lists.import_feeds(conn, user.room, refs, 0, trusted=False).feed_ids.values())
+    shelves, feed_of, dates, unread = Shelves(), {}, {}, set()
+    for step, n in steps:
+        feed, item = feeds[n % 2], sorted(feed_of)[n % len(feed_of)] if feed_of else None
+        if step == "add" or item is None:
+            [item] = items.reserve_ids(conn, 1)
+            items.add(conn, [items.NewItem(item, feed, n, pack(Entry()), words_of(Entry()))], 99)
+            feed_of[item], dates[item] = feed, n
+            unread.add(item)
+        elif step == "read":
+            readings.mark_read(conn, ada.id, feed_of[item], item)
+            unread.discard(item)
+        elif step == "unread":
+            readings.mark_unread(conn, ada.id, feed_of[item], item)
+            unread.add(item)
+        elif step == "all":
+            readings.mark_all_read(conn, ada.id, [feed], item)
+            unread = {each for each in unread if each > item or feed_of[each] != feed}
+        else:
+            conn.execute(items_table.delete().where(items_table.c.id == item))
+            shelves.items_changed()
+            del feed_of[item]
+            unread.discard(item)
+        for user, expected in ((ada, unread), (bob, feed_of)):
+            counts = {each.feed_id: each.unread for each in shelves.of(conn, user)}
+            assert counts == {f: sum(feed_of[each] == f for each in expected) for f in feeds}
+        newest_first = sorted(unread, key=lambda each: (dates[each], each), reverse=True)
+        assert readings.newest_unread(conn, ada.id, feeds, None, 99) == newest_first

@@ -1,0 +1,50 @@
+import re
+from html import unescape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from feedhost.query.syntax import parse_search
+from feedhost.web.snippets import LENGTH, Highlighter
+
+
+def marks(html):
+    return re.findall("<mark>(.*?)</mark>", html)
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "expected"),
+    [
+        ("cafe strasse", "The Café, Straße 1", ["Café", "Straße"]),
+        ("cat", "concatenate cats cat.", ["cat"]),
+        ("cat*", "concatenate cats", ["cats"]),
+        ('"red fox" -dog', "red dog, red  fox", ["red fox"]),
+        ("c++ OR c#", "C, C++ and C#", ["C++", "C#"]),
+        ("don't", "I don’t", ["don’t"]),
+        ("東京", "今日は東京へ", ["東京"]),
+        ("हिन्दी", "यह हिन्दी है", ["हिन्दी"]),
+        ("title:fox", "a fox", []),
+        ("amp", "this & <that> amp", ["amp"]),
+    ],
+)
+def test_what_is_marked(query, text, expected):
+    assert marks(Highlighter(parse_search(query)).snippet(text)) == expected
+
+
+@given(st.integers(0, 600), st.sampled_from(["hay ", "needles ", "語"]))
+def test_the_snippet_is_where_the_match_is(before, filler):
+    snippet = Highlighter(parse_search("needle")).snippet(f"{filler * before} needle {filler * 99}")
+    assert marks(snippet) == ["needle"]
+    assert len(snippet.striptags()) <= LENGTH + 2
+
+
+def test_a_match_in_the_tags_is_shown():
+    assert marks(Highlighter(parse_search("sea")).snippet("Nothing here", "Ann · sea")) == ["sea"]
+
+
+@given(st.text(max_size=30), st.text())
+def test_marking_changes_no_text_and_adds_no_other_markup(query, text):
+    bare = re.sub("</?mark>", "", str(Highlighter(parse_search(query + text[:5])).title(text)))
+    assert "<" not in bare
+    assert unescape(bare) == text
