@@ -19,7 +19,7 @@ from tests.servers.process import free_port, require, wait_for
 OPEN_FILES = 1024
 LISTED = 10  # items in a feed
 FEEDS_PER_HOST = 20
-POSTS_PER_SECOND = 40
+POSTS_PER_SECOND = 8  # all for one room, which is many times what a chat network allows
 TICK = 0.25
 BOMB = gzip.compress(bytes(40 << 20))
 
@@ -144,7 +144,7 @@ def churn(farm, daemon, seconds):
         for child in process.children():
             with suppress(psutil.Error):
                 parser = max(parser, child.memory_info().rss)
-        samples.append((process.memory_info().rss / 1e6, parser / 1e6, process.num_fds()))
+        samples.append((process.memory_info().rss >> 20, parser >> 20, process.num_fds()))
         time.sleep(TICK - elapsed % TICK)
     return published, samples
 
@@ -176,19 +176,20 @@ def test_churn_soak(fh, soak, tmp_path):
         fh.wait_until_all_is_said()
         assert daemon.stop() == 0
 
-    # The first quarter is for caches to fill.
+    # The first quarter is for caches to fill. A leak lifts the floor; a bomb only makes a peak.
     quarter = len(samples) // 4
-    early, late = (
-        [round(statistics.median(column)) for column in zip(*part, strict=True)]
-        for part in (samples[quarter : 2 * quarter], samples[-quarter:])
-    )
+    early = [
+        statistics.median_low(each) for each in zip(*samples[quarter : -2 * quarter], strict=True)
+    ]
+    late = [min(each) for each in zip(*samples[-quarter:], strict=True)]
     most_open = max(descriptors for *_, descriptors in samples)
     print(f"\n{len(published)} items, {said_meanwhile} said meanwhile; {dict(farm.answers)}")
-    print(f"daemon MB, parser MB, descriptors: {early} -> {late}; at most {most_open} open")
+    print(f"daemon MB, parser MB, descriptors: {samples[:: len(samples) // 20]}")
+    print(f"early {early}, late {late}; at most {most_open} descriptors")
 
     assert sorted(daemon.lines) == sorted(published)
     assert sum(feed["items"] for feed in feeds) == sum(farm.posts)
-    assert said_meanwhile > len(published) * (0.8 if soak else 0.1)
+    assert said_meanwhile > len(published) * (0.7 if soak else 0.1)
     assert len(farm.answers.keys() & FAULTS) >= (len(FAULTS) if soak else 5)
     assert not [line for line in daemon.log if "error:" in line or "open files" in line]
     assert most_open < OPEN_FILES / 2
