@@ -44,7 +44,10 @@ _SESSION = """
     SET client_encoding = 'UTF8'; SET jit = off;
     SET idle_in_transaction_session_timeout = '10min'; SET tcp_keepalives_idle = 30
 """
-_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# The limit keeps a search of a thousand terms from occupying a reader for good.
+_BEGIN_READING = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = '30s'
+"""
 # Read committed, so that what is read after the wait includes the last writer's work.
 _BEGIN_WRITING = f"""
     BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s';

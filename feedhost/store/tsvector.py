@@ -60,7 +60,7 @@ class TsVector:
         return (
             select(items.c.id, items.c.date)
             .join_from(_words, items, items.c.id == _words.c.item_id)
-            .where(_all(wanted), *(~_in_text(phrase) for phrase in unwanted))
+            .where(_all(wanted), *(~_in_text(phrase) for phrase in dict.fromkeys(unwanted)))
             .order_by(_words.c.item_id.desc())
         )
 
@@ -84,6 +84,7 @@ def _lexemes(field: str | None, words: Iterable[str]) -> list[str]:
 
 
 def _all(clauses: Sequence[Sequence[Phrase]]) -> ColumnElement[bool]:
+    clauses = list(dict.fromkeys(tuple(dict.fromkeys(clause)) for clause in clauses))
     query = " & ".join(f"({' | '.join(map(_tsquery, clause))})" for clause in clauses)
     return and_(
         _words.c.lexemes.bool_op("@@")(cast(f"{query} | '{_EVERY_WORD}'", TSQUERY)),
@@ -94,7 +95,9 @@ def _all(clauses: Sequence[Sequence[Phrase]]) -> ColumnElement[bool]:
 def _tsquery(phrase: Phrase) -> str:
     # Folded words hold no quote or backslash.
     lexemes = _lexemes(phrase.field, map(bytes.decode, phrase.words))
-    return " & ".join(f"'{lexeme}'" for lexeme in lexemes) + ":*" * phrase.prefix
+    quoted = [f"'{lexeme}'" for lexeme in lexemes]
+    quoted[-1] += ":*" * phrase.prefix
+    return " & ".join(dict.fromkeys(quoted))
 
 
 def _in_text(phrase: Phrase) -> ColumnElement[bool]:

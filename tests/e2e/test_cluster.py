@@ -4,10 +4,11 @@ import itertools
 import signal
 import time
 from collections import Counter
+from functools import partial
 
 import pytest
 
-from tests.e2e.harness import Blog, Feedhost
+from tests.e2e.harness import Blog, Feedhost, toml
 from tests.servers.irc import Ngircd
 from tests.servers.postgres import PASSWORD, shared_postgres
 from tests.servers.process import wait_for
@@ -160,18 +161,24 @@ def shout(call):
 """
 
 
+def install(fh, folder, code, version="1.0"):
+    folder.mkdir(exist_ok=True)
+    (folder / "__init__.py").write_text(code)
+    manifest = {"name": folder.name, "version": version, "api": 1, "description": "A test"}
+    (folder / "plugin.toml").write_text(toml(manifest))
+    fh("plugin", "install", folder)
+
+
 def test_a_node_without_chat_shares_everything(cluster, blog, tmp_path):
     talker, quiet = cluster.node(), cluster.node(chat=False)
     quiet("add", blog.url)
-    (folder := tmp_path / "counter").mkdir()
-    (folder / "__init__.py").write_text(COUNTER)
-    (folder / "plugin.toml").write_text('name="counter"\nversion="1.0"\napi=1\ndescription="c"')
-    quiet("plugin", "install", folder)
+    install(quiet, tmp_path / "counter", COUNTER)
     assert not quiet.json("status")[0]["running"]
     speaking = talker.start()
     speaking.wait_for_log(f"{ROOM}: joined")
     assert quiet.json("status")[0]["running"]
-    assert "stop it first" in quiet.fails("restore", _backup(quiet, tmp_path))
+    quiet("backup", backup := tmp_path / "backup.db")
+    assert "stop it first" in quiet.fails("restore", backup)
     silent = quiet.start()
 
     blog.publish("For the console")
@@ -194,6 +201,70 @@ def test_a_node_without_chat_shares_everything(cluster, blog, tmp_path):
     assert "For the console" not in silent.lines
 
 
-def _backup(fh, folder):
-    fh("backup", file := folder / "backup.db")
-    return file
+POSTMAN = """
+from feedhost.sdk import Plugin
+
+plugin = Plugin()
+
+
+def note(text):
+    with open({log!r}, "a") as log:
+        print(text, file=log)
+
+
+@plugin.destination()
+def post(delivery):
+    note(delivery.text)
+
+
+@plugin.timer(1)
+def tick():
+    note("tick")
+
+
+@plugin.command("edition")
+def edition(call):
+    '''Say which version this is.'''
+    return "edition {edition}"
+"""
+
+
+def test_destinations_timers_and_hosts_are_served_by_one_node(cluster, web, tmp_path):
+    first, second = cluster.node(chat=False), cluster.node(chat=False)
+    (log := tmp_path / "log").touch()
+    inside, crowds = [], []
+
+    def answer(visit, blog):
+        inside.append(blog)
+        crowds.append(len(inside))
+        web.released.wait(0.1)
+        inside.remove(blog)
+        return blog.xml()
+
+    install(first, tmp_path / "postman", POSTMAN.format(log=str(log), edition=1))
+    blogs = [Blog(web, f"/{number}.xml") for number in range(6)]
+    (listing := tmp_path / "feeds.txt").write_text("\n".join(blog.url for blog in blogs))
+    first("import", listing, "--to", "postman/box")
+    first("refresh", "--all")
+    for blog in blogs:
+        blog.publish(f"story {blog.path}")
+        web.handle(blog.path, partial(answer, blog=blog))
+    for fh in (first, second):
+        fh.configure(fetch={"per_host": 1})
+    daemons = [fh.start(wait=False) for fh in (first, second)]
+    for daemon in daemons:
+        daemon.wait_for_log("is running on")
+    began, earlier = time.time(), log.read_text().count("tick")
+    wait_for(
+        lambda: log.read_text().count("tick") > earlier + 6 and len(crowds) > 20,
+        "ticks and fetches",
+    )
+    noted = Counter(log.read_text().splitlines())
+    assert noted.pop("tick") - earlier <= time.time() - began + 2
+    assert noted == {f"story {blog.path}": 1 for blog in blogs}
+    assert max(crowds) == 1
+    assert second.json("status")[0]["rooms"][0]["trouble"] is None
+
+    install(second, tmp_path / "postman", POSTMAN.format(log=str(log), edition=2), "2.0")
+    for daemon in daemons:
+        wait_for(lambda daemon=daemon: daemon.ask("edition") == "edition 2", "the new version")

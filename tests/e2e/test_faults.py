@@ -113,8 +113,7 @@ def test_the_disk_full(small_disk, blog):
 
 def test_a_worker_killed(fh, blog):
     daemon = running(fh, blog)
-    assert (workers := psutil.Process(daemon.process.pid).children())
-    for worker in workers:
+    for worker in psutil.Process(daemon.process.pid).children():
         worker.kill()
     blog.publish("during")
     daemon.wait_for_log("a parsing process ended")
@@ -155,3 +154,9 @@ def test_the_clock_moved(fh, blog, tmp_path):
         assert room.lines == titles
         assert sum("joined" in line for line in daemon.log) == 1
         assert fh.json("feeds")[0]["items"] == 4
+
+
+def test_a_reload_asked_for_during_the_start_happens(fh):
+    daemon = fh.start()
+    daemon.reload()
+    assert daemon.wait_for_log("reloaded")

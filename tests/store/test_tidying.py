@@ -49,7 +49,8 @@ def test_retention_spares_what_is_flagged_unsaid_or_recent(conn):
 def test_an_item_flagged_after_it_was_found_stays(conn):
     [item] = news(conn, subscribe(conn), 1)
     sweep = tidying.sweeps(NOW + 9, retention=1)[-1]
-    assert (found := sweep.find(conn))
+    found = sweep.find(conn)
+    assert found == [(item,)]
     flag(conn, item)
     sweep.remove(conn, found)
     assert find(conn, "news") == [item]
