@@ -61,7 +61,8 @@ class Chores:
             return min(due - now, LONGEST_WAIT) if due else LONGEST_WAIT
         taken = await self._store.write(chores.take, doers, now, LEASE, limits.CHORES_AT_ONCE)
         self._running = [Deferred.fromCoroutine(self._attempt(chore)) for chore in taken]
-        after = await gatherResults(self._running, consumeErrors=True)
+        gathering = gatherResults(self._running, consumeErrors=True)
+        after = await gathering.addErrback(lambda failure: failure.value.subFailure)
         await self._store.write(chores.settle, list(zip(taken, after, strict=True)))
         return 0
 

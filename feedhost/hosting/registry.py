@@ -1,7 +1,7 @@
 """The plugins that are installed, and every call that the rest of feedhost makes to them."""
 
 import logging
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -194,10 +194,20 @@ class Registry:
             slot.tell(text, topic)
 
     async def read_claimed(
-        self, url: str, *, trusted: bool = False, last_read: float | None = None
+        self,
+        url: str,
+        *,
+        trusted: bool = False,
+        last_read: float | None = None,
+        headers: Iterable[tuple[str, str]] = (),
     ) -> Document | None:
         """Ask before fetching a URL: the feed, if a plugin such as a tracker reads it itself."""
-        address = {"url": url, "trusted": trusted, "last_read": last_read}
+        address = {
+            "url": url,
+            "trusted": trusted,
+            "last_read": last_read,
+            "headers": {name.lower(): value for name, value in headers},
+        }
         hooks = self._hooks.get("claim", ())
         return await self._read(hooks, Occasion(url, (url,)), address, url, trusted)
 

@@ -251,6 +251,8 @@ class Slot:
             raise PluginFailed(f"{packet.request} was given a wrong value: {error}") from None
         except FeedhostError:
             raise
+        except defer.CancelledError:
+            raise PluginFailed(f"{packet.request} was cut short as feedhost stopped") from None
         except Exception:
             # The plugin's thread is waiting, and must be answered whatever happened.
             log.exception("%s for the %s plugin failed", packet.request, self.name)

@@ -184,7 +184,10 @@ class Plugin:
         return Response(**{**response, "body": a2b_base64(response["body"])})
 
     def search(self, query: str, *, room: str | None, limit: int = 10) -> list[Item]:
-        """Stored items, newest first: from a room's feeds, or from all if `room` is None."""
+        """Stored items, newest first: from a room's feeds, or from all if `room` is None.
+
+        An empty query gives a room's latest.
+        """
         found = self._ask("search", query=query, room=room, limit=limit)
         return [wire.read_item(data) for data in found]
 

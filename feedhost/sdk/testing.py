@@ -135,9 +135,15 @@ class FakeHost:
         *,
         trusted: bool = True,
         last_read: datetime | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> Document | None:
         """What the plugin makes of an address that it claims, or else of the page served there."""
-        address = {"url": url, "trusted": trusted, "last_read": last_read and last_read.timestamp()}
+        address = {
+            "url": url,
+            "trusted": trusted,
+            "last_read": last_read and last_read.timestamp(),
+            "headers": {name.lower(): value for name, value in (headers or {}).items()},
+        }
         claims = self._hooks("claim", Occasion(url, (url,)))
         results = (self._run(hook, **address) for hook in claims)
         found = next(filter(None, results), None)

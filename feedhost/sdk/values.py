@@ -92,8 +92,9 @@ class Address:
     """A feed's address, before anything is fetched."""
 
     url: str
-    trusted: bool = False  # the operator named it, so the plugin may use its credentials there
+    trusted: bool = False  # the operator named it, and not someone in chat or on the web
     last_read: datetime | None = None  # None the first time
+    headers: dict[str, str] = field(default_factory=dict)  # from `add --header`; lower-case names
 
 
 @dataclass

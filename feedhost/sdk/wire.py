@@ -76,7 +76,7 @@ def run(kind: str, hook: Callable[..., Any], arguments: Json) -> Any:
             last_read = arguments["last_read"] and datetime.fromtimestamp(
                 arguments["last_read"], UTC
             )
-            return _document(hook(Address(arguments["url"], arguments["trusted"], last_read)))
+            return _document(hook(Address(**{**arguments, "last_read": last_read})))
         case "destination":
             feed, item = Feed(**arguments["feed"]), read_item(arguments["item"])
             hook(Delivery(arguments["name"], feed, item, arguments["text"]))

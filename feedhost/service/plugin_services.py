@@ -12,7 +12,7 @@ from feedhost.hosting.services import Request, Response
 from feedhost.model import Entry, Item
 from feedhost.net import exchange
 from feedhost.query.syntax import parse_search
-from feedhost.store import items, plugin_state
+from feedhost.store import items, plugin_state, subscriptions
 from feedhost.store.search import search
 
 
@@ -38,9 +38,12 @@ class PluginServices:
         return Response(response.url, response.status, response.headers, response.body)
 
     async def search(self, query: str, room: str | None, limit: int) -> Sequence[Item]:
-        return await self.core.store.read(
-            lambda conn: items.get(conn, search(conn, parse_search(query), room, limit))
-        )
+        def read(conn: Connection) -> list[Item]:
+            if query or room is None:
+                return items.get(conn, search(conn, parse_search(query), room, limit))
+            return items.latest(conn, subscriptions.feed_ids(conn, room), limit)
+
+        return await self.core.store.read(read)
 
     async def item(self, reference: int | str) -> Item | None:
         def read(conn: Connection) -> Item | None:

@@ -57,6 +57,8 @@ def _compose(call: Call) -> Post:
     if name is None and len(blogs) > 1:
         raise PluginError(f"name the blog before the link: {' or '.join(blogs)}")
     if words[0].lower() == "last":
+        if call.room is None:
+            raise PluginError("last means a room's newest item; in private, give the link")
         item = next(iter(plugin.search("", room=call.room, limit=1)), None)
     else:
         item = plugin.item(words[0].strip("<>"))

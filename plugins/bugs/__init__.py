@@ -47,7 +47,7 @@ def bug(call: Call) -> str:
 
 @plugin.claim(r"^https?://[^?]+/(issues/?|buglist\.cgi)(\?|$)")
 def follow(address: Address) -> Document | None:
-    tracker = _tracker(address.url, address.trusted)
+    tracker = _tracker(address.url, address.trusted, address.headers)
     if tracker is None:
         return None
     bugs: list[Bug] = []
@@ -80,8 +80,11 @@ def _of_room(call: Call) -> Tracker:
     )
 
 
-def _tracker(url: str, trusted: bool) -> Tracker | None:
-    """Anyone may subscribe to an address, so the owners' sites and tokens need `trusted`."""
+def _tracker(url: str, trusted: bool, headers: dict[str, str] | None = None) -> Tracker | None:
+    """A feed signs in by its own `headers` alone, since anyone may follow the bare address.
+
+    The sites in settings may be on a private network, so they need `trusted`.
+    """
     sites = {site: {"kind": kind} for site, kind in PUBLIC_SITES.items()}
     for site, settings in plugin.settings.get("sites", {}).items() if trusted else ():
         site = site.rstrip("/").lower()
@@ -92,6 +95,9 @@ def _tracker(url: str, trusted: bool) -> Tracker | None:
             kind = KINDS.get(sites[site].get("kind", "").lower())
             if kind is None:
                 raise PluginError(f"the kind of {site} must be one of {', '.join(KINDS)}")
-            tracker = kind(plugin, url[: len(site)], url[len(site) :], sites[site].get("token"))
+            if headers is None:
+                token = sites[site].get("token")
+                headers = {kind.HEADER: f"{kind.SCHEME} {token}".strip()} if token else {}
+            tracker = kind(plugin, url[: len(site)], url[len(site) :], headers)
             return tracker if tracker.is_whole else None
     return None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from hashlib import sha256
 from html import escape
 from math import ceil
 from typing import Any
@@ -53,16 +54,19 @@ class Bug:
 
 
 class Tracker(ABC):
+    HEADER, SCHEME = "authorization", ""  # how a token is sent
     is_whole = True  # whether its address names all that is needed
 
-    def __init__(self, plugin: Plugin, site: str, rest: str, token: str | None) -> None:
+    def __init__(self, plugin: Plugin, site: str, rest: str, headers: dict[str, str]) -> None:
         """`rest` is what follows the site in the tracker's address."""
         self._plugin = plugin
         self._site = site
-        self._token = token
+        self._headers = {"accept": "application/json"} | headers
         self._path, self._query = urlsplit(rest).path, parse_qsl(urlsplit(rest).query)
         self._host = urlsplit(site).hostname
-        self._wait_key = f"wait {site.lower()} {'with' if token else 'without'} a token"
+        # Each token has a rate limit of its own.
+        account = sha256(headers.get(self.HEADER, "").encode()).hexdigest()[:8]
+        self._wait_key = f"wait {site.lower()} {account}"
 
     @property
     @abstractmethod
@@ -75,12 +79,12 @@ class Tracker(ABC):
     def pages(self) -> Iterator[list[Bug]]:
         """Newest first."""
 
-    def _fetch(self, url: str, query: Query, headers: dict[str, str]) -> Response:
+    def _fetch(self, url: str, query: Query) -> Response:
         """The wait is in state, so that it holds for every room and feed, and after a restart."""
         wait = self._plugin.state.get(self._wait_key, 0) - time.time()
         if wait <= 0:
             url += f"?{urlencode(query)}" if query else ""
-            response = self._plugin.fetch(url, headers={"Accept": "application/json"} | headers)
+            response = self._plugin.fetch(url, headers=self._headers)
             if wait := _asked_wait(response):
                 self._plugin.state.set(self._wait_key, time.time() + wait)
             if response.ok or not wait:
@@ -125,8 +129,8 @@ class GitHub(Tracker):
         ("per_page", "100"),
     )
 
-    def __init__(self, plugin: Plugin, site: str, rest: str, token: str | None) -> None:
-        super().__init__(plugin, site, rest, token)
+    def __init__(self, plugin: Plugin, site: str, rest: str, headers: dict[str, str]) -> None:
+        super().__init__(plugin, site, rest, headers)
         found = re.fullmatch(r"/([\w-][\w.-]*/\.?[\w-][\w.-]*?)(?:\.git|/issues)?/?", self._path)
         self._repository = found[1] if found else ""
         self.is_whole = bool(found)
@@ -167,8 +171,7 @@ class GitHub(Tracker):
             query = parse_qsl(following[1].partition("?")[2])
 
     def _ask(self, path: str, query: Query) -> Response:
-        headers = {"Authorization": f"{self.SCHEME} {self._token}"} if self._token else {}
-        return self._fetch(f"{self._api}/repos/{self._repository}/issues{path}", query, headers)
+        return self._fetch(f"{self._api}/repos/{self._repository}/issues{path}", query)
 
     def _bug(self, issue: dict[str, Any]) -> Bug:
         pull = issue.get("pull_request")
@@ -195,6 +198,7 @@ class Gitea(GitHub):
 
 
 class Bugzilla(Tracker):
+    HEADER = "x-bugzilla-api-key"
     FIELDS = "id,summary,status,resolution,creation_time,creator_detail,creator,component,keywords"
     PAGE = 100
     HIDDEN = (100, 101, 102)  # its codes for a bug that does not exist, or may not be seen
@@ -222,8 +226,9 @@ class Bugzilla(Tracker):
 
     def _ask(self, path: str, query: Query) -> Response:
         query = [*query, ("include_fields", self.FIELDS)]
-        query += [("Bugzilla_api_key", self._token)] if self._token else []
-        return self._fetch(f"{self._site}/rest/bug{path}", query, {})
+        if key := self._headers.get(self.HEADER):
+            query.append(("Bugzilla_api_key", key))  # Bugzilla 5.0 does not read the header.
+        return self._fetch(f"{self._site}/rest/bug{path}", query)
 
     def _bugs(self, response: Response) -> list[Bug]:
         with self._reading(response) as answer:

@@ -2,11 +2,13 @@
 
 import re
 import threading
+import warnings
 from urllib.parse import urlsplit
 
-import trafilatura
-
 from feedhost.sdk import Call, Feed, Item, Plugin, PluginError, Response, Rights
+
+with warnings.catch_warnings(record=True):  # about its own downloader, which is not used
+    import trafilatura
 
 plugin = Plugin()
 

@@ -88,7 +88,8 @@ def enrich(feed: Feed, items: list[Item]) -> None:
             continue
         found = parse(markup, item.base or item.link)
         known = {tag.lower() for tag in item.tags}
-        for tag in map(_tag, found["rels"].get("tag", ())):
+        for url in found["rels"].get("tag", ()):
+            tag = _tag(url, found["rel-urls"][url].get("text", ""))
             if tag and tag.lower() not in known:
                 known.add(tag.lower())
                 item.tags.append(tag)
@@ -101,10 +102,13 @@ def enrich(feed: Feed, items: list[Item]) -> None:
                     item.fields.append(field)
 
 
-def _tag(url: str) -> str | None:
-    """rel-tag's rule: the last part of the path, whatever the link's text says."""
+def _tag(url: str, label: str) -> str | None:
+    """rel-tag's rule: the last part of the path. Where that cannot be a name, the label."""
     try:
-        last = urlsplit(url).path.rstrip("/").rpartition("/")[2]
+        parts = urlsplit(url)
     except ValueError:
         return None
+    last = parts.path.rstrip("/").rpartition("/")[2]
+    if parts.query or last.isdigit() or last.endswith((".php", ".html", ".htm", ".aspx")):
+        return label.strip().removeprefix("#")
     return unquote(last.replace("+", " "))

@@ -1,21 +1,46 @@
 """Plain values out of mf2py's results, in which a property may be text, HTML or a thing."""
 
+import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import datetime
 from html import escape
 from typing import Any
 
 import mf2py
+from lxml import etree
 
 Thing = dict[str, Any]
 
+MOST_REREADINGS = 50_000
+
+_ROOT = re.compile(r"(?<!\S)h-(?:\w+-)?[a-z]")
+_PROPERTY = re.compile(r"(?<!\S)(?:p|u|e|dt)-(?:\w+-)?[a-z]")
+_OLD_ROOTS = {"vcard", "vevent", "hreview", "hproduct", "adr", "geo"}
+
 
 def parse(markup: str, base: str | None) -> dict[str, Any]:
-    try:
-        # filter_roots: Tailwind's h-full and the like are heights.
-        return dict(mf2py.parse(markup, base, html_parser="lxml", filter_roots=True))
-    except (RecursionError, ValueError):
-        return {"items": [], "rels": {}}
+    with suppress(RecursionError, ValueError):
+        if _is_tractable(markup):
+            # filter_roots: Tailwind's h-full and the like are heights.
+            return dict(mf2py.parse(markup, base, html_parser="lxml", filter_roots=True))
+    return {"items": [], "rels": {}, "rel-urls": {}}
+
+
+def _is_tractable(markup: str) -> bool:
+    """mf2py reads a nested thing once for each property that it fills, which multiplies."""
+    root = etree.fromstring(markup.encode(), etree.HTMLParser(encoding="utf-8"))
+    waiting, rereadings = [] if root is None else [(root, 1)], 0
+    while waiting and rereadings <= MOST_REREADINGS:
+        element, times = waiting.pop()
+        classes = element.get("class", "")
+        if _ROOT.search(classes):
+            times *= max(len(_PROPERTY.findall(classes)), 1)
+        elif _OLD_ROOTS.intersection(classes.split()):
+            times *= max(len(classes.split()) - 1, 1)
+        rereadings += times - 1
+        waiting += [(child, times) for child in element.iterchildren("*")]
+    return rereadings <= MOST_REREADINGS
 
 
 def things_in(things: list[Any], within: Collection[str] | None = None) -> Iterator[Thing]:

@@ -1,8 +1,9 @@
 """Feeds made from pages by selectors. A rule belongs to a page, so only owners make them."""
 
 import re
+from hashlib import sha256
 from typing import Any
-from urllib.parse import urldefrag
+from urllib.parse import urldefrag, urlsplit
 
 from feedhost.sdk import Call, Document, Page, Plugin, PluginError, Rights
 
@@ -22,10 +23,18 @@ def scraped(page: Page) -> Document | None:
     rule = _rule(page.url, page.base)
     if rule is None:
         return None
+    matched = f"matched {sha256(page.url.encode()).hexdigest()}"
     try:
         document = read(page, rule)
     except PluginError as error:
-        raise PluginError(f"the page's layout does not match its scrape rule: {error}") from None
+        problem = f"layout does not match its scrape rule: {error}"
+        if plugin.state.get(matched):
+            plugin.state.delete(matched)
+            plugin.tell_owners(
+                f"a page on {urlsplit(page.url).hostname} has changed; its {problem}"
+            )
+        raise PluginError(f"the page's {problem}") from None
+    plugin.state.set(matched, True)
     if page.base != page.url and plugin.choice("pages", page.base) is None:
         # If the move is permanent, the feed will soon go by its new address alone.
         with plugin.state.edit("pages", {}) as pages:

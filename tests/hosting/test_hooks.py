@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from pytest_twisted import ensureDeferred
 from twisted.internet.defer import Deferred
 
+from feedhost.chat.network import Offline
 from feedhost.hosting import wire
 from feedhost.hosting.registry import PluginFailed, Widget
 from feedhost.hosting.services import FeedInfo
@@ -96,6 +97,35 @@ async def test_stored_items_of_chosen_feeds_can_be_revised(rig):
     await rig.registry.do_chore("demo", FEED, ITEM)
     expected = replace(FULL, title="Edited meanwhile", content="<p>blog in full</p>")
     assert (rig.services.revised, rig.status.calls) == ({7: expected}, 1)
+
+
+@ensureDeferred
+async def test_queued_lines_wait_for_their_own_room_alone(rig, monkeypatch):
+    monkeypatch.setattr(limits, "LINE_RETRY", 0.01)
+    away, say = {"net/#far"}, rig.services.say
+
+    async def say_if_there(room, text):
+        if room in away:
+            raise Offline("not connected")
+        await say(room, text)
+
+    rig.services.say = say_if_there
+    await rig.install("""
+        @plugin.command("go")
+        def go(call):
+            for room in ("net/#far", "net/#near"):
+                plugin.say(room, "one\\ntwo", wait=False)
+    """)
+    await rig.ask("go")
+    assert rig.services.said == [("net/#near", "one"), ("net/#near", "two")]
+    assert rig.services.told == ["Plugin demo: lines for net/#far are waiting: not connected"]
+    away.clear()
+    await rig.until(lambda: rig.services.said[2:] == [("net/#far", "one"), ("net/#far", "two")])
+
+    monkeypatch.setattr(limits, "LINE_PATIENCE", 0.05)
+    away.add("net/#far")
+    await rig.ask("go")
+    await rig.until(lambda: "were dropped" in rig.services.told[-1])
 
 
 @ensureDeferred

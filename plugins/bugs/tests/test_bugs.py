@@ -52,7 +52,7 @@ def test_a_mention_is_answered_once():
         f"#1 [open] Crash 1 {REPO}/issues/1",
         f"#2 [pull request, merged] Crash 2 {REPO}/issues/2",
     ]
-    assert host.requests[0].headers["Authorization"] == "Bearer t0ken"
+    assert host.requests[0].headers["authorization"] == "Bearer t0ken"
     assert host.hear("#1") == host.hear("#1", room="test/#other") == []
     assert "Crash 1" in host.command("bug #1")[0]
     assert host.command("bug 3") == ["There is no #3 that I may see."]
@@ -93,7 +93,7 @@ def test_a_rate_limit_stops_every_request_even_after_a_restart(status, headers, 
     assert "asked us to wait" in host.command("bug 1")[0]
     host.restart()
     with pytest.raises(PluginError) as raised:
-        host.read(f"{REPO}/issues")
+        host.read(f"{REPO}/issues", headers={"Authorization": "Bearer t0ken"})
     assert wait - 50 < raised.value.retry_after <= wait
     assert len(host.requests) == 1
 
@@ -139,13 +139,19 @@ def test_a_feed_has_issues_as_text_and_no_pull_requests():
     assert "labels=ui" in host.requests[0].url
 
 
-def test_a_strangers_subscription_gets_neither_tokens_nor_the_owners_sites():
+def test_a_feed_gets_no_token_from_settings_and_a_strangers_none_of_their_sites():
     host = watching()
     host.on_fetch = paged
     assert host.read(f"{REPO}/issues", trusted=False).items
+    assert host.read(f"{REPO}/issues").items
+    assert host.read(f"{REPO}/issues", headers={"Authorization": "Bearer own"}).items
     assert host.read("https://git.test/forge/o/app/issues", trusted=False) is None
     assert host.read("https://github.com.evil.test/o/app/issues") is None
-    assert ["Authorization" in request.headers for request in host.requests] == [False]
+    assert [each.headers.get("authorization") for each in host.requests] == [
+        None,
+        None,
+        "Bearer own",
+    ]
 
 
 def test_bugzilla_answers_and_hides():

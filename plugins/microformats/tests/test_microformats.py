@@ -55,10 +55,10 @@ def test_pages_that_only_wear_the_classes_are_no_feeds(page):
 def test_tags_and_the_licence_come_from_rel_links():
     item = enriched(
         """<a rel="category tag" href="/tag/caf%C3%A9+life/">x</a><a rel=tag href="/t/News">y</a>
-        <a REL='license' href="/by/4.0">CC</a>""",
+        <a rel="tag" href="/spip.php?mot4">Tea</a><a REL='license' href="/by/4.0">CC</a>""",
         tags=["news"],
     )
-    assert (item.tags, item.license) == (["news", "café life"], "https://example.org/by/4.0")
+    assert (item.tags, item.license) == (["news", "café life", "Tea"], "https://example.org/by/4.0")
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,11 @@ def test_tags_and_the_licence_come_from_rel_links():
 )
 def test_people_events_and_reviews_become_fields(html, field):
     assert enriched(html).fields[0] == field
+
+
+@pytest.mark.parametrize("nested", ["p-a p-b h-card", "agent org vcard"])
+def test_markup_that_would_stall_the_parser_is_passed_over(nested):
+    assert enriched('<p class="h-card vcard">' + f'<b class="{nested}">' * 40 + "x").fields == []
 
 
 def test_ordinary_items_are_left_alone():

@@ -75,6 +75,16 @@ def test_a_rule_that_does_not_match_says_which_part(rule, cause):
     assert cause in str(raised.value)
 
 
+def test_owners_hear_once_that_a_layout_has_changed():
+    host = FakeHost(__file__, {"pages": {URL: "article"}})
+    host.read(URL, PAGE)
+    for _ in range(2):
+        with pytest.raises(PluginError):
+            host.read(URL, "<p>A new look")
+    [told] = host.told
+    assert told.startswith("a page on example.org has changed") and "article finds no" in told
+
+
 def test_a_preview_stores_no_rule_until_it_is_saved():
     host = FakeHost(__file__)
     host.serve(URL, PAGE)
