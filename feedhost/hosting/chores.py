@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from twisted.internet.defer import CancelledError, Deferred, gatherResults
+from twisted.internet.defer import CancelledError, Deferred, FirstError, gatherResults
 
 from feedhost.hosting.process import PluginFailed
 from feedhost.hosting.registry import Registry
@@ -61,8 +61,10 @@ class Chores:
             return min(due - now, LONGEST_WAIT) if due else LONGEST_WAIT
         taken = await self._store.write(chores.take, doers, now, LEASE, limits.CHORES_AT_ONCE)
         self._running = [Deferred.fromCoroutine(self._attempt(chore)) for chore in taken]
-        gathering = gatherResults(self._running, consumeErrors=True)
-        after = await gathering.addErrback(lambda failure: failure.value.subFailure)
+        try:
+            after = await gatherResults(self._running, consumeErrors=True)
+        except FirstError as first:
+            first.subFailure.raiseException()
         await self._store.write(chores.settle, list(zip(taken, after, strict=True)))
         return 0
 
