@@ -1,6 +1,8 @@
 """What each user has read and flagged, and the searches that they saved."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import TypeVarTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -20,6 +22,7 @@ from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import counters, feeds, items
 from feedhost.store.schema.readers import flags, read_marks, reads, searches
 
+Ts = TypeVarTuple("Ts")
 Position = tuple[int, int]  # an item's date and id; lists run from the greatest down
 
 
@@ -43,40 +46,44 @@ def is_above(marks: Subquery) -> ColumnElement[bool]:
     return (items.c.feed_id == marks.c.id) & (items.c.id > marks.c.mark)
 
 
+@lru_cache(maxsize=64)  # it takes longer to build than to run
 def is_unread(user_id: int) -> ColumnElement[bool]:
     """A condition on `items`."""
     return and_(items.c.id > mark_of(user_id, items.c.feed_id), ~_read_singly(user_id))
 
 
+@lru_cache(maxsize=64)
 def is_flagged(user_id: int) -> ColumnElement[bool]:
     """A condition on `items`."""
     return items.c.id.in_(select(flags.c.item_id).where(flags.c.user_id == user_id))
 
 
-def which(conn: Connection, ids: Collection[int], condition: ColumnElement[bool]) -> set[int]:
-    return set(conn.scalars(select(items.c.id).where(among(items.c.id, ids), condition)))
+def states(conn: Connection, user_id: int, ids: Collection[int]) -> dict[int, tuple[bool, bool]]:
+    """Whether each item is unread, and whether it is flagged."""
+    asked = select(items.c.id, is_unread(user_id), is_flagged(user_id)).where(items.c.id.in_(ids))
+    return {item_id: (unread, flagged) for item_id, unread, flagged in conn.execute(asked)}
 
 
 def newest(
     conn: Connection, feed_ids: Collection[int], before: Position | None, limit: int
 ) -> list[int]:
-    return _page(conn, select(items.c.id).where(among(items.c.feed_id, feed_ids)), before, limit)
+    chosen = select(items.c.id).where(among(items.c.feed_id, feed_ids))
+    return list(conn.scalars(_page(chosen, before, limit)))
 
 
 def newest_unread(
     conn: Connection, user_id: int, feed_ids: Collection[int], before: Position | None, limit: int
-) -> list[int]:
+) -> list[Position]:
     marks = marks_of(user_id, feed_ids)
-    chosen = (
-        select(items.c.id).join_from(marks, items, is_above(marks)).where(~_read_singly(user_id))
-    )
-    return _page(conn, chosen, before, limit)
+    above = select(items.c.date, items.c.id).join_from(marks, items, is_above(marks))
+    rows = conn.execute(_page(above.where(~_read_singly(user_id)), before, limit))
+    return [(date, item_id) for date, item_id in rows]
 
 
 def newest_flagged(
     conn: Connection, user_id: int, before: Position | None, limit: int
 ) -> list[int]:
-    return _page(conn, select(items.c.id).where(is_flagged(user_id)), before, limit)
+    return list(conn.scalars(_page(select(items.c.id).where(is_flagged(user_id)), before, limit)))
 
 
 def read_singly(conn: Connection, user_id: int) -> dict[int, int]:
@@ -98,14 +105,15 @@ def set_flag(conn: Connection, user_id: int, item_id: int, flagged: bool) -> Non
 
 
 def mark_read(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
-    row = insert(conn, reads).values(user_id=user_id, feed_id=feed_id, item_id=item_id)
-    conn.execute(row.on_conflict_do_nothing())
-    # The mark moves up over all that is read, so that `reads` stays small.
-    left = select(func.min(items.c.id + 0)).where(items.c.feed_id == feed_id, is_unread(user_id))
-    first_unread = conn.scalar(left)
-    mark_all_read(
-        conn, user_id, [feed_id], first_unread - 1 if first_unread else last_item_id(conn)
-    )
+    unread = select(items.c.id).where(items.c.feed_id == feed_id, is_unread(user_id))
+    if conn.scalar(unread.where(items.c.id + 0 < item_id).limit(1)):
+        if conn.scalar(unread.where(items.c.id == item_id)):
+            conn.execute(
+                reads.insert(), {"user_id": user_id, "feed_id": feed_id, "item_id": item_id}
+            )
+    else:  # the mark moves up over all that is read, so that `reads` stays small
+        following = conn.scalars(unread.where(items.c.id + 0 > item_id))
+        mark_all_read(conn, user_id, [feed_id], min(following, default=last_item_id(conn) + 1) - 1)
 
 
 def mark_unread(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
@@ -152,7 +160,7 @@ def _read_singly(user_id: int) -> ColumnElement[bool]:
     return select(reads.c.item_id).where(reads.c.user_id == user_id, *same).exists()
 
 
-def _page(conn: Connection, chosen: Select[int], before: Position | None, limit: int) -> list[int]:
+def _page(chosen: Select[*Ts], before: Position | None, limit: int) -> Select[*Ts]:
     if before:
         chosen = chosen.where(tuple_(items.c.date, items.c.id) < before)
-    return list(conn.scalars(chosen.order_by(items.c.date.desc(), items.c.id.desc()).limit(limit)))
+    return chosen.order_by(items.c.date.desc(), items.c.id.desc()).limit(limit)

@@ -1,15 +1,18 @@
 """A user's feeds with their unread counts, without counting every item for every page."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from feedhost.config.duration import DAY
 from feedhost.store import readings
+from feedhost.store.readings import Position
 from feedhost.store.rows import among
 from feedhost.store.schema.feeds import feeds, items
+from feedhost.store.schema.readers import read_marks
 from feedhost.store.schema.rooms import subscriptions
 from feedhost.store.users import User
 
@@ -22,14 +25,33 @@ class Shelved(NamedTuple):
     folder: str | None
     failing: bool
     unread: int
+    newest: int  # no unread item has a later date
+
+
+_FOLLOWED = (
+    select(
+        subscriptions.c.feed_id,
+        func.coalesce(read_marks.c.upto, 0),
+        func.coalesce(feeds.c.title, subscriptions.c.name),
+        subscriptions.c.folder,
+        feeds.c.failures,
+    )
+    .join_from(subscriptions, feeds)
+    .outerjoin(
+        read_marks,
+        (read_marks.c.user_id == bindparam("user")) & (read_marks.c.feed_id == feeds.c.id),
+    )
+    .where(subscriptions.c.room == bindparam("room"))
+)
+_Above = dict[tuple[int, int], tuple[int, int]]  # by feed and mark: a count and the latest date
 
 
 class Shelves:
-    """Remembers how many items each feed has above a mark. Safe to use from several threads."""
+    """Remembers what each feed has above a mark. Threads may share it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._above: dict[tuple[int, int], int] = {}  # by feed and mark
+        self._above: _Above = {}
         self._last_id = 0
         self._total = 0
         self._doubtful = True
@@ -39,30 +61,24 @@ class Shelves:
 
     def of(self, conn: Connection, user: User) -> list[Shelved]:
         """By title."""
-        rows = conn.execute(
-            select(
-                subscriptions.c.feed_id,
-                readings.mark_of(user.id, subscriptions.c.feed_id),
-                func.coalesce(feeds.c.title, subscriptions.c.name),
-                subscriptions.c.folder,
-                feeds.c.failures,
-            )
-            .join_from(subscriptions, feeds)
-            .where(subscriptions.c.room == user.room)
-        ).all()
-        read = readings.read_singly(conn, user.id)
+        rows = conn.execute(_FOLLOWED, {"room": user.room, "user": user.id}).all()
+        read = readings.read_singly(conn, user.id).get
+        keys = [(feed, mark) for feed, mark, _, _, _ in rows]
         with self._lock:
             above = self._current(conn)
-            if missing := {feed: mark for feed, mark, _, _, _ in rows if (feed, mark) not in above}:
-                counts = _count_above(conn, user, missing)
-                above |= {(feed, mark): counts.get(feed, 0) for feed, mark in missing.items()}
-            shelf = [
-                Shelved(feed, title, folder, failures > 0, above[feed, mark] - read.get(feed, 0))
-                for feed, mark, title, folder, failures in rows
-            ]
+            if missing := dict(key for key in keys if key not in above):
+                found = _count_above(conn, user, missing)
+                above |= {key: found.get(key[0], (0, 0)) for key in missing.items()}
+            counts = [above[key] for key in keys]
+        shelf = [
+            Shelved(feed, title, folder, failures > 0, count - read(feed, 0), newest)
+            for (feed, _, title, folder, failures), (count, newest) in zip(
+                rows, counts, strict=True
+            )
+        ]
         return sorted(shelf, key=lambda each: each.title.casefold())
 
-    def _current(self, conn: Connection) -> dict[tuple[int, int], int]:
+    def _current(self, conn: Connection) -> _Above:
         """The counts that still hold in this transaction."""
         last_id = readings.last_item_id(conn)
         if last_id < self._last_id:  # it began before one that has been here already
@@ -82,10 +98,28 @@ class Shelves:
         return self._above
 
 
-def _count_above(conn: Connection, user: User, feed_ids: Collection[int]) -> dict[int, int]:
+def _count_above(
+    conn: Connection, user: User, feed_ids: Collection[int]
+) -> dict[int, tuple[int, int]]:
     marks = readings.marks_of(user.id, feed_ids)
-    above = select(func.count()).where(readings.is_above(marks))
-    return dict(conn.execute(select(marks.c.id, above.scalar_subquery())).all())
+    counted = select(marks.c.id, func.count(), func.max(items.c.date))
+    rows = conn.execute(
+        counted.join_from(marks, items, readings.is_above(marks)).group_by(marks.c.id)
+    )
+    return {feed_id: (count, newest) for feed_id, count, newest in rows}
+
+
+def newest_unread(
+    conn: Connection, user_id: int, shelf: Iterable[Shelved], before: Position | None, limit: int
+) -> list[int]:
+    """Asks the feeds with the latest news first, which mostly spares it all the others."""
+    fresh = sorted((each for each in shelf if each.unread), key=attrgetter("newest"), reverse=True)
+    first = [each.feed_id for each in fresh[: 2 * limit]]
+    found = readings.newest_unread(conn, user_id, first, before, limit)
+    rivals = [each.feed_id for each in fresh if len(found) < limit or each.newest >= found[-1][0]]
+    if len(rivals) > len(first):
+        found = readings.newest_unread(conn, user_id, rivals, before, limit)
+    return [item_id for _, item_id in found]
 
 
 def activity(

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Table, select
 
 from feedhost.store.rows import columns, insert
 from feedhost.store.schema.readers import sessions, throttles, tickets, users
@@ -70,11 +70,7 @@ def new_token() -> str:
 
 
 def open_session(conn: Connection, user_id: int, now: float, seconds: float) -> str:
-    token = new_token()
-    conn.execute(sessions.delete().where(sessions.c.expires <= now))
-    row = {"token": _hashed(token), "user_id": user_id, "expires": now + seconds}
-    conn.execute(sessions.insert(), row)
-    return token
+    return _issue(conn, sessions, now, seconds, user_id=user_id)
 
 
 def of_session(conn: Connection, token: str, now: float) -> User | None:
@@ -91,11 +87,7 @@ def end_sessions(conn: Connection, user_id: int) -> None:
 
 
 def issue_ticket(conn: Connection, identity: str | None, now: float, seconds: float) -> str:
-    token = new_token()
-    conn.execute(tickets.delete().where(tickets.c.expires <= now))
-    row = {"token": _hashed(token), "identity": identity, "expires": now + seconds}
-    conn.execute(tickets.insert(), row)
-    return token
+    return _issue(conn, tickets, now, seconds, identity=identity)
 
 
 def ticket(conn: Connection, token: str, now: float) -> Ticket | None:
@@ -127,6 +119,13 @@ def uncount_try(conn: Connection, key: str) -> None:
 
 def forget_tries(conn: Connection) -> None:
     conn.execute(throttles.delete())
+
+
+def _issue(conn: Connection, table: Table, now: float, seconds: float, **values: object) -> str:
+    token = new_token()
+    conn.execute(table.delete().where(table.c.expires <= now))
+    conn.execute(table.insert().values(token=_hashed(token), expires=now + seconds, **values))
+    return token
 
 
 def _one(conn: Connection, condition: ColumnElement[bool]) -> User | None:

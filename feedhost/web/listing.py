@@ -11,7 +11,7 @@ from feedhost.formats.html import html_to_text
 from feedhost.hosting.registry import Widget
 from feedhost.model import FeedhostError, Item
 from feedhost.query.syntax import parse_search
-from feedhost.store import feeds, items, readings, subscriptions
+from feedhost.store import feeds, items, readings, shelves, subscriptions
 from feedhost.store.readings import Position
 from feedhost.store.search import WINDOW, search
 from feedhost.store.users import User
@@ -58,15 +58,16 @@ def cards(conn: Connection, user: User, ids: Sequence[int]) -> list[Card]:
     followers = subscriptions.of_feeds(conn, feed_ids)
     sources = {s.feed_id: s.title or s.name for s in followers if s.room == user.room}
     left = feeds.get(conn, feed_ids - sources.keys()) if len(sources) < len(feed_ids) else {}
-    unread = readings.which(conn, ids, readings.is_unread(user.id))
-    flagged = readings.which(conn, ids, readings.is_flagged(user.id))
-    return [
-        Card(item, sources[item.feed_id], True, item.id in unread, item.id in flagged)
-        if item.feed_id in sources
-        else Card(item, left[item.feed_id].title or left[item.feed_id].host, False, False, True)
-        for item in found
-        if item.feed_id in sources or item.id in flagged
-    ]
+    states = readings.states(conn, user.id, ids)
+    shown = []
+    for item in found:
+        unread, flagged = states.get(item.id, (False, False))
+        if item.feed_id in sources:
+            shown.append(Card(item, sources[item.feed_id], True, unread, flagged))
+        elif flagged:
+            feed = left[item.feed_id]
+            shown.append(Card(item, feed.title or feed.host, False, False, True))
+    return shown
 
 
 def card(conn: Connection, user: User, item_id: int) -> Card:
@@ -99,8 +100,7 @@ def list_items(
     else:
         listing.unread = sum(each.unread for each in shelf)
         if kind in ("unread", "river") or visit.args.get("unread"):
-            fresh = [each.feed_id for each in shelf if each.unread]
-            ids = readings.newest_unread(conn, user.id, fresh, before, size + 1)
+            ids = shelves.newest_unread(conn, user.id, shelf, before, size + 1)
         else:
             ids = readings.newest(conn, [each.feed_id for each in shelf], before, size + 1)
     listing.cards = cards(conn, user, ids[:size])

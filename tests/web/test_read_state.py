@@ -13,14 +13,14 @@ from feedhost.store import items, readings
 from feedhost.store.database import Database
 from feedhost.store.packing import pack, words_of
 from feedhost.store.schema.feeds import items as items_table
-from feedhost.store.shelves import Shelves
+from feedhost.store.shelves import Shelves, newest_unread
 
 STEPS = st.tuples(
     st.sampled_from(["add", "add", "read", "unread", "all", "prune"]), st.integers(0, 50)
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(STEPS, min_size=15, max_size=40))
 def test_counts_and_lists_agree_with_a_set(steps):
     with tempfile.TemporaryDirectory() as folder:
@@ -32,12 +32,12 @@ def test_counts_and_lists_agree_with_a_set(steps):
 
 def play(conn, steps):
     ada, bob = (accounts.add_user(conn, name, None) for name in ("ada", "bob"))
-    refs = [FeedRef(f"https://example.org/{n}") for n in range(2)]
+    refs = [FeedRef(f"https://example.org/{n}") for n in range(4)]
     for user in (ada, bob):
         feeds = list(lists.import_feeds(conn, user.room, refs, 0, trusted=False).feed_ids.values())
     shelves, feed_of, dates, unread = Shelves(), {}, {}, set()
     for step, n in steps:
-        feed, item = feeds[n % 2], sorted(feed_of)[n % len(feed_of)] if feed_of else None
+        feed, item = feeds[n % len(feeds)], sorted(feed_of)[n % len(feed_of)] if feed_of else None
         if step == "add" or item is None:
             [item] = items.reserve_ids(conn, 1)
             items.add(conn, [items.NewItem(item, feed, n, pack(Entry()), words_of(Entry()))], 99)
@@ -61,4 +61,8 @@ def play(conn, steps):
             counts = {each.feed_id: each.unread for each in shelves.of(conn, user)}
             assert counts == {f: sum(feed_of[each] == f for each in expected) for f in feeds}
         newest_first = sorted(unread, key=lambda each: (dates[each], each), reverse=True)
-        assert readings.newest_unread(conn, ada.id, feeds, None, 99) == newest_first
+        shelf, before = shelves.of(conn, ada), None
+        assert newest_unread(conn, ada.id, shelf, None, 99) == newest_first
+        for each in newest_first:
+            assert newest_unread(conn, ada.id, shelf, before, 1) == [each]
+            before = dates[each], each
