@@ -50,7 +50,10 @@ class Fetcher:
         """`answered` is called when the server's part is over, if it gave an answer."""
         try:
             if document := await self._plugins.read_claimed(
-                feed.url, trusted=feed.trusted, last_read=feed.read_at
+                feed.url,
+                trusted=feed.trusted,
+                last_read=feed.read_at,
+                headers=request_for(feed).headers,
             ):
                 return Fetched(Attempt(), await self._prepare(document, await self._listed(feed)))
             conditional = schedule.is_conditional(feed, self._reactor.seconds())

@@ -16,6 +16,10 @@ class HostQueues:
         return len(self._ready)
 
     @property
+    def hosts(self) -> list[str]:
+        return list(self._turns)
+
+    @property
     def crowded(self) -> list[str]:
         """The hosts whose feeds are waiting for a turn."""
         return list(self._waiting)

@@ -48,7 +48,7 @@ class Poller:
         self._leased: set[int] = set()
         self._running: dict[int, Deferred[None]] = {}
         self._finished: list[Poll] = []
-        self._recorded_at = 0.0
+        self._recorded_at = self._renewed_at = 0.0
         self._held: dict[str, float] = {}  # by Retry-After, until that is on disk
         self._store_error: StoreError | None = None
         self._claiming = Job(reactor, "polling", self._claim)
@@ -104,11 +104,13 @@ class Poller:
         now = self._reactor.seconds()
         self._held = {host: until for host, until in self._held.items() if until > now}
         due_by = now if self._scheduled else feeds.ASKED_AND_TAKEN
+        began = time.monotonic()
         busy = [*self._queues.crowded, *self._held]
         claimed, look_again = await self._store.write(
             feeds.claim, self._node, now, due_by, MOST_AT_ONCE, busy
         )
         if claimed and not self._leased:
+            self._renewed_at = began
             self._renewing.wake(feeds.LEASE_SECONDS / 3)
         for feed in claimed:
             if feed.host in self._held:
@@ -125,6 +127,9 @@ class Poller:
         return wait
 
     async def _start_some(self) -> float | None:
+        if self._store.shared and time.monotonic() - self._renewed_at > feeds.LEASE_SECONDS:
+            # We were frozen or cut off, and another machine has these by now.
+            self._give_back([f for host in self._queues.hosts for f in self._queues.withdraw(host)])
         for _ in range(STARTS_PER_TURN):
             if not self._queues.ready or len(self._running) >= MOST_AT_ONCE:
                 return None
@@ -215,9 +220,11 @@ class Poller:
     async def _renew(self) -> float | None:
         if not self._leased:
             return None
+        began = time.monotonic()
         await self._store.write(
             feeds.renew, self._node, list(self._leased), self._reactor.seconds()
         )
+        self._renewed_at = began
         return feeds.LEASE_SECONDS / 3
 
 

@@ -13,6 +13,7 @@ from twisted.internet.endpoints import HostnameEndpoint, wrapClientTLS
 from twisted.internet.interfaces import IHandshakeListener
 from twisted.internet.protocol import Factory, connectionDone
 from twisted.protocols.basic import LineOnlyReceiver
+from twisted.protocols.policies import ProtocolWrapper
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
@@ -155,7 +156,10 @@ class _Link(LineOnlyReceiver):
         self._network.link_ready()
 
     def connectionMade(self) -> None:
-        self._raw = self.socket.getHandle()  # before TLS wraps it
+        tcp = self.socket
+        while isinstance(tcp, ProtocolWrapper):  # as TLS is
+            tcp = tcp.transport
+        self._raw = tcp.getHandle()
         self._network.link_made(self)
 
     def dataReceived(self, data: bytes) -> None:
