@@ -36,7 +36,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pipesize=PIPE_BYTES,
-            start_new_session=True,  # out of reach of the terminal's Ctrl-C
+            process_group=0,  # out of reach of the terminal's Ctrl-C
         )
 
     def read(self, task: Task) -> Reading | Unreadable | None:

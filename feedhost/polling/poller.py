@@ -25,9 +25,9 @@ from feedhost.store.threads import Store
 
 log = logging.getLogger(__name__)
 
-MOST_AT_ONCE = 200  # from the request until it is on disk
-BATCH, BATCH_SECONDS = 100, 0.5
-STARTS_PER_TURN = 8  # of the reactor, so that chat is served in between
+MOST_AT_ONCE = 180  # from the request until it is on disk
+BATCH, BATCH_SECONDS = 90, 0.5
+STARTS_PER_TURN = 2  # of the reactor, so that chat is served in between
 LONGEST_WAIT = 60
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 ASKED_CHECK_SECONDS = 0.05

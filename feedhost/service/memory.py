@@ -1,4 +1,4 @@
-"""Gives back the memory that a large sweep took, which the allocator would keep for good."""
+"""Keeps glibc's allocator from holding on to what a large sweep took."""
 
 import ctypes
 from typing import Any
@@ -10,6 +10,7 @@ from feedhost.store.threads import Store
 
 LARGE_SWEEP_ITEMS = 500
 SETTLE_SECONDS = 3
+_M_ARENA_MAX = -8
 
 
 class MemoryReturn:
@@ -31,5 +32,14 @@ class MemoryReturn:
 
     def _give_back(self) -> None:
         self._store.database.close()  # only the connections not in use, with their caches
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
-            trim(0)
+        _glibc("malloc_trim", 0)
+
+
+def use_few_arenas() -> None:
+    """By default each thread gets its own, and cannot reuse what the others freed."""
+    _glibc("mallopt", _M_ARENA_MAX, 2)
+
+
+def _glibc(name: str, *arguments: int) -> None:
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)

@@ -20,6 +20,7 @@ from feedhost.net.client import Client
 from feedhost.net.tls import Trust
 from feedhost.polling.fetching import Fetcher
 from feedhost.polling.poller import Poller
+from feedhost.service.memory import use_few_arenas
 from feedhost.service.plugin_services import PluginServices
 from feedhost.service.plugins import load_plugins
 from feedhost.store.database import Database
@@ -76,6 +77,7 @@ def run_reactor(reactor: Any, main: Callable[[], Coroutine[Any, Any, T]]) -> T:
         for number in _STOP_SIGNALS:
             signal.signal(number, interrupt)
 
+    use_few_arenas()
     reactor.callWhenRunning(reactor.callLater, 0, begin)
     reactor.run()
     if isinstance(result := outcome[0], Failure):

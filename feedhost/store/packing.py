@@ -15,11 +15,12 @@ from feedhost.query.words import Words, fold
 
 encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Entry).decode
+_QUICK = zstandard.ZstdCompressionParameters(compression_level=1, min_match=7)
 
 
 class _Codecs(threading.local):
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.compress = zstandard.ZstdCompressor(compression_params=_QUICK).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
