@@ -4,6 +4,7 @@ import resource
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import psutil
@@ -138,8 +139,9 @@ def test_the_clock_moved(fh, blog, tmp_path):
     with Ngircd() as irc:
         room = Room(fh, irc, rate=5)
         follow(fh, blog, room.full_name)
-        fh.configure(retention="30d")
+        fh.configure(retention="30d", fetch={"min_interval": "1s"})
         daemon, titles = room.start().daemon, []
+        room.ask("set town-news interval 1s")  # or years of quiet would slow it down
         for offset, sign in (
             (-7200, "back by 2h"),
             (3e8, "forward by 3472d"),
@@ -151,7 +153,7 @@ def test_the_clock_moved(fh, blog, tmp_path):
             titles.append(f"story at {offset}")
             blog.publish(titles[-1])
             room.wait_to_hear(titles[-1])
-        assert room.lines == titles
+        assert room.lines[1:] == titles
         assert sum("joined" in line for line in daemon.log) == 1
         assert fh.json("feeds")[0]["items"] == 4
 
@@ -160,3 +162,29 @@ def test_a_reload_asked_for_during_the_start_happens(fh):
     daemon = fh.start()
     daemon.reload()
     assert daemon.wait_for_log("reloaded")
+
+
+SET_WITHIN_A_TIMER = """
+import sys, time
+from twisted.internet import asyncioreactor
+asyncioreactor.install()
+from twisted.internet import reactor
+from feedhost.service.clock import watch_clock
+
+def tick(times):
+    if len(times) == 1:
+        time.time = lambda real=time.time: real() + float(sys.argv[1])
+    times.append(time.monotonic())
+    reactor.callLater(0.05, tick, times) if len(times) < 6 else reactor.stop()
+
+watch_clock(reactor, lambda jump: print(round(jump)))
+reactor.callLater(0, tick, times := [])
+reactor.run()
+print(times[-1] - times[0] > 0.2)
+"""
+
+
+@pytest.mark.parametrize("jump", ["-7200", "7200"])
+def test_timers_keep_their_pace_when_the_clock_is_set_while_one_runs(jump):
+    command = [sys.executable, "-c", SET_WITHIN_A_TIMER, jump]
+    assert subprocess.check_output(command, text=True, timeout=60).split() == [jump, "True"]
