@@ -39,7 +39,8 @@ compiled: | $(BIN)/pip
 servers:
 	@scripts/install-servers
 
-# Pins the newest versions that pyproject.toml allows.
+# Pins the newest versions that pyproject.toml allows. Run it with the oldest Python that
+# is to be supported, such as Debian 12's: make lock PYTHON=/usr/bin/python3
 lock:
 	rm -rf build/lock && $(PYTHON) -m venv build/lock
 	build/lock/bin/pip install -q '.[dev,plugins,postgres]'

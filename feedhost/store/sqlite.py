@@ -54,7 +54,11 @@ class SQLiteFile:
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(
-            self._address, _TURN_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            self._address,
+            timeout=_TURN_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
         )
 
 
