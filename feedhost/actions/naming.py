@@ -1,6 +1,7 @@
 """The names by which people refer to subscriptions."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from difflib import get_close_matches
 from itertools import chain, count
@@ -8,8 +9,9 @@ from itertools import chain, count
 from sqlalchemy import Connection
 
 from feedhost.model import FeedhostError
-from feedhost.net.urls import host_of, redact
+from feedhost.net.urls import host_of, redact, without_password
 from feedhost.store import subscriptions
+from feedhost.store.marks import address_mark
 from feedhost.store.subscriptions import Subscription
 
 MAX_NAME_LENGTH = 40
@@ -21,12 +23,18 @@ def checked_name(name: str) -> str:
         raise FeedhostError(
             f"a feed's name is one word of up to {MAX_NAME_LENGTH} characters, without a slash"
         )
-    return name.lower()
+    return _folded(name)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.lower())
 
 
 def make_up_name(title: str | None, url: str, taken: Collection[str]) -> str:
-    words = re.findall(r"\w+", re.sub("['’]", "", (title or "").lower()))
-    name = "-".join(words) or host_of(url).removeprefix("www.")
+    # Not \w, which leaves out the vowel signs of Indic scripts and Thai.
+    spelt = _folded(re.sub("['’\ufe0f]", "", title or ""))
+    words = "".join(c if unicodedata.category(c)[0] in "LMN" or c == "_" else " " for c in spelt)
+    name = "-".join(words.split()) or host_of(url).removeprefix("www.")
     if len(name) > _MADE_UP_LENGTH:
         name = name[: _MADE_UP_LENGTH + 1].rsplit("-", 1)[0][:_MADE_UP_LENGTH]
     # Past a few namesakes, jump ahead: a list may hold thousands of untitled feeds of one host.
@@ -36,16 +44,24 @@ def make_up_name(title: str | None, url: str, taken: Collection[str]) -> str:
 
 def named(conn: Connection, room: str | None, name: str) -> list[Subscription]:
     """The subscriptions with this name or URL: one in a room, or for None one in each room."""
-    if room is not None and (found := subscriptions.by_name(conn, room, name.lower())):
+    wanted = _folded(name.strip('"'))
+    if room is not None and (found := subscriptions.by_name(conn, room, wanted)):
         return found
     known = subscriptions.visible(conn, room)
-    if found := [each for each in known if name.lower() == each.name or name == each.url]:
+    found = [each for each in known if wanted == each.name or name == each.url]
+    if found := found or [each for each in known if _address(each.url) == _address(name)]:
         return found
     names = sorted({each.name for each in known})
-    nearest = get_close_matches(name.lower(), names, n=1)
-    nearest = nearest or [each for each in names if name.lower() in each]
+    nearest = [each for each in names if each.startswith(wanted)]
+    nearest = nearest or get_close_matches(wanted, names, n=1)
+    nearest = nearest or [each for each in names if wanted in each]
     cure = f"did you mean {nearest[0]}?" if nearest else "`feeds` lists the names"
     raise FeedhostError(f"there is no feed called {redact(name)[:80]}; {cure}")
+
+
+def _address(url: str) -> int | None:
+    """The same with or without a scheme, a password or a final slash."""
+    return address_mark(without_password(url))
 
 
 def one_named(conn: Connection, room: str | None, name: str) -> Subscription:

@@ -16,8 +16,9 @@ from feedhost.store import outbox, rooms
 from feedhost.store.rooms import CONSOLE, Room
 
 MAX_PAUSE = 365 * DAY
-_TIME = r"(\d\d?)(?::(\d\d))?"
-_HOURS = re.compile(rf"{_TIME}\s*(?:[-–]|to|\s)\s*{_TIME}(?:\s+(\S+))?")
+_TIME = r"(\d\d?)(?:[:.]?(\d\d))?(?:\s?([ap])m\b)?"
+_HOURS = re.compile(rf"(?:from )?{_TIME}(?:\s*(?:[-–]|to|until)\s*|\s+){_TIME}(?:\s+(\S.*))?", re.I)
+_OFFSET = re.compile(r"(?:utc|gmt)?_?([+-]\d\d?)(?::?00)?")
 
 
 def checked_room(config: Config, text: str) -> str:
@@ -26,7 +27,9 @@ def checked_room(config: Config, text: str) -> str:
     network, _, name = room.partition("/")
     if room != CONSOLE and not re.fullmatch(r"[a-z0-9][a-z0-9._-]*/\S+", room):
         example = next(iter(config.chat), "libera")
-        raise FeedhostError(f"a room is written NETWORK/NAME, such as '{example}/#news'")
+        raise FeedhostError(
+            f"a room is written NETWORK/NAME, such as '{example}/#news'; status lists the rooms"
+        )
     if network in config.chat:
         config.chat[network].check_room(name)
     return room
@@ -43,11 +46,12 @@ def part(conn: Connection, room: str) -> None:
 def make_reachable(conn: Connection, config: Config, room: str) -> str | None:
     """Join a room that the operator sends feeds to, or say why they cannot get there."""
     network = room.partition("/")[0]
-    if room == CONSOLE or room in rooms.connection_states(conn):
+    states = rooms.connection_states(conn)  # these know the networks of `run --join` too
+    if room == CONSOLE or room in states:
         return None
-    if network not in config.chat:
-        return f"feedhost.toml has no [chat.{network}], so items will wait until it does"
-    if room not in config.rooms():
+    if network not in config.chat and network not in states:
+        return f"feedhost.toml has no [chat.{network}], so items will wait until it has that room"
+    if room not in config.rooms() or rooms.get(conn, room).joined is False:
         join(conn, room)
     return None
 
@@ -71,7 +75,7 @@ def unwatch(conn: Connection, room: str, which: str) -> list[str]:
     chosen = [each for each in present if each.query.lower() == which.lower()] or [
         each
         for number, each in enumerate(present, 1)
-        if which in (str(number), "all") or (not which and len(present) == 1)
+        if which.lower() in (str(number), "all") or (not which and len(present) == 1)
     ]
     if not chosen:
         raise FeedhostError("name one of the watches that `watch` lists, by number or by query")
@@ -80,7 +84,7 @@ def unwatch(conn: Connection, room: str, which: str) -> list[str]:
 
 
 def pause(conn: Connection, room: str, length: str, now: float) -> Room:
-    seconds = Duration.parse(length.removeprefix("for ")) if length else None
+    seconds = Duration.parse(length.lower().removeprefix("for ")) if length else None
     if seconds is not None and not 0 < seconds <= MAX_PAUSE:
         raise FeedhostError(f"a pause lasts from 1s to {spell(MAX_PAUSE)}")
     return rooms.change(conn, room, paused_until=now + seconds if seconds else UNTIL_RESUMED)
@@ -95,26 +99,43 @@ def set_quiet_hours(conn: Connection, room: str, text: str) -> Room:
     if text.lower() == "off":
         return rooms.change(conn, room, quiet_from=None, quiet_until=None)
     match = _HOURS.fullmatch(text)
-    numbers = [int(part or 0) for part in match.groups()[:4]] if match else []
-    if not match or max(numbers[::2]) > 24 or max(numbers[1::2]) > 59:
+    start, end = (_minute(*match.group(at, at + 1, at + 2)) if match else None for at in (1, 4))
+    if not match or start is None or end is None or bool(match[3]) != bool(match[6]):
         raise FeedhostError("quiet hours are two times on the 24-hour clock, or off")
-    start, end = ((numbers[at] * 60 + numbers[at + 1]) % 1440 for at in (0, 2))
     if start == end:
         raise FeedhostError("quiet hours must end at another time than they start")
-    if match[5]:
-        set_timezone(conn, room, match[5])
+    if match[7]:
+        set_timezone(conn, room, match[7])
     return rooms.change(conn, room, quiet_from=start, quiet_until=end)
 
 
+def _minute(hour: str, minute: str | None, half: str | None) -> int | None:
+    """Of the day. `half` is the a or p of am and pm."""
+    if int(hour) > (12 if half else 24) or int(minute or 0) > 59:
+        return None
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour) % 24
+    return hours * 60 + int(minute or 0)
+
+
 def set_timezone(conn: Connection, room: str, text: str) -> Room:
-    zones = {zone.rpartition("/")[2].lower(): zone for zone in sorted(available_timezones())[::-1]}
-    zones |= {zone.lower(): zone for zone in available_timezones()}
+    known = sorted(available_timezones() - {"localtime", "Factory"}, reverse=True)
+    zones = {zone.rpartition("/")[2].lower(): zone for zone in known}
+    zones |= {zone.lower(): zone for zone in known}
     wanted = text.lower().replace(" ", "_")
+    if offset := _OFFSET.fullmatch(wanted):
+        wanted = f"etc/gmt{-int(offset[1]):+}"  # these zones have their signs reversed
     if wanted not in zones:
-        nearest = get_close_matches(wanted, zones, n=1)
-        cure = f"; did you mean {zones[nearest[0]]}?" if nearest else ""
-        raise FeedhostError(f"there is no time zone called {text[:40]}{cure}")
+        # An abbreviation that is spelt nearly the same is hours away.
+        cities = [name for name in zones if name.replace("/", "").replace("_", "").isalpha()]
+        nearest = get_close_matches(wanted, cities, 1, 0.75) if len(wanted) > 4 else None
+        cure = f"did you mean {zones[nearest[0]]}?" if nearest else "name a big city in it"
+        raise FeedhostError(f"there is no time zone called {text[:40]}; {cure}")
     return rooms.change(conn, room, timezone=zones[wanted])
+
+
+def zone_name(room: Room) -> str:
+    hours = re.fullmatch(r"Etc/GMT([+-]\d+)", room.timezone)
+    return f"UTC{-int(hours[1]):+}" if hours else room.timezone
 
 
 def open_fold(

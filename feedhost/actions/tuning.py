@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -14,21 +15,21 @@ from feedhost.config.template import parse_template
 from feedhost.delivery.render import render
 from feedhost.model import Entry, FeedhostError, Item
 from feedhost.polling.recording import reschedule
-from feedhost.query.syntax import parse_filter
+from feedhost.query.syntax import advice, parse_filter
 from feedhost.store import feeds, items, rooms, subscriptions
 from feedhost.store.packing import subject_of
 from feedhost.store.signals import Topic, signal
 from feedhost.store.subscriptions import Subscription
 
 RECENT_ITEMS = 50
-_CLEARING = ("off", "default", "none")
+_CLEARING = ("off", "default", "none", "clear", "reset")
 _SAMPLE = Entry(title="An example title", link="https://example.org/post", author="An author")
 
 
 def set_filter(conn: Connection, subscription: Subscription, text: str) -> str:
     """No text shows the filter, and `off` removes it."""
     name = subscription.name
-    if text.lower() == "off" or not (text or subscription.filter):
+    if text.lower() in _CLEARING or not (text or subscription.filter):
         subscriptions.change(conn, subscription.id, filter=None)
         return f"{name} has no filter: every item is announced"
     text = text or subscription.filter or ""
@@ -39,7 +40,9 @@ def set_filter(conn: Connection, subscription: Subscription, text: str) -> str:
         subject_of(item.entry, item.date).matches(query, name, subscription.title)
         for item in recent
     )
-    return f"{name} announces only: {text} ({passing} of its last {len(recent)} items would pass)"
+    trial = f"{passing} of its last {len(recent)} items would pass"
+    trial = trial if recent else "it has no items to try that on yet"
+    return f"{name} announces only: {text} ({trial}){advice(text)}"
 
 
 def describe(subscription: Subscription) -> str:
@@ -57,13 +60,15 @@ def set_option(
     min_interval: float = 1,
 ) -> Line:
     key = key.lower()
+    if key == "filter":  # `describe` lists it among the settings
+        return Line.of(set_filter(conn, subscription, text))
     if key not in _SETTINGS:
         nearest = get_close_matches(key, _SETTINGS, n=1)
         cure = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(_SETTINGS)}"
         raise FeedhostError(f"there is no setting called {key[:40]}; {cure}")
     if not text:
         raise FeedhostError(f"{key} needs a value")
-    value = _SETTINGS[key](text)
+    value = _SETTINGS[key].read(text)
     if isinstance(value, Duration) and value < min_interval:
         raise FeedhostError(f"the shortest interval allowed here is {spell(min_interval)}")
     others = (s for s in subscriptions.in_room(conn, subscription.room) if s.id != subscription.id)
@@ -80,6 +85,12 @@ def set_option(
     timezone = rooms.get(conn, subscription.room).timezone
     preview = render(str(value or config.announce.template), item, subscription, timezone)
     return Line((Span("Preview: "), *preview))
+
+
+def example(key: str) -> str:
+    """KEY VALUE, for the setting that was most likely meant."""
+    (nearest,) = get_close_matches(key.lower(), _SETTINGS, n=1, cutoff=0)
+    return f"{nearest} {_SETTINGS[nearest].example}"
 
 
 def _show(value: object) -> str:
@@ -99,7 +110,7 @@ def _switch(text: str) -> bool:
 def _template(text: str) -> str | None:
     if text.lower() in _CLEARING:
         return None
-    if text[0] == text[-1] == '"' and text.count('"') == 2:  # as Limnoria needs it typed
+    if text[0] == text[-1] in "\"'" and text.count(text[0]) == 2:  # as Limnoria needs it typed
         text = text[1:-1]
     parse_template(text)
     return text
@@ -119,12 +130,17 @@ def _digest(text: str) -> str | None:
     return None if text.lower() in _CLEARING else text.lower()
 
 
-_SETTINGS: dict[str, Callable[[str], object]] = {
-    "name": checked_name,
-    "announce": _switch,
-    "template": _template,
-    "interval": _interval,
-    "edits": _switch,
-    "notice": _switch,
-    "digest": _digest,
+class _Setting(NamedTuple):
+    read: Callable[[str], object]
+    example: str
+
+
+_SETTINGS = {
+    "name": _Setting(checked_name, "news"),
+    "announce": _Setting(_switch, "off"),
+    "template": _Setting(_template, "$bold$title$bold $link"),
+    "interval": _Setting(_interval, "2h"),
+    "edits": _Setting(_switch, "on"),
+    "notice": _Setting(_switch, "on"),
+    "digest": _Setting(_digest, "daily"),
 }

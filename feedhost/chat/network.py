@@ -58,6 +58,7 @@ class Message(Struct, frozen=True):
     rights: Rights
     text: str  # without formatting codes
     action: bool = False  # said with /me
+    our_nick: str | None = None  # in that room, where each room has its own
 
     @property
     def place(self) -> str:

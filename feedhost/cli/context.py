@@ -61,7 +61,7 @@ def with_core(work: "Callable[[Core], Awaitable[T]]") -> T:
 def room(text: str | None) -> str | None:
     from feedhost.actions.rooms import checked_room
 
-    return text and checked_room(config(), text)
+    return None if text is None else checked_room(config(), text)
 
 
 def print_json(value: object) -> None:

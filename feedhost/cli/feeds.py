@@ -97,7 +97,8 @@ def feeds(room: str | None, as_json: bool) -> None:
     if rows and not as_json:
         context.print_table(["NAME", "ITEMS", "ROOMS", "URL"], rows)
     elif not as_json:
-        click.echo("There are no feeds yet: `feedhost add URL`.", err=True)
+        there, to = (f" in {room}", f" --to '{room}'") if room else ("", "")
+        context.print_text(f"There are no feeds{there} yet: `feedhost add URL{to}`.", err=True)
 
 
 @click.command("import")
@@ -140,27 +141,31 @@ def export(room: str | None) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every feed, due or not.")
 def refresh(names: tuple[str, ...], everything: bool) -> None:
     """Fetch the feeds that are due, or those named, and return when they are stored."""
+    import logging
+
     from feedhost.actions.naming import named
+    from feedhost.actions.refreshing import Refreshed, refresh_feeds
     from feedhost.actions.status import plural
     from feedhost.cli.progress import countdown
     from feedhost.hosting.chores import Chores
-    from feedhost.polling.recording import Recorded
+    from feedhost.net.urls import redact
 
-    done: list[Recorded] = []
-
-    async def work(core: "Core") -> None:
+    async def work(core: "Core") -> Refreshed:
         ids = {each.feed_id for name in names for each in await core.store.read(named, None, name)}
-        core.poller.observers.append(done.append)
         with countdown("Fetching") as remaining:
-            await core.poller.refresh(ids or None, only_due=not everything, progress=remaining)
+            done = await refresh_feeds(core, ids or None, not everything, remaining)
         await Chores(core.reactor, core.store, core.plugins, core.fetcher.describe).catch_up()
+        return done
 
-    context.with_core(work)
-    new, failed = sum(len(each.new) for each in done), sum(bool(each.after.error) for each in done)
-    hint = "" if done or everything or names else " None was due; --all fetches every one."
-    click.echo(
-        f"Fetched {plural(len(done), 'feed')}: {plural(new, 'new item')}, {failed} failed.{hint}"
-    )
+    logging.getLogger("feedhost.polling.poller").setLevel(logging.ERROR)  # failures follow below
+    done = context.with_core(work)
+    for feed in done.failed:
+        context.print_text(f"failed: {redact(feed.url)}: {feed.error}", err=True)
+    hint = "" if done.fetched or everything or names else " None was due; --all fetches every one."
+    if done.held:
+        hint = f" {done.held:,} must wait, as a server asked (Retry-After)."
+    news = f"{plural(done.new, 'new item')}, {len(done.failed):,} failed"
+    click.echo(f"Fetched {plural(done.fetched, 'feed')}: {news}.{hint}")
 
 
 @click.command("filter", context_settings=context.TEXT_FOLLOWS)
@@ -218,6 +223,8 @@ def _move_in(data: bytes) -> None:
         with path.open("a", encoding="utf-8") as config:
             config.write(moved.new_config)
         click.echo(f"Added the bot's networks to {path}. Add its owners and passwords there.")
+        if context.home().ring():
+            click.echo("Then send the running daemon SIGHUP, and it will connect.")
     for note in moved.notes:
         context.print_text(f"not carried: {note}")
 

@@ -11,7 +11,15 @@ from twisted.internet.defer import Deferred
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
 from feedhost.commands.flood import FloodLimit, Verdict
-from feedhost.commands.table import Call, Command, Conversation, Declined, Reply
+from feedhost.commands.table import (
+    Call,
+    Command,
+    Conversation,
+    Declined,
+    Mistyped,
+    Reply,
+    nearest_command,
+)
 from feedhost.config import fold_room
 from feedhost.hosting.process import PluginFailed
 from feedhost.model import FeedhostError
@@ -90,13 +98,16 @@ class Dispatcher:
         text = message.text.strip()
         prefix = networks.prefix(message.network)
         private = message.room in (None, CONSOLE)
-        nick = re.escape(networks.open[message.network].nick)
-        by_nick = re.match(rf"@?{nick}[:,]\s*", text, re.IGNORECASE)
+        nick = re.escape(message.our_nick or networks.open[message.network].nick)
+        by_nick = re.match(rf"(?:@?{nick}\s?[:,]|@{nick}\s)\s*", text, re.IGNORECASE)
         if message.action or not (private or by_nick or text.startswith(prefix)):
             return "", "", False
         text = text[by_nick.end() if by_nick else 0 :].removeprefix(prefix)
-        name, _, rest = text.partition(" ")
-        return name.lower(), rest.strip(), private
+        name, *rest = re.split(r"\s+", text, maxsplit=1)
+        name = name.lower().rstrip("?!.") or name
+        # After our nick, a near miss is a typo. After the prefix, it may be another bot's.
+        for_us = private or bool(by_nick and get_close_matches(name, self._own, 1, 0.8))
+        return name, "".join(rest), for_us
 
     def _commands(self) -> dict[str, Command]:
         plugins = self._core.plugins
@@ -118,26 +129,27 @@ class Dispatcher:
         private = message.room in (None, CONSOLE)
         prefix = "" if private else self._core.networks.prefix(message.network)
         if name not in commands:
-            nearest = get_close_matches(name, commands, n=1)
-            return "I know no such command. " + (
-                f"Did you mean {nearest[0]}?" if nearest else "Try: help"
-            )
+            if nearest := nearest_command(name, commands):
+                return f"I know no such command. Did you mean {nearest}?"
+            stopping = ". Ctrl-C stops feedhost." if message.room == CONSOLE else ""
+            return f"I know no such command. Try: help{stopping}"
         known = commands[name]
         if message.rights < known.rights:
             who = "my owners" if known.rights == Rights.OWNER else "a room's operators, in the room"
             return f"Sorry, {name} is only for {who}."
         about = message.place if message.room else None
-        if private and message.rights == Rights.OWNER and name in self._own and name != "join":
-            about, text = self._room_meant(message, text)
         conversation = self._conversation(message.place)
         try:
+            if private and message.rights == Rights.OWNER and name in self._own and name != "join":
+                about, text = self._room_meant(message, text)
             return await known.run(
                 Call(self._core, message, text, prefix, conversation, about, commands)
             )
         except FeedhostError as error:
             problem = f"Sorry, {error}".rstrip(".") + ("" if str(error).endswith("?") else ".")
-            if known.example and not isinstance(error, _NEEDS_NO_EXAMPLE):
-                return f"{problem} Example: {prefix}{known.example}"
+            example = error.example if isinstance(error, Mistyped) else known.example
+            if example and not isinstance(error, _NEEDS_NO_EXAMPLE):
+                return f"{problem} Example: {prefix}{example}"
             return problem
         except Exception:
             log.exception("the command %s failed unexpectedly", name)
@@ -153,8 +165,18 @@ class Dispatcher:
             matching = [room for room in matching if room.startswith(f"{message.network}/")]
         if matching:
             return matching[0], rest.strip()
-        if named == CONSOLE or named.partition("/")[0] in self._core.plugins.destinations:
+        network, _, name = named.partition("/")
+        to_console = named == CONSOLE and message.room != CONSOLE  # there, it is just a word
+        if to_console or (name and network in self._core.plugins.destinations):
             return named, rest.strip()
+        # A mistyped room must not become part of a command for another room.
+        services = {room.rpartition("@")[2] for room in rooms}
+        if (
+            re.match(r"[\w-]+/#", named)
+            or (name and network in self._core.config.chat)
+            or named.partition("@")[2] in services
+        ):
+            raise Declined(f"I am not in {first[:80]}; status lists the rooms")
         if message.room == CONSOLE:
             return CONSOLE, text
         return rooms[0] if len(rooms) == 1 and not named.startswith("#") else None, text

@@ -8,8 +8,9 @@ from feedhost.actions.probing import SeveralFeeds
 from feedhost.actions.status import of_feed
 from feedhost.chat.network import Line, Rights
 from feedhost.commands.reading import in_lines
-from feedhost.commands.table import Call, Declined, Reply, command
+from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
 from feedhost.delivery.render import feed_title
+from feedhost.model import FeedhostError
 from feedhost.net.urls import redact
 from feedhost.store.rooms import CONSOLE
 
@@ -22,6 +23,8 @@ async def subscribe(call: Call) -> Reply:
     Example: subscribe https://lwn.net/headlines/rss lwn
     """
     address, name = call.words(1, 2)
+    if "://" in name and "://" not in address:  # as Limnoria has it
+        address, name = name, address
     numbered = {str(n): offer.url for n, offer in enumerate(call.conversation.offers, 1)}
     at_terminal = call.message.network == CONSOLE
     try:
@@ -84,7 +87,10 @@ async def set_(call: Call) -> Reply:
         if not key:
             return f"{chosen.name}: {tuning.describe(chosen)}"
         floor = min(config.fetch.min_interval, config.fetch.interval)
-        return tuning.set_option(conn, chosen, key, value, config, call.core.now(), floor)
+        try:
+            return tuning.set_option(conn, chosen, key, value, config, call.core.now(), floor)
+        except FeedhostError as error:
+            raise Mistyped(str(error), f"set {chosen.name} {tuning.example(key)}") from None
 
     return await call.core.store.write(write)
 

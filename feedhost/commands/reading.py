@@ -1,7 +1,5 @@
 """The commands that anyone may use."""
 
-from difflib import get_close_matches
-
 from sqlalchemy import Connection
 
 from feedhost.actions import finding, lists, rooms
@@ -10,7 +8,7 @@ from feedhost.actions.finding import Hit
 from feedhost.actions.naming import one_named
 from feedhost.actions.status import plural
 from feedhost.chat.network import Line, Rights, Span
-from feedhost.commands.table import Call, Command, Declined, Reply, command
+from feedhost.commands.table import Call, Command, Declined, Reply, command, nearest_command
 from feedhost.config.duration import spell
 from feedhost.delivery.render import render
 from feedhost.model import FeedhostError
@@ -27,7 +25,7 @@ _WHO = {Rights.ANYONE: "", Rights.OPERATOR: "room operators", Rights.OWNER: "own
 @command("[COMMAND]")
 async def help_(call: Call) -> Reply:
     """List the commands, or explain one. Example: help subscribe"""
-    name = call.text.removeprefix(call.prefix).lower()
+    name = call.text.removeprefix(call.prefix or "!").lower().partition(" ")[0]
     if not name:
         groups = (
             (f"For {who}: " if who else "Commands: ")
@@ -36,8 +34,9 @@ async def help_(call: Call) -> Reply:
         )
         return f"{'. '.join(groups)}. Try {call.prefix}help search"
     if name not in call.commands:
-        nearest = get_close_matches(name, call.commands, n=1, cutoff=0)[0]
-        raise Declined(f"there is no such command; did you mean {nearest}?")
+        nearest = nearest_command(name, call.commands)
+        cure = f"did you mean {nearest}?" if nearest else f"{call.prefix}help lists them"
+        raise Declined(f"there is no such command; {cure}")
     return _explain(call.commands[name], call.prefix)
 
 
@@ -72,8 +71,8 @@ async def search(call: Call) -> Reply:
 async def latest(call: Call) -> Reply:
     """Show the newest items of this room's feeds, or of one. Example: latest lwn 2"""
     name, count = call.words(0, 2)
-    if not count and name.isdecimal() and len(name) < 4:
-        name, count = "", name
+    if name.isdecimal() and not await call.core.store.read(subscriptions.by_name, call.room, name):
+        name, count = count, name
     if count and not (count.isdecimal() and len(count) < 9 and int(count)):
         raise FeedhostError("the count must be a number from 1 up")
     most = min(int(count or PAGE), MOST_LATEST)

@@ -1,10 +1,13 @@
 """The commands that are about a room as a whole."""
 
+from dataclasses import replace
+
 from feedhost.actions import rooms
 from feedhost.chat.network import Rights
 from feedhost.commands.reading import in_lines
-from feedhost.commands.table import Call, Declined, Reply, command
+from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
 from feedhost.model import FeedhostError
+from feedhost.query.syntax import advice
 from feedhost.store import rooms as stored
 from feedhost.store.rooms import CONSOLE
 
@@ -17,7 +20,9 @@ async def watch(call: Call) -> Reply:
     With --me, mention you. Alone, list the watches. Example: watch --me openssl CVE*
     """
     store = call.core.store
-    if not call.text:
+    if call.text.lower() == "off":
+        raise Mistyped("it is unwatch that ends a watch", "unwatch all")
+    if call.text.lower() in ("", "list"):
         watches = await store.read(stored.watches_in, [call.room])
         listed = [
             f"{number}: {each.query}" + (f" (for {each.mention})" if each.mention else "")
@@ -28,7 +33,9 @@ async def watch(call: Call) -> Reply:
     query = " ".join(word for word in words if word not in _MENTION_FLAGS).strip()
     mention = call.message.nick if query != call.text else None
     await store.write(rooms.watch, call.room, query, mention, call.core.config.announce.max_watches)
-    return f"Watching for: {query}" + (f" (mentioning {mention})" if mention else "")
+    return (
+        f"Watching for: {query}" + (f" (mentioning {mention})" if mention else "") + advice(query)
+    )
 
 
 @command("[NUMBER|QUERY|all]", Rights.OPERATOR)
@@ -41,6 +48,8 @@ async def unwatch(call: Call) -> Reply:
 @command("[FOR]", Rights.OPERATOR)
 async def pause(call: Call) -> Reply:
     """Hold announcements back, for a time or until resume. Example: pause 2h"""
+    if call.text.lower() == "off":
+        return await resume.run(replace(call, text=""))
     now = call.core.now()
     room = await call.core.store.write(rooms.pause, call.room, call.text, now)
     return f"Announcements are {rooms.describe_hold(room, now)}. Nothing will be lost."
@@ -48,7 +57,8 @@ async def pause(call: Call) -> Reply:
 
 @command(rights=Rights.OPERATOR)
 async def resume(call: Call) -> Reply:
-    """End a pause, and announce what was held back."""
+    """End a pause, and announce what was held back. Example: resume"""
+    call.words(0, 0)  # such as another room's name
     room = await call.core.store.write(rooms.resume, call.room)
     hold = rooms.describe_hold(room, call.core.now())
     return f"Resumed, but this room is {hold}." if hold else "Resumed."
@@ -65,7 +75,7 @@ async def quiet(call: Call) -> Reply:
     if room.quiet_from is None or room.quiet_until is None:
         return "This room has no quiet hours."
     start, end = (f"{at // 60:02}:{at % 60:02}" for at in (room.quiet_from, room.quiet_until))
-    return f"Quiet from {start} to {end}, {room.timezone} time."
+    return f"Quiet from {start} to {end}, {rooms.zone_name(room)} time."
 
 
 @command("[ZONE]", Rights.OPERATOR)
@@ -73,9 +83,8 @@ async def timezone(call: Call) -> Reply:
     """Set the time zone of quiet hours, digests and $date. Example: timezone America/Chicago"""
     if call.text:
         await call.core.store.write(rooms.set_timezone, call.room, call.text)
-    return (
-        f"This room's time zone is {(await call.core.store.read(stored.get, call.room)).timezone}."
-    )
+    room = await call.core.store.read(stored.get, call.room)
+    return f"This room's time zone is {rooms.zone_name(room)}."
 
 
 @command("ROOM [KEY]", Rights.OWNER)
@@ -101,6 +110,8 @@ async def part(call: Call) -> Reply:
 def _on_a_network(call: Call, name: str) -> str:
     config = call.core.config
     here = call.message.network
+    if not config.chat:
+        raise Declined("there is no network yet: add one to feedhost.toml, or use run --join")
     if name.partition("/")[0].lower() not in config.chat and here != CONSOLE:
         name = f"{here}/{name}"
     room = rooms.checked_room(config, name)

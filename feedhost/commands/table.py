@@ -1,8 +1,9 @@
 """What a command is, and what it is called with."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
@@ -10,9 +11,33 @@ from feedhost.model import FeedhostError, FeedRef
 
 Reply = str | Line | Sequence[str | Line]
 
+# What other bots, and our own command line, call the same thing.
+_OTHER_WORDS = {
+    **dict.fromkeys(("add", "follow", "sub"), "subscribe"),
+    **dict.fromkeys(("remove", "delete", "unfollow", "unsub", "rm"), "unsubscribe"),
+    **dict.fromkeys(("list", "ls", "subscriptions"), "feeds"),
+    "find": "search",
+    "leave": "part",
+    "unpause": "resume",
+}
+
 
 class Declined(FeedhostError):
     """The command was typed correctly, so an example would not help."""
+
+
+class Mistyped(FeedhostError):
+    """A mistake that has a better example than the command's usual one."""
+
+    def __init__(self, problem: str, example: str) -> None:
+        super().__init__(problem)
+        self.example = example
+
+
+def nearest_command(name: str, commands: Collection[str]) -> str | None:
+    if name in ("quit", "exit"):  # near to `quiet` in spelling only
+        return None
+    return _OTHER_WORDS.get(name) or next(iter(get_close_matches(name, commands, 1, 0.75)), None)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from ipaddress import ip_network
 from pathlib import Path
@@ -20,6 +20,7 @@ from feedhost.config.template import parse_template
 from feedhost.model import FeedhostError
 
 MAX_CONFIG_BYTES = 1_000_000
+_OTHER_WORDS = {"channel": "rooms", "channels": "rooms", "admins": "owners", "jid": "url"}
 _NICK = re.compile(r"[^\s\d#&:,!@*?$-][^\s,!@*?]*")
 
 
@@ -34,7 +35,10 @@ def load_config(home: Home) -> Config:
         return _checked(_section(table, Config, ""), home.path)
     except UnicodeDecodeError:
         raise FeedhostError(f"{home.config}: it is not UTF-8; save it as UTF-8") from None
-    except (FeedhostError, OSError, tomllib.TOMLDecodeError) as error:
+    except tomllib.TOMLDecodeError as error:
+        cure = 'a setting is given once, with text in straight quotes, as in interval = "15m"'
+        raise FeedhostError(f"{home.config}: {error}; {cure}") from None
+    except (FeedhostError, OSError) as error:
         raise FeedhostError(f"{home.config}: {error}") from None
 
 
@@ -80,6 +84,8 @@ def _example(kind: Any, path: str) -> str:
 
 def _nearest(key: str, siblings: list[str], path: str) -> str:
     """The sibling that is nearest in spelling, or the section where the key belongs."""
+    if _OTHER_WORDS.get(key) in siblings:
+        return f"did you mean {path}{_OTHER_WORDS[key]}?"
     if not get_close_matches(key.lower(), siblings, cutoff=0.75):
         if key in Config.__struct_fields__:
             return f"{key} belongs at the top, before any section"
@@ -93,10 +99,14 @@ def _nearest(key: str, siblings: list[str], path: str) -> str:
 def _value(value: object, kind: Any, path: str) -> object:
     if kind in Section.__subclasses__():
         return _section(value, kind, f"{path}.")
-    if ChatSettings in get_args(kind) and isinstance(value, dict):
+    if ChatSettings in get_args(kind):
+        if not isinstance(value, dict):
+            raise FeedhostError(f"{path}: expected a section, such as [chat.libera]")
         return {name: _value(each, ChatSettings, f"{path}.{name}") for name, each in value.items()}
     if get_origin(kind) is tuple and isinstance(value, str):
         raise FeedhostError(f'{path}: expected a list, such as ["{value}"]')
+    if kind in (str, str | None) and not isinstance(value, str):
+        raise FeedhostError(f"{path}: expected text, in quotes")
     with _key(path):
         return msgspec.convert(value, kind, dec_hook=lambda _, text: Duration.parse(str(text)))
 
@@ -141,6 +151,11 @@ def checked_chat(name: str, chat: ChatSettings, home: Path) -> ChatSettings:
         raise FeedhostError(f"{path}: name the network in lower-case letters and digits")
     with _key(f"{path}.url"):
         _check_url(chat.url, ("ircs", "irc", "xmpp"))
+        address = urlsplit(chat.url)
+        if address.password or (address.username and not chat.is_xmpp):
+            raise FeedhostError("the password and the nick have keys of their own")
+        if not chat.is_xmpp and (address.path.strip("/") or address.fragment):
+            raise FeedhostError('name only the server here, and channels in rooms = ["#news"]')
         if chat.is_xmpp and "@" not in chat.url:
             raise FeedhostError("expected the bot's own address, such as xmpp://bot@example.org")
     if not (chat.nick.isprintable() and (chat.is_xmpp or _NICK.fullmatch(chat.nick))):
@@ -156,13 +171,16 @@ def checked_chat(name: str, chat: ChatSettings, home: Path) -> ChatSettings:
             raise FeedhostError(f"{path}.owners: '{owner}' is no identity; write it as {wanted}")
     if chat.server:
         with _key(f"{path}.server"):
-            split_address(chat.server)
+            if not re.fullmatch(r"[\w.-]+|\[[\w:]+\]", chat.server):
+                split_address(chat.server)
     password = chat.password
     if chat.password_file:
         with _key(f"{path}.password_file"):
             if password:
                 raise FeedhostError("give either this or password, not both")
-            password = (home / chat.password_file).read_text("utf-8-sig").strip("\r\n")
+            password = (
+                (home / Path(chat.password_file).expanduser()).read_text("utf-8-sig").strip("\r\n")
+            )
     if chat.is_xmpp and not password:
         raise FeedhostError(f"{path}.password is missing")
     certificate = _readable(f"{path}.certificate", chat.certificate, home)
@@ -170,9 +188,11 @@ def checked_chat(name: str, chat: ChatSettings, home: Path) -> ChatSettings:
 
 
 def _check_url(url: str, schemes: tuple[str, ...]) -> None:
-    parts = urlsplit(url)
-    if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
-        raise FeedhostError("expected " + " or ".join(f"{scheme}://HOST" for scheme in schemes))
+    with suppress(ValueError):  # its message may quote a password
+        parts = urlsplit(url)
+        if parts.scheme in schemes and parts.hostname and parts.port != 0:
+            return
+    raise FeedhostError("expected " + " or ".join(f"{each}://HOST[:PORT]" for each in schemes))
 
 
 def _readable(key: str, name: str | None, home: Path) -> str | None:

@@ -55,7 +55,7 @@ class ChatSettings(Section, frozen=True):
 
     @property
     def is_xmpp(self) -> bool:
-        return self.url.startswith("xmpp:")
+        return self.url.lower().startswith("xmpp:")
 
     def same_connection(self, other: "ChatSettings") -> bool:
         """Whether one connection serves both: rooms and the prefix can change while it is up."""
@@ -95,7 +95,7 @@ class Config(Section, frozen=True):
     def rooms(self) -> dict[str, str | None]:
         """Each configured room as NETWORK/NAME, with its key."""
         return {
-            f"{network}/{fold_room(name)}": key or None
+            f"{network}/{fold_room(name)}": key.strip() or None
             for network, chat in self.chat.items()
             for name, _, key in (room.partition(" ") for room in chat.rooms)
         }

@@ -111,7 +111,8 @@ def _recognise(entries: dict[int, Marks], seen: Sequence[Sighting]) -> dict[int,
         )
 
     likely = _pair(entries, seen, lambda entry, old: shared(entry, old.marks) > 0)
-    restless = _restless([_differences(entries[at], old.marks) for at, old in likely.items()])
+    changes = [_differences(entries[at], old.marks) for at, old in likely.items()]
+    restless = _restless(changes, len(entries))
 
     def is_same(entry: Marks, old: Sighting) -> bool:
         differences = _differences(entry, old.marks)
@@ -124,6 +125,8 @@ def _recognise(entries: dict[int, Marks], seen: Sequence[Sighting]) -> dict[int,
         against = sum(_DIFFERENT[part] for part in differences)
         if "date" in differences and old.listed is None:
             against += _REDATED_AFTER_LEAVING
+        if len(entries) == 1 and "title" in differences:
+            against += 1  # with no other entry, one link for all cannot show itself
         return evidence >= against
 
     return _pair(entries, seen, is_same)
@@ -137,11 +140,13 @@ def _differences(entry: Marks, old: Marks) -> set[str]:
     }
 
 
-def _restless(pairs: list[set[str]]) -> set[str]:
+def _restless(pairs: list[set[str]], listed: int) -> set[str]:
     """The parts that changed in most of the pairs that are plainly one item."""
     plain = [each for each in pairs if "title" not in each and not {"link", "text"} <= each]
     changes = Counter(part for differences in plain for part in differences)
-    return {part for part, count in changes.items() if count > max(1, len(plain) / 2)}
+    parts = {part for part, count in changes.items() if count > max(1, len(plain) / 2)}
+    # A few old titles with new links and dates, amid news, are regular columns and not a move.
+    return set() if {"link", "date"} <= parts and len(plain) <= listed / 2 else parts
 
 
 def _pair(

@@ -13,7 +13,7 @@ from feedhost.query.words import fold
 MAX_QUERY_LENGTH = 4000
 
 _TERM = re.compile(
-    r"""(?P<minus>-)?(?:(?P<field>title|author|tag|feed|after|before):\s*)?
+    r"""(?P<minus>-|(?-i:NOT)\s+)?(?:(?P<field>title|author|tag|feed|after|before):\s*)?
     (?: /(?P<regex>(?:\\.|[^/\\])+)/i?(?!\S)
       | ["“„](?P<quoted>[^"“”]*)["“”]?(?P<star>\*)?
       | (?P<bare>\S+) )""",
@@ -69,14 +69,22 @@ def parse_filter(text: str) -> Query:
     return query
 
 
+def advice(text: str) -> str:
+    """A sentence to add for a query that reads as a choice, but asks for every word."""
+    words = [match["bare"] or "" for match in _TERM.finditer(text)]
+    if any(word in ("or", "not") or word.endswith(",") for word in words[:-1]):
+        return ". Every one of those words must occur: write a OR b for either, and -a for not."
+    return ""
+
+
 def _parse(text: str, strict: bool) -> Query:
     if len(text) > MAX_QUERY_LENGTH:
         raise FeedhostError(f"a query can be at most {MAX_QUERY_LENGTH} characters long")
     clauses: list[Clause] = []
     alternative = False
     for match in _TERM.finditer(text):
-        if match[0] in ("OR", "AND") and clauses:
-            alternative = match[0] == "OR"
+        if match[0] in ("OR", "|", "||", "AND") and clauses:
+            alternative = match[0] != "AND"
         elif term := _term(match, strict):
             clauses.append((*clauses.pop(), term) if alternative else (term,))
             alternative = False

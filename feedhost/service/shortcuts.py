@@ -13,10 +13,13 @@ from feedhost.actions.core import Core
 from feedhost.actions.probing import NoFeedThere, SeveralFeeds
 from feedhost.actions.subscribing import AlreadySubscribed, subscribe
 from feedhost.config import ChatSettings, Config
+from feedhost.config.duration import spell
 from feedhost.config.load import checked_chat
 from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError
-from feedhost.net.urls import redact
+from feedhost.net.urls import feed_url, host_of, redact
+from feedhost.store import feeds, subscriptions
+from feedhost.store import rooms as stored
 from feedhost.store.rooms import CONSOLE
 
 log = logging.getLogger(__name__)
@@ -32,6 +35,10 @@ class Shortcuts(Struct, frozen=True):
 
     def apply(self, config: Config) -> tuple[Config, list[str]]:
         """The config with the rooms to join, and the rooms that the feeds are for."""
+        if (self.nick or self.owners) and not self.joins:
+            raise FeedhostError("--nick and --owner go with --join; otherwise use feedhost.toml")
+        for address in self.feeds:
+            feed_url(address)
         chats = dict(config.chat)
         joined: list[str] = []
         for address in self.joins:
@@ -40,7 +47,7 @@ class Shortcuts(Struct, frozen=True):
             name = name or _network_name(url, chats)
             chat = chats.get(name) or ChatSettings(url=url)
             more = replace(chat, rooms=rooms, nick=self.nick or chat.nick, owners=self.owners)
-            checked_chat(name, replace(more, password_file=None), Path())
+            _check(name, more)
             chats[name] = replace(more, rooms=chat.rooms + rooms, owners=chat.owners + self.owners)
             joined += Config(chat={name: more}).rooms()
         configured = list(config.rooms())
@@ -52,41 +59,62 @@ class Shortcuts(Struct, frozen=True):
 
 
 async def follow(core: Core, room: str, address: str) -> None:
-    """Subscribe, waiting out a server that is down. A wrong address is an error."""
-    wait = 1
+    """Subscribe, waiting out a server that is down. A page with no one feed is an error."""
+    if (await core.store.read(stored.get, room)).joined is False:
+        log.warning("an owner parted %s, so its items wait until one says: join %s", room, room)
+    wait, host = 1.0, host_of(feed_url(address))
     while True:
         try:
             made = await subscribe(core, room, address, trusted=True)
         except AlreadySubscribed:
             return
-        except SeveralFeeds as several:
-            choices = ", ".join(redact(offer.url) for offer in several.offers)
-            raise FeedhostError(f"{several}: {choices}") from None
-        except NoFeedThere:
-            raise
         except FetchError as error:
-            log.warning("%s; trying again in %ds", error, wait)
-            await deferLater(core.reactor, wait)
+            cause = str(error)
+            if isinstance(error, SeveralFeeds):
+                cause += ": " + ", ".join(redact(offer.url) for offer in error.offers)
+            if isinstance(error, NoFeedThere):
+                # A site's page that led to a feed on an earlier run must not stop this one.
+                followed = await core.store.read(subscriptions.in_room, room)
+                if host not in {host_of(each.url) for each in followed}:
+                    raise FeedhostError(cause) from None
+            held = await core.store.read(feeds.held_until, host, core.now())
+            delay = max(wait, (held or 0) - core.now())
+            log.warning(
+                "--feed added nothing to %s: %s; trying again in %s", room, cause, spell(delay)
+            )
+            await deferLater(core.reactor, delay)
             wait = min(wait * 2, MOST_SECONDS_BETWEEN_TRIES)
         else:
             log.info("%s follows %s as %s", room, made.title or redact(made.url), made.name)
             return
 
 
+def _check(name: str, chat: ChatSettings) -> None:
+    """A mistake names the option that was typed, in place of the config's key."""
+    try:
+        checked_chat(name, replace(chat, password_file=None), Path())
+    except FeedhostError as error:
+        key, _, problem = str(error).partition(": ")
+        option = {"nick": "--nick", "owners": "--owner"}.get(key.rpartition(".")[2], "--join")
+        raise FeedhostError(f"{option}: {problem}") from None
+
+
 def _split(address: str) -> tuple[str, tuple[str, ...]]:
     """The server's URL, and its rooms as the config lists them."""
-    scheme, _, rest = address.partition("://")
+    scheme, _, rest = address.strip().partition("://")
+    scheme = scheme.lower()
     server, _, rooms = rest.replace("#", "/#", rest.partition("#")[0].count("/") == 0).partition(
         "/"
     )
-    if scheme not in ("irc", "ircs") or not rooms.strip("#") or "@" in server:
+    if scheme not in ("irc", "ircs") or not rooms.strip("#,/") or "@" in server:
         raise FeedhostError(
             "--join takes an IRC address such as 'ircs://irc.libera.chat/#news'; "
             "passwords and XMPP go in feedhost.toml"
         )
     names, _, key = rooms.partition("?")
     key = unquote(key.removeprefix("key="))
-    channels = (name if name[:1] in "#&" else f"#{name}" for name in unquote(names).split(","))
+    listed = filter(None, map(str.strip, unquote(names.rstrip("/")).split(",")))
+    channels = (name if name[0] in "#&" else f"#{name}" for name in listed)
     return f"{scheme}://{server}", tuple(f"{name} {key}".rstrip() for name in channels)
 
 

@@ -29,7 +29,7 @@ def load(tmp_path):
         ("[anounce]", "unknown key anounce; did you mean announce?"),
         ("burst = 3", "did you mean announce.burst?"),
         ('[web]\nca_file = "x"', "ca_file belongs at the top"),
-        (IRC + "channels = []", "unknown key chat.net.channels; did you mean chat.net."),
+        (IRC + "channels = []", "unknown key chat.net.channels; did you mean chat.net.rooms?"),
         ('[chat]\nurl = "ircs://irc.example"', "expected a section, such as [chat.libera]"),
         ("[chat.net]", "chat.net.url is missing"),
         ("[fetch]\ninterval = 15", "fetch.interval: '15' is not a length of time such as"),
@@ -49,11 +49,27 @@ def load(tmp_path):
         ('[chat.net]\nurl = "irc.example"', "chat.net.url: expected ircs://HOST"),
         ('ca_file = "feedhost.toml"', "holds no PEM certificate"),
         ("[fetch\n", "line 1"),
+        ("[fetch]\ninterval = 15m", "with text in straight quotes"),
+        (IRC + "password = 1234", "chat.net.password: expected text, in quotes"),
+        ("[[chat]]", "chat: expected a section, such as [chat.libera]"),
+        ('[chat.net]\nurl = "ircs://irc.example/#news"', "channels in rooms ="),
+        ('[chat.net]\nurl = "ircs://bot:secret@irc.example"', "have keys of their own"),
+        ('[chat.net]\nurl = "ircs://bot:sec/ret@irc.example"', "url: expected ircs://HOST"),
     ],
 )
 def test_a_mistake_names_its_key(load, text, message):
     with pytest.raises(FeedhostError, match=re.escape(message)):
         load(text)
+
+
+def test_an_xmpp_server_needs_no_port_and_a_secret_may_be_under_a_tilde(
+    load, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "secret").write_text("word")
+    text = '[chat.net]\nurl = "XMPP://a@b"\nserver = "xmpp.example"\npassword_file = "~/secret"'
+    chat = load(text).chat["net"]
+    assert (chat.is_xmpp, chat.password) == (True, "word")
 
 
 def test_windows_files_read_the_same(load, tmp_path):

@@ -41,4 +41,5 @@ def hear(network: str, stanza: Element, room: Muc | None, owners: Container[str]
         rights=Rights.OWNER if account and account in owners else rights,
         text=clean(text.removeprefix("/me ")),
         action=text.startswith("/me "),
+        our_nick=room.nick if room else None,
     )
