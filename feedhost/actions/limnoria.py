@@ -55,6 +55,7 @@ def move_in(conn: Connection, config: Config, bot: LimnoriaBot, now: float) -> M
 
 def _network_name(config: Config, network: Network) -> str:
     own = re.sub(r"[^a-z0-9]+", "-", network.name.lower()).strip("-") or "irc"
+    own = "irc-console" if own == CONSOLE else own
     host = urlsplit(network.url or "").hostname
     same_server = (
         name for name, chat in config.chat.items() if urlsplit(chat.url).hostname == host

@@ -1,7 +1,10 @@
 """The terminal as a room, where the operator types commands and reads announcements."""
 
+import os
+import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -9,6 +12,8 @@ from typing import Any
 from feedhost.chat.network import Line, Listener, Message, Offline, Rights
 from feedhost.chat.text import clean
 from feedhost.store.rooms import CONSOLE
+
+TERMINAL_RETRY_SECONDS = 0.5
 
 
 class Console:
@@ -52,10 +57,16 @@ class Console:
             raise Offline(f"cannot write to standard output: {error.strerror}") from None
 
     def _read(self) -> None:
-        # Unbuffered, so that this thread holds no lock when the interpreter exits.
-        with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as typed:
-            for line in typed:
-                self._reactor.callFromThread(self._heard, line.decode(errors="replace").strip())
+        # After `feedhost run &`, reading must fail, and not suspend the whole daemon.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTIN})
+        while True:
+            # Unbuffered, so that this thread holds no lock when the interpreter exits.
+            with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as typed:
+                for line in typed:
+                    self._reactor.callFromThread(self._heard, line.decode(errors="replace").strip())
+            if not os.isatty(0):  # a terminal can be typed at again, after Ctrl-D or `fg`
+                return
+            time.sleep(TERMINAL_RETRY_SECONDS)
 
     def _heard(self, text: str) -> None:
         if text and self._interactive:

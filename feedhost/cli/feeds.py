@@ -114,6 +114,8 @@ def import_(file: IO[bytes], to: str) -> None:
 
     data = file.read(MAX_LIST_BYTES + 1)
     if is_limnoria(data):
+        if to != "console":
+            raise click.UsageError("a Limnoria config names its own rooms, so leave --to out")
         _move_in(data)
         return
     found, room = read_feed_list(data), context.room(to) or to
@@ -226,7 +228,7 @@ def _move_in(data: bytes) -> None:
         if context.home().ring():
             click.echo("Then send the running daemon SIGHUP, and it will connect.")
     for note in moved.notes:
-        context.print_text(f"not carried: {note}")
+        context.print_text(f"note: {note}")
 
 
 COMMANDS = (add, remove, feeds, import_, export, refresh, filter_, set_)

@@ -1,8 +1,12 @@
 """Commands as people really type them, and reports that must be true."""
 
+import os
+import pty
+import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.e2e.harness import Blog
+from tests.e2e.harness import PROGRAM, Blog
 from tests.e2e.rooms import Room, chat_server
 from tests.servers.process import wait_for
 
@@ -117,3 +121,34 @@ def test_a_feed_option_that_fails_says_so_and_stops_no_working_bot(fh, web):
     daemon = fh.start("--feed", web.url("/"))
     assert "no feed was found" in daemon.wait_for_log("--feed added nothing to console")
     assert "town-news" in daemon.ask("feeds")
+
+
+def test_a_limnoria_import_leaves_a_valid_config(fh):
+    conf = "supybot.networks: console\nsupybot.networks.console.servers: 127.0.0.1:1\n"
+    assert "leave --to out" in fh.fails("import", "-", "--to", "net/#a", input=conf)
+    fh("import", "-", input=conf)
+    assert "irc-console: no rooms" in fh("check")
+
+
+def test_the_console_outlasts_the_background_and_ctrl_d(fh, blog, tmp_path):
+    out, pid, gate = (tmp_path / name for name in ("out", "pid", "gate"))
+    out.touch()
+    os.mkfifo(gate)
+    keyboard, terminal = pty.openpty()
+    script = f"set -m; {PROGRAM} run --feed {blog.url} &>{out} & echo $! >{pid}; read <{gate}; fg"
+    shell = subprocess.Popen(
+        ["setsid", "--ctty", "bash", "-c", script],
+        env=fh.environment,
+        **dict.fromkeys(("stdin", "stdout", "stderr"), terminal),
+    )
+    try:
+        wait_for(lambda: "follows Town news" in out.read_text(), out.read_text)
+        gate.write_text("\n")
+        os.write(keyboard, b"\x04help\n")
+        wait_for(lambda: "Commands: " in out.read_text(), out.read_text)
+    finally:
+        os.kill(int(pid.read_text()), signal.SIGKILL)
+        shell.kill()
+        shell.wait()
+        os.close(keyboard)
+        os.close(terminal)
