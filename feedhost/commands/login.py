@@ -1,10 +1,16 @@
 """Logging in to the web reader from chat."""
 
+from twisted.internet import defer
+
 from feedhost.actions import accounts
 from feedhost.chat.network import Line, Span
 from feedhost.commands.table import Call, Declined, Reply, command
 from feedhost.config.duration import MINUTE
+from feedhost.model import FeedhostError
+from feedhost.store import users
 from feedhost.store.rooms import CONSOLE
+
+PATIENCE_SECONDS = 3  # for the server to confirm a link, beyond one line's turn
 
 
 @command()
@@ -27,10 +33,22 @@ async def login(call: Call) -> Reply:
             Span(f"{address}/login/{token}", keep=True),
         )
     )
-    if message.room is None:
-        return line
-    await core.networks.say(f"{message.network}/{message.address}", line, reply=True)
-    return f"{message.nick}: I have sent you a link in private."
+    try:
+        await _send(call, line)
+    except (FeedhostError, defer.TimeoutError):
+        await core.store.write(users.void_tickets, identity)
+        raise Declined("I could not get a link to you just now; say login again") from None
+    return f"{message.nick}: I have sent you a link in private." if message.room else []
+
+
+async def _send(call: Call, line: Line) -> None:
+    """A nick can change hands, so a link goes to the account where it can, and never waits long."""
+    core, message = call.core, call.message
+    assert message.identity
+    address = message.address if message.identity.startswith("account:") else message.identity
+    patience = PATIENCE_SECONDS + 1 / core.config.chat[message.network].rate
+    saying = core.networks.say(f"{message.network}/{address}", line, reply=True)
+    await defer.Deferred.fromCoroutine(saying).addTimeout(patience, core.reactor)
 
 
 COMMANDS = (login,)
