@@ -72,10 +72,16 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
             else:
                 allowed.append(ref)
         before = subscriptions.feed_ids(conn, user.room)
+        shared = {feed.id for feed in known.values()}
         imported = lists.import_feeds(conn, user.room, allowed, core.now(), trusted=False)
-        for each in subscriptions.in_room(conn, user.room):
-            if each.feed_id not in before:
-                subscriptions.change(conn, each.id, announce=False)
+        added = [s for s in subscriptions.in_room(conn, user.room) if s.feed_id not in before]
+        for each in added:
+            subscriptions.change(conn, each.id, announce=False)
+        # A feed's title is shown to all who follow it, and the list's may be a private remark.
+        made = feeds.get(
+            conn, [each.feed_id for each in added if each.feed_id not in shared]
+        ).values()
+        feeds.save(conn, [(feed, replace(feed, title=None)) for feed in made])
         return replace(imported, skipped=skipped + imported.skipped)
 
     return await core.store.write(write)

@@ -1,4 +1,4 @@
-"""Prints mixes in each of their forms, and keeps the public ones until something changes."""
+"""Prints mixes in each of their forms, and keeps the public ones a while, if nothing changes."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from werkzeug.exceptions import NotFound
 
 from feedhost.actions.core import Core
 from feedhost.actions.merging import Post, merge, mix_id
+from feedhost.config.duration import MINUTE
 from feedhost.formats import syndication
 from feedhost.store.mixes import Mix
 from feedhost.store.signals import Topic
 from feedhost.web.responses import POLICY, Response
 from feedhost.web.templating import body_of, render, title_of
-from feedhost.web.visit import Visit, number
+from feedhost.web.visit import Visit, arguments, number
 
 PAGE = 15
 IN_A_FEED = 100
@@ -23,8 +24,10 @@ HEADLINES = 5
 MOST_HEADLINES = 50
 TOP_SOURCES = 12
 TOP_TAGS = 24
-MOST_KEPT_BYTES = 16 * 2**20
-MOST_KEPT_MIXES = 8
+MOST_KEPT_BYTES = 8 * 2**20
+MOST_KEPT_MIXES = 4
+KEPT_SECONDS = MINUTE
+_ARGUMENTS = ("n", "page", "tag")  # any other, such as utm_source, gets the same page
 
 FORMS = {
     "atom": (syndication.write_atom, "application/atom+xml"),
@@ -47,6 +50,7 @@ class Press:
         self._core = core
         self.edition = Edition({}, {})
         self._printing = DeferredLock()  # so that a crowd has each page printed once
+        self._expiry: Any = None
         core.store.on(Topic.ITEMS, self._start_afresh)
         core.store.on(Topic.FEEDS, self._start_afresh)
 
@@ -68,6 +72,8 @@ class Press:
         async with self._printing:
             if not (response := edition.responses.get(key)):
                 response = await self._core.store.read(work)
+                if not (self._expiry and self._expiry.active()):
+                    self._expiry = self._core.reactor.callLater(KEPT_SECONDS, self._start_afresh)
                 if mix.public:
                     if edition.size > MOST_KEPT_BYTES:
                         edition.responses, edition.size = {}, 0
@@ -77,7 +83,8 @@ class Press:
 
     def _key(self, request: Any) -> object:
         site = self._core.config.web.url or request.getHeader(b"host")
-        return request.method in (b"GET", b"HEAD"), site, request.uri
+        asked = map(arguments(request).get, _ARGUMENTS)
+        return request.method in (b"GET", b"HEAD"), site, request.path, *asked
 
     def _start_afresh(self) -> None:
         self.edition = Edition({}, {})

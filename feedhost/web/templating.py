@@ -42,11 +42,21 @@ STATIC = {
 
 
 def title_of(entry: Entry) -> str:
-    return entry.title or teaser(entry, TITLE_LENGTH) or "Untitled"
+    return entry.title or _opening(entry, TITLE_LENGTH) or "Untitled"
+
+
+def _opening(entry: Entry, length: int) -> str:
+    return excerpt((entry.summary or entry.content or "")[:_TEASER_SOURCE], length)
 
 
 def teaser(entry: Entry, length: int = TEASER_LENGTH) -> str:
-    return excerpt((entry.summary or entry.content or "")[:_TEASER_SOURCE], length)
+    """The first words, less any that a post without a title has for one."""
+    title = title_of(entry)
+    start = title.removesuffix("…").removesuffix("...")
+    if start == title:
+        text = _opening(entry, length)
+        return "" if text == title else text
+    return _opening(entry, len(start) + length).removeprefix(start).lstrip(" ,;:")
 
 
 def body_of(entry: Entry) -> Markup:

@@ -72,7 +72,7 @@ class Visit:
         self.request = request
         self.root = path_prefix(self.core.config)
         self.path = quote(b"/" + b"/".join(request.prepath + request.postpath))
-        self.args = dict(_pairs(request.uri.partition(b"?")[2]))
+        self.args = arguments(request)
         self.form: MultiDict[str, str] = MultiDict()
         self.files: MultiDict[str, FileStorage] = MultiDict()
         self.someone: User | None = None
@@ -212,6 +212,10 @@ class Visit:
             httpOnly=True,
             sameSite="lax",
         )
+
+
+def arguments(request: Any) -> dict[str, str]:
+    return dict(_pairs(request.uri.partition(b"?")[2]))
 
 
 def _pairs(encoded: bytes) -> list[tuple[str, str]]:

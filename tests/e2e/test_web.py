@@ -161,6 +161,13 @@ def test_users_are_kept_apart(site, fh, blog, web):
     assert count(ada.get("/")) == 0
     assert site.visitor().get("/export.opml", follow=False).status == 303
 
+    # What one calls a feed in an imported list is not shown to the next who follows it.
+    nameless = web.serve("/nameless", '<rss version="2.0"><channel></channel></rss>')
+    remark = f'<opml><body><outline text="My divorce" xmlUrl="{nameless}"/></body></opml>'
+    assert "divorce" in ada.upload("/import", remark.encode()).text
+    followed = bob.post("/subscribe", url=nameless)
+    assert (followed.status, "divorce" in followed.text) == (200, False)
+
 
 def test_a_private_feed_of_the_operator_is_out_of_reach(site, fh, blog, web):
     fh.configure(fetch={"allow_private": []})

@@ -23,7 +23,7 @@ def make_admin(page, site):
 @pytest.mark.parametrize(("screen", "colours"), [("desk", "light"), ("phone", "dark")])
 @with_chromium
 def test_from_first_login_to_a_mix(browser, fh, web, screen, colours):
-    blog = Blog(web, posts=["Bridge opens", "Market moves"])
+    blog = Blog(web, title=f"Town news {'x' * 70}", posts=["Bridge opens", "Market moves"])
     blog.publish(
         "Lamps lit", text="New lamps on the <b>bridge</b>.", link=web.serve("/lamps", "Lamps")
     )
@@ -41,7 +41,8 @@ def test_from_first_login_to_a_mix(browser, fh, web, screen, colours):
     def audit():
         assert not serious_findings(page)
         assert page.evaluate(
-            "[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= innerWidth)"
+            "[...document.querySelectorAll('html, main, .pane')]"
+            ".every(e => e.scrollWidth <= innerWidth)"
         )
 
     def go(name):

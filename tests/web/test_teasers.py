@@ -1,0 +1,24 @@
+import pytest
+
+from feedhost.model import Entry
+from feedhost.web.templating import teaser, title_of
+
+LONG = " ".join(f"word{n}" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "expected"),
+    [
+        (None, "A short note.", ""),
+        ("A short note.", "<p>A short note.</p>", ""),
+        ("A longer note that...", "A longer note that goes on.", "goes on."),
+        ("Apples", "Apples are ripe.", "Apples are ripe."),
+    ],
+)
+def test_a_teaser_does_not_repeat_a_title_made_from_the_text(title, text, expected):
+    assert teaser(Entry(title=title, summary=text)) == expected
+
+
+def test_a_teaser_goes_on_where_our_own_title_stops():
+    entry = Entry(summary=LONG)
+    assert f"{title_of(entry).removesuffix('…')} {teaser(entry)}" == LONG
