@@ -8,12 +8,12 @@
   <plugin name="bugs" version="1.0.0">
     <api min="1" max="1"/>
     <description>Answers #123 in a room, and follows GitHub, Gitea, Forgejo and Bugzilla trackers</description>
-    <bundle path="bundles/bugs-1.0.0.zip" size="15423" sha256="114778ccec965511cd115978a7e93da84393e1ef10c721669b7905c231979165"/>
+    <bundle path="bundles/bugs-1.0.0.zip" size="16146" sha256="d07f366327e1f8efba057c957fde73371804c6c8acd383842f414116744c0459"/>
   </plugin>
   <plugin name="fulltext" version="1.0.0">
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
-    <bundle path="bundles/fulltext-1.0.0.zip" size="4911" sha256="2a6be522058318bbdaeb98c5c4b240dfe000e52608ade983e78bf49ce8419ac9"/>
+    <bundle path="bundles/fulltext-1.0.0.zip" size="5151" sha256="24ce128998402d42488d111b681caa96a7d225b5932e28e44af85a5fa84fb4d2"/>
   </plugin>
   <plugin name="gemini" version="1.0.0">
     <api min="1" max="1"/>
@@ -23,17 +23,17 @@
   <plugin name="microformats" version="1.0.0">
     <api min="1" max="1"/>
     <description>Follows h-feed pages, and makes the microformats in items searchable</description>
-    <bundle path="bundles/microformats-1.0.0.zip" size="8291" sha256="65b10343218dc1057a04a10dc9e564faca7906e4efff675c9375eae45f8eb935"/>
+    <bundle path="bundles/microformats-1.0.0.zip" size="9615" sha256="e3b2bfe901f5553f48d01ac56eb79705d39b7d6be64f5ed6130257b929670a7a"/>
   </plugin>
   <plugin name="minesweeper" version="1.0.0">
     <api min="1" max="1"/>
     <description>Minesweeper for a whole room, on boards that need no guessing</description>
-    <bundle path="bundles/minesweeper-1.0.0.zip" size="11385" sha256="f8513631df612d5c593f5c7795520bf63cf53b8c9a5e0e8ae389da671b9d780f"/>
+    <bundle path="bundles/minesweeper-1.0.0.zip" size="11385" sha256="f619c3311af517af699801888294f5e437431fe9d968fa199e78c6d1f13053c2"/>
   </plugin>
   <plugin name="notify" version="1.0.0">
     <api min="1" max="1"/>
     <description>Sends a subscription on to Matrix, Discord, Slack, Telegram, mail or a webhook</description>
-    <bundle path="bundles/notify-1.0.0.zip" size="3654" sha256="8e59361432c4ceef5aab029ce0529af103056a3d80c70fdce3af40bcc029e6b9"/>
+    <bundle path="bundles/notify-1.0.0.zip" size="4754" sha256="99d1c9a57fc6855046bf491d619325820ae1c9d78464d1d23dd35ca72c91ce63"/>
   </plugin>
   <plugin name="relay" version="1.0.0">
     <api min="1" max="1"/>
@@ -43,7 +43,7 @@
   <plugin name="scrape" version="1.0.0">
     <api min="1" max="1"/>
     <description>Makes a feed of a page that has none, from CSS or XPath selectors</description>
-    <bundle path="bundles/scrape-1.0.0.zip" size="13137" sha256="c3768fb1e5be8eaf306c8802a97dad8280ffc067d70d0485b5b7621169709ccf"/>
+    <bundle path="bundles/scrape-1.0.0.zip" size="13472" sha256="b8efaa8c4e5f48c26860364f5e938595694acb99ff4371f59b09818b29edf0ab"/>
   </plugin>
   <plugin name="share" version="1.0.0">
     <api min="1" max="1"/>

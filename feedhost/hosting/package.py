@@ -23,6 +23,9 @@ class PackageError(FeedhostError):
     pass
 
 
+_KEYS = 'name = "hello", version = "1.0", api = 1, description, and optionally requires and changes'
+
+
 class _Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     version: str
@@ -49,6 +52,8 @@ def read_package(folder: Path) -> Package:
     from packaging.requirements import Requirement
     from packaging.version import Version
 
+    if folder.is_file():
+        raise PackageError(f"{folder} is a file: name the plugin's folder, which has {MANIFEST}")
     path = folder / MANIFEST
     try:
         manifest = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _Manifest)
@@ -64,7 +69,9 @@ def read_package(folder: Path) -> Package:
         raise PackageError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise PackageError(f"{path} is not UTF-8: save it in that encoding") from None
-    except (ValueError, msgspec.ValidationError, PackageError) as error:
+    except msgspec.ValidationError as error:
+        raise PackageError(f"{path}: {error}. It takes {_KEYS}") from None
+    except (ValueError, PackageError) as error:
         raise PackageError(f"{path}: {str(error).splitlines()[0]}") from None
     if not (folder / "__init__.py").is_file():
         raise PackageError(f"{folder} has no __init__.py beside its {MANIFEST}")

@@ -47,6 +47,8 @@ class Requests:
                 return await self._fetch(
                     process, packet.call, msgspec.convert(request, Request), seconds
                 )
+            case "connection_settings", _:
+                return services.connection_settings()
             case "search", {"query": str(query), "room": str() | None as where, "limit": int(most)}:
                 most = max(0, min(most, limits.SEARCH_RESULTS))
                 return [wire.item(item) for item in await services.search(query, where, most)]

@@ -39,6 +39,9 @@ class Services(Protocol):
     async def fetch(self, request: Request, trusted: bool) -> Response:
         """Any status is a response. `trusted`: the operator named this server. May be cancelled."""
 
+    def connection_settings(self) -> dict[str, str | None]:
+        """The operator's `ca_file` and `proxy`."""
+
     async def search(self, query: str, room: str | None, limit: int) -> Sequence[Item]:
         """Newest first; only in the room's feeds if one is given."""
 

@@ -18,6 +18,7 @@ from feedhost.sdk.values import (
     Feed,
     Item,
     Page,
+    PluginError,
     Response,
     Rights,
 )
@@ -183,12 +184,16 @@ class Plugin:
         response = self._ask("fetch", request=request, timeout=timeout)
         return Response(**{**response, "body": a2b_base64(response["body"])})
 
-    def search(self, query: str, *, room: str | None, limit: int = 10) -> list[Item]:
-        """Stored items, newest first: from a room's feeds, or from all if `room` is None.
+    def search(
+        self, query: str, *, room: str | None = None, everywhere: bool = False, limit: int = 10
+    ) -> list[Item]:
+        """Stored items, newest first, from a room's feeds. An empty query gives its latest.
 
-        An empty query gives a room's latest.
+        `everywhere` takes in every room's and web user's feeds, private ones too.
         """
-        found = self._ask("search", query=query, room=room, limit=limit)
+        if room is None and not everywhere:  # as `call.room` is, when anyone asks in private
+            raise PluginError("feeds belong to rooms, so say that in the room")
+        found = self._ask("search", query=query, room=None if everywhere else room, limit=limit)
         return [wire.read_item(data) for data in found]
 
     def item(self, reference: int | str) -> Item | None:
@@ -206,6 +211,10 @@ class Plugin:
     def subscribe(self, room: str, url: str, name: str | None = None) -> str:
         """Subscribe a room to a URL, and return the feed's name."""
         return str(self._ask("subscribe", room=room, url=url, name=name))
+
+    def connection_settings(self) -> dict[str, str | None]:
+        """The operator's `ca_file` and `proxy`, for a library that makes its own connections."""
+        return dict(self._ask("connection_settings"))
 
     @property
     def files(self) -> "Traversable":

@@ -54,6 +54,7 @@ class FakeHost:
         self.requests: list[Request] = []
         self.subscribed: list[tuple[str, str, str | None]] = []  # (room, url, name)
         self.items: list[Item] = []  # what is stored
+        self.connection_settings: dict[str, str | None] = {"ca_file": None, "proxy": None}
         self.on_fetch: Callable[[Request], Response] = self._served
         self._pages: dict[str, Response] = {}
         self._state: dict[str, str | None] = {}
@@ -223,6 +224,8 @@ class FakeHost:
                 self.requests.append(sent)
                 response = self.on_fetch(sent)
                 return {**vars(response), "body": b64encode(response.body).decode()}
+            case "connection_settings":
+                return self.connection_settings
             case "search":
                 words = given["query"].lower().split()
                 found = [item for item in reversed(self.items) if _has_words(item, words)]

@@ -37,6 +37,10 @@ class PluginServices:
         )
         return Response(response.url, response.status, response.headers, response.body)
 
+    def connection_settings(self) -> dict[str, str | None]:
+        config = self.core.config
+        return {"ca_file": config.ca_file, "proxy": config.fetch.proxy}
+
     async def search(self, query: str, room: str | None, limit: int) -> Sequence[Item]:
         def read(conn: Connection) -> list[Item]:
             if query or room is None:

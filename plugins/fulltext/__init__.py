@@ -57,7 +57,11 @@ def choose(call: Call) -> str:
         feeds += [name] * (switch == "on")
     # A feed's URL may hold a token.
     shown = [urlsplit(each).hostname or each for each in (*written, *feeds)]
-    return f"New items get their whole articles in: {', '.join(shown) or 'no feed'}."
+    answer = f"New items get their whole articles in: {', '.join(shown) or 'no feed'}."
+    by_name = switch == "on" and "://" not in name
+    if by_name and not plugin.search(f'feed:"{name}"', everywhere=True, limit=1):
+        return f"{answer} But no feed called {name} has any items; is the name right?"
+    return answer
 
 
 def _article(page: Response) -> str | None:

@@ -31,7 +31,7 @@ def mines(call: Call) -> list[str]:
         return [_scores(call)]
     if word not in ("", "stop", *LEVELS):
         raise PluginError(
-            "Say mines, with easy, normal, hard, stop or scores after it if you like."
+            "say mines, with easy, normal, hard, stop or scores after it if you like."
         )
     with plugin.state.edit(_key(call), {}) as game:
         if word == "stop":
@@ -39,7 +39,7 @@ def mines(call: Call) -> list[str]:
         if game and not call.text:
             return _draw(Board(**game["board"]))
         if game and game["players"]:
-            raise PluginError("A game is under way: mines shows it, and mines stop ends it.")
+            raise PluginError("a game is under way: mines shows it, and mines stop ends it.")
         _start(game, word or "normal")
         return _draw(Board(**game["board"]))
 
@@ -57,7 +57,7 @@ def dig(call: Call) -> list[str]:
             if board.lost or board.won:
                 break
         if not (gained := len(board.opened) - before):
-            raise PluginError("Nothing opened: that is flagged, or open already.")
+            raise PluginError("nothing opened: that is flagged, or open already.")
         players = Counter(game["players"]) + Counter({call.sender: gained})
         game.update(board=asdict(board), players=players)
         if board.lost or board.won:
@@ -83,7 +83,7 @@ def flag(call: Call) -> list[str]:
     heading, *rows = _draw(board)
     if changed := [row for row in rows if row not in before]:
         return [heading, *changed]
-    raise PluginError("Nothing to flag: that is open already.")
+    raise PluginError("nothing to flag: that is open already.")
 
 
 @plugin.self_check
@@ -104,7 +104,7 @@ def _start(game: dict[str, Any], level: str) -> None:
 
 def _board(game: dict[str, Any]) -> Board:
     if not game:
-        raise PluginError("There is no game here: say mines to start one.")
+        raise PluginError("there is no game here: say mines to start one.")
     return Board(**game["board"])
 
 
@@ -112,7 +112,7 @@ def _stop(game: dict[str, Any], call: Call) -> str:
     _board(game)
     players = game["players"]
     if call.room and players and call.sender not in players and call.rights < Rights.OPERATOR:
-        raise PluginError("Only its players and the room's operators can stop a game.")
+        raise PluginError("only its players and the room's operators can stop a game.")
     game.clear()
     return "The game is over. Say mines to start another."
 
@@ -129,7 +129,7 @@ def _ranking(players: Counter[str]) -> str:
 
 def _cells(text: str, board: Board) -> list[int]:
     last = f"{ascii_uppercase[board.columns - 1]}{board.rows}"
-    unknown = PluginError(f"Name cells by column and row, from A1 to {last}.")
+    unknown = PluginError(f"name cells by column and row, from A1 to {last}.")
     text = text.lower()
     if not text or _CELL.sub("", text).strip(" ,"):
         raise unknown

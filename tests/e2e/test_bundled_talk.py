@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 from tests.e2e.rooms import BOT, Room
 from tests.servers.irc import Ngircd
 from tests.servers.process import free_port, wait_for
+from tests.servers.proxy import Proxy
 from tests.servers.web import WebServer
 from tests.servers.xmpp import Prosody
 
@@ -97,6 +98,23 @@ def test_notify_keeps_items_until_each_destination_is_up(fh, blog):
     assert (mail["To"], mail["Subject"]) == ("me@town.test", "Fish & <chips>")
     assert mail.get_payload(decode=True).decode().strip() == line
     assert "s3cret" not in "".join(daemon.log)
+
+
+def test_notify_goes_through_the_proxy_and_trusts_ca_file(fh, blog, certificates):
+    with WebServer(tls=certificates) as hook:
+        hook.serve("/hook")
+        site = f"127.0.0.1:{hook.port}"
+        fh.configure(plugins={"notify": {"destinations": {"ops": f"jsons://{site}/hook"}}})
+        fh("plugin", "install", "notify")
+        fh("add", blog.url, "--to", "notify/ops")
+        blog.publish("News")
+        fh("refresh", "--all")
+        with Proxy({site: hook.port}, login="me:secret") as proxy:
+            address = proxy.url().replace("//", "//me:secret@")
+            fh.configure(ca_file=str(certificates / "ca.pem"), fetch={"proxy": address})
+            fh.start()
+            wait_for(lambda: hook.requests, "the delivery")
+            assert proxy.hits(site)
 
 
 def test_in_a_channel_an_owner_blogs_and_a_stranger_gets_only_bug_numbers(fh, web, blog):

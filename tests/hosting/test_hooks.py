@@ -269,8 +269,21 @@ async def test_a_plugin_can_search_look_up_and_subscribe(rig):
     await rig.install("""
         @plugin.command("look")
         def look(call):
-            [found] = plugin.search("one", room=call.room)
+            [found] = plugin.search("one", everywhere=True)
             yield f"{found == plugin.item(7)} {plugin.item(8)} {found.published:%Y %Z}"
             yield plugin.subscribe(call.reply_to, found.link, "one")
     """)
     assert await rig.ask("look", room=None) == ["True None 2023 UTC", "one in net/alice"]
+
+
+@ensureDeferred
+async def test_asking_a_plugin_in_private_does_not_search_everyones_feeds(rig):
+    rig.services.items[7] = ITEM
+    await rig.install("""
+        @plugin.command("look")
+        def look(call):
+            return str(len(plugin.search("one", room=call.room)))
+    """)
+    assert await rig.ask("look") == ["1"]
+    with pytest.raises(PluginFailed, match="say that in the room"):
+        await rig.ask("look", room=None)

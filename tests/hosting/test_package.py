@@ -26,7 +26,7 @@ def test_a_manifest_saved_on_windows_reads_the_same(tmp_path):
         (MANIFEST.replace('"1.0"', "1.0"), r"Expected `str`.*version"),
         (MANIFEST.replace("1.0", "one"), "Invalid version"),
         (MANIFEST.replace("api = 1\n", ""), "missing required field `api`"),
-        (MANIFEST + "require = []", "unknown field `require`"),
+        (MANIFEST + "require = []", "unknown field `require`.*requires and changes"),
         (MANIFEST + "requires = ['--index-url x']", "Expected package name"),
         (MANIFEST + "[", r"plugin\.toml: "),
     ],
@@ -35,6 +35,11 @@ def test_a_wrong_manifest_is_refused_in_one_line(tmp_path, text, cause):
     with pytest.raises(PackageError, match=cause) as caught:
         read_package(write(tmp_path, text))
     assert "\n" not in str(caught.value)
+
+
+def test_a_file_in_place_of_the_folder_is_explained(tmp_path):
+    with pytest.raises(PackageError, match="name the plugin's folder"):
+        read_package(write(tmp_path) / "plugin.toml")
 
 
 def test_what_is_unmet_is_refused_with_the_command_that_meets_it(tmp_path):

@@ -60,7 +60,10 @@ def test_owners_choose_feeds_in_chat():
     host.serve(LINK, PAGE)
     with pytest.raises(PermissionError):
         host.command("fulltext on example", rights=Rights.OPERATOR)
-    assert host.command("fulltext on Example", rights=Rights.OWNER)[0].endswith(": Example.")
+    [answer] = host.command("fulltext on Example", rights=Rights.OWNER)
+    assert answer.endswith(
+        ": Example. But no feed called Example has any items; is the name right?"
+    )
     assert host.store([Item(link=LINK)])[0].content
     assert host.command("fulltext off example", rights=Rights.OWNER)[0].endswith(": no feed.")
     assert not host.store([Item(link=LINK)])[0].content

@@ -73,7 +73,7 @@ def test_a_flag_guards_its_cell_and_shows_only_its_row():
     mine = names(board(host).mines[:1])
     heading, row = host.command(f"flag {mine}")
     assert "flags: 1" in heading and "！" in row
-    assert host.command(f"dig {mine}") == ["Nothing opened: that is flagged, or open already."]
+    assert host.command(f"dig {mine}") == ["nothing opened: that is flagged, or open already."]
     assert "flags: 0" in host.command(f"flag {mine}")[0]
 
 
@@ -91,13 +91,13 @@ def test_cells_may_be_typed_in_several_ways_and_mistakes_change_nothing():
     host.command("mines")
     assert "flags: 3" in host.command("flag A1, 2b c3")[0]
     for text in ("", "k1", "a0", "a6", "d4 nonsense", "a"):
-        assert host.command(f"flag {text}") == ["Name cells by column and row, from A1 to J5."]
+        assert host.command(f"flag {text}") == ["name cells by column and row, from A1 to J5."]
     assert board(host).flags == [0, 11, 22]
 
 
 def test_a_bystander_cannot_wipe_a_game_and_rooms_have_their_own():
     host = begun()
     assert "under way" in host.command("mines hard", sender="eve")[0]
-    assert "Only its players" in host.command("mines stop", sender="eve")[0]
+    assert "only its players" in host.command("mines stop", sender="eve")[0]
     assert "no game" in host.command("dig a1", room="test/#other")[0]
     assert "over" in host.command("mines stop", sender="eve", rights=Rights.OPERATOR)[0]

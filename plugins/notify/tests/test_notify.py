@@ -1,6 +1,8 @@
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest import mock
 
 import pytest
 
@@ -17,7 +19,7 @@ class Hook(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hook():
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+    with HTTPServer(("127.0.0.1", 0), Hook) as server, mock.patch.dict(os.environ):
         server.taken, server.status = [], 200
         url = f"json://127.0.0.1:{server.server_port}/s3cret"
         server.host = FakeHost(__file__, {"destinations": {"Ops": url}})
