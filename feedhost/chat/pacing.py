@@ -1,6 +1,7 @@
 """When to send, whose turn it is, and when to try again. The time is always passed in."""
 
 from collections import deque
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -86,6 +87,15 @@ class SendQueue:
             waiting.remove(outgoing)
             if not waiting:
                 del turns[outgoing.target]
+
+    def withdraw(self, is_gone: Callable[[str], bool]) -> list[Outgoing]:
+        """Remove and return what is waiting for these targets."""
+        return [
+            outgoing
+            for turns in (self._replies, self._announcements)
+            for target in list(filter(is_gone, turns))
+            for outgoing in turns.pop(target)
+        ]
 
     def _turns(self, outgoing: Outgoing) -> dict[str, deque[Outgoing]]:
         return self._replies if outgoing.reply else self._announcements

@@ -1,5 +1,11 @@
-"""The commands that need nothing but the core."""
+"""feedhost's own commands, in the order that `help` lists them."""
 
-from feedhost.commands import feeds, reading, rooms
+from feedhost.commands import feeds, login, plugins, reading, rooms
 
-COMMANDS = (*reading.COMMANDS, *feeds.COMMANDS, *rooms.COMMANDS)
+COMMANDS = (
+    *reading.COMMANDS,
+    *login.COMMANDS,
+    *feeds.COMMANDS,
+    *rooms.COMMANDS,
+    *plugins.COMMANDS,
+)

@@ -47,8 +47,7 @@ class Dispatcher:
 
     def heard(self, message: Message) -> None:
         name, text, addressed = self._split(message)
-        commands = self._commands() if name else {}
-        if name not in commands:
+        if name not in self._own and name not in self._core.plugins.commands:
             self._core.plugins.heard(message)
             # In a room it may be meant for another bot, or be talk about us.
             if not (name and addressed):
@@ -61,11 +60,9 @@ class Dispatcher:
             warning = f"{message.nick}: slow down, please; I will listen again in a moment."
             Deferred.fromCoroutine(self._send(message, [Line.of(warning)]))
         elif verdict is Verdict.OBEY:
-            self._take_turn(origin, message, name, text, commands)
+            self._take_turn(origin, message, name, text)
 
-    def _take_turn(
-        self, origin: str, message: Message, name: str, text: str, commands: dict[str, Command]
-    ) -> None:
+    def _take_turn(self, origin: str, message: Message, name: str, text: str) -> None:
         before = self._turns.get(origin)
         turn = self._turns[origin] = Deferred()
 
@@ -80,7 +77,7 @@ class Dispatcher:
                 await before
             patience = 86400 if message.network == CONSOLE else PATIENCE_SECONDS
             impatience = self._core.reactor.callLater(patience, end_turn)
-            reply = await self._answer(message, name, text, commands)
+            reply = await self._answer(message, name, text)
             if impatience.active():
                 impatience.cancel()
             lines = [reply] if isinstance(reply, str | Line) else reply
@@ -123,9 +120,8 @@ class Dispatcher:
         }
         return self._own | theirs
 
-    async def _answer(
-        self, message: Message, name: str, text: str, commands: dict[str, Command]
-    ) -> Reply:
+    async def _answer(self, message: Message, name: str, text: str) -> Reply:
+        commands = self._commands()  # as they are now: the last command may have installed one
         private = message.room in (None, CONSOLE)
         prefix = "" if private else self._core.networks.prefix(message.network)
         if name not in commands:

@@ -216,6 +216,10 @@ class Networks:
                 wanted[room.room] = room.key or wanted.get(room.room)
             elif room.joined is False and room.room in wanted:
                 del wanted[room.room]
+                if not self._wanted or room.room in self._wanted:
+                    log.info(
+                        "%s: parted by an owner, until one says: join %s", room.room, room.room
+                    )
         self._wanted = wanted
         for full_name in self._joined.keys() - wanted.keys():
             network, _, name = full_name.partition("/")

@@ -6,9 +6,8 @@ from typing import TypeVar
 from twisted.internet.task import deferLater
 
 from feedhost.actions.core import Core
-from feedhost.commands import feeds, plugins, reading, rooms
+from feedhost.commands import builtin
 from feedhost.model import FeedhostError
-from feedhost.service.website import Website
 from feedhost.store import installs, locks
 from feedhost.updates import limits
 
@@ -17,8 +16,7 @@ T = TypeVar("T")
 
 def reserve_commands(core: Core) -> None:
     """Refuse here, too, a plugin that takes the name of one of the daemon's commands."""
-    own = (*reading.COMMANDS, *feeds.COMMANDS, *rooms.COMMANDS, *plugins.COMMANDS)
-    core.plugins.reserved_commands = {each.name for each in (*own, *Website(core).commands)}
+    core.plugins.reserved_commands = {each.name for each in builtin.COMMANDS}
 
 
 async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:

@@ -12,7 +12,7 @@ from twisted.internet.defer import CancelledError, Deferred, DeferredLock, First
 
 from feedhost import __version__
 from feedhost.actions.core import Core
-from feedhost.commands import feeds, reading, rooms
+from feedhost.commands import builtin
 from feedhost.commands.dispatch import Dispatcher
 from feedhost.config import Config
 from feedhost.config.home import Home
@@ -78,9 +78,7 @@ class Daemon:
         core.store.listen()
         await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)
-        commands = [*reading.COMMANDS, *feeds.COMMANDS, *rooms.COMMANDS]
-        dispatcher = Dispatcher(core, [*commands, *self._website.commands, *self._keeper.commands])
-        networks.on_message = dispatcher.heard
+        networks.on_message = Dispatcher(core, builtin.COMMANDS).heard
         networks.on_room_ready = self._couriers.wake
 
         stack.push_async_callback(self._leave_chat)

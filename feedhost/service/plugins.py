@@ -5,7 +5,6 @@ from contextlib import suppress
 from twisted.internet.defer import CancelledError, Deferred
 
 from feedhost.actions.core import Core
-from feedhost.commands.table import Command
 from feedhost.store import installs
 from feedhost.store.job import Job
 from feedhost.store.signals import Topic
@@ -21,9 +20,6 @@ async def load_plugins(core: Core) -> None:
 
 class PluginKeeper:
     def __init__(self, core: Core) -> None:
-        from feedhost.commands.plugins import COMMANDS  # Commands that only load need none of it.
-
-        self.commands: list[Command] = [*COMMANDS]
         self._core = core
         self._following = Job(core.reactor, "following plugin changes", self._follow)
         self._checking = Job(core.reactor, "checking for plugin updates", self._check)

@@ -19,7 +19,6 @@ from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError
 from feedhost.net.urls import feed_url, host_of, redact
 from feedhost.store import feeds, subscriptions
-from feedhost.store import rooms as stored
 from feedhost.store.rooms import CONSOLE
 
 log = logging.getLogger(__name__)
@@ -60,8 +59,6 @@ class Shortcuts(Struct, frozen=True):
 
 async def follow(core: Core, room: str, address: str) -> None:
     """Subscribe, waiting out a server that is down. A page with no one feed is an error."""
-    if (await core.store.read(stored.get, room)).joined is False:
-        log.warning("an owner parted %s, so its items wait until one says: join %s", room, room)
     wait, host = 1.0, host_of(feed_url(address))
     while True:
         try:

@@ -9,7 +9,6 @@ from twisted.internet.protocol import Factory
 
 from feedhost.actions import accounts
 from feedhost.actions.core import Core
-from feedhost.commands import login
 from feedhost.config.load import split_address
 from feedhost.store import users
 
@@ -25,7 +24,6 @@ class Website(Factory):
     noisy = False
 
     def __init__(self, core: Core) -> None:
-        self.commands = login.COMMANDS
         self._core = core
         self._port: Any = None
         self._listening_at = ""

@@ -197,3 +197,15 @@ def test_hostile_input_breaks_nothing(lines, welcome):
     for event in peer.all(Write):
         assert re.fullmatch(rb"[^\0\r\n]{1,510}\r\n", event.data)
     assert all(message.rights < Rights.OWNER for message in peer.all(Message))
+
+
+@pytest.mark.parametrize("leaving", ["QUIT :bye", "NICK other"])
+def test_a_private_line_does_not_go_to_the_next_holder_of_a_nick(leaving):
+    peer = Peer()
+    peer.queue("#a", "in flight")
+    peer.tell()
+    peer.queue("Alice", "secret", reply=True)
+    peer.tell(f":alice!u@h {leaving}")
+    (settled,) = peer.all(Settled)
+    assert (settled.outgoing.target, str(settled.error)) == ("Alice", "alice has gone")
+    assert not peer.session.queue

@@ -84,7 +84,7 @@ def test_add_joins_a_room_on_a_network_of_the_command_line_and_one_that_was_part
         alice.wait_to_hear("Leaving")
         daemon.stop()
         daemon = fh.start(*options, "--feed", blog.url)
-        daemon.wait_for_log("an owner parted localhost/#news")
+        daemon.wait_for_log("localhost/#news: parted by an owner")
         wait_for(lambda: "#other: 1 feed" in fh("status"), "the other room in status")
         fh("import", "-", "--to", "localhost/#news", input=blog.url)
         daemon.wait_for_log("#news: joined")
@@ -152,3 +152,11 @@ def test_the_console_outlasts_the_background_and_ctrl_d(fh, blog, tmp_path):
         shell.wait()
         os.close(keyboard)
         os.close(terminal)
+
+
+def test_a_piped_command_sees_the_plugin_that_the_one_before_installed(fh):
+    daemon = fh.start()
+    daemon.type("plugin install minesweeper\nhelp\nmines")
+    assert "mines" in daemon.wait_for_line("Commands: ").split(". ")[0].split()
+    wait_for(lambda: len(daemon.lines) > 2, "the game")
+    assert "no such command" not in daemon.lines[2]

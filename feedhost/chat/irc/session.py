@@ -184,6 +184,9 @@ class IrcSession(Session[Channel]):
         self._regain_at = math.inf if content else self._clock() + regain_in
 
     def _nick_freed(self, nick: str) -> None:
+        # What was meant for its holder, such as a login link, must not reach the next one.
+        for outgoing in self.queue.withdraw(lambda target: self._roster.same(target, nick)):
+            self._emit(Settled(outgoing, Refused(f"{nick} has gone")))
         if self._regain_at < math.inf and self._roster.same(nick, self.settings.nick):
             self._regain_at = 0.0
 
