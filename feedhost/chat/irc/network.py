@@ -163,7 +163,7 @@ class _Link(LineOnlyReceiver):
         self._network.link_made(self)
 
     def dataReceived(self, data: bytes) -> None:
-        super().dataReceived(data)
+        LineOnlyReceiver.dataReceived(self, data)
         # A server that waits for our ACK of a PONG would hold the next line back for 40 ms.
         if hasattr(socket, "TCP_QUICKACK") and self._raw.fileno() >= 0:
             self._raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
