@@ -1,7 +1,6 @@
 """Undoing Content-Encoding, within the limit on a body's size."""
 
 from isal import isal_zlib as zlib  # inflates in less than half the time
-from isal.igzip_lib import IsalError
 
 from feedhost.net import limits
 from feedhost.net.exchange import FetchError
@@ -41,7 +40,7 @@ def _inflate(data: bytes, window: int) -> bytes:
                 raise FetchError("the answer was cut short")
             try:
                 pieces.append(inflater.decompress(step, room + 1))
-            except IsalError:
+            except zlib.error:  # type: ignore[misc]  # its stub declares an instance
                 raise FetchError("the answer's compression is damaged") from None
             room -= len(pieces[-1])
             if room < 0:
