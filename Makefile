@@ -8,7 +8,7 @@ run: $(BIN)/.runs compiled
 	@exec $(BIN)/feedhost run $(if $(JOIN),--join '$(value JOIN)') $(if $(FEED),--feed '$(value FEED)') $(value ARGS)
 
 test: $(BIN)/.tests compiled servers
-	$(BIN)/pytest -n auto $(value ARGS)
+	$(BIN)/pytest -n 4 $(value ARGS)
 
 soak: $(BIN)/.tests compiled servers
 	FEEDHOST_SOAK=1 $(BIN)/pytest -k soak --timeout 3600 -s $(value ARGS)

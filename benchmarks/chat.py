@@ -144,8 +144,11 @@ def under_load(bench):
         time.sleep(2)
         alone("Idle memory after a restart", megabytes(daemon.process.pid), "MB", most=100)
         words = [word for word in bench.farm.words()[:400] if word.isascii()][::8]
-        searches = [ears.answer_time(f"!search {word}", "other result") for word in words]
-        alone("`search` in a channel, 1,000 feeds, p95", percentile(searches, 0.95))
+        searches = []
+        for word in words:
+            searches.append(ears.answer_time(f"!search {word}"))
+            ears.when("other result")
+        alone("`search` in a channel, 1,000 feeds, first line, p95", percentile(searches, 0.95))
 
 
 def watches(bench):

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 # More would only wait for the database's one writer.
 WORKERS = min(os.cpu_count() or 1, 3)
 IDLE_SECONDS = 5
+CROWDED_BYTES = 2_000_000  # less is parsed sooner than another process could start
 PIPE_BYTES = 512 * 1024  # most documents then cross in one write
 # A process keeps the memory that a large document took, so it is replaced after one.
 LARGE_BYTES = 4_000_000
@@ -60,7 +61,8 @@ class Parsers:
         self._threads = ThreadPool(0, WORKERS, "parser")
         self._threads.start()
         self._idle_timer: Any = None
-        self._crowded_at = 0.0  # when more than one process was last needed
+        self._waiting_bytes = 0
+        self._crowded_at = float("-inf")  # when more than one process was last needed
 
     def warm_up(self) -> None:
         """Have one process ready, so that a document which is expected does not wait for it."""
@@ -68,17 +70,25 @@ class Parsers:
         self._end_when_idle()
 
     async def read(self, task: Task) -> Reading | Unreadable:
-        if self._threads.working:
+        self._waiting_bytes += len(task.body)
+        if self._waiting_bytes > CROWDED_BYTES:
             self._crowded_at = time.monotonic()
-        result = await deferToThreadPool(self._reactor, self._threads, self._read, task)
-        self._end_when_idle()
-        return result
+        self._threads.max = WORKERS if self._is_crowded else 1
+        try:
+            return await deferToThreadPool(self._reactor, self._threads, self._read, task)
+        finally:
+            self._waiting_bytes -= len(task.body)
+            self._end_when_idle()
 
     def close(self) -> None:
         if self._idle_timer and self._idle_timer.active():
             self._idle_timer.cancel()
         self._threads.stop()
         self._end_idle()
+
+    @property
+    def _is_crowded(self) -> bool:
+        return time.monotonic() - self._crowded_at < IDLE_SECONDS
 
     def _read(self, task: Task) -> Reading | Unreadable:
         # An idle process may have been killed, so one death does not condemn the document.
@@ -104,7 +114,7 @@ class Parsers:
 
     def _keep_one(self) -> None:
         worker = self._take()
-        if time.monotonic() - self._crowded_at > IDLE_SECONDS:
+        if not self._is_crowded:
             self._end_idle()
         self._idle.put(worker)
 

@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 180  # from the request until it is on disk
 BATCH, BATCH_SECONDS = 90, 0.5
-STARTS_PER_TURN = 2  # of the reactor, so that chat is served in between
 LONGEST_WAIT = 60
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 ASKED_CHECK_SECONDS = 0.05
@@ -52,7 +51,7 @@ class Poller:
         self._held: dict[str, float] = {}  # by Retry-After, until that is on disk
         self._store_error: StoreError | None = None
         self._claiming = Job(reactor, "polling", self._claim)
-        self._starting = Job(reactor, "fetching", self._start_some)
+        self._starting = Job(reactor, "fetching", self._start_next)
         self._recording = Job(reactor, "storing", self._record)
         self._renewing = Job(reactor, "renewing leases", self._renew)
 
@@ -126,15 +125,15 @@ class Poller:
             self._fetcher.parsers.warm_up()
         return wait
 
-    async def _start_some(self) -> float | None:
+    async def _start_next(self) -> float | None:
+        """One in each turn of the reactor, so that chat is served in between."""
         if self._store.shared and time.monotonic() - self._renewed_at > feeds.LEASE_SECONDS:
             # We were frozen or cut off, and another machine has these by now.
             self._give_back([f for host in self._queues.hosts for f in self._queues.withdraw(host)])
-        for _ in range(STARTS_PER_TURN):
-            if not self._queues.ready or len(self._running) >= MOST_AT_ONCE:
-                return None
-            feed = self._queues.take()
-            self._running[feed.id] = Deferred.fromCoroutine(self._poll(feed))
+        if not self._queues.ready or len(self._running) >= MOST_AT_ONCE:
+            return None
+        feed = self._queues.take()
+        self._running[feed.id] = Deferred.fromCoroutine(self._poll(feed))
         return 0
 
     async def _poll(self, feed: Feed) -> None:

@@ -46,7 +46,7 @@ class Fts5:
             required.append(_group(_feed_word(each).decode() for each in feed_ids))
         expression = f"({' AND '.join(required)})" + (f" NOT {_any(unwanted)}" if unwanted else "")
         return (
-            select(items.c.id, items.c.date)
+            select(_words.c.rowid.label("id"), items.c.date)
             # The sum keeps the planner from walking `items` and asking the index row by row.
             .join_from(_words, items, items.c.id == _words.c.rowid + 0)
             .where(_words.c.words.match(expression))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Select, false, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, false, func, or_, select
 
 from feedhost.query.matching import names_feed
 from feedhost.query.syntax import FromFeed, Phrase, Query, Since, Term
@@ -14,6 +14,8 @@ from feedhost.store.schema.feeds import items
 
 # Only this many of the last stored matches are ordered, so that a common word stays quick.
 WINDOW = 2000
+# Looking for common words in titles alone reads all their postings, so it goes back this far.
+RANKED_ITEMS = 100_000
 
 
 def search(
@@ -37,14 +39,17 @@ def search(
         visible = subscriptions.feed_ids(conn, room)
         feed_ids = visible if feed_ids is None else visible & set(feed_ids)
 
-    def newest(query: Query) -> list[int]:
+    def newest(query: Query, recent: bool = False) -> list[int]:
         matches = _matches(conn, query, room, feed_ids).where(*where)
+        if recent:
+            last = conn.scalar(select(func.max(items.c.id))) or 0
+            matches = matches.where(matches.selected_columns.id > last - RANKED_ITEMS)
         window = matches.limit(max(limit, WINDOW)).subquery()
         in_order = select(window.c.id).order_by(window.c.date.desc(), window.c.id.desc())
         return list(conn.scalars(in_order.limit(limit)))
 
     titled = tuple(tuple(map(_in_title, clause)) for clause in query)
-    best = newest(titled) if by_relevance and titled != query else []
+    best = newest(titled, recent=True) if by_relevance and titled != query else []
     if len(best) < limit:
         best = list(dict.fromkeys(best + newest(query)))
     return best[:limit]
