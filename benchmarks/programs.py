@@ -67,7 +67,7 @@ class Reader(Program):
         if ca_file:  # beside the roots that it trusts by default, as for feedhost
             usual = subprocess.check_output([PEERS / "python", "-m", "certifi"], text=True).strip()
             (self.folder / "roots").write_text(Path(usual).read_text() + ca_file.read_text())
-            self.env = {"REQUESTS_CA_BUNDLE": str(self.folder / "roots")}
+            self.env = {"ROOTS": str(self.folder / "roots")}
 
     def cold(self):
         return run(*self.program, "import", self.list, env=self.env)

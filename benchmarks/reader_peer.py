@@ -1,10 +1,16 @@
 """lemon24's reader, with search on. It runs in the peers' environment: DATABASE ACTION ..."""
 
+import os
 import sys
 from itertools import islice
 from pathlib import Path
 
 from reader import make_reader
+
+if roots := os.environ.get("ROOTS"):  # it has no setting for them
+    import requests.adapters
+
+    requests.adapters.DEFAULT_CA_BUNDLE_PATH = roots
 
 database, action, *rest = sys.argv[1:]
 reader = make_reader(database, search_enabled=True)
