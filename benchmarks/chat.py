@@ -95,7 +95,9 @@ def beside_limnoria(bench):
             wait_for(lambda: "feedhost" not in room.alice.present("#news"), "it to leave")
             starts.append(_joining(room, "feedhost", lambda: ours.fh.start(wait=False)))
         reply = statistics.median(ears.answer_time("!help latest") for _ in range(100))
-        latest = statistics.median(ears.answer_time("!latest town 1") for _ in range(100))
+        latest = statistics.median(
+            ears.answer_time("!latest town 1", "town.example") for _ in range(100)
+        )
         announce = _announcing(web, blog, ears)
         ours.fh.close()
 
@@ -111,7 +113,11 @@ def beside_limnoria(bench):
             alone("The same", statistics.median(starts), most=1)
             theirs = statistics.median(ears.answer_time("%help rss") for _ in range(20))
             versus("`help` in a channel", reply, "Limnoria", theirs)
-            theirs = statistics.median(ears.answer_time("%rss town 1") for _ in range(20))
+            time.sleep(11)  # it fetches nothing in its first ten seconds
+            ears.answer_time("%rss town 1", "town.example")
+            theirs = statistics.median(
+                ears.answer_time("%rss town 1", "town.example") for _ in range(20)
+            )
             versus("`latest` in a channel", latest, "Limnoria", theirs)
             versus(
                 "A feed's response to its line", announce, "Limnoria", _announcing(web, blog, ears)

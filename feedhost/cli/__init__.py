@@ -27,7 +27,7 @@ def feedhost(context: click.Context, home: Path | None) -> None:
 
     \b
     Start with:
-      feedhost run --join 'ircs://irc.libera.chat/#room' --feed https://lwn.net/
+      feedhost run --join 'ircs://irc.libera.chat/#room' --feed https://lwn.net/headlines/rss
     """
     context.obj = home
 
