@@ -42,7 +42,7 @@ def read(task: Task) -> Reading | Unreadable:
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.nice(5)  # chat and the database's one writer go first
+    os.nice(10)  # chat and the database's one writer go first
     gc.set_threshold(20_000)
     read(Task(b"<rss/>", "http://localhost/", None, frozenset()))  # imports, ahead of need
     gc.freeze()
