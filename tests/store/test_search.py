@@ -140,3 +140,9 @@ def test_a_filter_and_a_search_give_the_same_verdict(conn):
 
     compare()
     assert verdicts == {True, False}
+
+
+def test_a_title_too_old_to_rank_first_is_still_found(conn, monkeypatch):
+    monkeypatch.setattr("feedhost.store.search.RANKED_ITEMS", 1)
+    ids = store(conn, subscribe(conn).feed_id, [SHELF[3], SHELF[0]])
+    assert find(conn, "brown", by_relevance=True) == ids[::-1]
