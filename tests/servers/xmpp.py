@@ -198,6 +198,7 @@ class XmppUser(ChatUser):
         self._set_role(room, nick, "none")
 
     def ban(self, room, nick):
+        self.sync()  # their presence may still be on its way to us
         self._banned = self._occupants[room, nick].partition("/")[0]
         self._manage(room, "admin", f"<item jid='{self._banned}' affiliation='outcast'/>")
 
