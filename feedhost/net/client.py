@@ -10,6 +10,7 @@ from twisted.internet.defer import CancelledError, Deferred, DeferredSemaphore
 from feedhost.config.settings import FetchSettings
 from feedhost.model import FeedhostError
 from feedhost.net import limits
+from feedhost.net.compression import gunzip
 from feedhost.net.dial import Dialler
 from feedhost.net.exchange import Answer, FetchError, Request, Response
 from feedhost.net.gemini import GeminiConnection
@@ -53,6 +54,8 @@ class Client:
                 seconds_left -= max(self._reactor.seconds() - began, 0)
             finally:
                 self._end_turn(host)
+            if request.gunzip and answer.status < 300:
+                answer = answer._replace(body=gunzip(answer.body))
             if response := journey.advance(answer):
                 return response
 

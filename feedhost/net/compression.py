@@ -30,6 +30,11 @@ def decode(body: bytes, content_encoding: str) -> bytes:
     return body
 
 
+def gunzip(data: bytes) -> bytes:
+    """What a gzip file holds, within the limit, or FetchError. Other bytes come back unchanged."""
+    return decode(data, "gzip") if data.startswith(_GZIP) else data
+
+
 def _inflate(data: bytes, window: int) -> bytes:
     pieces, room, position = [], limits.MAX_BODY, 0
     for _ in range(limits.MAX_GZIP_MEMBERS):

@@ -7,7 +7,7 @@ from twisted.internet.error import ConnectError, NoRouteError
 
 from feedhost.config.settings import FetchSettings
 from feedhost.net import limits
-from feedhost.net.exchange import FetchError
+from feedhost.net.exchange import FetchError, Unreachable
 from feedhost.net.guard import Guard, is_local_name
 from feedhost.net.journey import basic_auth
 from feedhost.net.names import Resolver, UnknownName
@@ -83,4 +83,4 @@ class Dialler:
                     cause = why_not_connected(failure)
             else:
                 return wire
-        raise FetchError(f"could not connect to {name}: {cause}")
+        raise Unreachable(f"could not connect to {name}: {cause}")

@@ -22,6 +22,10 @@ class FetchError(FeedhostError):
     """No whole answer came. The message is the cause, and holds no secret."""
 
 
+class Unreachable(FetchError):
+    """No connection could be made, or the server does not speak TLS on that port."""
+
+
 class Request(Struct, frozen=True):
     url: str
     headers: tuple[tuple[str, str], ...] = ()  # sent to the URL's own origin only
@@ -30,6 +34,7 @@ class Request(Struct, frozen=True):
     trusted: bool = False  # an operator named the URL, so its own origin may be private
     method: str = "GET"
     body: bytes | None = None
+    gunzip: bool = False  # a body that is a gzip file is unpacked, whatever the headers say
 
     def __repr__(self) -> str:
         return f"<Request {self.method} {redact(self.url)}>"

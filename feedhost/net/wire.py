@@ -14,7 +14,7 @@ from twisted.python.failure import Failure
 
 from feedhost.model import FeedhostError
 from feedhost.net import limits
-from feedhost.net.exchange import FetchError, Response
+from feedhost.net.exchange import FetchError, Response, Unreachable
 
 _STATUS = re.compile(rb"HTTP/1\.\d (\d{3})")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
@@ -136,7 +136,7 @@ def why_lost(reason: BaseException | None, answered: bool) -> FetchError:
         details = reason.args[0] if reason.args and isinstance(reason.args[0], list) else []
         detail = details[0][-1] if details else "no reason given"
         if detail in ("wrong version number", "packet length too long"):
-            return FetchError("the server does not speak TLS on this port")
+            return Unreachable("the server does not speak TLS on this port")
         return FetchError(f"the TLS handshake failed: {detail}")
     if answered:
         return FetchError("the answer was cut short")

@@ -153,6 +153,7 @@ def request_for(feed: Feed, conditional: bool = False) -> Request:
         feed.etag if conditional else None,
         feed.last_modified if conditional else None,
         feed.trusted,
+        gunzip=True,
     )
 
 

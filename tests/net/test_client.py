@@ -6,7 +6,7 @@ from pytest_twisted import ensureDeferred
 
 from feedhost import __version__
 from feedhost.net import limits
-from feedhost.net.exchange import FetchError, Request
+from feedhost.net.exchange import FetchError, Request, Unreachable
 from tests.servers.process import free_port
 from tests.servers.web import WebServer
 
@@ -76,6 +76,14 @@ async def test_broken_answers_name_their_cause(client, either, raw, cause):
 
 
 @ensureDeferred
+async def test_a_gzip_file_is_unpacked_only_on_request(client, web):
+    packed = gzip.compress(b"news")
+    url = web.serve("/feed.xml.gz", packed)
+    assert (await client.fetch(Request(url, gunzip=True))).body == b"news"
+    assert (await client.fetch(Request(url))).body == packed
+
+
+@ensureDeferred
 async def test_an_endless_body_is_dropped(client, web, until):
     def endless(visit):
         visit.begin()
@@ -99,7 +107,7 @@ async def test_failures_to_connect(client):
     with pytest.raises(FetchError, match=r"^the name nowhere\.test was not found$"):
         await client.fetch(Request("http://al:hunter2@nowhere.test/?key=hunter2"))
     with pytest.raises(
-        FetchError, match=r"^could not connect to 127.0.0.1:\d+: connection refused$"
+        Unreachable, match=r"^could not connect to 127.0.0.1:\d+: connection refused$"
     ):
         await client.fetch(Request(f"http://al:hunter2@127.0.0.1:{free_port()}/"))
 

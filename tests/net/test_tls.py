@@ -9,7 +9,7 @@ from twisted.internet.endpoints import TCP4ClientEndpoint, wrapClientTLS
 from twisted.web.client import Agent
 
 from feedhost.model import FeedhostError
-from feedhost.net.exchange import FetchError, Request
+from feedhost.net.exchange import FetchError, Request, Unreachable
 from feedhost.net.tls import Trust
 from tests.servers.web import Visit, WebServer
 
@@ -70,7 +70,7 @@ async def test_the_systems_roots_hold_beside_ca_file(
 @ensureDeferred
 async def test_a_port_without_tls(client, web, monkeypatch):
     monkeypatch.setattr(Visit, "handle", lambda visit: visit.raw(b"HTTP/1.1 400 No\r\n\r\n"))
-    with pytest.raises(FetchError, match="does not speak TLS"):
+    with pytest.raises(Unreachable, match="does not speak TLS"):
         await client.fetch(Request(web.url().replace("http", "https")))
 
 
