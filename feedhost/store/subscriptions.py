@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from feedhost.store.rooms import is_spoken_to
 from feedhost.store.rows import columns
@@ -24,15 +24,23 @@ class Subscription(Struct, frozen=True, gc=False):
     edits: bool
     notice: bool
     digest: str | None
-    # The feed's own:
-    url: str
+    other_folders: str | None
+    private: bool | None
+    # The room's own if its list gave them, or else the feed's:
     title: str | None
     site: str | None
+    # The feed's:
+    url: str
     error: str | None
 
 
+_OVERRIDDEN = ("title", "site")
 _ALL = (
-    select(*columns(subscriptions, Subscription), *feeds.c["url", "title", "site", "error"])
+    select(
+        *(each for each in columns(subscriptions, Subscription) if each.name not in _OVERRIDDEN),
+        *(func.coalesce(subscriptions.c[name], feeds.c[name]) for name in _OVERRIDDEN),
+        *feeds.c["url", "error"],
+    )
     .join_from(subscriptions, feeds)
     .order_by(subscriptions.c.name, subscriptions.c.room)
 )

@@ -12,7 +12,7 @@ from feedhost.store.transactions import Transactions
 
 log = logging.getLogger(__name__)
 
-FORMAT = "0001"
+FORMAT = "0002"
 
 # Alembic's own table. Reading it here spares each start the import of Alembic.
 version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))

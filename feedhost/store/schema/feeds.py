@@ -1,6 +1,6 @@
 """Feeds and their items. Times are Unix seconds."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text
 
 from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
 
@@ -8,8 +8,8 @@ feeds = Table(
     "feeds",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("key", Text, nullable=False, unique=True),  # of the first URL and the headers
-    Column("url", Text, nullable=False),
+    Column("key", Text, nullable=False, index=True),  # of the first URL and the headers
+    Column("url", Text, nullable=False, index=True),
     Column("host", Text, nullable=False),
     Column("headers", Text, nullable=False),  # "Name: value" lines
     flag("trusted"),  # the operator named it, so it may be at a private address
@@ -38,15 +38,37 @@ feeds = Table(
     Column("orphaned_at", Double),  # when its last subscription went
     Column("node", Text),  # the process that is fetching it
     Column("leased_until", Double, index=True),
+    flag("moved"),  # it has been at another address, which a newcomer may not know
+    Column("internal", Boolean),  # it was read from a private address; NULL if not known yet
+    flag("private"),  # somebody said that its whole address is secret
+    flag("live"),  # a chat room hears its items as they come
+    flag("revalidates", default=True),  # its server answers 304 when nothing has changed
+    flag("unconditional"),  # a person asked for the next fetch
+    flag("throttled"),  # its last failure was a 429
+    flag("hung"),  # its last fetch timed out
+    tally("version"),  # rises with each write of what it lists
+    Column("unannounced", Text),  # ids of the news in a large poll that is only partly stored
     sqlite_autoincrement=True,
 )
 
-# Hosts that sent Retry-After.
+# Other addresses that a feed was read from. Its items may repeat their secrets.
+past_addresses = Table(
+    "past_addresses",
+    metadata,
+    Column("id", Id, primary_key=True),
+    owned_by("feed_id", "feeds", index=True),
+    Column("url", Text, nullable=False),
+    Column("headers", Text, nullable=False),
+)
+
+# Hosts that asked us to wait or to slow down.
 holds = Table(
     "holds",
     metadata,
     Column("host", Text, primary_key=True),
     Column("until", Double, nullable=False),
+    Column("cause", Text, nullable=False, server_default="retry-after"),
+    Column("pace", Double),  # seconds between requests
 )
 
 items = Table(

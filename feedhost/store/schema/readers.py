@@ -22,6 +22,13 @@ users = Table(
     sqlite_autoincrement=True,
 )
 
+# Chat identities whose account was removed, and who may not make another.
+removed_identities = Table(
+    "removed_identities",
+    metadata,
+    Column("identity", Text, primary_key=True),
+)
+
 # Tokens are kept as hashes, so that a copy of the database opens no account.
 sessions = Table(
     "sessions",
@@ -97,4 +104,5 @@ mixes = Table(
     flag("public"),
     owned_by("user_id", "users", nullable=True),  # NULL for the operator's
     Column("uid", Text, nullable=False),  # random; by it a mix knows its own items in another's
+    Column("changed_at", Double, nullable=False, server_default="0"),
 )

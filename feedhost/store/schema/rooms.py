@@ -20,9 +20,23 @@ subscriptions = Table(
     flag("edits"),
     flag("notice"),
     Column("digest", Text),
+    Column("title", Text),  # as the room's own list gave it, like `site`
+    Column("site", Text),
+    Column("other_folders", Text),  # one to a line
+    flag("trusted"),  # the operator named the address
+    Column("private", Boolean),  # NULL leaves it to the look of the address
     Unique("room", "name"),
     Unique("room", "feed_id"),
     sqlite_autoincrement=True,
+)
+
+# Who used to follow a feed, and so may come back to it wherever it has moved.
+past_subscriptions = Table(
+    "past_subscriptions",
+    metadata,
+    owned_by("feed_id", "feeds", primary_key=True),
+    Column("room", Text, primary_key=True, index=True),
+    Column("private", Boolean),
 )
 
 rooms = Table(
