@@ -7,10 +7,13 @@ from sqlalchemy import Connection
 
 from feedhost.actions.naming import one_named
 from feedhost.model import Item
-from feedhost.query.syntax import parse_search
+from feedhost.query.syntax import check_search_size, parse_search
 from feedhost.store import items, subscriptions
 from feedhost.store.search import search as search_store
 from feedhost.store.subscriptions import Subscription
+from feedhost.store.time_limit import TimeLimit
+
+SEARCH_SECONDS = 3
 
 
 class Hit(Struct, frozen=True):
@@ -18,10 +21,32 @@ class Hit(Struct, frozen=True):
     source: Subscription
 
 
-def search(conn: Connection, room: str | None, text: str, limit: int) -> list[int]:
-    """Item ids, those that match in their title first. None looks in every room's feeds."""
-    followed = subscriptions.feed_ids(conn, None) if room is None else None
-    return search_store(conn, parse_search(text), room, limit, by_relevance=True, feed_ids=followed)
+def search(
+    conn: Connection,
+    room: str | None,
+    text: str,
+    limit: int,
+    *,
+    by_relevance: bool = True,
+    flagged_by: int | None = None,
+    seconds: float | None = None,
+) -> list[int]:
+    """Item ids, within the limits of size and time. None looks in every room's feeds.
+
+    In the daemon, run this through `Store.search`.
+    """
+    query = parse_search(text)
+    check_search_size(query)
+    return search_store(
+        conn,
+        query,
+        room,
+        limit,
+        by_relevance=by_relevance,
+        feed_ids=subscriptions.feed_ids(conn, None) if room is None else None,
+        flagged_by=flagged_by,
+        time_limit=TimeLimit(seconds or SEARCH_SECONDS),
+    )
 
 
 def hits(conn: Connection, room: str | None, ids: Sequence[int]) -> list[Hit]:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from feedhost.actions import lists
 from feedhost.actions.naming import make_up_name
 from feedhost.model import FeedhostError
-from feedhost.query.syntax import Regex, parse_filter
+from feedhost.query.syntax import check_mix_query
 from feedhost.store import feeds, mixes, subscriptions
 from feedhost.store.mixes import Mix
 
@@ -19,7 +19,8 @@ MAX_FEEDS = 1000
 MAX_CAP = 500
 
 
-def checked(mix: Mix) -> Mix:
+def checked(mix: Mix, stored_query: str | None = None) -> Mix:
+    """A query that was accepted once does not stand in the way of other changes."""
     name, title = mix.name.strip().lower(), " ".join(mix.title.split())
     if not re.fullmatch(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_NAME_LENGTH - 1}}}", name):
         raise FeedhostError(
@@ -31,14 +32,15 @@ def checked(mix: Mix) -> Mix:
     if not 1 <= mix.cap <= MAX_CAP:
         raise FeedhostError(f"the most items from one feed is a number from 1 to {MAX_CAP}")
     query = (mix.query or "").strip() or None
-    if query and any(isinstance(term, Regex) for each in parse_filter(query) for term in each):
-        raise FeedhostError("a mix's query cannot have a /regex/; use words, OR and prefix*")
+    if query and query != stored_query:
+        check_mix_query(query)
     return replace(mix, name=name, title=title or name, query=query)
 
 
 def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mix:
     """Make or change a mix. `names` has the name of each of its feeds, by id."""
-    mix = checked(mix)
+    stored = mixes.get(conn, mix.name)
+    mix = checked(mix, stored.query if stored else None)
     if not 1 <= len(names) <= MAX_FEEDS:
         raise FeedhostError(f"a mix has from 1 to {MAX_FEEDS:,} feeds; choose some")
     mixes.save(conn, mix)

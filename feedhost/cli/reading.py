@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from feedhost.actions.core import Core
     from feedhost.model import Document, FeedhostError
 
+SEARCH_SECONDS = 30  # longer than in the daemon, since nobody waits for their turn here
+
 
 @click.command(context_settings=context.TEXT_FOLLOWS)
 @click.argument("query", nargs=-1, required=True)
@@ -22,15 +24,16 @@ if TYPE_CHECKING:
 def search(query: tuple[str, ...], limit: int, room: str | None, as_json: bool) -> None:
     """Search the stored items.
 
-    A query takes words, "a phrase", prefix*, OR, -not, title:, author:, tag:, feed:, after: and
-    before:.
+    A query takes words, "a phrase", prefix*, OR, -not, (groups), title:, author:, tag:, link:,
+    feed:, after: and before:.
     """
     from feedhost.actions import finding
     from feedhost.config.duration import spell
 
     room = context.room(room)
     with context.transaction() as conn:
-        hits = finding.hits(conn, room, finding.search(conn, room, " ".join(query), limit))
+        ids = finding.search(conn, room, " ".join(query), limit, seconds=SEARCH_SECONDS)
+        hits = finding.hits(conn, room, ids)
     for hit in hits:
         entry = hit.item.entry
         if as_json:

@@ -57,12 +57,13 @@ async def feeds(call: Call) -> Reply:
 
 @command("QUERY")
 async def search(call: Call) -> Reply:
-    """Search this room's feeds. A query takes words, "a phrase", prefix*, OR, -not, title:,
-    author:, tag:, feed:, after: and before:. Example: search "release notes" after:2026-06-01
+    """Search this room's feeds. A query takes words, "a phrase", prefix*, OR, -not, (groups),
+    title:, author:, tag:, link:, feed:, after: and before:. Example: search "new release" after:30d
     """
     (query,) = call.words(1, 1, rest=True)
     talk = call.conversation
-    talk.found = await call.core.store.read(finding.search, call.room, query, MOST_FOUND)
+    askers = f"{call.message.network} {call.message.origin}", call.room
+    talk.found = await call.core.store.search(askers, finding.search, call.room, query, MOST_FOUND)
     talk.room = call.room
     return await _next_page(call) or "Nothing found."
 

@@ -7,7 +7,7 @@ from feedhost.chat.network import Rights
 from feedhost.commands.reading import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
 from feedhost.model import FeedhostError
-from feedhost.query.syntax import advice
+from feedhost.query.syntax import advice, parse_stored
 from feedhost.store import rooms as stored
 from feedhost.store.rooms import CONSOLE
 
@@ -25,7 +25,9 @@ async def watch(call: Call) -> Reply:
     if call.text.lower() in ("", "list"):
         watches = await store.read(stored.watches_in, [call.room])
         listed = [
-            f"{number}: {each.query}" + (f" (for {each.mention})" if each.mention else "")
+            f"{number}: {each.query}"
+            + (f" (for {each.mention})" if each.mention else "")
+            + (f" (needs mending: {why})" if (why := parse_stored(each.query).mistake) else "")
             for number, each in enumerate(watches, 1)
         ]
         return in_lines("Watching ", listed) or f"No watches here. Try {call.prefix}watch QUERY"

@@ -34,6 +34,22 @@ _TOKEN = re.compile(
     r"|(?P<code>[\x02\x1d\x1f\x0f])|(?P<ink>\x03)(?:(?P<color>\d\d?)(?:,\d\d?)?)?"
     r"|(?P<text>\$|[^$\x02\x03\x0f\x1d\x1f]+)"
 )
+# What other template languages do, which this one would print as it is.
+_NAMES = "|".join([*VARIABLES, *ALIASES])
+_MISTAKES = {
+    r"\$\{[^\s{}]*(?![^\s{}]|[^${}]*\})": "{} is never closed; add the }}",
+    r"\$\{(?!\w+\})[^}]*\}?": (
+        "{} cannot be done: only a name goes between the braces, as in ${{title}}"
+    ),
+    rf"\$(?:{_NAMES})(?:[.|][a-z]\w*|\[[-\d:]+\]|:\d+|\{{\d+\}}|\(\d*\))": (
+        "{} cannot be done: a variable is shown whole and unchanged. If the rest is plain text, "
+        "put the name in braces, as in ${{title}}"
+    ),
+    rf"\$\((?:{_NAMES})\)|%\((?:{_NAMES})\)s|(?<!\$)\{{+ ?(?:{_NAMES})\b[^{{}}]*\}}+": (
+        "{} is no variable here: write it as in $title"
+    ),
+}
+_NOT_SYNTAX = re.compile(r"\$\$|://(?:[^\s$]|\$(?!\{))*")  # in an address, $id.html is meant
 
 
 class Part(Struct, frozen=True):
@@ -45,10 +61,20 @@ class Part(Struct, frozen=True):
     color: int | None = None
 
 
-@lru_cache(maxsize=1024)
 def parse_template(template: str) -> tuple[Part, ...]:
+    """For a template as it is typed."""
     if len(template) > MAX_TEMPLATE_LENGTH:
         raise FeedhostError(f"a template can be at most {MAX_TEMPLATE_LENGTH} characters long")
+    syntax = _NOT_SYNTAX.sub(" ", template)
+    for shape, mistake in _MISTAKES.items():
+        if found := re.search(shape, syntax, re.IGNORECASE):
+            raise FeedhostError(mistake.format(found[0][:40]))
+    return parse_stored_template(template)
+
+
+@lru_cache(maxsize=1024)
+def parse_stored_template(template: str) -> tuple[Part, ...]:
+    """For one that was accepted once, perhaps under other rules. Its mistakes are plain text."""
     parts = []
     style = Part()
     for token in _TOKEN.finditer(template):

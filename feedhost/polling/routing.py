@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from feedhost.config.duration import DAY, HOUR
 from feedhost.polling.changes import Arrival
 from feedhost.query.matching import Subject
-from feedhost.query.syntax import parse_filter
+from feedhost.query.syntax import parse_stored
 from feedhost.store import outbox, rooms, subscriptions
 from feedhost.store.outbox import Kind, Row, State
 from feedhost.store.packing import subject_of
@@ -50,8 +50,8 @@ def queue_news(conn: Connection, news: Sequence[News], now: float) -> None:
             if arrival.item_id is not None:
                 rows += _edit(conn, follower, arrival.item_id, subject, now)
                 continue
-            watchers = _watchers(watches[follower.room], follower, subject)
-            if not (watchers or _passes(follower, subject)):
+            watchers = _watchers(watches[follower.room], follower, subject, now)
+            if not (watchers or _passes(follower, subject, now)):
                 continue
             story = arrival.story
             if story and tellers.setdefault((follower.room, story), follower.id) != follower.id:
@@ -84,22 +84,24 @@ def _spoken(conn: Connection, feed_ids: set[int]) -> list[Subscription]:
     ]
 
 
-def _passes(follower: Subscription, subject: Subject) -> bool:
+def _passes(follower: Subscription, subject: Subject, now: float) -> bool:
     return follower.announce and (
         not follower.filter
-        or subject.matches(parse_filter(follower.filter), follower.name, follower.title)
+        or subject.matches(parse_stored(follower.filter), follower.name, follower.title, now)
     )
 
 
-def _watchers(watches: list[Watch], follower: Subscription, subject: Subject) -> list[Watch]:
+def _watchers(
+    watches: list[Watch], follower: Subscription, subject: Subject, now: float
+) -> list[Watch]:
     name, title = follower.name, follower.title
-    return [watch for watch in watches if subject.matches(parse_filter(watch.query), name, title)]
+    return [each for each in watches if subject.matches(parse_stored(each.query), name, title, now)]
 
 
 def _edit(
     conn: Connection, follower: Subscription, item_id: int, subject: Subject, now: float
 ) -> Iterator[Row]:
-    if follower.edits and _passes(follower, subject):
+    if follower.edits and _passes(follower, subject, now):
         # A waiting line is written when it is sent, so it will show this edit too.
         waiting, last_edit = outbox.history(conn, follower.id, item_id)
         if not waiting:

@@ -1,45 +1,59 @@
 """Judges one item against a query, as the search index would."""
 
+import time
 from collections.abc import Callable
 from functools import cached_property
 
-from feedhost.query.syntax import FromFeed, Phrase, Query, Regex, Since, Term
-from feedhost.query.words import Words, fold
+from feedhost.model import Entry
+from feedhost.query.links import fold_link
+from feedhost.query.tree import And, FromFeed, Node, Not, Or, Phrase, Query, Regex, Since
+from feedhost.query.words import TEXT_FIELDS, Words, fold
+
+Texts = dict[str, str]  # the unfolded text of each field of `Words`
 
 
 class Subject:
-    """An item made ready for any number of queries.
+    """An item made ready for any number of queries. Only regular expressions need its `texts`."""
 
-    `plain` gives the unfolded text of each field, which only regular expressions need.
-    """
-
-    def __init__(self, words: Words, date: int, plain: Callable[[], dict[str, str]]) -> None:
+    def __init__(self, words: Words, date: int, texts: Callable[[], Texts]) -> None:
         self._words = words
         self._date = date
-        self._read_plain = plain
+        self._read_texts = texts
 
-    def matches(self, query: Query, feed_name: str, feed_title: str | None) -> bool:
-        for clause in query:
-            for term in clause:
-                if self._has(term, feed_name, feed_title) != term.negated:
-                    break
-            else:
-                return False
-        return bool(query)
+    def matches(
+        self, query: Query, feed_name: str, feed_title: str | None, now: float | None = None
+    ) -> bool:
+        def holds(node: Node) -> bool:
+            if isinstance(node, Phrase):
+                return self._has_phrase(node)
+            if isinstance(node, And):
+                return all(map(holds, node.parts))
+            if isinstance(node, Or):
+                return any(map(holds, node.parts))
+            if isinstance(node, Not):
+                return not holds(node.part)
+            if isinstance(node, Regex):
+                return self._has_pattern(node, query.pattern_bytes)
+            if isinstance(node, Since):
+                return self._date >= node.time(time.time() if now is None else now)
+            assert isinstance(node, FromFeed)
+            return names_feed(node, feed_name, feed_title)
 
-    def _has(self, term: Term, feed_name: str, feed_title: str | None) -> bool:
-        if isinstance(term, Phrase):
-            if not term.prefix and term.words[-1] not in self._vocabulary:
-                return False
-            needle = b" " + b" ".join(term.words) + (b"" if term.prefix else b" ")
-            return needle in self._spaced[term.field]
-        if isinstance(term, Regex):
-            texts = [self._plain[term.field]] if term.field else self._plain.values()
-            return any(term.pattern.search(text) for text in texts)
-        if isinstance(term, Since):
-            return self._date >= term.time
-        assert isinstance(term, FromFeed)
-        return names_feed(term, feed_name, feed_title)
+        return query.root is not None and holds(query.root)
+
+    def _has_phrase(self, phrase: Phrase) -> bool:
+        if not phrase.prefix and phrase.words[-1] not in self._vocabulary:
+            return False
+        needle = b" " + b" ".join(phrase.words) + (b"" if phrase.prefix else b" ")
+        return needle in self._spaced[phrase.field]
+
+    def _has_pattern(self, regex: Regex, most_bytes: int) -> bool:
+        for field in [regex.field] if regex.field else TEXT_FIELDS:
+            text = self._texts[field]
+            if most_bytes > 0 and regex.pattern.is_in(text, most_bytes):
+                return True
+            most_bytes -= len(text)
+        return False
 
     @cached_property
     def _spaced(self) -> dict[str | None, bytes]:
@@ -54,8 +68,26 @@ class Subject:
         return frozenset(self._spaced[None].split())
 
     @cached_property
-    def _plain(self) -> dict[str, str]:
-        return {field: " ".join(text.split()) for field, text in self._read_plain().items()}
+    def _texts(self) -> dict[str, bytes]:
+        texts = self._read_texts().items()
+        return {field: " ".join(text.split()).encode(errors="replace") for field, text in texts}
+
+
+def texts_of(entry: Entry, html_to_text: Callable[[str], str]) -> Texts:
+    parts = [html_to_text(html) for html in (entry.content, entry.summary) if html]
+    parts += [text for _, text in entry.fields]
+    return {
+        "body": " ".join(parts),
+        "title": entry.title or "",
+        "author": entry.author or "",
+        "tag": ", ".join(entry.tags),
+        "link": entry.link or (entry.enclosures[0].url if entry.enclosures else ""),
+    }
+
+
+def fold_texts(texts: Texts) -> Words:
+    body, title, author, tag, link = texts.values()
+    return Words(fold(body), fold(title), fold(author), fold(tag), fold_link(link))
 
 
 def names_feed(term: FromFeed, name: str, title: str | None) -> bool:

@@ -1,15 +1,19 @@
 """Text as words, blind to case and accents. The index and the filters both read this form."""
 
 import codecs
+import re
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 # Scripts written without spaces. Each character is a word, so a longer word is a phrase.
-_UNSPACED = (
+UNSPACED = (
     (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Burmese
+    (0x1780, 0x17FF),  # Khmer
     (0x3005, 0x9FFF),  # kana, Han
     (0xAC00, 0xD7A3),  # Hangul
     (0x20000, 0x323AF),  # rare Han
@@ -22,18 +26,59 @@ _ASCII = bytes(
 ).lower()
 _NAMES_WITH_SIGNS = ((b"++", b"plusplus "), (b"C#", b"csharp "), (b"c#", b"csharp "))
 
+# The word that stands for a space or punctuation between two such characters, so that no phrase
+# runs across it. Folding turns this sign into a space, so no text can spell it.
+BREAK = "¶".encode()
+# While text is being folded: around such a character, before a mark that belongs to one, and for
+# a space of no width. UTF-8 has none of these bytes.
+_START, _END, _MARK, _NO_WIDTH = b"\xfe", b"\xff", b"\xfc", b"\xfd"
+_GAP = re.compile(rb"\xff +\xfe")
+_TO_SPACES = bytes.maketrans(_START + _END + _MARK + _NO_WIDTH, b"    ")
+_JAMO = re.compile("[가-힣]?[\u1100-\u11ff]+")  # Hangul that is stored letter by letter
+_HANGUL = b"\xea\xeb\xec\xed"  # how its syllables begin in UTF-8
+
+TEXT_FIELDS = ("title", "author", "tag", "body")  # where a plain word is looked for, longest last
+
 
 class Words(Struct, frozen=True, array_like=True, gc=False):
-    """An item's searchable text, each part as `fold` returns it."""
+    """An item's searchable text, each part as `fold` or `fold_link` returns it."""
 
     body: bytes
     title: bytes
     author: bytes
     tag: bytes
+    link: bytes
 
 
 def fold(text: str) -> bytes:
     """The text's words in UTF-8, with one or more spaces between them."""
+    folded = _fold_letters(text)
+    if b"\xe1" in folded:  # as every jamo begins
+        folded = _fold_letters(_JAMO.sub(lambda run: unicodedata.normalize("NFC", run[0]), text))
+    if _END in folded or _NO_WIDTH in folded:
+        folded = folded.replace(_END + _NO_WIDTH + _START, b" ").replace(_NO_WIDTH, b" ")
+        folded = folded.replace(_END + _MARK, b"").replace(_END + _START, b" ")
+        folded = _GAP.sub(b" " + BREAK + b" ", folded).translate(_TO_SPACES)
+    return folded
+
+
+def letters(folded: bytes, text: Callable[[], str]) -> bytes:
+    """The letters that were folded, with nothing between them, and Hangul as it was written.
+
+    Hashes of this are stored, so it must never change for any text.
+    """
+    if folded.isascii():
+        return folded.translate(None, b" ")
+    if any(first in folded for first in _HANGUL):
+        folded = _fold_letters(text()).translate(_TO_SPACES)
+    return folded.replace(BREAK, b"").translate(None, b" ")
+
+
+def is_unspaced(character: str) -> bool:
+    return _within(character, UNSPACED)
+
+
+def _fold_letters(text: str) -> bytes:
     # The codec scans in C and calls back only for the stretches that are not ASCII.
     folded = text.encode("ascii", "feedhost.fold")
     if b"+" in folded or b"#" in folded:
@@ -55,16 +100,19 @@ def _fold_character(character: str) -> bytes:
     category = unicodedata.category(character)
     if category == "So":  # emoji
         return f" {character} ".encode()
-    if category == "Cf" and character != "\N{ZERO WIDTH SPACE}":
-        return b""
+    if category == "Cf":
+        return _NO_WIDTH if character == "\N{ZERO WIDTH SPACE}" else b""
     if category[0] not in "LMN":
         return b" "
     parts = character if "가" <= character <= "힣" else unicodedata.normalize("NFKD", character)
-    return "".join(
-        f" {part} " if _within(part, _UNSPACED) else _PLAIN.get(part, part)
-        for part in parts.casefold()
-        if not _within(part, _ACCENTS)
-    ).encode()
+    return b"".join(_fold_part(part) for part in parts.casefold() if not _within(part, _ACCENTS))
+
+
+def _fold_part(part: str) -> bytes:
+    if not is_unspaced(part):
+        return _PLAIN.get(part, part).encode()
+    # A voicing or tone mark makes another letter: ド is not ト.
+    return (_MARK if unicodedata.category(part)[0] == "M" else _START) + part.encode() + _END
 
 
 def _fold_stretch(error: Any) -> tuple[bytes, int]:

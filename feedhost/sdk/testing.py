@@ -1,7 +1,7 @@
 """A host for a plugin's tests. It runs the plugin in this process, with no network."""
 
 import json
-import re
+import time
 import tomllib
 from base64 import b64decode, b64encode
 from collections import defaultdict
@@ -13,7 +13,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from feedhost.sdk import wire
+from feedhost.sdk import limits, wire
 from feedhost.sdk.declarations import Hook, Occasion, choices_in
 from feedhost.sdk.loading import load
 from feedhost.sdk.plugin import Link
@@ -57,6 +57,7 @@ class FakeHost:
         self.connection_settings: dict[str, str | None] = {"ca_file": None, "proxy": None}
         self.on_fetch: Callable[[Request], Response] = self._served
         self._pages: dict[str, Response] = {}
+        self._origins: dict[int | None, tuple[Feed, float]] = {}  # by number: from where, and when
         self._state: dict[str, str | None] = {}
         self._locks: dict[str, Lock] = defaultdict(Lock)
         self.restart()
@@ -67,6 +68,9 @@ class FakeHost:
         self.module, self.plugin = load(str(self.folder), link)
         for check in self.plugin._checks:
             check()
+        for hook, _ in self.plugin._hooks.values():
+            if hook.pattern:
+                _search(hook.pattern, "")
 
     def serve(
         self,
@@ -123,6 +127,7 @@ class FakeHost:
         for item in kept:
             self.items.append(item)
             item.number = len(self.items)
+            self._origins[item.number] = feed, time.time()
         for hook, wanted in self._item_hooks("after_store", kept, feed):
             for item in wanted:
                 self._run(hook, feed=vars(feed), item=wire.write_item(item))
@@ -190,7 +195,7 @@ class FakeHost:
 
     def _wants(self, hook: Hook, occasion: Occasion) -> bool:
         choices = choices_in(self.settings.get(hook.chosen), self.plugin.state.get(hook.chosen))
-        return hook.wants(occasion, choices, re.search)
+        return hook.wants(occasion, choices, _search)
 
     def _run(self, hook: Hook, **arguments: Any) -> Any:
         function = self.plugin._hooks[hook.kind, hook.name][1]
@@ -200,6 +205,20 @@ class FakeHost:
         if request.url not in self._pages:
             raise PluginError(f"nothing answers at {request.url}")
         return self._pages[request.url]
+
+    def _found(self, text: str, room: str | None) -> list[Item]:
+        """Newest first. Every room follows every feed here."""
+        from feedhost.sdk.fake_search import matcher
+
+        matches, now = matcher(text), time.time()
+        found = []
+        for at, item in enumerate(self.items):
+            feed, stored = self._origins.get(item.number, (FEED, now))
+            data = wire.write_item(item)
+            date = int(min(data["published"] or data["updated"] or stored, stored))
+            if (not text and room is not None) or matches(item, date, feed):
+                found.append((date, at))
+        return [self.items[at] for _, at in sorted(found, reverse=True)]
 
     def _ask(self, request: str, /, **arguments: Any) -> Any:
         given = _carried(arguments)
@@ -227,9 +246,9 @@ class FakeHost:
             case "connection_settings":
                 return self.connection_settings
             case "search":
-                words = given["query"].lower().split()
-                found = [item for item in reversed(self.items) if _has_words(item, words)]
-                return _carried([wire.write_item(item) for item in found[: given["limit"]]])
+                found = self._found(given["query"], given["room"])
+                most = max(0, min(given["limit"], limits.SEARCH_RESULTS))
+                return _carried([wire.write_item(item) for item in found[:most]])
             case "item":
                 found = [i for i in self.items if given["reference"] in (i.number, i.link)]
                 return _carried(wire.write_item(found[-1])) if found else None
@@ -257,6 +276,7 @@ def _occasion(item: Item, feed: Feed) -> Occasion:
     return Occasion((item.summary or "") + (item.content or ""), (feed.name, feed.url))
 
 
-def _has_words(item: Item, words: list[str]) -> bool:
-    text = " ".join(filter(None, (item.title, item.summary, item.content))).lower()
-    return all(word in text for word in words)
+def _search(pattern: str, text: str) -> object:
+    from feedhost.sdk.fake_search import search_pattern
+
+    return search_pattern(pattern, text)

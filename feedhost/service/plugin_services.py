@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from feedhost.actions import subscribing
+from feedhost.actions import finding, subscribing
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line
 from feedhost.config import fold_room
 from feedhost.hosting.services import Request, Response
 from feedhost.model import Entry, Item
 from feedhost.net import exchange
-from feedhost.query.syntax import parse_search
+from feedhost.query.syntax import check_search_size, parse_search
 from feedhost.store import items, plugin_state, subscriptions
 from feedhost.store.search import search
+from feedhost.store.time_limit import TimeLimit
 
 
 class PluginServices:
@@ -43,11 +44,15 @@ class PluginServices:
 
     async def search(self, query: str, room: str | None, limit: int) -> Sequence[Item]:
         def read(conn: Connection) -> list[Item]:
-            if query or room is None:
-                return items.get(conn, search(conn, parse_search(query), room, limit))
-            return items.latest(conn, subscriptions.feed_ids(conn, room), limit)
+            if not query and room is not None:
+                return items.latest(conn, subscriptions.feed_ids(conn, room), limit)
+            check_search_size(parsed := parse_search(query))
+            time_limit = TimeLimit(finding.SEARCH_SECONDS)
+            return items.get(conn, search(conn, parsed, room, limit, time_limit=time_limit))
 
-        return await self.core.store.read(read)
+        # Anyone in a room can make a plugin search it, so that counts as the room's turn.
+        askers = (f"plugins in {room}", room) if room else ("plugins",)
+        return await self.core.store.search(askers, read)
 
     async def item(self, reference: int | str) -> Item | None:
         def read(conn: Connection) -> Item | None:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Connection, Select, column, select, table
 
-from feedhost.query.syntax import Phrase
-from feedhost.store.index import Indexed
+from feedhost.query.tree import And, Node, Or, Phrase
+from feedhost.store.index import Indexed, split_negated
 from feedhost.store.schema.feeds import items
 
 # Up to here, naming the feeds in the match is quicker than discarding other feeds' hits.
@@ -32,19 +32,14 @@ class Fts5:
     def remove(self, conn: Connection, rows: Sequence[Indexed]) -> None:
         self._write(conn, "delete", rows)
 
-    def has(self, phrases: Sequence[Phrase]) -> ColumnElement[bool]:
-        return items.c.id.in_(select(_words.c.rowid).where(_words.c.words.match(_any(phrases))))
+    def has(self, node: Node) -> ColumnElement[bool]:
+        found = select(_words.c.rowid).where(_words.c.words.match(match_expression(node)))
+        return items.c.id.in_(found)
 
-    def matching(
-        self,
-        wanted: Sequence[Sequence[Phrase]],
-        unwanted: Sequence[Phrase],
-        feed_ids: Collection[int] | None,
-    ) -> Select[int, int]:
-        required = [_any(phrases) for phrases in wanted]
+    def matching(self, node: Node, feed_ids: Collection[int] | None) -> Select[int, int]:
+        expression = match_expression(node)
         if feed_ids and len(feed_ids) <= _MOST_FEEDS_IN_MATCH:
-            required.append(_group(_feed_word(each).decode() for each in feed_ids))
-        expression = f"({' AND '.join(required)})" + (f" NOT {_any(unwanted)}" if unwanted else "")
+            expression += " AND " + _any_of(_feed_word(each).decode() for each in feed_ids)
         return (
             select(_words.c.rowid.label("id"), items.c.date)
             # The sum keeps the planner from walking `items` and asking the index row by row.
@@ -54,11 +49,12 @@ class Fts5:
         )
 
     def _write(self, conn: Connection, command: str | None, rows: Sequence[Indexed]) -> None:
+        # The words of a feed and a link are like no others, so they need no column of their own.
         if rows:
             conn.exec_driver_sql(
                 "INSERT INTO words (words, rowid, body, title, author, tag) VALUES (?,?,?,?,?,?)",
                 [
-                    (command, item, w.body, w.title, w.author, w.tag + _feed_word(feed))
+                    (command, item, w.body, w.title, w.author, w.tag + _feed_word(feed) + w.link)
                     for item, feed, w in rows
                 ],
             )
@@ -66,17 +62,25 @@ class Fts5:
 
 def _feed_word(feed_id: int) -> bytes:
     # Folding turns this sign into a space, so no item or query can spell the word.
-    return b" \xc2\xa7%d" % feed_id
+    return b" \xc2\xa7%d " % feed_id
 
 
-def _any(phrases: Sequence[Phrase]) -> str:
-    return _group(
-        (f"{phrase.field}:" if phrase.field else "")
-        + f'"{b" ".join(phrase.words).decode()}"'
-        + ("*" if phrase.prefix else "")
-        for phrase in phrases
-    )
+def match_expression(node: Node) -> str:
+    if isinstance(node, Or):
+        return _any(node.parts)
+    if isinstance(node, And):
+        wanted, unwanted = split_negated(node)
+        # NOT binds more tightly than AND, which comes to the same.
+        without = f" NOT {_any(unwanted)}" if unwanted else ""
+        return f"({' AND '.join(map(match_expression, wanted))}{without})"
+    assert isinstance(node, Phrase)
+    field = f"{node.field}:" if node.field not in (None, "link") else ""
+    return f'{field}"{b" ".join(node.words).decode()}"' + "*" * node.prefix
 
 
-def _group(choices: Iterable[str]) -> str:
+def _any(nodes: Iterable[Node]) -> str:
+    return _any_of(map(match_expression, nodes))
+
+
+def _any_of(choices: Iterable[str]) -> str:
     return f"({' OR '.join(choices)})"

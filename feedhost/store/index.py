@@ -5,7 +5,7 @@ from typing import Protocol
 
 from sqlalchemy import ColumnElement, Connection, Select
 
-from feedhost.query.syntax import Phrase
+from feedhost.query.tree import And, Node, Not, Or, Phrase
 from feedhost.query.words import Words
 
 Indexed = tuple[int, int, Words]  # an item's id, its feed's id, and its words
@@ -19,19 +19,30 @@ class Index(Protocol):
     def remove(self, conn: Connection, rows: Sequence[Indexed]) -> None:
         """The words must be the ones that were added."""
 
-    def has(self, phrases: Sequence[Phrase]) -> ColumnElement[bool]:
-        """Whether a row of `items` has any of the phrases, regardless of their `negated`."""
+    def has(self, node: Node) -> ColumnElement[bool]:
+        """Whether a row of `items` matches a node that `is_indexed`."""
 
-    def matching(
-        self,
-        wanted: Sequence[Sequence[Phrase]],
-        unwanted: Sequence[Phrase],
-        feed_ids: Collection[int] | None,
-    ) -> Select[int, int]:
-        """The id and date of items with a phrase from each `wanted` and none of `unwanted`.
+    def matching(self, node: Node, feed_ids: Collection[int] | None) -> Select[int, int]:
+        """The id and date of the items that match a node that `is_indexed`.
 
         The last stored come first. `feed_ids` is a hint: other feeds' items may be included.
         """
+
+
+def is_indexed(node: Node) -> bool:
+    """Whether it is all phrases, and every match must have one of them."""
+    if isinstance(node, Or):
+        return all(map(is_indexed, node.parts))
+    if isinstance(node, And):
+        wanted, unwanted = split_negated(node)
+        return bool(wanted) and all(map(is_indexed, wanted + unwanted))
+    return isinstance(node, Phrase)
+
+
+def split_negated(node: And) -> tuple[list[Node], list[Node]]:
+    """The parts that must match, and those that must not."""
+    wanted = [part for part in node.parts if not isinstance(part, Not)]
+    return wanted, [part.part for part in node.parts if isinstance(part, Not)]
 
 
 def index_for(conn: Connection) -> Index:

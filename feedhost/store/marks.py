@@ -7,6 +7,7 @@ from xxhash import xxh3_64_intdigest
 
 from feedhost.model import Entry
 from feedhost.query.words import Words
+from feedhost.store.packing import body_letters
 
 _SCHEME = re.compile(r"https?://(www\.)?", re.IGNORECASE)
 
@@ -46,7 +47,7 @@ def marks_of(entry: Entry, words: Words, site: int | None) -> Marks:
     if link in (None, site):
         link = address_mark(entry.enclosures[0].url.partition("?")[0]) if entry.enclosures else None
     # An item that is only a picture has no words, but its markup tells it from the next.
-    text = words.body.translate(None, b" ") or (entry.content or entry.summary or "").encode()
+    text = body_letters(entry, words) or (entry.content or entry.summary or "").encode()
     return Marks(
         address_mark(entry.id),
         link,

@@ -10,8 +10,8 @@ import zstandard
 
 from feedhost.formats.html import html_to_text
 from feedhost.model import Entry
-from feedhost.query.matching import Subject
-from feedhost.query.words import Words, fold
+from feedhost.query.matching import Subject, Texts, fold_texts, texts_of
+from feedhost.query.words import Words, letters
 
 encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Entry).decode
@@ -39,20 +39,16 @@ def unpack(body: bytes) -> Entry:
     return _decode(_codecs.decompress(body))
 
 
-def plain_text(entry: Entry) -> dict[str, str]:
-    """The text of each field of `Words`."""
-    parts = [html_to_text(html) for html in (entry.content, entry.summary) if html]
-    parts += [text for _, text in entry.fields]
-    return {
-        "body": " ".join(parts),
-        "title": entry.title or "",
-        "author": entry.author or "",
-        "tag": ", ".join(entry.tags),
-    }
+def plain_text(entry: Entry) -> Texts:
+    return texts_of(entry, html_to_text)
 
 
 def words_of(entry: Entry) -> Words:
-    return Words(*map(fold, plain_text(entry).values()))
+    return fold_texts(plain_text(entry))
+
+
+def body_letters(entry: Entry, words: Words) -> bytes:
+    return letters(words.body, lambda: plain_text(entry)["body"])
 
 
 def subject_of(entry: Entry, date: int, words: Words | None = None) -> Subject:

@@ -18,6 +18,7 @@ from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import OperationalError
 
 from feedhost.store.signals import Topic
+from feedhost.store.time_limit import STATEMENT_SECONDS
 from feedhost.store.transactions import StoreError
 
 if TYPE_CHECKING:
@@ -44,9 +45,10 @@ _SESSION = """
     SET client_encoding = 'UTF8'; SET jit = off;
     SET idle_in_transaction_session_timeout = '10min'; SET tcp_keepalives_idle = 30
 """
-# The limit keeps a search of a thousand terms from occupying a reader for good.
-_BEGIN_READING = """
-    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = '30s'
+# The limit keeps any statement from occupying a reader for good. Searches set a shorter one.
+_BEGIN_READING = f"""
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+    SET LOCAL statement_timeout = '{STATEMENT_SECONDS}s'
 """
 # Read committed, so that what is read after the wait includes the last writer's work.
 _BEGIN_WRITING = f"""

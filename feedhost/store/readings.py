@@ -17,6 +17,7 @@ from sqlalchemy import (
     tuple_,
 )
 
+from feedhost.config.duration import DAY
 from feedhost.store.rows import among, insert, upsert
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import counters, feeds, items
@@ -24,6 +25,8 @@ from feedhost.store.schema.readers import flags, read_marks, reads, searches
 
 Ts = TypeVarTuple("Ts")
 Position = tuple[int, int]  # an item's date and id; lists run from the greatest down
+
+UNDO_SECONDS = DAY  # for which an item that was unflagged can be opened and flagged again
 
 
 def last_item_id(conn: Connection) -> int:
@@ -55,7 +58,7 @@ def is_unread(user_id: int) -> ColumnElement[bool]:
 @lru_cache(maxsize=64)
 def is_flagged(user_id: int) -> ColumnElement[bool]:
     """A condition on `items`."""
-    return items.c.id.in_(select(flags.c.item_id).where(flags.c.user_id == user_id))
+    return items.c.id.in_(select(flags.c.item_id).where(_flags_of(user_id)))
 
 
 def states(conn: Connection, user_id: int, ids: Collection[int]) -> dict[int, tuple[bool, bool]]:
@@ -93,15 +96,32 @@ def read_singly(conn: Connection, user_id: int) -> dict[int, int]:
 
 
 def count_flags(conn: Connection, user_id: int) -> int:
-    return conn.scalar(select(func.count()).where(flags.c.user_id == user_id)) or 0
+    return conn.scalar(select(func.count()).where(_flags_of(user_id))) or 0
 
 
-def set_flag(conn: Connection, user_id: int, item_id: int, flagged: bool) -> None:
+def feeds_of_flags(conn: Connection, user_id: int) -> dict[int, str | None]:
+    """The title of each feed in which the user has flagged something."""
+    flagged = feeds.c.id.in_(select(items.c.feed_id).where(is_flagged(user_id)))
+    return dict(conn.execute(select(feeds.c.id, feeds.c.title).where(flagged)).all())
+
+
+def set_flag(conn: Connection, user_id: int, item_id: int, flagged: bool, now: float) -> None:
+    conn.execute(flags.delete().where(flags.c.user_id == user_id, past_undoing(now)))
     if flagged:
-        row = insert(conn, flags).values(user_id=user_id, item_id=item_id)
-        conn.execute(row.on_conflict_do_nothing())
+        upsert(conn, flags, user_id=user_id, item_id=item_id, removed_at=None)
     else:
-        conn.execute(flags.delete().where(flags.c.user_id == user_id, flags.c.item_id == item_id))
+        this = flags.update().where(_flags_of(user_id), flags.c.item_id == item_id)
+        conn.execute(this.values(removed_at=now))
+
+
+def was_just_unflagged(conn: Connection, user_id: int, item_id: int, now: float) -> bool:
+    this = select(flags.c.item_id).where(flags.c.user_id == user_id, flags.c.item_id == item_id)
+    return conn.scalar(this.where(~past_undoing(now))) is not None
+
+
+def past_undoing(now: float) -> ColumnElement[bool]:
+    """A condition on `flags`. It is NULL, as its negation is, for a flag that is still set."""
+    return flags.c.removed_at < now - UNDO_SECONDS
 
 
 def mark_read(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
@@ -153,6 +173,10 @@ def set_search(conn: Connection, user_id: int, query: str, saved: bool) -> None:
     conn.execute(searches.delete().where(searches.c.user_id == user_id, searches.c.query == query))
     if saved:
         conn.execute(searches.insert().values(user_id=user_id, query=query))
+
+
+def _flags_of(user_id: int) -> ColumnElement[bool]:
+    return (flags.c.user_id == user_id) & flags.c.removed_at.is_(None)
 
 
 def _read_singly(user_id: int) -> ColumnElement[bool]:

@@ -1,7 +1,7 @@
 """The database as the reactor sees it: transactions run on threads, and topics call back."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -13,11 +13,13 @@ from twisted.python.threadpool import ThreadPool
 from feedhost.store.database import Database
 from feedhost.store.locks import Locks
 from feedhost.store.signals import Topic
+from feedhost.store.turns import Turns
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 READERS = 3
+SEARCHERS = 2
 
 
 class Store:
@@ -25,6 +27,8 @@ class Store:
         self.database = database
         self._reactor = reactor
         self._readers = ThreadPool(0, READERS, "store-reader")
+        self._searchers = ThreadPool(0, SEARCHERS, "store-searcher")
+        self._search_turns = Turns()
         self._writer = ThreadPool(0, 1, "store-writer")
         self._locker = ThreadPool(0, 1, "store-locker")  # never behind a slow transaction
         self.shared = database.backend.shared
@@ -32,7 +36,7 @@ class Store:
         self._callbacks: dict[str, list[Callable[[], None]]] = defaultdict(list)
         self._stop_listening: Callable[[], None] | None = None
         database.on_commit = lambda topics: reactor.callFromThread(self._raise, topics)
-        for pool in (self._readers, self._writer, self._locker):
+        for pool in (self._readers, self._searchers, self._writer, self._locker):
             pool.start()
 
     async def read(
@@ -40,6 +44,26 @@ class Store:
     ) -> T:
         return await self._run(
             self._readers, self.database.read, lambda c: work(c, *args, **kwargs)
+        )
+
+    async def search(
+        self,
+        askers: Sequence[str],
+        work: Callable[Concatenate[Connection, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """A read whose cost a user decides. It has threads of its own, and askers take turns.
+
+        `askers` go from narrow to wide, such as a person and then their room.
+        """
+
+        def run(conn: Connection) -> T:
+            return work(conn, *args, **kwargs)
+
+        return await self._search_turns.take(
+            askers, partial(self._run, self._searchers, self.database.read, run)
         )
 
     async def write(
@@ -59,7 +83,7 @@ class Store:
     def close(self) -> None:
         if self._stop_listening:
             self._stop_listening()
-        for pool in (self._readers, self._writer, self._locker):
+        for pool in (self._readers, self._searchers, self._writer, self._locker):
             pool.stop()
         self.database.close()
 

@@ -10,9 +10,9 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, cast, column, fu
 from sqlalchemy import table as named_table
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from feedhost.query.syntax import Phrase
-from feedhost.query.words import Words
-from feedhost.store.index import Indexed
+from feedhost.query.tree import And, Group, Node, Not, Or, Phrase
+from feedhost.query.words import TEXT_FIELDS, Words
+from feedhost.store.index import Indexed, split_negated
 from feedhost.store.rows import among, chunks
 from feedhost.store.schema.feeds import items
 
@@ -39,7 +39,7 @@ class TsVector:
         for chunk in chunks(rows, _ROWS_AT_ONCE):
             conn.exec_driver_sql(
                 "INSERT INTO words VALUES"
-                " (%s, array_to_tsvector(string_to_array(%s, ' ')), %s, %s, %s, %s)",
+                " (%s, array_to_tsvector(string_to_array(%s, ' ')), %s, %s, %s, %s, %s)",
                 [_row(item_id, words) for item_id, _, words in chunk],
             )
 
@@ -47,20 +47,15 @@ class TsVector:
         if rows:
             conn.execute(_words.delete().where(among(_words.c.item_id, [row[0] for row in rows])))
 
-    def has(self, phrases: Sequence[Phrase]) -> ColumnElement[bool]:
-        found = select(_words.c.item_id).where(_words.c.item_id == items.c.id, _all([phrases]))
+    def has(self, node: Node) -> ColumnElement[bool]:
+        found = select(_words.c.item_id).where(_words.c.item_id == items.c.id, _matches(node))
         return found.correlate(items).exists()
 
-    def matching(
-        self,
-        wanted: Sequence[Sequence[Phrase]],
-        unwanted: Sequence[Phrase],
-        feed_ids: Collection[int] | None,
-    ) -> Select[int, int]:
+    def matching(self, node: Node, feed_ids: Collection[int] | None) -> Select[int, int]:
         return (
             select(items.c.id, items.c.date)
             .join_from(_words, items, items.c.id == _words.c.item_id)
-            .where(_all(wanted), *(~_in_text(phrase) for phrase in dict.fromkeys(unwanted)))
+            .where(_matches(node))
             .order_by(_words.c.item_id.desc())
         )
 
@@ -69,7 +64,8 @@ def _row(item_id: int, words: Words) -> tuple[object, ...]:
     fields = [[word.decode() for word in folded.split()] for folded in astuple(words)]
     lexemes: set[str] = set()
     for field, listed in zip(_FIELDS, fields, strict=True):
-        lexemes.update(_lexemes(None, set(listed)))
+        if field != "link":
+            lexemes.update(_lexemes(None, set(listed)))
         if field != "body":
             lexemes.update(_lexemes(field, listed))
     listing = " ".join(lexemes)
@@ -83,24 +79,30 @@ def _lexemes(field: str | None, words: Iterable[str]) -> list[str]:
     return [marker + word[:LEXEME_CHARACTERS] for word in words]
 
 
-def _all(clauses: Sequence[Sequence[Phrase]]) -> ColumnElement[bool]:
-    clauses = list(dict.fromkeys(tuple(dict.fromkeys(clause)) for clause in clauses))
-    query = " & ".join(f"({' | '.join(map(_tsquery, clause))})" for clause in clauses)
-    return and_(
-        _words.c.lexemes.bool_op("@@")(cast(f"{query} | '{_EVERY_WORD}'", TSQUERY)),
-        *(or_(*map(_in_text, clause)) for clause in clauses),
-    )
+def _matches(node: Node) -> ColumnElement[bool]:
+    narrowed = cast(f"{_tsquery(node)} | '{_EVERY_WORD}'", TSQUERY)
+    return and_(_words.c.lexemes.bool_op("@@")(narrowed), _in_text(node))
 
 
-def _tsquery(phrase: Phrase) -> str:
+def _tsquery(node: Node) -> str:
+    """The words that a match needs. Having a negated phrase's words rules nothing out."""
+    if isinstance(node, Or):
+        return f"({' | '.join(map(_tsquery, node.parts))})"
+    if isinstance(node, And):
+        return " & ".join(map(_tsquery, split_negated(node)[0]))
+    assert isinstance(node, Phrase)
     # Folded words hold no quote or backslash.
-    lexemes = _lexemes(phrase.field, map(bytes.decode, phrase.words))
-    quoted = [f"'{lexeme}'" for lexeme in lexemes]
-    quoted[-1] += ":*" * phrase.prefix
+    quoted = [f"'{lexeme}'" for lexeme in _lexemes(node.field, map(bytes.decode, node.words))]
+    quoted[-1] += ":*" * node.prefix
     return " & ".join(dict.fromkeys(quoted))
 
 
-def _in_text(phrase: Phrase) -> ColumnElement[bool]:
-    needle = f" {b' '.join(phrase.words).decode()}{'' if phrase.prefix else ' '}"
-    fields = [phrase.field] if phrase.field else reversed(_FIELDS)  # the long body last
+def _in_text(node: Node) -> ColumnElement[bool]:
+    if isinstance(node, Group):
+        return (and_ if isinstance(node, And) else or_)(*map(_in_text, node.parts))
+    if isinstance(node, Not):
+        return ~_in_text(node.part)
+    assert isinstance(node, Phrase)
+    needle = f" {b' '.join(node.words).decode()}{'' if node.prefix else ' '}"
+    fields = [node.field] if node.field else TEXT_FIELDS
     return or_(*(func.strpos(_words.c[field], needle) > 0 for field in fields))

@@ -7,13 +7,14 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 from werkzeug.exceptions import NotFound
 
+from feedhost.actions import finding
 from feedhost.formats.html import html_to_text
 from feedhost.hosting.registry import Widget
 from feedhost.model import FeedhostError, Item
 from feedhost.query.syntax import parse_search
 from feedhost.store import feeds, items, readings, shelves, subscriptions
 from feedhost.store.readings import Position
-from feedhost.store.search import WINDOW, search
+from feedhost.store.search import WINDOW
 from feedhost.store.users import User
 from feedhost.web.sidebar import Sidebar
 from feedhost.web.snippets import MOST_SEARCHED, Highlighter
@@ -51,7 +52,7 @@ class Listing:
     problem: str | None = None
 
 
-def cards(conn: Connection, user: User, ids: Sequence[int]) -> list[Card]:
+def cards(conn: Connection, user: User, ids: Sequence[int], now: float) -> list[Card]:
     """Of those among the items that the user may see: their feeds', and those they flagged."""
     found = items.get(conn, ids)
     feed_ids = {item.feed_id for item in found}
@@ -64,14 +65,14 @@ def cards(conn: Connection, user: User, ids: Sequence[int]) -> list[Card]:
         unread, flagged = states.get(item.id, (False, False))
         if item.feed_id in sources:
             shown.append(Card(item, sources[item.feed_id], True, unread, flagged))
-        elif flagged:
+        elif flagged or readings.was_just_unflagged(conn, user.id, item.id, now):
             feed = left[item.feed_id]
-            shown.append(Card(item, feed.title or feed.host, False, False, True))
+            shown.append(Card(item, feed.title or feed.host, False, False, flagged))
     return shown
 
 
-def card(conn: Connection, user: User, item_id: int) -> Card:
-    if found := cards(conn, user, [item_id]):
+def card(conn: Connection, user: User, item_id: int, now: float) -> Card:
+    if found := cards(conn, user, [item_id], now):
         return found[0]
     raise NotFound("that item is not in your feeds, or is no longer kept")
 
@@ -103,7 +104,7 @@ def list_items(
             ids = shelves.newest_unread(conn, user.id, shelf, before, size + 1)
         else:
             ids = readings.newest(conn, [each.feed_id for each in shelf], before, size + 1)
-    listing.cards = cards(conn, user, ids[:size])
+    listing.cards = cards(conn, user, ids[:size], visit.now)
     if ids[size:] and listing.cards:
         last = listing.cards[-1].item
         listing.older = visit.varied(before=f"{last.date}_{last.id}", item=None, keep=None)
@@ -120,18 +121,23 @@ def _position(text: str) -> Position | None:
 def _search(conn: Connection, visit: Visit) -> Listing:
     text = visit.args.get("q", "").strip()
     listing = Listing("search", text or "Search")
+    start = min(number(visit.args.get("start")) or 0, WINDOW)
+    end = start + SEARCH_PAGE
     try:
-        query = parse_search(text)
+        ids = finding.search(
+            conn,
+            visit.user.room,
+            text,
+            min(end + 1, WINDOW),
+            by_relevance=visit.args.get("by") != "date",
+            flagged_by=visit.user.id,
+        )
     except FeedhostError as error:
         listing.problem = str(error)
         return listing
-    start = min(number(visit.args.get("start")) or 0, WINDOW)
-    end = start + SEARCH_PAGE
-    by_relevance = visit.args.get("by") != "date"
-    ids = search(conn, query, visit.user.room, min(end + 1, WINDOW), by_relevance=by_relevance)
-    listing.cards = cards(conn, visit.user, ids[start:end])
+    listing.cards = cards(conn, visit.user, ids[start:end], visit.now)
     listing.older = visit.varied(start=end, item=None, keep=None) if ids[end:] else None
-    highlighter = Highlighter(query)
+    highlighter = Highlighter(parse_search(text))
     for each in listing.cards:
         entry = each.item.entry
         each.title = highlighter.title(title_of(entry))

@@ -1,31 +1,44 @@
 """Shows where a query's words are in a text, by the same folding as the index."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
 from markupsafe import Markup, escape
 
-from feedhost.query.syntax import Phrase, Query
-from feedhost.query.words import fold
+from feedhost.query.tree import Phrase, Query
+from feedhost.query.words import BREAK, UNSPACED, fold
 
 LENGTH = 200
 LEAD = 40  # characters before the first match
 MOST_SEARCHED = 100_000  # characters
 
-# Each character of a script without spaces is a word, as in query/words.py.
-_UNSPACED = "\u0e00-\u0eff\u3005-\u9fff\uac00-\ud7a3\u2600-\u27bf\U0001f000-\U000323af"
+# Each character of a script without spaces is a word, with its marks, as in query/words.py.
+_UNSPACED = "".join(f"{chr(low)}-{chr(high)}" for low, high in UNSPACED) + (
+    "\uf900-\ufaff\uff61-\uff9f\u2600-\u27bf\U0001f000-\U0001ffff"
+)
+_MARKS = "\u0e33\u0eb3\u3099\u309a\uff9e\uff9f\u1160-\u11ff" + "".join(
+    each
+    for low, high in UNSPACED
+    for each in map(chr, range(low, min(high + 1, 0x2000)))
+    if unicodedata.category(each)[0] == "M"
+)
 _PUNCTUATION = (
     r"\s!-/:-@\[-`{-~\xa1-\xa9\xab-\xbf\u2010-\u205e\u3000-\u3004\uff01-\uff0f\uff1a-\uff20"
 )
-_WORD = re.compile(rf"[{_UNSPACED}]|[cC]#|[^{_PUNCTUATION}{_UNSPACED}]+(?:\+\+)?")
+_WORD = re.compile(
+    rf"[{_UNSPACED}\u1100-\u115f][{_MARKS}]*|[cC]#"
+    rf"|[^{_PUNCTUATION}{_UNSPACED}\u1100-\u115f\u200b]+(?:\+\+)?"
+)
 _STRETCH = 400  # characters that are folded at once, to skip those without a match
 
 
 class Highlighter:
     def __init__(self, query: Query) -> None:
-        terms = (term for clause in query for term in clause)
-        self._phrases = [term for term in terms if isinstance(term, Phrase) and not term.negated]
+        wanted = (term for term, is_wanted in query.terms() if is_wanted)
+        self._phrases = [term for term in wanted if isinstance(term, Phrase)]
 
     def title(self, text: str) -> Markup:
         return self._marked(text, "title")
@@ -65,18 +78,35 @@ class Highlighter:
         return Markup().join([*parts, text[done:]])
 
     def _spans(self, text: str, field: str | None) -> Iterator[tuple[int, int]]:
-        found = list(_WORD.finditer(text))
-        words = [_folded(each[0]) for each in found]
+        found = list(_words_in(text))
+        words = [word for word, _, _ in found]
         phrases = [phrase for phrase in self._phrases if phrase.field in (None, field)]
-        begins = tuple(phrase.words[0] for phrase in phrases)
+        by_first_word = defaultdict(list)
+        for phrase in phrases:
+            by_first_word[phrase.words[0]].append(phrase)
+        begun = [phrase for phrase in phrases if phrase.prefix and len(phrase.words) == 1]
+        begins = tuple(phrase.words[0] for phrase in begun)
         for at, word in enumerate(words):
-            for phrase in phrases if word.startswith(begins) else ():
+            for phrase in by_first_word[word] + (begun if word.startswith(begins) else []):
                 size = len(phrase.words)
                 here, wanted = b" ".join(words[at : at + size]), b" ".join(phrase.words)
                 if here == wanted or (phrase.prefix and here.startswith(wanted)):
-                    yield found[at].start(), found[min(at + size, len(found)) - 1].end()
+                    yield found[at][1], found[min(at + size, len(found)) - 1][2]
+
+
+def _words_in(text: str) -> Iterator[tuple[bytes, int, int]]:
+    """The words that `fold` makes of a text, each with its start and end there."""
+    last = None
+    for piece in _WORD.finditer(text):
+        if words := _folded(piece[0]):
+            apart = last and last.end() < piece.start() and not piece[0].isascii()
+            if last and apart and BREAK in fold(text[last.start() : piece.end()]):
+                yield BREAK, last.end(), piece.start()
+            for word in words:
+                yield word, *piece.span()
+            last = piece
 
 
 @lru_cache(maxsize=8192)
-def _folded(word: str) -> bytes:
-    return b" ".join(fold(word).split())
+def _folded(piece: str) -> list[bytes]:
+    return fold(piece).split()

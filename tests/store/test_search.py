@@ -1,9 +1,12 @@
+import random
+
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from feedhost.model import Entry
-from feedhost.query.syntax import parse_search
+from feedhost.query.parser import MAX_DEPTH
+from feedhost.query.syntax import parse_filter
 from feedhost.store import items
 from feedhost.store.packing import subject_of
 from tests.store.sample import NOW, find, store, subscribe
@@ -46,6 +49,9 @@ VERDICTS = {
     "quick after:2021": [0],
     "feed:town fox": [0, 3],
     "feed:other fox": [],
+    "(cafe fox) OR (weather 京都)": [0, 1],
+    "-(cafe OR weather)": [2, 3],
+    "title:(brown OR fox)": [3],
     "every": [],
     "": [],
 }
@@ -89,7 +95,9 @@ def test_texts_beyond_what_a_tsvector_holds(conn, text, present, absent):
 
 def test_any_text_is_a_valid_search(conn):
     ids = store(conn, subscribe(conn).feed_id, SHELF)
-    syntax = st.sampled_from([*"\"'*-:\\()&|!%\0 ", "OR ", "NEAR", "title:", "feed:", "after:9"])
+    syntax = st.sampled_from(
+        [*"\"'*-:\\()&|!%\0 ", "OR ", "NEAR", "title:", "link:", "feed:", "after:9"]
+    )
 
     @given(st.lists(syntax | st.text(max_size=3)).map("".join))
     def search(text):
@@ -100,46 +108,70 @@ def test_any_text_is_a_valid_search(conn):
         assert set(find(conn, longest)) <= set(ids)
 
 
-WORDS = st.sampled_from(["a", "ab", "Ab", "b", "é", "e", "ß", "ss", "東", "京", "c++", "🎉", "1"])
-TEXTS = st.lists(WORDS | st.sampled_from(" -,") | st.text(max_size=1), max_size=5).map(" ".join)
-TERMS = st.builds(
-    "{}{}{}{}".format,
-    st.sampled_from(["", "", "-"]),
-    st.sampled_from(["", "", "", "title:", "author:", "tag:"]),
-    WORDS | st.builds('"{} {}"'.format, WORDS, WORDS),
-    st.sampled_from(["", "*"]),
-) | st.sampled_from(["OR", "OR", "feed:town", "-feed:town", "after:2020", "before:2020"])
-ENTRIES = st.builds(
-    Entry,
-    title=TEXTS,
-    author=TEXTS,
-    content=TEXTS,
-    tags=st.tuples(TEXTS),
-    published=st.sampled_from([None, 1_500_000_000]),
-)
+def test_the_deepest_queries_fit_the_databases_parsers(conn):
+    ids = store(conn, subscribe(conn).feed_id, SHELF)
+    for level in ("a{0} -b{0} c{0} OR -(", "a{0} -b{0} c{0} OR (", "a{0} after:{0}d c{0} OR -("):
+        text = "".join(map(level.format, range(MAX_DEPTH + 5))) + "fox OR x -y"
+        assert find(conn, f"title:cafe OR ({text})", "console", by_relevance=True) == ids[:1]
+
+
+WORDS = [*"aébeß東京トド가🎉1", "ab", "Ab", "ss", "東京", "ﾄﾞ", "c++"]
+LINKS = [None, "https://a.org/b", "http://www.ab.a.org/e/1", "https://b-a.org/東京?a.org"]
+OTHER_TERMS = [
+    *("feed:town", "feed:port", "after:2020", "before:2020", "after:30d", "before:2w"),
+    *("link:a.org", "link:a.org/b", "link:ab.a.org", "link:a*", "link:e/1", "link:東"),
+]
+
+
+def random_text(dice):
+    return "".join(dice.choice(WORDS) + dice.choice([" ", " ", "、", ""]) for _ in range(5))
+
+
+def random_query(dice, depth):
+    """Its text, and its verdict worked out from those of its terms alone."""
+    kind = dice.choice(["term", "not", "and", "or", "and", "or"]) if depth else "term"
+    if kind == "term":
+        words = dice.choice([dice.choice(WORDS), '"{} {}"'.format(*dice.sample(WORDS, 2))])
+        field = dice.choice(["", "", "", "title:", "author:", "tag:"])
+        text = field + words + dice.choice(["", "*"])
+        text = dice.choice(OTHER_TERMS) if dice.random() < 0.25 else text
+        return text, lambda holds: holds(text)
+    if kind == "not":
+        text, verdict = random_query(dice, depth - 1)
+        return f"-({text})", lambda holds: not verdict(holds)
+    parts = [random_query(dice, depth - 1) for _ in range(dice.randint(2, 3))]
+    text = (" " if kind == "and" else " OR ").join(text for text, _ in parts)
+    combine = all if kind == "and" else any
+    return f"({text})", lambda holds: combine(verdict(holds) for _, verdict in parts)
 
 
 def test_a_filter_and_a_search_give_the_same_verdict(conn):
-    feed = subscribe(conn)
-    verdicts = set()
+    dice, stored = random.Random(1), {}
+    for feed in (subscribe(conn), subscribe(conn, "port")):
+        for _ in range(15):
+            entry = Entry(
+                title=random_text(dice),
+                link=dice.choice(LINKS),
+                author=random_text(dice),
+                content=random_text(dice),
+                tags=(random_text(dice),),
+                published=dice.choice([None, 1_500_000_000, int(NOW) - 20 * 86400]),
+            )
+            [item] = store(conn, feed.feed_id, [entry])
+            stored[item] = subject_of(entry, entry.date or int(NOW)), feed
 
-    @settings(max_examples=60)
-    @given(
-        st.lists(ENTRIES, min_size=3, max_size=5),
-        st.lists(st.lists(TERMS, min_size=1, max_size=3).map(" ".join), min_size=3, max_size=5),
-    )
-    def compare(entries, queries):
-        ids = store(conn, feed.feed_id, entries)
-        for text in queries:
-            found = find(conn, text)
-            for item, entry in zip(ids, entries, strict=True):
-                subject = subject_of(entry, entry.date or int(NOW))
-                verdict = subject.matches(parse_search(text), feed.name, feed.title)
-                assert (item in found) == verdict, (text, entry)
-                verdicts.add(verdict)
+    def holds(item, text):
+        subject, feed = stored[item]
+        return subject.matches(parse_filter(text), feed.name, feed.title, NOW)
 
-    compare()
-    assert verdicts == {True, False}
+    telling = 0
+    for turn in range(200):
+        text, verdict = random_query(dice, dice.randint(1, 4))
+        expected = {item for item in stored if verdict(lambda term, at=item: holds(at, term))}
+        assert {item for item in stored if holds(item, text)} == expected, text
+        assert set(find(conn, text, "console", by_relevance=turn % 2, now=NOW)) == expected, text
+        telling += 0 < len(expected) < len(stored)
+    assert telling > 100
 
 
 def test_a_title_too_old_to_rank_first_is_still_found(conn, monkeypatch):

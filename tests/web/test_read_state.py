@@ -1,19 +1,24 @@
 """Marks, single reads and remembered counts, against a plain set of unread items."""
 
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy import select
 
 from feedhost.actions import accounts, lists
+from feedhost.config.duration import DAY
 from feedhost.config.home import Home
 from feedhost.model import Entry, FeedRef
 from feedhost.store import items, readings
 from feedhost.store.database import Database
 from feedhost.store.packing import pack, words_of
 from feedhost.store.schema.feeds import items as items_table
+from feedhost.store.schema.readers import flags
 from feedhost.store.shelves import Shelves, newest_unread
+from tests.store.sample import store, subscribe
 
 STEPS = st.tuples(
     st.sampled_from(["add", "add", "read", "unread", "all", "prune"]), st.integers(0, 50)
@@ -66,3 +71,17 @@ def play(conn, steps):
         for each in newest_first:
             assert newest_unread(conn, ada.id, shelf, before, 1) == [each]
             before = dates[each], each
+
+
+def test_unflagging_can_be_undone_for_a_day(tmp_path):
+    with closing(Database(Home(tmp_path))) as database, database.write() as conn:
+        ada = accounts.add_user(conn, "ada", None).id
+        item, other = store(conn, subscribe(conn).feed_id, [Entry(), Entry()])
+        readings.set_flag(conn, ada, item, True, 0)
+        assert not readings.was_just_unflagged(conn, ada, item, 0)
+        for now in (0, DAY):  # the second time does not lengthen it
+            readings.set_flag(conn, ada, item, False, now)
+        assert readings.was_just_unflagged(conn, ada, item, DAY)
+        assert not readings.was_just_unflagged(conn, ada, item, DAY + 1)
+        readings.set_flag(conn, ada, other, True, DAY + 1)
+        assert conn.scalars(select(flags.c.item_id)).all() == [other]

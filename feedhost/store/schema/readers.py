@@ -81,6 +81,7 @@ flags = Table(
     metadata,
     owned_by("user_id", "users", primary_key=True),
     owned_by("item_id", "items", primary_key=True, index=True),
+    Column("removed_at", Double),  # the row stays a while, so that unflagging can be undone
     sqlite_with_rowid=False,
 )
 

@@ -4,11 +4,12 @@ from functools import partial
 
 from sqlalchemy import Connection
 from twisted.internet.defer import Deferred
-from werkzeug.exceptions import BadRequest
+from werkzeug.exceptions import BadRequest, TooManyRequests
 
 from feedhost.config.duration import MINUTE
 from feedhost.query.syntax import MAX_QUERY_LENGTH
 from feedhost.store import readings, subscriptions, users
+from feedhost.store.turns import TooManyWaiting
 from feedhost.store.users import User
 from feedhost.web.listing import PAGE, Card, Listing, card, cards, list_items
 from feedhost.web.responses import Response
@@ -24,7 +25,7 @@ async def reader(visit: Visit, kind: str = "unread", feed_id: int | None = None)
     user, notice = visit.user, visit.take_notice()
     opened = None
     if kind != "river" and (item_id := number(visit.args.get("item"))):
-        opened = await visit.store.read(card, user, item_id)
+        opened = await visit.store.read(card, user, item_id, visit.now)
         if opened.unread and _is_being_read(visit):
             await visit.store.write(readings.mark_read, user.id, opened.item.feed_id, item_id)
             opened.unread = False
@@ -34,7 +35,11 @@ async def reader(visit: Visit, kind: str = "unread", feed_id: int | None = None)
         sidebar = visit.sidebar(conn)
         return sidebar, list_items(conn, visit, sidebar, kind, feed_id), last
 
-    sidebar, listing, last = await visit.store.read(load)
+    loading = visit.store.search([user.room], load) if kind == "search" else visit.store.read(load)
+    try:
+        sidebar, listing, last = await loading
+    except TooManyWaiting as error:
+        raise TooManyRequests(str(error)) from None
     if opened:
         _keep_in_list(listing, opened)
     await _add_widgets(visit, listing.cards if kind == "river" else [opened] if opened else [])
@@ -56,7 +61,7 @@ async def pane(visit: Visit, item_id: int) -> Response:
     """The third pane alone, for the script to put in place."""
     if not visit.header("x-requested-with"):
         return visit.redirect(f"/all?item={item_id}")
-    opened = await visit.store.read(card, visit.user, item_id)
+    opened = await visit.store.read(card, visit.user, item_id, visit.now)
     await _add_widgets(visit, [opened])
     return await visit.in_thread(visit.draw, "pane.html", opened=opened)
 
@@ -66,9 +71,9 @@ async def mark(visit: Visit, item_id: int) -> Response:
     user, wish = visit.user, visit.field("mark")
 
     def write(conn: Connection) -> None:
-        feed_id = card(conn, user, item_id).item.feed_id
+        feed_id = card(conn, user, item_id, visit.now).item.feed_id
         if wish in ("flagged", "unflagged"):
-            readings.set_flag(conn, user.id, item_id, wish == "flagged")
+            readings.set_flag(conn, user.id, item_id, wish == "flagged", visit.now)
         elif wish in ("read", "unread"):
             change = readings.mark_read if wish == "read" else readings.mark_unread
             change(conn, user.id, feed_id, item_id)
@@ -84,7 +89,7 @@ async def mark_many(visit: Visit) -> Response:
     feed_id, folder = number(visit.field("feed")), visit.field("folder")
 
     def write(conn: Connection) -> None:
-        for each in cards(conn, user, ids):
+        for each in cards(conn, user, ids, visit.now):
             readings.mark_read(conn, user.id, each.item.feed_id, each.item.id)
         chosen = [
             each.feed_id

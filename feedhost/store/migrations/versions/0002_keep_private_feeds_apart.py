@@ -54,6 +54,7 @@ def _add_columns() -> None:
             sa.Column("version", sa.Integer, nullable=False, server_default="0"),
             sa.Column("unannounced", sa.Text),
         ],
+        "flags": [sa.Column("removed_at", sa.Double)],
         "holds": [
             sa.Column("cause", sa.Text, nullable=False, server_default="retry-after"),
             sa.Column("pace", sa.Double),

@@ -1,0 +1,91 @@
+"""A query as a tree of values, which the matcher and both search indexes read."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from feedhost.query.patterns import Pattern
+
+
+class Node(Struct, frozen=True):
+    pass
+
+
+class Phrase(Node, frozen=True):
+    field: str | None  # title, author, tag, link, or None for anywhere but the link
+    words: tuple[bytes, ...]
+    prefix: bool = False  # the last word may go on
+
+
+class Regex(Node, frozen=True):
+    field: str | None
+    pattern: Pattern
+
+
+class FromFeed(Node, frozen=True):
+    name: str
+
+
+class Since(Node, frozen=True):
+    """`after:`, which includes its moment. `before:` is its negation."""
+
+    seconds: int
+    ago: bool = False  # counted back from the time of asking, and not on from 1970
+
+    def time(self, now: float) -> int:
+        return int(now) - self.seconds if self.ago else self.seconds
+
+
+class Not(Node, frozen=True):
+    part: Node
+
+
+class Group(Node, frozen=True):
+    parts: tuple[Node, ...]
+
+
+class And(Group, frozen=True):
+    pass
+
+
+class Or(Group, frozen=True):
+    pass
+
+
+class Query(Struct, frozen=True):
+    root: Node | None  # None finds nothing
+    mistake: str | None = None  # the first thing that could not be read as it was meant
+    depth: int = 0  # of its parentheses, as they were typed
+    pattern_bytes: int = 0  # how much of an item its regular expressions read
+
+    def __iter__(self) -> Iterator[tuple[Node, ...]]:
+        """The clauses that must all hold, each as its alternatives."""
+        return (parts_of(Or, part) for part in (parts_of(And, self.root) if self.root else ()))
+
+    def terms(self) -> Iterator[tuple[Node, bool]]:
+        """Each leaf, and whether it is wanted rather than negated."""
+        return _terms(self.root, True) if self.root else iter(())
+
+
+def negate(node: Node) -> Node:
+    return node.part if isinstance(node, Not) else Not(node)
+
+
+def join(kind: type[Group], nodes: Iterable[Node]) -> Node:
+    """One or more nodes as one, without repeats or needless nesting."""
+    parts = tuple(dict.fromkeys(part for node in nodes for part in parts_of(kind, node)))
+    return parts[0] if len(parts) == 1 else kind(parts)
+
+
+def parts_of(kind: type[Group], node: Node) -> tuple[Node, ...]:
+    return node.parts if isinstance(node, kind) else (node,)
+
+
+def _terms(node: Node, wanted: bool) -> Iterator[tuple[Node, bool]]:
+    if isinstance(node, Not):
+        yield from _terms(node.part, not wanted)
+    elif isinstance(node, Group):
+        for part in node.parts:
+            yield from _terms(part, wanted)
+    else:
+        yield node, wanted
