@@ -5,25 +5,29 @@
     <description>Posts an item with a comment to a blog, by Micropub or MetaWeblog</description>
     <bundle path="bundles/blogpost-1.0.0.zip" size="7711" sha256="7230c35daaefaddb7a7b32fc83330c23ec02c3c283e6ddd9d0ebcbdb41560606"/>
   </plugin>
-  <plugin name="bugs" version="1.0.0">
+  <plugin name="bugs" version="1.0.1">
     <api min="1" max="1"/>
     <description>Answers #123 in a room, and follows GitHub, Gitea, Forgejo and Bugzilla trackers</description>
-    <bundle path="bundles/bugs-1.0.0.zip" size="16146" sha256="d07f366327e1f8efba057c957fde73371804c6c8acd383842f414116744c0459"/>
+    <changes>Reads dates with feedhost's reader</changes>
+    <bundle path="bundles/bugs-1.0.1.zip" size="16206" sha256="1cb8e32491fe03b3c41cfbd1105775ae2b537d9cbd7f61d5b45900d79e59e43c"/>
   </plugin>
-  <plugin name="fulltext" version="1.0.0">
+  <plugin name="fulltext" version="1.0.1">
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
-    <bundle path="bundles/fulltext-1.0.0.zip" size="5151" sha256="24ce128998402d42488d111b681caa96a7d225b5932e28e44af85a5fa84fb4d2"/>
+    <changes>Asks for the trafilatura that it needs</changes>
+    <bundle path="bundles/fulltext-1.0.1.zip" size="5204" sha256="869517e3c3a51ae27439f5220de0b07024bbfd6e5416b5a9a422404b0507c260"/>
   </plugin>
-  <plugin name="gemini" version="1.0.0">
+  <plugin name="gemini" version="1.1.0">
     <api min="1" max="1"/>
     <description>Follows gemlogs: dated gemtext index pages and Shannon lines</description>
-    <bundle path="bundles/gemini-1.0.0.zip" size="3039" sha256="5029501f34b328b06898fc7ddd73fb36cf2d9ce4ab2236d5c05a42f0464ef3c2"/>
+    <changes>A date with no time is the same day in every time zone</changes>
+    <bundle path="bundles/gemini-1.1.0.zip" size="2944" sha256="7aed790b231a7bd202f19db1be1e08faf018b31c6272d79b689806074d0c56cb"/>
   </plugin>
-  <plugin name="microformats" version="1.0.0">
+  <plugin name="microformats" version="1.1.0">
     <api min="1" max="1"/>
     <description>Follows h-feed pages, and makes the microformats in items searchable</description>
-    <bundle path="bundles/microformats-1.0.0.zip" size="9615" sha256="e3b2bfe901f5553f48d01ac56eb79705d39b7d6be64f5ed6130257b929670a7a"/>
+    <changes>Shows all authors, and reads every date that a feed may have</changes>
+    <bundle path="bundles/microformats-1.1.0.zip" size="9684" sha256="31294b0249ad452c592c73d0a65cd6350c26511ac992efc3a567e5d5a8154bf0"/>
   </plugin>
   <plugin name="minesweeper" version="1.0.0">
     <api min="1" max="1"/>
@@ -40,10 +44,11 @@
     <description>Bridges talk between chosen IRC and XMPP rooms</description>
     <bundle path="bundles/relay-1.0.0.zip" size="4062" sha256="6edddcb79c51568c120b48049605b30d40060a41161e2e435dbd795d89c3ea21"/>
   </plugin>
-  <plugin name="scrape" version="1.0.0">
+  <plugin name="scrape" version="1.1.0">
     <api min="1" max="1"/>
     <description>Makes a feed of a page that has none, from CSS or XPath selectors</description>
-    <bundle path="bundles/scrape-1.0.0.zip" size="13472" sha256="b8efaa8c4e5f48c26860364f5e938595694acb99ff4371f59b09818b29edf0ab"/>
+    <changes>Reads every date that a feed may have, in many languages</changes>
+    <bundle path="bundles/scrape-1.1.0.zip" size="13036" sha256="121394f4750e016095a0a882a20eb434642bbb5495efab2f2ad19d959fb9ea39"/>
   </plugin>
   <plugin name="share" version="1.0.0">
     <api min="1" max="1"/>

@@ -1,6 +1,13 @@
 """The values that every layer shares. Times are Unix seconds, in UTC."""
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
+
+MAX_LINE = 4000  # characters in a title, a byline, a tag or another one-line field
+
+
+def shortened(text: str, length: int = MAX_LINE) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 class FeedhostError(Exception):
@@ -12,6 +19,11 @@ class Enclosure(Struct, frozen=True, array_like=True, gc=False):
     type: str | None = None
     length: int | None = None  # bytes
     duration: int | None = None  # seconds
+
+
+class Picture(Struct, frozen=True, array_like=True, gc=False):
+    url: str
+    description: str | None = None
 
 
 class Place(Struct, frozen=True, array_like=True, gc=False):
@@ -44,6 +56,13 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
     license: str | None = None
     comments: str | None = None
     fields: tuple[tuple[str, str], ...] = ()  # searchable (name, text) pairs that plugins add
+    pictures: tuple[Picture, ...] = ()  # those that come beside the text
+    date_only: bool = False  # `date` was given with no time, and stands for its day in UTC
+
+    def __post_init__(self) -> None:
+        # Stored rows pass here too, and those of format 0001 had no limit.
+        if self.title and len(self.title) > MAX_LINE:
+            force_setattr(self, "title", shortened(self.title))
 
     @property
     def date(self) -> int | None:
@@ -59,6 +78,9 @@ class Document(Struct, frozen=True):
     ttl: int | None = None  # seconds that the publisher asks us to wait between fetches
     cut_short: bool = False  # it ended early, so more entries may exist
     unfinished: Entry | None = None  # the whole fields of the item it ended in; never stored
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "title", self.title and shortened(self.title))
 
 
 class FeedRef(Struct, frozen=True):
@@ -79,3 +101,10 @@ class Item(Struct, frozen=True):
     found: int
     edited: int | None
     entry: Entry
+
+    @property
+    def day(self) -> int | None:
+        """The entry's date if it has no time. It is shown as its day in UTC, wherever one is."""
+        date = self.entry.date if self.entry.date_only else None
+        # In the east a day begins before it does in UTC, so `self.date` may be the day before.
+        return date if date and date - self.date <= 86400 else None

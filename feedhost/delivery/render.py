@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo
 
 from feedhost.chat.network import Span
 from feedhost.config.template import parse_template
+from feedhost.formats.dates import format_date
 from feedhost.formats.html import excerpt
-from feedhost.model import Item
+from feedhost.model import Item, shortened
 from feedhost.net.urls import redact
 from feedhost.store.subscriptions import Subscription
 
@@ -18,19 +19,24 @@ _LINKS = ("link", "enclosure", "comments", "feed_link")
 
 def feed_title(source: Subscription) -> str:
     """Short enough to leave room for the item."""
-    title = source.title or source.name
-    return title if len(title) <= FEED_TITLE_LENGTH else title[: FEED_TITLE_LENGTH - 1] + "…"
+    return shortened(source.title or source.name, FEED_TITLE_LENGTH)
+
+
+def _date(item: Item, timezone: str) -> str:
+    if item.day:
+        return format_date(item.day)[:10]
+    zone = UTC if timezone == "UTC" else ZoneInfo(timezone)
+    return f"{datetime.fromtimestamp(max(item.date, 0), zone):%Y-%m-%d %H:%M}"
 
 
 def render(template: str, item: Item, source: Subscription, timezone: str) -> tuple[Span, ...]:
     entry = item.entry
     enclosure = entry.enclosures[0].url if entry.enclosures else None
-    zone = UTC if timezone == "UTC" else ZoneInfo(timezone)
     values: dict[str, Callable[[], str | None]] = {
         "title": lambda: entry.title or "(untitled)",
         "link": lambda: entry.link or enclosure,
         "author": lambda: entry.author,
-        "date": lambda: f"{datetime.fromtimestamp(max(item.date, 0), zone):%Y-%m-%d %H:%M}",
+        "date": lambda: _date(item, timezone),
         "summary": lambda: excerpt(entry.summary or entry.content or "", SUMMARY_LENGTH),
         "tags": lambda: ", ".join(entry.tags),
         "id": lambda: entry.id,

@@ -1,23 +1,27 @@
-"""The rules that turn what any feed format says about an item into an Entry."""
+"""The rules that turn what a feed or a plugin says about an item into an Entry."""
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import islice
+from typing import TypeVar
 
-from feedhost.formats.dates import parse_date
+from feedhost.formats.dates import Day
 from feedhost.formats.html import excerpt, label
 from feedhost.formats.text import one_line
-from feedhost.model import Enclosure, Entry, FeedhostError, Place
+from feedhost.model import MAX_LINE, Enclosure, Entry, FeedhostError, Picture, Place, shortened
 
 MADE_TITLE_LENGTH = 100
 MAX_ENTRIES = 100_000
-MAX_AUTHOR_LENGTH = 1000
 MAX_NUMBER_DIGITS = 15
 
 _ADDRESS = r"(?:mailto:)?[^\s@()<>]++@[^\s@()<>]++"
+_ONLY_ADDRESS = re.compile(_ADDRESS)
 _ADDRESS_THEN_NAME = re.compile(rf"{_ADDRESS} ?\((.+)\)")
 _NAME_THEN_ADDRESS = re.compile(rf"([^<(]++)[<(]{_ADDRESS}[>)]")
 _BLANK = Entry()
+
+File = TypeVar("File", Enclosure, Picture)
 
 
 class NotAFeed(FeedhostError):
@@ -33,40 +37,41 @@ def make_entry(
     title: str | None,
     link: str | None,
     author: str | None,
-    published: str | None,
-    updated: str | None,
+    published: datetime | None,
+    updated: datetime | None,
     summary: str | None,
     content: str | None,
     base: str | None,
     tags: Iterable[str],
     enclosures: Iterable[Enclosure | None],
+    pictures: Iterable[Picture | None] = (),
     thumbnail: str | None = None,
     place: Place | None = None,
     license: str | None = None,
     comments: str | None = None,
+    fields: Iterable[tuple[str, str]] = (),
 ) -> Entry | None:
-    """The entry, or None for an item that says nothing. Links and the title come in clean."""
-    files: dict[str, Enclosure] = {}
-    for each in enclosures:
-        if each:
-            files.setdefault(each.url, each)
-    first = parse_date(published)
+    """The entry, or None for an item that says nothing. Links come in through `clean_link`."""
+    pairs = ((one_line(name), one_line(text)) for name, text in fields)
     entry = Entry(
         (id and one_line(id)) or None,
-        title or _made_title(summary) or _made_title(content),
+        _line(title) or _made_title(summary) or _made_title(content),
         link,
-        _name(author) if author else None,
-        first,
-        first if updated == published else parse_date(updated),
+        _line(author),
+        _unix_time(published),
+        _unix_time(updated),
         summary or None,
         content or None,
         base if summary or content else None,
-        tuple(dict.fromkeys(filter(None, map(label, tags)))),
-        tuple(files.values()),
+        tuple(dict.fromkeys(filter(None, map(_line, tags)))),
+        _distinct(enclosures),
         thumbnail,
         place,
         license,
         comments,
+        tuple(dict.fromkeys(filter(all, pairs))) if fields else (),
+        _distinct(pictures),
+        isinstance(published or updated, Day),
     )
     return entry if entry != _BLANK else None
 
@@ -79,11 +84,28 @@ def whole_entries(entries: Iterable[Entry | None]) -> tuple[Entry, ...]:
 
 
 def make_enclosure(
-    url: str | None, kind: str | None, length: str | None, duration: str | None
+    url: str | None, kind: str | None, length: int | None, duration: int | None
 ) -> Enclosure | None:
     if not url:
         return None
-    return Enclosure(url, one_line(kind or "").lower() or None, number(length), seconds(duration))
+    return Enclosure(url, _line(kind and kind.lower()), _amount(length), _amount(duration))
+
+
+def make_picture(url: str | None, description: str | None) -> Picture | None:
+    return Picture(url, _line(description)) if url else None
+
+
+def make_place(latitude: float, longitude: float, name: str | None) -> Place | None:
+    on_earth = abs(latitude) <= 90 and abs(longitude) <= 180
+    return Place(latitude, longitude, _line(name)) if on_earth else None
+
+
+def byline(authors: Iterable[str]) -> str | None:
+    """Everyone's name, once. An e-mail address stays only where nobody has a name."""
+    names = list({name.casefold(): name for name in map(_name, authors) if name}.values())
+    if len(names) > 1:
+        names = [name for name in names if not _ONLY_ADDRESS.fullmatch(name)] or names
+    return ", ".join(names) or None
 
 
 def number(text: str | None) -> int | None:
@@ -102,14 +124,34 @@ def seconds(duration: str | None) -> int | None:
     return total or None
 
 
+def _line(text: str | None) -> str | None:
+    return (text and shortened(one_line(text))) or None
+
+
+def _amount(value: int | None) -> int | None:
+    return value if value and 0 < value < 10**MAX_NUMBER_DIGITS else None
+
+
+def _unix_time(moment: datetime | None) -> int | None:
+    return (int(moment.timestamp()) or None) if moment else None
+
+
+def _distinct(files: Iterable[File | None]) -> tuple[File, ...]:
+    first: dict[str, File] = {}
+    for each in files:
+        if each:
+            first.setdefault(each.url, each)
+    return tuple(first.values())
+
+
 def _made_title(html: str | None) -> str | None:
     return (html and excerpt(html, MADE_TITLE_LENGTH)) or None
 
 
-def _name(author: str) -> str | None:
-    author = label(author[:MAX_AUTHOR_LENGTH])
+def _name(author: str) -> str:
+    author = label(author[:MAX_LINE])
     if "@" in author and (
         found := _ADDRESS_THEN_NAME.fullmatch(author) or _NAME_THEN_ADDRESS.fullmatch(author)
     ):
         author = found[1].strip(' "')
-    return author or None
+    return author

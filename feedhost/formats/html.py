@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from html import escape, unescape
-from itertools import repeat
+from itertools import pairwise, repeat
 
 from feedhost.formats.text import one_line
 
@@ -31,10 +31,22 @@ _MARKUP = re.compile(
 _ATTRIBUTE = re.compile(
     r"""(?<![\w.:-])([a-zA-Z_][\w.:-]*+)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"'>]++))"""
 )
-_REFERENCE = re.compile(r"(&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});?)")
-_WHOLE_REFERENCE = re.compile(r"&#?\w{1,31};")
+# Java and JavaScript escape an emoji as its two UTF-16 halves. This follows the first "&".
+_HALVES = (
+    r"#0{0,3}(?:5[56]\d{3}|[xX]0{0,4}[dD][89abAB][0-9a-fA-F]{2});"
+    r"&#0{0,3}(?:5[67]\d{3}|[xX]0{0,4}[dD][c-fC-F][0-9a-fA-F]{2});"
+)
+_SURROGATE_PAIR = re.compile(f"&{_HALVES}")
+_REFERENCE = re.compile(
+    rf"(&(?:{_HALVES}|(?:#[0-9]{{1,8}}|#[xX][0-9a-fA-F]{{1,8}}|[a-zA-Z][a-zA-Z0-9]{{1,31}});?))"
+)
+_WHOLE_REFERENCE = re.compile(rf"&(?:{_HALVES}|#?\w{{1,31}};)")
+_ANY_MARKUP = re.compile(
+    r"<(?:/[a-z][\w:-]*\s*>|[a-z][\w:-]*(?:\s[^<>=]*+=|\s*/>)|(?:[bh]r|p|li|div)\s*>|!--|!\[CDATA)",
+    re.I,
+)
+_WRAPPED_LINE = 50  # characters, at least
 _SURE_MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<br ?/?>|<img\s+[a-z]+=", re.I)
-_character = lru_cache(maxsize=1024)(unescape)
 
 
 def html_to_text(html: str) -> str:
@@ -65,8 +77,20 @@ def excerpt(html: str, length: int) -> str:
 
 
 def text_to_html(text: str) -> str:
+    """With its line breaks, unless they only wrap one paragraph."""
     html = escape(text.strip(), quote=False)
-    return html.replace("\n", "<br>\n") if "\n\n" in html or "\n\r\n" in html else html
+    if "\n" not in html:
+        return html
+    lines = [line.strip() for line in html.split("\n")]
+    wrapped = all(len(line) >= _WRAPPED_LINE for line in lines[:-1]) and any(
+        line[0].islower() and before[-1] not in ".!?:" for before, line in pairwise(lines)
+    )
+    return html if wrapped else html.replace("\n", "<br>\n")
+
+
+def as_html(text: str) -> str:
+    """From a field that may be HTML or plain text, such as an RSS description."""
+    return text.strip() if _ANY_MARKUP.search(text) else text_to_html(decode_references(text))
 
 
 def label(text: str) -> str:
@@ -84,3 +108,21 @@ def label(text: str) -> str:
 def decode_references(text: str) -> str:
     """Decode only those that end in a semicolon, so that `?a=1&copy=2` survives."""
     return _WHOLE_REFERENCE.sub(lambda found: _character(found[0]), text)
+
+
+def join_surrogates(markup: str) -> str:
+    """Write each character that is escaped as two UTF-16 halves as one reference."""
+    return _SURROGATE_PAIR.sub(_joined, markup)
+
+
+def _joined(pair: re.Match[str]) -> str:
+    halves = pair[0].lower()[2:-1].split(";&#")
+    high, low = (int(half[1:], 16) if half[0] == "x" else int(half) for half in halves)
+    if not (0xD800 <= high < 0xDC00 <= low < 0xE000):
+        return pair[0]
+    return f"&#{0x10000 + (high - 0xD800 << 10) + low - 0xDC00};"
+
+
+@lru_cache(maxsize=1024)
+def _character(reference: str) -> str:
+    return unescape(join_surrogates(reference))

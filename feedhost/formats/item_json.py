@@ -25,6 +25,7 @@ def entry_json(entry: Entry) -> dict[str, object]:
         "content": html(entry.content),
         "tags": list(entry.tags),
         "enclosures": [asdict(enclosure) for enclosure in entry.enclosures],
+        "pictures": [asdict(picture) for picture in entry.pictures],
         "thumbnail": entry.thumbnail,
         "place": asdict(entry.place) if entry.place else None,
         "license": entry.license,

@@ -2,9 +2,19 @@
 
 from typing import Any
 
-from feedhost.formats.entry import make_enclosure, make_entry, whole_entries
-from feedhost.formats.html import label, text_to_html
-from feedhost.formats.links import clean_link
+from feedhost.formats.dates import read_date
+from feedhost.formats.entry import (
+    byline,
+    make_enclosure,
+    make_entry,
+    make_picture,
+    number,
+    seconds,
+    whole_entries,
+)
+from feedhost.formats.html import decode_references, label, text_to_html
+from feedhost.formats.links import clean_link, public_base
+from feedhost.formats.text import one_line
 from feedhost.model import Document, Entry
 
 Json = dict[str, Any]
@@ -18,11 +28,12 @@ def is_json_feed(value: object) -> bool:
 
 
 def read_json(feed: Json, base: str | None) -> Document:
-    site = clean_link(_text(feed.get("home_page_url")), base)
-    base = base or site
+    home = _text(feed.get("home_page_url"))
+    site = clean_link(home, base)
+    base = public_base(clean_link(home, None)) or base
     author, text_base = _author(feed), site or base
     entries = (_entry(item, base, author, text_base) for item in _objects(feed.get("items")))
-    return Document(label(_text(feed.get("title"))) or None, site, whole_entries(entries))
+    return Document(_title(feed) or None, site, whole_entries(entries))
 
 
 def _entry(item: Json, base: str | None, author: str | None, site: str | None) -> Entry | None:
@@ -33,34 +44,47 @@ def _entry(item: Json, base: str | None, author: str | None, site: str | None) -
         return clean_link(text(key, of), base)
 
     link = url("url") or url("external_url") or (url("id") if "://" in text("id") else None)
-    tags = item.get("tags")
+    tags, files = item.get("tags"), _objects(item.get("attachments"))
     return make_entry(
         id=text("id"),
-        title=label(text("title")),
+        title=_title(item),
         link=link,
         author=_author(item) or author,
-        published=text("date_published"),
-        updated=text("date_modified"),
+        published=read_date(text("date_published")),
+        updated=read_date(text("date_modified")),
         summary=text_to_html(text("summary")),
         content=text("content_html").strip() or text_to_html(text("content_text")),
         base=link or site,
-        tags=map(_text, tags) if isinstance(tags, list) else _text(tags).split(","),
+        tags=map(label, map(_text, tags) if isinstance(tags, list) else _text(tags).split(",")),
         enclosures=[
             make_enclosure(
                 url("url", file),
                 text("mime_type", file),
-                text("size_in_bytes", file),
-                text("duration_in_seconds", file),
+                number(text("size_in_bytes", file)),
+                seconds(text("duration_in_seconds", file)),
             )
-            for file in _objects(item.get("attachments"))
+            for file in files
+        ],
+        pictures=[
+            make_picture(url("url", file), text("title", file))
+            for file in files
+            if text("title", file) and text("mime_type", file).startswith("image")
         ],
         thumbnail=url("image") or url("banner_image"),
     )
 
 
+def _title(owner: Json) -> str:
+    """Plain text by the specification, but WordPress leaves its character references in."""
+    return one_line(decode_references(_text(owner.get("title"))))
+
+
 def _author(owner: Json) -> str | None:
-    people = _objects(owner.get("authors")) or _objects(owner.get("author"))
-    return _text(people[0].get("name") if people else owner.get("author")) or None
+    people = owner.get("authors") or owner.get("author")
+    return byline(
+        _text(each.get("name") if isinstance(each, dict) else each)
+        for each in (people if isinstance(people, list) else [people])
+    )
 
 
 def _objects(value: object) -> list[Json]:

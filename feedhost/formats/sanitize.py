@@ -5,13 +5,16 @@ from collections import Counter
 from html import escape
 
 import nh3
+from xxhash import xxh32_hexdigest
 
+from feedhost.formats.footnotes import Footnotes
 from feedhost.formats.html import (
     REST_OF_TAG,
     VOID_TAGS,
     attributes,
     decode_references,
     html_to_text,
+    join_surrogates,
     text_to_html,
 )
 from feedhost.formats.links import SAFE_SCHEMES, clean_link
@@ -28,10 +31,12 @@ _TAGS = nh3.ALLOWED_TAGS - {"area", "map", "nav", "header", "footer", "article",
     *("mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
 }
 _CELL = {"colspan", "rowspan"}
-_IMAGE = {"src", "srcset", "alt", "title", "width", "height"}
-_LAZY = ("data-src", "data-lazy-src", "data-original")
+_IMAGE = {"id", "src", "srcset", "alt", "title", "width", "height"}
+# Where the scripts that load pictures late keep the real value of an attribute.
+_LAZY = re.compile(r"(?:data-(?:[\w-]+-)?|lazy-?|data-lazy|data-actual)(srcset|src|poster)")
+_LAZY_SOURCES = ("data-original", "data-lazy", "data-lazyload", "data-echo")
 _ATTRIBUTES = {
-    "*": {"title", "lang", "dir"},
+    "*": {"id", "title", "lang", "dir"},
     "a": {"href"},
     "img": _IMAGE,
     "source": {"src", "srcset", "type", "media"},
@@ -63,32 +68,40 @@ _HIDING_STYLE = re.compile(
     r"display: ?none|visibility: ?hidden"
     r"|(?<![\w-])(?:max-)?(?:width|height): ?[01](?:px)? ?(?:;|!|$)"
 )
-_EMBED = re.compile(rf"<(img|iframe)(?=[\s/>])({REST_OF_TAG})(?:[^<]*</iframe>)?", re.I)
+_EMBED = re.compile(
+    rf"<(img|iframe|source|video|audio)(?=[\s/>])({REST_OF_TAG})(?:[^<]*</iframe>)?", re.I
+)
 _NESTING_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)")
 _TAG = re.compile(rf"</?[a-zA-Z]{REST_OF_TAG}")
 _QUOTED_VALUE = re.compile(r"""=\s*+(?:"[^"]*+"|'[^']*+'|data:[^\s>]*+)""")
 _SELF_ENDING = VOID_TAGS | {"p", "li", "td", "tr", "th", "option"}
 
 
-def safe_html(html: str, base: str | None) -> str:
-    """Only harmless markup, with absolute links, and nothing that reports who reads it."""
+def safe_html(html: str, base: str | None, scope: str | None = None) -> str:
+    """Only harmless markup, with absolute links, and nothing that reports who reads it.
+
+    `scope` goes into the ids of footnotes, and must differ between the items of one page.
+    """
 
     def attribute(tag: str, name: str, value: str) -> str | None:
         if name == "srcset":
             found = ((_source(url, base), size) for url, size in _CANDIDATE.findall(value))
             return ", ".join(f"{url} {size}".strip() for url, size in found if url) or None
         if name == "href":
-            return clean_link(value, base)
+            return notes.link(value) or clean_link(value, base)
+        if name == "id":
+            return notes.id(value)
         if name == "src" and tag == "img" and _INLINE_IMAGE.fullmatch(value):
             return value
         return _source(value, base) if name in ("src", "poster") else value
 
-    html = without_controls(html)
+    html = join_surrogates(without_controls(html))
     if _too_deep(html) or _too_wide(html):
         return text_to_html(html_to_text(html))
+    notes = Footnotes(html, base, scope or xxh32_hexdigest(f"{base} {html}".encode()))
     # nh3 comes last, so nothing that the rewriting gets wrong can be unsafe.
     return nh3.clean(
-        _EMBED.sub(lambda tag: _embed(tag, base), html),
+        _EMBED.sub(lambda tag: _embed(tag, base), notes.marked(html)),
         tags=_TAGS,
         clean_content_tags={
             "script",
@@ -116,21 +129,46 @@ def _source(link: str, base: str | None) -> str | None:
 def _embed(tag: re.Match[str], base: str | None) -> str:
     """Drop a tracking pixel, give a lazy image its real source, and turn a frame into a link."""
     values = {name.lower(): decode_references(value) for name, value in attributes(tag[2]).items()}
-    lazy = next(filter(None, map(values.get, _LAZY)), None)
-    sides = (values.get(side, "").strip() for side in ("width", "height"))
-    if not lazy and (
-        any(map(_PIXEL_SIZE.fullmatch, sides)) or _HIDING_STYLE.search(values.get("style", ""))
-    ):
+    lazy = _lazy_values(values)
+    kind = tag[1].lower()
+    if kind not in ("img", "iframe"):
+        return f"<{kind}{_written(values | lazy)}>" if lazy else tag[0]
+    tiny = [
+        side for side in ("width", "height") if _PIXEL_SIZE.fullmatch(values.get(side, "").strip())
+    ]
+    if not lazy and (tiny or _HIDING_STYLE.search(values.get("style", ""))):
         return ""
-    link = values["src"] = lazy or values.get("src", "")
+    if lazy:  # what it had stood in for the picture
+        for name in ("src", *tiny):
+            values.pop(name, None)
+        if values.get("srcset", "").startswith("data:"):
+            del values["srcset"]
+        first = _CANDIDATE.search(lazy.get("srcset", ""))
+        values |= {"src": first[1] if first else ""} | lazy
+    link = values.setdefault("src", "")
     source = _source(link, base)
-    if tag[1].lower() == "iframe":
+    if kind == "iframe":
         text = escape(values.get("title") or source or "")
         return f'<a href="{escape(source)}">{text}</a>' if source else ""
     if not (source or _INLINE_IMAGE.fullmatch(link) or "srcset" in values):
         return ""
     values.setdefault("alt", "")  # so that screen readers skip it
-    return "<img" + "".join(f' {k}="{escape(v)}"' for k, v in values.items() if k in _IMAGE) + ">"
+    return f"<img{_written({name: values[name] for name in values if name in _IMAGE})}>"
+
+
+def _lazy_values(values: dict[str, str]) -> dict[str, str]:
+    lazy: dict[str, str] = {}
+    for name, value in values.items():
+        found = _LAZY.fullmatch(name)
+        if (found or name in _LAZY_SOURCES) and value.strip() and not value.startswith("data:"):
+            meant = found[1] if found else "src"
+            if meant not in lazy or name == f"data-{meant}":
+                lazy[meant] = value
+    return lazy
+
+
+def _written(values: dict[str, str]) -> str:
+    return "".join(f' {name}="{escape(value)}"' for name, value in values.items())
 
 
 def _too_wide(html: str) -> bool:

@@ -38,8 +38,8 @@ def write_atom(publication: Publication) -> bytes:
     from lxml import etree
 
     def add(
-        parent: etree._Element, tag: str, text: str | None = None, **more: object
-    ) -> etree._Element:
+        parent: etree.Element, tag: str, text: str | None = None, **more: object
+    ) -> etree.Element:
         values = {name: _for_xml(str(value)) for name, value in more.items() if value}
         element = etree.SubElement(parent, f"{{{_ATOM}}}{tag}", values)
         element.text = text and _for_xml(text)

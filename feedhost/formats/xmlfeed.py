@@ -1,27 +1,28 @@
 """RSS, RDF and Atom trees. One reader serves them all, since real feeds mix their elements."""
 
-import re
 from collections.abc import Iterator
 
-from feedhost.formats.entry import make_enclosure, make_entry, number, whole_entries
+from feedhost.formats.dates import read_date
+from feedhost.formats.entry import byline, make_entry, make_place, number, whole_entries
+from feedhost.formats.html import label
 from feedhost.formats.links import clean_link, public_base
-from feedhost.formats.text import one_line
+from feedhost.formats.xmlmedia import read_files
 from feedhost.formats.xmlnames import local_name, role_of
 from feedhost.formats.xmltext import html_of, title_of
 from feedhost.formats.xmltree import UNFINISHED, Element, tag_of
-from feedhost.model import Document, Enclosure, Entry, Place
+from feedhost.model import Document, Entry, Place
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _PERIODS = {"hourly": 1, "daily": 24, "weekly": 168, "monthly": 720, "yearly": 8760}  # hours
-_PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)\b", re.I)
-_REPEATED = frozenset({"link", "tag", "tags", "enclosure", "media", "group", "item"})
+_REPEATED = frozenset({"link", "author", "tag", "tags", "enclosure", "media", "group", "item"})
 
 
 class _Fields:
     """The children of a channel or an item, by role, with their links resolved."""
 
-    __slots__ = ("base", "declared_base", "files", "first", "links", "settled", "tags")
+    __slots__ = ("authors", "base", "declared_base", "files", "first", "links", "settled", "tags")
 
     def __init__(self, element: Element, base: str | None, declared_base: bool) -> None:
         own_base = _own_base(element, base)
@@ -30,6 +31,7 @@ class _Fields:
         self.first: dict[str | None, Element] = {}
         self.settled: set[str | None] = set()  # roles whose first element is known to have text
         self.links: dict[str, str] = {}  # by relation
+        self.authors: list[Element] = []
         self.tags: list[str] = []
         self.files: list[Element] = []
         self._gather(element)
@@ -47,7 +49,9 @@ class _Fields:
                     else:
                         self.settled.add(role)
             elif role == "tag":
-                self.tags.append(child.get("term") or child.text or child.get("label") or "")
+                self._add_tag(child)
+            elif role == "author":
+                self.authors.append(child)
             elif role == "link":
                 self._add_link(child)
             elif role == "tags":
@@ -57,17 +61,25 @@ class _Fields:
                     self.files.append(child)
                 self._gather(child)
 
+    def _add_tag(self, element: Element) -> None:
+        named = element.get("term") or element.get("text")
+        self.tags.append(named or element.text or element.get("label") or "")
+        if len(element):  # iTunes nests its categories
+            self._gather(element)
+
     def _add_link(self, element: Element) -> None:
         href = element.get("href")
-        if href is None:
-            relation, href = "page", element.text
+        relation = element.get("rel", "").strip().lower().rpartition("/")[2]
+        if href is None and not relation:
+            relation = "page"
+        elif relation == "enclosure":
+            self.files.append(element)
+            return
         else:
-            relation = element.get("rel", "").strip().lower().rpartition("/")[2] or "alternate"
-            if relation == "enclosure":
-                self.files.append(element)
-                return
+            relation = relation or "alternate"
             if "html" not in (element.get("type") or "html"):
                 relation += " file"
+        href = href or element.text
         if relation not in self.links and (link := self.resolve(href, element)):
             self.links[relation] = link
 
@@ -80,8 +92,9 @@ class _Fields:
 
     def url(self, role: str) -> str | None:
         element = self.first.get(role)
-        if element is None:
-            return None
+        return None if element is None else self.address(element)
+
+    def address(self, element: Element) -> str | None:
         link = element.get("url") or element.get("href") or element.get(_RDF + "resource")
         if not link and " " not in (text := (element.text or "").strip()) and "/" in text:
             link = text
@@ -98,46 +111,56 @@ class _Fields:
         return self.links.get("license") or self.url("license")
 
     def author(self) -> str | None:
-        for role in ("author", "other_author"):
-            if (element := self.first.get(role)) is not None:
-                name = element.text
-                if len(element):
-                    person = _Fields(element, None, False)
-                    name = person.text("name") or person.text("email") or name
-                if name and not name.isspace():
-                    return name
-        return None
+        named = byline(name for each in self.authors for name in _names(each))
+        other = self.first.get("other_author")
+        return named or (None if other is None else byline(_names(other)))
 
 
 def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
-    _leave_unknown_namespace(root)
+    _leave_wrong_namespaces(root)
     head = _Fields(root, base, False)
     if (channel := head.first.get("channel")) is not None:
         head = _Fields(channel, head.base, head.declared_base)
     site = head.page()
+    if channel is not None and not head.declared_base:
+        # RSS has no rule for relative links. Publishers mean their site, whoever serves the feed.
+        head.base = public_base(_Fields(channel, None, False).page()) or head.base
     own = head.links.get("self") or head.links.get("self file")
     if head.base is None and (fallback := own or site):
         head = _Fields(root if channel is None else channel, public_base(fallback), False)
         site = head.page()
+    language = (head.text("language") or root.get(_XML_LANG) or "").strip()[:20]
     # An RSS channel's author is often its editor or host; only Atom's is every entry's.
     author = head.author() if channel is None else None
     license, base = head.license(), site or head.base
     items, unfinished = list(_items(root)), None
     if cut_short and items and items[-1].get(UNFINISHED) is not None:
         last = items.pop()
-        entry = _entry(last, head, author, license, base)
+        entry = _entry(last, head, author, license, base, language)
         if entry and entry.link and entry.date and _Fields(last, None, False).title():
             unfinished = entry
-    entries = whole_entries(_entry(item, head, author, license, base) for item in items)
+    entries = whole_entries(_entry(item, head, author, license, base, language) for item in items)
     return Document(head.title() or None, site, entries, _ttl(head), cut_short, unfinished)
 
 
-def _leave_unknown_namespace(root: Element) -> None:
-    """Read a feed that put all its elements in a namespace of its own as if it had none."""
-    namespace = root.nsmap.get(None)
-    if namespace and role_of(f"{{{namespace}}}title") not in ("title", "atom_title"):
-        for element in root.iter(f"{{{namespace}}}*"):
-            element.tag = tag_of(element).rpartition("}")[2].rpartition(":")[2] or "unnamed"
+def _leave_wrong_namespaces(root: Element) -> None:
+    """Read a feed whose default namespace is not its format's as if it had none."""
+    is_atom = local_name(tag_of(root)) == "feed"
+    for holder in (root, root.find("{*}channel"), next(root.iter("{*}item"), None)):
+        if holder is None or not (namespace := holder.nsmap.get(None)):
+            continue
+        expected = "entry" if is_atom and holder is root else "item"
+        if role_of(f"{{{namespace}}}{expected}") != "item":
+            for element in root.iter(f"{{{namespace}}}*"):
+                element.tag = tag_of(element).rpartition("}")[2].rpartition(":")[2] or "unnamed"
+
+
+def _names(author: Element) -> list[str]:
+    if not len(author):
+        return [author.text or ""]
+    person = _Fields(author, None, False)
+    name = person.text("name") or person.text("email") or (author.text or "").strip()
+    return [name] if name else [each.text or "" for each in author.iter(_RDF + "li")]
 
 
 def _items(parent: Element) -> Iterator[Element]:
@@ -150,7 +173,12 @@ def _items(parent: Element) -> Iterator[Element]:
 
 
 def _entry(
-    item: Element, head: _Fields, author: str | None, license: str | None, site: str | None
+    item: Element,
+    head: _Fields,
+    author: str | None,
+    license: str | None,
+    site: str | None,
+    language: str,
 ) -> Entry | None:
     fields = _Fields(item, head.base, head.declared_base)
     get, text = fields.first.get, fields.text
@@ -175,20 +203,22 @@ def _entry(
             break
     if (source := get("source")) is not None:
         author = _Fields(source, None, False).author() or author
-    enclosures, picture = _enclosures(fields) if fields.files else ((), None)
+    files = [(file, fields.address(file)) for file in fields.files]
+    enclosures, pictures = read_files(files, text("duration")) if files else ((), ())
     return make_entry(
         id=identifier,
         title=fields.title(),
         link=link,
         author=fields.author() or author,
-        published=text("published") or text("date") or text("created"),
-        updated=text("updated") or text("date"),
+        published=read_date(text("published") or text("date") or text("created"), language),
+        updated=read_date(text("updated") or text("date"), language),
         summary=summary,
         content=content,
         base=base,
-        tags=fields.tags,
+        tags=map(label, fields.tags),
         enclosures=enclosures,
-        thumbnail=fields.url("thumbnail") or picture,
+        pictures=pictures,
+        thumbnail=fields.url("thumbnail") or next((each.url for each in pictures if each), None),
         place=_place(fields),
         license=fields.license() or license,
         comments=fields.url("comments") or fields.links.get("replies"),
@@ -211,23 +241,6 @@ def _permalink(identifier: str | None, element: Element | None) -> str | None:
     return clean_link(identifier, None) if identifier and "://" in identifier else None
 
 
-def _enclosures(fields: _Fields) -> tuple[list[Enclosure | None], str | None]:
-    """The attached files, and the first Media RSS picture, which illustrates and is not one."""
-    enclosures, picture = [], None
-    item_duration = (fields.text("duration") or "").strip()[:20]
-    for file in fields.files:
-        url = fields.resolve(file.get("url") or file.get("href"), file)
-        kind = file.get("type")
-        medium = kind or file.get("medium") or ("image" if _PICTURE.search(url or "") else "")
-        if role_of(tag_of(file)) == "media" and medium.startswith("image"):
-            picture = picture or url
-        elif kind != "application/x-shockwave-flash":  # YouTube's dead player
-            length = file.get("length") or file.get("fileSize")
-            duration = file.get("duration") or item_duration
-            enclosures.append(make_enclosure(url, kind, length, duration))
-    return enclosures, picture
-
-
 def _place(fields: _Fields) -> Place | None:
     """A point, or the first point of a larger shape."""
     if (shape := fields.first.get("shape")) is not None:
@@ -240,9 +253,7 @@ def _place(fields: _Fields) -> Place | None:
         latitude, longitude = map(float, numbers.replace(",", " ").split(None, 2)[:2])
     except ValueError:
         return None
-    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
-        return None
-    return Place(latitude, longitude, one_line(fields.text("place_name") or "") or None)
+    return make_place(latitude, longitude, fields.text("place_name"))
 
 
 def _ttl(head: _Fields) -> int | None:

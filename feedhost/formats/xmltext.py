@@ -7,9 +7,9 @@ from html import escape
 from lxml import etree
 
 from feedhost.formats.entry import NotAFeed
-from feedhost.formats.html import VOID_TAGS, html_to_text, label, text_to_html
+from feedhost.formats.html import VOID_TAGS, as_html, html_to_text, label, text_to_html
 from feedhost.formats.text import one_line
-from feedhost.formats.xmlnames import local_name
+from feedhost.formats.xmlnames import local_name, role_of
 from feedhost.formats.xmltree import Element, tag_of
 
 MAX_NAMESPACES = 200  # each is copied for every piece of inline markup
@@ -29,8 +29,10 @@ def html_of(element: Element | None, plain_by_default: bool = False) -> str | No
     text = _text(element)
     if "xhtml" in kind and element.get("mode") in (None, "xml") and not _SURE_HTML.search(text):
         return escape(text.strip(), quote=False)
-    if "html" in kind or not (kind or plain_by_default):
+    if "html" in kind:
         return text.strip()
+    if not (kind or plain_by_default):
+        return as_html(text)
     if "/" in kind and not kind.startswith("text/"):
         return None  # an image or the like
     # Many feeds forget to say type="html".
@@ -43,7 +45,8 @@ def title_of(element: Element | None) -> str | None:
     kind = element.get("type", "")
     if "html" in kind or len(element):
         return one_line(html_to_text(html_of(element) or ""))
-    return one_line(_text(element)) if kind else label(_text(element))
+    is_atom = role_of(tag_of(element)) == "atom_title" and element.get("mode") is None
+    return one_line(_text(element)) if kind or is_atom else label(_text(element))
 
 
 def _text(element: Element) -> str:

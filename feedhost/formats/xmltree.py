@@ -11,7 +11,7 @@ from html.entities import html5
 from lxml import etree
 
 from feedhost.formats.entry import NotAFeed
-from feedhost.formats.html import VOID_TAGS, attributes
+from feedhost.formats.html import VOID_TAGS, attributes, join_surrogates
 from feedhost.formats.text import decode
 from feedhost.formats.xmlnames import role_of
 
@@ -20,11 +20,9 @@ TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 MAX_NAMESPACE_LENGTH = 500  # lxml copies it into the name of everything that is in it
 UNFINISHED = "feedhost-unfinished"  # the attribute that marks the item in which a document ended
 
-Element = etree._Element
+Element = etree.Element
 
-_DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.:-]+)""")
-# .NET writes this above UTF-8. Real UTF-16 would not match, having a zero in every other byte.
-_FALSE_DECLARATION = re.compile(rb"\A(?:\xef\xbb\xbf)?<\?xml[^>]*(?i:utf-16)[^>]{0,99}>")
+_DECLARED = re.compile(rb"<\?xml[^>]*encoding")
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CDATA_OR_COMMENT = r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)"
 _VERBATIM = re.compile(f"({_CDATA_OR_COMMENT})", re.S)
@@ -58,16 +56,14 @@ def well_formed(body: bytes, charset: str | None) -> Element | None:
 
 def mended_text(body: bytes, charset: str | None) -> str:
     """The document less its forbidden characters."""
-    body = _FALSE_DECLARATION.sub(b"", body.lstrip())
     # The server may be what is wrong with a broken document, so its own word comes first.
-    if declared := _DECLARED.search(body, 0, 200):
-        charset = declared[1].decode()
-    return _FORBIDDEN.sub("", decode(body, charset))
+    body = body.lstrip()
+    return _FORBIDDEN.sub("", decode(body, None if _DECLARED.search(body, 0, 200) else charset))
 
 
 def mended_tree(text: str) -> tuple[Element | None, bool]:
     """The tree of mended text that starts at its root, and whether it ended early."""
-    parts = _VERBATIM.split(text)
+    parts = _VERBATIM.split(join_surrogates(text))
     parts[::2] = [_DOUBTFUL_REFERENCE.sub(_legal_reference, part) for part in parts[::2]]
     text = "".join(parts)
     if (root := _parse(text.encode())) is not None:

@@ -1,5 +1,6 @@
 """The host's side of each call. What a plugin returns is checked and cleaned as a feed is."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -17,7 +18,6 @@ from feedhost.sdk import limits
 Json = dict[str, Any]
 
 _LAST_TIME = 253402300799  # the end of the year 9999
-_LARGEST_NUMBER = 10**15
 
 
 class _Document(Struct):
@@ -79,7 +79,7 @@ def changed_entries(sent: list[Entry], value: object) -> list[Entry | None]:
 def changed(old: Entry, edit: Json) -> Entry:
     if not edit:
         return old
-    new = _clean(_apply(old, edit), old.base or old.link)
+    new = _clean(_apply(old, edit), old.base or old.link) or Entry()
     return replace(new, id=old.id)
 
 
@@ -87,13 +87,10 @@ def document(url: str, value: object) -> Document | None:
     found = msgspec.convert(value, _Document | None)
     if found is None:
         return None
-    base, blank = public_base(url), Entry()
-    entries = (_clean(_apply(blank, data), base) for data in found.items)
-    return Document(
-        _text(found.title),
-        clean_link(found.link, base),
-        tuple(each for each in entries if each != blank),
-    )
+    base = public_base(url)
+    entries = (_clean(_apply(Entry(), data), base) for data in found.items)
+    title = one_line(found.title or "") or None
+    return Document(title, clean_link(found.link, base), tuple(filter(None, entries)))
 
 
 def _apply(old: Entry, edit: Json) -> Entry:
@@ -103,50 +100,35 @@ def _apply(old: Entry, edit: Json) -> Entry:
     return msgspec.convert(msgspec.to_builtins(row), Entry)
 
 
-def _clean(raw: Entry, base: str | None) -> Entry:
-    from feedhost.formats.entry import MADE_TITLE_LENGTH
-    from feedhost.formats.html import excerpt
+def _clean(raw: Entry, base: str | None) -> Entry | None:
+    from feedhost.formats.dates import Day
+    from feedhost.formats.entry import make_enclosure, make_entry, make_picture, make_place
 
     base = clean_link(raw.base, base) or base
-    html = raw.summary or raw.content
-    place = raw.place
-    if place and (abs(place.latitude) > 90 or abs(place.longitude) > 180):
-        place = None
-    enclosures = {
-        url: replace(
-            each,
-            url=url,
-            type=_text(each.type and each.type.lower()),
-            length=_within(each.length, _LARGEST_NUMBER),
-            duration=_within(each.duration, _LARGEST_NUMBER),
-        )
-        for each in raw.enclosures
-        if (url := clean_link(each.url, base))
-    }
-    fields = ((one_line(name), one_line(text)) for name, text in raw.fields)
-    return Entry(
-        id=_text(raw.id),
-        title=_text(raw.title) or _text(html and excerpt(html, MADE_TITLE_LENGTH)),
-        link=clean_link(raw.link, base),
-        author=_text(raw.author),
-        published=_within(raw.published, _LAST_TIME),
-        updated=_within(raw.updated, _LAST_TIME),
-        summary=raw.summary or None,
-        content=raw.content or None,
-        base=base if html else None,
-        tags=tuple(dict.fromkeys(filter(None, map(one_line, raw.tags)))),
-        enclosures=tuple(enclosures.values()),
-        thumbnail=clean_link(raw.thumbnail, base),
-        place=place and replace(place, name=_text(place.name)),
-        license=clean_link(raw.license, base),
-        comments=clean_link(raw.comments, base),
-        fields=tuple(dict.fromkeys(pair for pair in fields if all(pair))),
+
+    def url(link: str | None) -> str | None:
+        return clean_link(link, base)
+
+    def time(seconds: int | None) -> datetime | None:
+        kind = Day if raw.date_only else datetime
+        return kind.fromtimestamp(seconds, UTC) if seconds and 0 < seconds <= _LAST_TIME else None
+
+    return make_entry(
+        id=raw.id,
+        title=raw.title,
+        link=url(raw.link),
+        author=raw.author,
+        published=time(raw.published),
+        updated=time(raw.updated),
+        summary=raw.summary,
+        content=raw.content,
+        base=base,
+        tags=raw.tags,
+        enclosures=[make_enclosure(url(each.url), *astuple(each)[1:]) for each in raw.enclosures],
+        pictures=[make_picture(url(each.url), each.description) for each in raw.pictures],
+        thumbnail=url(raw.thumbnail),
+        place=raw.place and make_place(*astuple(raw.place)),
+        license=url(raw.license),
+        comments=url(raw.comments),
+        fields=raw.fields,
     )
-
-
-def _text(text: str | None) -> str | None:
-    return one_line(text or "") or None
-
-
-def _within(number: int | None, largest: int) -> int | None:
-    return number if number and 0 < number <= largest else None

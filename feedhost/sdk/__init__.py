@@ -1,5 +1,6 @@
 """What a plugin imports. See docs/plugin-api.md."""
 
+from feedhost.sdk.dates import read_date
 from feedhost.sdk.plugin import Plugin
 from feedhost.sdk.values import (
     Address,
@@ -10,6 +11,7 @@ from feedhost.sdk.values import (
     Feed,
     Item,
     Page,
+    Picture,
     Place,
     PluginError,
     Response,
@@ -25,9 +27,11 @@ __all__ = [
     "Feed",
     "Item",
     "Page",
+    "Picture",
     "Place",
     "Plugin",
     "PluginError",
     "Response",
     "Rights",
+    "read_date",
 ]

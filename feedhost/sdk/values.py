@@ -45,6 +45,11 @@ class Enclosure(NamedTuple):
     duration: int | None = None  # seconds
 
 
+class Picture(NamedTuple):
+    url: str
+    description: str | None = None
+
+
 class Place(NamedTuple):
     latitude: float
     longitude: float
@@ -66,6 +71,7 @@ class Item:
     base: str | None = None  # what links in the HTML are relative to
     tags: list[str] = field(default_factory=list)
     enclosures: list[Enclosure] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)  # shown beside the text
     thumbnail: str | None = None
     place: Place | None = None
     license: str | None = None

@@ -6,6 +6,7 @@ from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any
 
+from feedhost.sdk.dates import from_unix_time
 from feedhost.sdk.values import (
     Address,
     Call,
@@ -15,6 +16,7 @@ from feedhost.sdk.values import (
     Feed,
     Item,
     Page,
+    Picture,
     Place,
     Rights,
 )
@@ -26,12 +28,13 @@ _TIMES = ("published", "updated")
 
 
 def read_item(data: Json) -> Item:
-    item = Item(**data)
+    item = Item(**{name: data[name] for name in _FIELDS if name in data})
     for name in _TIMES:
         if data[name] is not None:
-            setattr(item, name, datetime.fromtimestamp(data[name], UTC))
+            setattr(item, name, from_unix_time(data[name], data["date_only"]))
     item.tags = list(item.tags)
     item.enclosures = [Enclosure(*each) for each in item.enclosures]
+    item.pictures = [Picture(*each) for each in item.pictures]
     item.fields = [(name, text) for name, text in item.fields]
     item.place = item.place and Place(*item.place)
     item._received = write_item(item)
@@ -45,6 +48,7 @@ def write_item(item: Item) -> Json:
             data[name] = int(value.replace(tzinfo=value.tzinfo or UTC).timestamp())
         elif isinstance(value, list | set):
             data[name] = list(value)
+    data["date_only"] = getattr(item.published or item.updated, "date_only", False)
     return data
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from html import unescape
 from mimetypes import guess_type
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -20,7 +21,7 @@ from feedhost.formats.dates import format_date
 from feedhost.formats.html import excerpt
 from feedhost.formats.links import clean_link
 from feedhost.formats.sanitize import safe_html
-from feedhost.model import Enclosure, Entry
+from feedhost.model import Enclosure, Entry, Picture, shortened
 from feedhost.net.urls import redact, without_password
 from feedhost.store.shelves import Shelved
 from feedhost.web.responses import Response
@@ -30,6 +31,9 @@ TITLE_LENGTH = 80  # of one that is made from the text
 TEASER_LENGTH = 200
 MOST_PICTURES = 20
 _TEASER_SOURCE = 6000  # characters of HTML
+_SHOWN = re.compile(r'<img[^>]* src="([^"]+)"')
+_SIZE = re.compile(r"-(?:\d+x\d+|scaled)(?=\.\w+$)")  # as WordPress names its copies
+_PICTURE_NAMES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
 _KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _FOR_EVER = "public, max-age=31536000, immutable"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -59,8 +63,13 @@ def teaser(entry: Entry, length: int = TEASER_LENGTH) -> str:
     return _opening(entry, len(start) + length).removeprefix(start).lstrip(" ,;:")
 
 
-def body_of(entry: Entry) -> Markup:
-    return safe(entry.content or entry.summary or "", entry.base)
+def body_of(entry: Entry, item_id: int | None = None) -> Markup:
+    """The text, and the pictures that come beside it. The id keeps its footnotes its own."""
+    scope = None if item_id is None else str(item_id)
+    text = Markup(safe_html(entry.content or entry.summary or "", entry.base, scope))
+    figures = Markup().join(map(_figure, _pictures(entry, text)))
+    leads = figures.count("<img") == 1 and "<img" not in text
+    return figures + text if leads else text + figures
 
 
 def medium(file: Enclosure) -> str:
@@ -69,14 +78,30 @@ def medium(file: Enclosure) -> str:
     return kind.partition("/")[0]
 
 
-def pictures(entry: Entry) -> list[Markup]:
-    """Those that come beside the text. They are sanitised too, for one may be a tracker."""
+def _pictures(entry: Entry, text: str) -> list[Picture]:
+    """Those that the text does not show already, in any size."""
     media = {each.url: medium(each) for each in entry.enclosures}
-    urls = [url for url, kind in media.items() if kind == "image"]
-    if entry.thumbnail and not urls and "video" not in media.values():
-        urls = [entry.thumbnail]
-    tags = (f'<img alt="" src="{escape(url)}">' for url in urls[:MOST_PICTURES])
-    return [picture for tag in tags if (picture := safe(tag, None))]
+    found = {url: Picture(url) for url, kind in media.items() if kind == "image"}
+    found |= {each.url: each for each in entry.pictures}
+    if entry.thumbnail and "video" in media.values() and entry.thumbnail not in media:
+        found.pop(entry.thumbnail, None)  # it is the player's poster
+    elif entry.thumbnail and not found and "<img" not in text:
+        return [Picture(entry.thumbnail)]
+    shown = {_any_size(unescape(url)) for url in _SHOWN.findall(text)} if found else set()
+    return [each for each in found.values() if _any_size(each.url) not in shown][:MOST_PICTURES]
+
+
+def _any_size(url: str) -> str:
+    path = url.partition("?")[0].partition("://")[2]
+    return _SIZE.sub("", path) if path.lower().endswith(_PICTURE_NAMES) else url
+
+
+def _figure(picture: Picture) -> Markup:
+    """It is sanitised too, for it may be a tracker."""
+    words = picture.description or ""
+    image = safe(f'<img alt="{escape(words)}" src="{escape(picture.url)}">', None)
+    caption = words and Markup('<figcaption aria-hidden="true">{}</figcaption>').format(words)
+    return image and Markup("<figure>{}{}</figure>").format(image, caption)
 
 
 def tag_linker(pattern: str) -> Callable[[str], str]:
@@ -162,7 +187,7 @@ _environment.filters |= {
     each.__name__: each
     for each in (
         *(title_of, teaser, body_of, day, age, sentence, running_time, host, badge, bars),
-        *(medium, pictures, tag_linker, plural, spell, redact, without_password),
+        *(medium, shortened, tag_linker, plural, spell, redact, without_password),
     )
 }
 _environment.filters |= {

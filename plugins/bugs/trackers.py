@@ -6,14 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from html import escape
 from math import ceil
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from feedhost.sdk import Item, Plugin, PluginError, Response
+from feedhost.sdk import Item, Plugin, PluginError, Response, read_date
 
 USUAL_WAIT = 60  # seconds, when a tracker refuses for too many requests and names no time
 LONGEST_WAIT = 86400
@@ -117,8 +117,9 @@ def _asked_wait(response: Response) -> float:
 
 
 def _time(text: str) -> datetime:
-    when = datetime.fromisoformat(text)
-    return when.replace(tzinfo=when.tzinfo or UTC)
+    if when := read_date(text):
+        return when
+    raise ValueError(f"{text} is not a time")
 
 
 class GitHub(Tracker):

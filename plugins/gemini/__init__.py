@@ -1,9 +1,8 @@
 """Gemtext pages as feeds. The host speaks the Gemini protocol, and reads Atom over it."""
 
 import re
-from datetime import UTC, datetime
 
-from feedhost.sdk import Document, Item, Page, Plugin
+from feedhost.sdk import Document, Item, Page, Plugin, read_date
 
 plugin = Plugin()
 
@@ -31,14 +30,9 @@ def gemtext(page: Page) -> Document | None:
 
 
 def _item(link: str, label: str) -> Item | None:
-    try:
-        if found := _SHANNON.match(label):
-            when, author, title = (part.strip() for part in found.groups())
-            published = datetime.fromisoformat(when)
-            return Item(link=link, published=published, author=author or None, title=title or when)
-        if found := _DATED.match(label):
-            noon = datetime.fromisoformat(found[1]).replace(hour=12, tzinfo=UTC)
-            return Item(link=link, published=noon, title=found[2].strip() or label)
-    except ValueError:
-        pass  # It only looked like a date.
+    if (found := _SHANNON.match(label)) and (published := read_date(found[1])):
+        when, author, title = (part.strip() for part in found.groups())
+        return Item(link=link, published=published, author=author or None, title=title or when)
+    if (found := _DATED.match(label)) and (day := read_date(found[1])):
+        return Item(link=link, published=day.replace(hour=12), title=found[2].strip() or label)
     return None

@@ -6,9 +6,9 @@ from urllib.parse import unquote, urldefrag, urlsplit
 
 from bs4.dammit import UnicodeDammit
 
-from feedhost.sdk import Document, Enclosure, Feed, Item, Page, Plugin
+from feedhost.sdk import Document, Enclosure, Feed, Item, Page, Plugin, read_date
 
-from .mf2 import Thing, date, html, parse, text, texts, things_in
+from .mf2 import Thing, html, names, parse, text, texts, things_in
 
 plugin = Plugin()
 
@@ -62,15 +62,14 @@ def _item(entry: Thing, base: str, page_author: str | None) -> Item:
     content, name = html(entry, "content"), text(entry, "name")
     # A note repeats its text as its name, and the host makes a shorter title from that.
     is_note = content and name and name.split() == (text(entry, "content") or "").split()
-    author = text(entry, "author")
     media = [url for kind in ("audio", "video") for url in texts(entry, kind)]
     return Item(
         id=text(entry, "uid"),
         title=None if is_note else name,
         link=text(entry, "url") or (f"{base}#{entry['id']}" if "id" in entry else None),
-        author=author if author and "://" not in author else page_author,
-        published=date(entry, "published"),
-        updated=date(entry, "updated"),
+        author=names(entry, "author") or page_author,
+        published=read_date(text(entry, "published")),
+        updated=read_date(text(entry, "updated")),
         summary=html(entry, "summary"),
         content=content,
         base=base,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from datetime import datetime
 from html import escape
 from typing import Any
 
@@ -72,11 +71,11 @@ def html(thing: Thing, name: str) -> str | None:
     return None
 
 
-def date(thing: Thing, name: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat((text(thing, name) or "").upper())
-    except ValueError:
-        return None
+def names(thing: Thing, name: str) -> str | None:
+    """All of them on one line. An address is no name."""
+    return (
+        ", ".join(dict.fromkeys(each for each in texts(thing, name) if "://" not in each)) or None
+    )
 
 
 def _plain(value: Any) -> str:

@@ -1,9 +1,7 @@
 """Applies a rule to a page."""
 
 import re
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from html import escape
 from typing import Any
 from urllib.parse import urljoin
@@ -12,7 +10,7 @@ from bs4.dammit import UnicodeDammit
 from cssselect import HTMLTranslator, SelectorError
 from lxml import etree
 
-from feedhost.sdk import Document, Item, Page, PluginError
+from feedhost.sdk import Document, Item, Page, PluginError, read_date
 
 PARTS = ("title", "link", "date", "author", "summary")  # each is sought within an item
 MOST_ITEMS = 2000
@@ -21,10 +19,10 @@ TITLE_LENGTH = 200
 _IS_XPATH = re.compile(r"[/(@]|\.(?:[./]|$)|[\w-]+\(|[a-z-]+::")
 _DAY = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?\.\d\d?\.\d{4}"
-    r"|\d\d?(?:st|nd|rd|th|\.)? [a-z]{3,9}\.?,? \d{4}|[a-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}",
+    r"|\d\d?(?:st|nd|rd|th|\.)? [^\W\d]{3,12}\.?,? \d{4}"
+    r"|[^\W\d]{3,12}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}",
     re.I,
 )
-_DAY_FORMATS = ("%Y %m %d", "%d %m %Y", "%d %b %Y", "%b %d %Y")
 _ANCHORS = "descendant-or-self::a[@href][not(starts-with(@href, 'javascript:') or @href='#')]"
 _HEADINGS = "descendant-or-self::*[self::h1|self::h2|self::h3|self::h4|self::h5|self::h6]"
 _BLOCKS = ("br", "p", "div", "li", "td", "th", "dt", "dd")
@@ -133,16 +131,5 @@ def _text(node: Any) -> str:
 
 def _date(node: Any) -> datetime | None:
     text = (node.get("datetime") if etree.iselement(node) else None) or _text(node)
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError, OverflowError):
-            return parse(text)
-    if found := _DAY.search(text):
-        day = " ".join(word[:3] if word.isalpha() else word for word in _words(found[0]))
-        for layout in _DAY_FORMATS:
-            with suppress(ValueError):
-                return datetime.strptime(day, layout).replace(tzinfo=UTC)
-    return None
-
-
-def _words(day: str) -> list[str]:
-    return re.findall(r"\d+|[A-Za-z]{3,}", day)
+    among_words = _DAY.search(text)
+    return read_date(text) or (read_date(among_words[0]) if among_words else None)

@@ -17,6 +17,8 @@ DIFFERENT_ON_PURPOSE = {
     "feedrs-rss-2-0-wirecutter.xml": {"link"},  # expects utm_ parameters
     "picofeed-pcinpact.xml": {"link"},  # expects utm_ parameters
     "feedparser-atom-entry-updated-multiple-values.xml": {"updated"},  # expects the last of two
+    "feedparser-atom10-entry-authors-name.xml": {"author"},  # expects only the first
+    "feedparser-rss-item-multiple-dc-creator.xml": {"author"},  # expects only the first
 }
 
 

@@ -74,6 +74,7 @@ def test_everything_in_an_rss_item():
             {"url": "https://example.org/1.mp3", "type": "audio/mpeg", "length": 12}
             | {"duration": 3725}
         ],
+        "pictures": [],
         "thumbnail": "https://example.org/blog/1.jpg",
         "place": {"latitude": 45.5, "longitude": -73.5, "name": "Montréal"},
         "license": "https://example.org/by",
@@ -180,7 +181,7 @@ def test_a_feed_read_from_a_file_is_based_on_its_own_link():
 
 
 def test_a_blank_element_gives_way_to_a_later_one():
-    assert only(rss("<author/><dc:creator>A</dc:creator><author>B</author>")).author == "A"
+    assert titles(rss("<title/><title>A</title><title>B</title>")) == ["A"]
 
 
 def test_a_media_group_and_its_picture():
