@@ -5,21 +5,19 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from feedhost.chat.network import Line, Listener, Message, Offline, Rights
 from feedhost.chat.text import clean
+from feedhost.reactor import Reactor
 from feedhost.store.rooms import CONSOLE
 
 TERMINAL_RETRY_SECONDS = 0.5
 
 
 class Console:
-    def __init__(self, reactor: Any, listener: Listener, interactive: bool) -> None:
+    def __init__(self, reactor: Reactor, listener: Listener, interactive: bool) -> None:
         self.name = CONSOLE
-        self.may_write: Callable[[], bool] = lambda: True
         self._reactor = reactor
         self._listener = listener
         self._interactive = interactive

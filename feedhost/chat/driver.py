@@ -25,6 +25,7 @@ from feedhost.chat.session import (
 )
 from feedhost.chat.text import clean
 from feedhost.config.settings import ChatSettings
+from feedhost.reactor import Reactor
 
 # All in seconds.
 FIRST_RECONNECT, LONGEST_RECONNECT = 0.25, 60.0
@@ -38,9 +39,10 @@ S = TypeVar("S", bound=Session[Any])
 class Driver(ABC, Generic[S]):
     """A `Network`, less its socket. Each `_dial` ends in one `_lost`, perhaps after `_opened`."""
 
-    def __init__(self, reactor: Any, name: str, settings: ChatSettings, listener: Listener) -> None:
+    def __init__(
+        self, reactor: Reactor, name: str, settings: ChatSettings, listener: Listener
+    ) -> None:
         self.name = name
-        self.may_write: Callable[[], bool] = lambda: True
         self._reactor = reactor
         self._settings = settings
         self._listener = listener
@@ -51,7 +53,7 @@ class Driver(ABC, Generic[S]):
         self._backoff = Backoff(FIRST_RECONNECT, LONGEST_RECONNECT)
         self._timer: IDelayedCall | None = None
         self._running = False
-        self._pumping = self._stirred = False
+        self._pumping = self._poll_again = False
 
     @abstractmethod
     def _dial(self) -> None: ...
@@ -144,13 +146,13 @@ class Driver(ABC, Generic[S]):
 
     def _pump(self) -> None:
         # Listeners and callers of `say` call back into us; events must still keep their order.
-        self._stirred = True
+        self._poll_again = True
         if self._pumping:
             return
         self._pumping = True
         try:
-            while self._stirred and (session := self._session):
-                self._stirred = False
+            while self._poll_again and (session := self._session):
+                self._poll_again = False
                 events = session.poll()
                 self._set_timer(session.wake_at - time.monotonic())
                 for event in events:
@@ -166,7 +168,7 @@ class Driver(ABC, Generic[S]):
                     settled.errback(error) if error else settled.callback(None)
             case _ if not self._running:
                 pass  # while we say goodbye, only confirmations matter
-            case Write(data) if self.may_write():
+            case Write(data) if self._listener.is_ours(self.name):
                 self._write(data)
             case Message():
                 self._tell(self._listener.heard, event)
@@ -191,7 +193,7 @@ class Driver(ABC, Generic[S]):
         else:
             self._tell(self._listener.room_changed, self.name, room, trouble)
 
-    def _tell(self, method: Any, *arguments: object) -> None:
+    def _tell(self, method: Callable[..., None], *arguments: object) -> None:
         try:
             method(*arguments)
         except Exception:  # it must not cost the events behind this one, nor the connection

@@ -1,10 +1,9 @@
 """What the rest of feedhost knows about a chat network.
 
 Rooms and people are named as their network names them (`#news`, `news@rooms.example.org`).
-Room names are always passed through `config.fold_room`, so they compare equal.
+Room names are always passed through `NetworkKind.fold`, so they compare equal.
 """
 
-from collections.abc import Callable
 from enum import IntEnum
 from typing import Protocol
 
@@ -79,6 +78,9 @@ class Refused(FeedhostError):
 
 
 class Listener(Protocol):
+    def is_ours(self, network: str) -> bool:
+        """False once another daemon may hold this connection. Nothing is written then."""
+
     def heard(self, message: Message) -> None: ...
 
     def connection_changed(self, network: str, trouble: str | None) -> None:
@@ -89,10 +91,9 @@ class Listener(Protocol):
 
 
 class Network(Protocol):
-    """One connection, which mends itself from `start` until `stop`."""
+    """One connection, which reconnects by itself from `start` until `stop`."""
 
     name: str
-    may_write: Callable[[], bool]  # false once another daemon may hold this connection
 
     @property
     def nick(self) -> str: ...

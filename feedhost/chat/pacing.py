@@ -16,16 +16,17 @@ SETTLED_AFTER = 30.0  # seconds that a connection or a stay in a room lasts to c
 class Pace:
     """A short burst, and then `rate` lines a second."""
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, burst: int = BURST) -> None:
         self._interval = 1 / rate
-        self.rested_at = 0.0  # when the whole burst is available again
+        self._burst = burst
+        self.full_at = 0.0  # when the whole burst is available again
 
     @property
     def ready_at(self) -> float:
-        return self.rested_at - (BURST - 1) * self._interval
+        return self.full_at - (self._burst - 1) * self._interval
 
     def spend(self, now: float, lines: int = 1) -> None:
-        self.rested_at = max(self.rested_at, now) + lines * self._interval
+        self.full_at = max(self.full_at, now) + lines * self._interval
 
 
 class Backoff:

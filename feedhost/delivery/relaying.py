@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
-from typing import Any
 
 from twisted.internet.defer import Deferred
 
 from feedhost.model import FeedhostError
+from feedhost.reactor import Reactor
 from feedhost.store import relay
 from feedhost.store.job import Job
 from feedhost.store.signals import Topic
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 class Relay:
     def __init__(
         self,
-        reactor: Any,
+        reactor: Reactor,
         store: Store,
         say: Callable[[str, str], Awaitable[None]],
         can_reach: Callable[[str], bool],

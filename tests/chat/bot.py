@@ -4,7 +4,7 @@ import time
 
 from twisted.internet import task
 
-from feedhost.chat.connect import open_network
+from feedhost.chat.kinds import kind_of
 from feedhost.chat.network import Line
 from feedhost.config.settings import ChatSettings
 from feedhost.net.tls import Trust
@@ -28,7 +28,8 @@ class Bot:
         self.changes = []  # (room, trouble), with None as the room for the connection
         self.settings = ChatSettings(**{"rate": 1000, **server.settings, **settings})
         ca_file = server.ca_file if trusting else None
-        self.network = open_network(reactor, "net", self.settings, self, ca_file, Trust(ca_file))
+        kind = kind_of(self.settings)
+        self.network = kind.open(reactor, "net", self.settings, self, ca_file, Trust(ca_file))
         self.rooms = [room.partition(" ")[::2] for room in rooms]
         for room, key in self.rooms:
             self.network.join(room, key or None)
@@ -37,6 +38,9 @@ class Bot:
     @property
     def nick(self):
         return self.network.nick
+
+    def is_ours(self, network):
+        return True
 
     def heard(self, message):
         self.messages.append(message)

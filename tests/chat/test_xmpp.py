@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import socket
 
 import pytest
 from pytest_twisted import ensureDeferred
@@ -10,7 +11,7 @@ from twisted.internet import task
 from twisted.internet.defer import Deferred
 
 from feedhost.chat.network import Line, Offline, Refused, Rights, Span
-from feedhost.chat.xmpp import session, stanzas
+from feedhost.chat.xmpp import session, stanzas, stream
 from tests.chat.bot import until
 from tests.servers.xmpp import Prosody
 
@@ -246,6 +247,20 @@ async def test_direct_tls_and_srv(prosody, start_bot, monkeypatch):
 
 
 @ensureDeferred
+async def test_an_address_that_is_silent_gives_way_to_the_next(prosody, start_bot, monkeypatch):
+    async def records(self, domain, port):
+        return [
+            ("xmpps-client", domain, *silent.getsockname()),
+            ("xmpp-client", domain, "127.0.0.1", prosody.port),
+        ]
+
+    monkeypatch.setattr(XMLStream, "get_dns_records", records)
+    monkeypatch.setattr(stream, "ADDRESS_TIMEOUT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        await start_bot(prosody, server=None).ready()
+
+
+@ensureDeferred
 async def test_failures_to_sign_in_are_explained(prosody, certificates, start_bot):
     await start_bot(prosody, password="wrong").trouble(None, "check url and password")
     await start_bot(prosody, trusting=False).trouble(None, "ca_file")
@@ -259,7 +274,7 @@ async def test_failures_to_sign_in_are_explained(prosody, certificates, start_bo
 async def test_stopping_at_any_moment_leaves_no_task(prosody, alice, room, start_bot):
     from twisted.internet import reactor
 
-    loop = reactor._asyncioEventloop
+    loop = asyncio.get_event_loop()
     before = asyncio.all_tasks(loop)
     for turns in [0, 1, 2, 4, 8, 16, 32, 64, None]:
         bot = start_bot(prosody, room)

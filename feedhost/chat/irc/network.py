@@ -24,6 +24,7 @@ from feedhost.chat.network import Listener
 from feedhost.config.settings import ChatSettings
 from feedhost.model import FeedhostError
 from feedhost.net.tls import Trust
+from feedhost.reactor import Reactor
 
 TLS_PORT, PLAIN_PORT = 6697, 6667
 MAX_INCOMING = 16384  # bytes in one line; the protocol allows 8,703 with tags
@@ -32,7 +33,7 @@ HANDSHAKE_TIMEOUT = 10.0  # seconds
 
 class IrcNetwork(Driver[IrcSession]):
     def __init__(
-        self, reactor: Any, name: str, settings: ChatSettings, listener: Listener, trust: Trust
+        self, reactor: Reactor, name: str, settings: ChatSettings, listener: Listener, trust: Trust
     ) -> None:
         super().__init__(reactor, name, settings, listener)
         url = urlsplit(settings.url)
@@ -128,7 +129,7 @@ class _Link(LineOnlyReceiver):
     delimiter = b"\n"  # a CR before it is dropped with the parsing
     MAX_LENGTH = MAX_INCOMING
 
-    def __init__(self, network: IrcNetwork, reactor: Any) -> None:
+    def __init__(self, network: IrcNetwork, reactor: Reactor) -> None:
         self.closed: Deferred[None] = Deferred()
         self.reason: str | None = None
         self._network = network
@@ -144,15 +145,15 @@ class _Link(LineOnlyReceiver):
         self.socket.abortConnection()
 
     def abort_in(self, seconds: float, reason: str) -> None:
-        self._reprieve()
+        self._clear_deadline()
         self._deadline = self._reactor.callLater(seconds, self.abort, reason)
 
-    def _reprieve(self) -> None:
+    def _clear_deadline(self) -> None:
         if self._deadline and self._deadline.active():
             self._deadline.cancel()
 
     def handshakeCompleted(self) -> None:
-        self._reprieve()
+        self._clear_deadline()
         self._network.link_ready()
 
     def connectionMade(self) -> None:
@@ -175,6 +176,6 @@ class _Link(LineOnlyReceiver):
         self.abort(f"the server sent a line of more than {MAX_INCOMING} bytes")
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
-        self._reprieve()
+        self._clear_deadline()
         self._network.link_lost(self, reason)
         self.closed.callback(None)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from irctokens.line import Line
 
 from feedhost.chat.irc import wire
-from feedhost.chat.irc.hearing import Hearing
+from feedhost.chat.irc.inbound import Inbound
 from feedhost.chat.irc.login import NICKSERV_TIMEOUT, Login
 from feedhost.chat.irc.roster import Channel, Person, Roster
 from feedhost.chat.irc.sending import ECHO_TIMEOUT, Flight
@@ -44,9 +44,9 @@ class IrcSession(Session[Channel]):
         super().__init__(network, settings, clock)
         self._roster = Roster(settings.owners)
         self._login = Login(settings, self._emit)
-        self._hearing = Hearing(network, settings.prefix, self._roster, clock, self._emit)
+        self._inbound = Inbound(network, settings.prefix, self._roster, clock, self._emit)
         self._me = Person(self.nick)
-        self._chores: deque[tuple[str, ...]] = deque()
+        self._pending_commands: deque[tuple[str, ...]] = deque()
         self._flight: Flight | None = None
         self._pings = 0
         self._nickserv_until = 0.0
@@ -69,7 +69,7 @@ class IrcSession(Session[Channel]):
         if channel := self._roster.channels.pop(self._roster.fold(name), None):
             self._roster.vacate(channel)
             if channel.joined or channel.join_at:
-                self._chores.append(("PART", name))
+                self._pending_commands.append(("PART", name))
 
     def say(self, outgoing: Outgoing) -> None:
         self._check_target(outgoing.target)
@@ -84,7 +84,7 @@ class IrcSession(Session[Channel]):
         if (line := wire.decode(raw)) is None:
             return
         self._login.receive(line)
-        self._hearing.receive(line)
+        self._inbound.receive(line)
         if self._flight and self._flight.text:
             self._flight.note_error(line, self._roster)
         self._from_server(line)
@@ -136,7 +136,7 @@ class IrcSession(Session[Channel]):
                 if live and flight and flight.text and roster.same(target, flight.outgoing.target):
                     self._land(flight, echoed=True)
             case ["PRIVMSG", _, _]:
-                self._hearing.hear(line, self.nick, tagged=tagged)
+                self._inbound.hear(line, self.nick, tagged=tagged)
             case ["JOIN", name, *extended] if channel := roster.channel(name):
                 if ours and not channel.joined:
                     channel.styled, channel.surveyed = True, False
@@ -202,9 +202,9 @@ class IrcSession(Session[Channel]):
         self._send("PING", self._token)
 
     def _advance(self) -> None:
-        for nick, lookup in list(self._hearing.lookups.items()):
+        for nick, lookup in list(self._inbound.lookups.items()):
             if self._due(lookup.expires_at):
-                self._hearing.finish(nick)
+                self._inbound.finish(nick)
         # Joining waits for NickServ, which may bring a cloak or open a channel.
         if self._login.awaiting_nickserv and not self._due(self._nickserv_until):
             return
@@ -221,13 +221,13 @@ class IrcSession(Session[Channel]):
 
     def _send_next(self) -> int:
         """Send the most urgent thing, and return what it costs in lines: 0 if there was none."""
-        if self._chores:
-            self._send(*self._chores.popleft())
+        if self._pending_commands:
+            self._send(*self._pending_commands.popleft())
             return 1
         return self._ask_whois() or self._join() or self._speak() or self._idle()
 
     def _ask_whois(self) -> int:
-        for lookup in self._hearing.lookups.values():
+        for lookup in self._inbound.lookups.values():
             if not lookup.asked:
                 lookup.asked = True
                 self._send("WHOIS", lookup.sender.nick)
@@ -250,7 +250,7 @@ class IrcSession(Session[Channel]):
 
     def _idle(self) -> int:
         """What can wait until it takes no line's place."""
-        if self._due(self._regain_at) and self._due(self._pace.rested_at):
+        if self._due(self._regain_at) and self._due(self._pace.full_at):
             if self._login.identified and not self._ghosted:
                 self._ghosted = True
                 self._regain_at = self._clock() + GHOST_DELAY
@@ -260,7 +260,7 @@ class IrcSession(Session[Channel]):
             self._send("NICK", self.settings.nick)
             return 2
         for channel in self._roster.channels.values() if self.settings.owners else ():
-            if channel.joined and not channel.surveyed and self._due(self._pace.rested_at):
+            if channel.joined and not channel.surveyed and self._due(self._pace.full_at):
                 channel.surveyed = True
                 self._send("WHO", channel.name, *["%uhna"] * ("WHOX" in self._roster.features))
                 return 1

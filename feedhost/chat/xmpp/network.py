@@ -1,10 +1,9 @@
 """Joins an XMPP session to its stream. Needs the asyncio reactor."""
 
+import asyncio
 import ssl
 import time
-from asyncio import Task
 from functools import cached_property
-from typing import Any
 from urllib.parse import unquote, urlsplit
 from xml.etree.ElementTree import Element
 
@@ -13,8 +12,9 @@ from twisted.internet.defer import Deferred
 from feedhost.chat.driver import Driver
 from feedhost.chat.network import Listener
 from feedhost.chat.xmpp.session import XmppSession
-from feedhost.chat.xmpp.stream import CLIENT_PORT, Stream
+from feedhost.chat.xmpp.stream import CLIENT_PORT, Stream, parse_address
 from feedhost.config.settings import ChatSettings
+from feedhost.reactor import Reactor
 
 DIRECT_TLS_PORT = 5223
 
@@ -22,7 +22,7 @@ DIRECT_TLS_PORT = 5223
 class XmppNetwork(Driver[XmppSession]):
     def __init__(
         self,
-        reactor: Any,
+        reactor: Reactor,
         name: str,
         settings: ChatSettings,
         listener: Listener,
@@ -40,7 +40,7 @@ class XmppNetwork(Driver[XmppSession]):
             self._server = (server.hostname or "", server.port or usual_port)
         self._ca_file = ca_file
         self._stream: Stream | None = None
-        self._streaming: Task[None] | None = None
+        self._streaming: asyncio.Task[None] | None = None
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -50,10 +50,10 @@ class XmppNetwork(Driver[XmppSession]):
         return context
 
     def _dial(self) -> None:
-        loop = self._reactor._asyncioEventloop
+        loop = asyncio.get_event_loop()  # the asyncio reactor makes its loop the current one
         try:
             self._stream = Stream(
-                f"{self._account}/{self._resource}",
+                parse_address(f"{self._account}/{self._resource}"),
                 self._settings.password or "",
                 server=self._server,
                 direct_tls=self._settings.direct_tls,

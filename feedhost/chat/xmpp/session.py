@@ -18,7 +18,7 @@ from feedhost.chat.session import (
     Write,
 )
 from feedhost.chat.xmpp import stanzas
-from feedhost.chat.xmpp.hearing import hear
+from feedhost.chat.xmpp.inbound import hear
 from feedhost.chat.xmpp.rooms import Muc, why_refused, why_removed
 from feedhost.chat.xmpp.stanzas import CLIENT, PING, element
 from feedhost.config.settings import ChatSettings

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from slixmpp.clientxmpp import ClientXMPP
+from slixmpp.jid import JID
 from slixmpp.stanza import Iq, Message, Presence, StreamError, StreamFeatures
 
 from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT
@@ -24,10 +26,15 @@ log = logging.getLogger(__name__)
 logging.getLogger("slixmpp").setLevel(logging.CRITICAL)
 
 
+def parse_address(text: str) -> JID:
+    """Raises `ValueError`."""
+    return JID(text)
+
+
 class Stream(ClientXMPP):
     def __init__(
         self,
-        address: str,
+        address: JID,
         password: str,
         *,
         server: tuple[str, int] | None,
@@ -37,17 +44,15 @@ class Stream(ClientXMPP):
         on_open: Callable[[], None],
         on_stanza: Callable[[Element], None],
     ) -> None:
-        self._run_out_filters = None  # its __del__ reads this, even after an invalid address
         super().__init__(address, password, ssl_context=tls, loop=loop)
-        if server:
-            self.enable_direct_tls, self.enable_starttls = direct_tls, not direct_tls
         self._server = server
+        self._direct_tls = direct_tls
         self._where = f"{server[0]}:{server[1]}" if server else self.default_domain
         self._on_open = on_open
         self._on_stanza = on_stanza
         self._outcome: asyncio.Future[str] = loop.create_future()
         self._deadline: asyncio.TimerHandle | None = None
-        self._tasks: set[asyncio.Future[Any] | None] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._dial_error: object = None
         self._open = self._leaving = False
         self._held: list[Element] | None = None  # what waits while we resume
@@ -74,11 +79,10 @@ class Stream(ClientXMPP):
             self._clear_deadline()
             for name in list(self.scheduled_events):
                 self.cancel_schedule(name)
-            self._tasks |= {self._run_out_filters, self._current_connection_attempt}
             self.cancel_connection_attempt()
             self.abort()
             # Again and again, since slixmpp's waits can swallow a cancellation.
-            while cancelled := [task for task in self._tasks if task and task.cancel()]:
+            while cancelled := [task for task in self._tasks if task.cancel()]:
                 await asyncio.wait(cancelled, timeout=0)
 
     def send_stanza(self, xml: Element) -> None:
@@ -101,8 +105,39 @@ class Stream(ClientXMPP):
 
     def _dial(self, patience: float) -> None:
         self._set_deadline(patience)
-        self._tasks = {task for task in self._tasks if task and not task.done()}
-        self._tasks.add(self.connect(*self._server or ()))
+        self._tasks.add(self.loop.create_task(self._try_addresses()))
+
+    async def _try_addresses(self) -> None:
+        for host, port, direct_tls in await self._addresses():
+            self.enable_direct_tls, self.enable_starttls = direct_tls, not direct_tls
+            with self._owning_new_tasks():
+                attempt = self.connect(host, port)
+            try:
+                await asyncio.wait_for(attempt, ADDRESS_TIMEOUT)
+            except TimeoutError:
+                self._address_failed("no answer")
+            if self.is_connected():
+                return
+        self.end(self._explain(self._dial_error))
+
+    async def _addresses(self) -> list[tuple[str, int, bool]]:
+        """Each host and port to try, and whether it speaks TLS from the first byte."""
+        if self._server:
+            return [(*self._server, self._direct_tls)]
+        self.enable_direct_tls = self.enable_starttls = True  # look up both kinds of SRV record
+        records = await self.get_dns_records(self.default_domain, CLIENT_PORT)
+        found = [(host, port, service in self.tls_services) for service, _, host, port in records]
+        return found or [(self.default_domain, CLIENT_PORT, False)]
+
+    @contextmanager
+    def _owning_new_tasks(self) -> Iterator[None]:
+        """slixmpp starts tasks and never ends them, so `run` must know which they are."""
+        before = asyncio.all_tasks(self.loop)
+        try:
+            yield
+        finally:
+            unfinished = {task for task in self._tasks if not task.done()}
+            self._tasks = unfinished | (asyncio.all_tasks(self.loop) - before)
 
     def _set_deadline(self, seconds: float) -> None:
         self._clear_deadline()
@@ -161,7 +196,7 @@ class Stream(ClientXMPP):
             self._held = []
             self._dial(CONNECT_TIMEOUT)
         else:
-            self.end(self._explain(reason))
+            self.end(self._explain(reason if isinstance(reason, Exception) else None))
 
     def _explain(self, error: object) -> str:
         match error:
@@ -174,37 +209,21 @@ class Stream(ClientXMPP):
                 return f"TLS with {self._where} failed: check server and direct_tls"
             case ConnectionRefusedError():
                 return f"{self._where} refused the connection"
-            case None | ConnectionError() | "End of stream":
+            case None | ConnectionError():
                 return f"{self._where} closed the connection"
         return f"cannot reach {self._where}: {error}"
 
-    # The rest changes how slixmpp behaves.
+    # The rest overrides public methods of slixmpp.
 
     def reschedule_connection_attempt(self) -> None:
-        self.end(self._explain(self._dial_error))  # the network retries, with its own back-off
+        """The network retries, with its own back-off."""
 
-    async def get_dns_records(
-        self, domain: str, port: int | None = None
-    ) -> list[tuple[str, str, str, int]]:
-        # Without SRV records, slixmpp would first try direct TLS on the STARTTLS port.
-        records = await super().get_dns_records(domain, port) or [("", domain, domain, CLIENT_PORT)]
-        return [(record[0] or "xmpp-client", *record[1:]) for record in records]
-
-    async def _attempt_connection(self, *arguments: Any, **options: Any) -> bool:
-        try:
-            async with asyncio.timeout(ADDRESS_TIMEOUT):
-                return await super()._attempt_connection(*arguments, **options)
-        except TimeoutError:
-            self._address_failed("no answer")
-            return False
-
-    async def _handle_stream_features(self, features: StreamFeatures) -> bool | None:
-        self._tasks.add(asyncio.current_task())
-        return await super()._handle_stream_features(features)
-
-    async def start_tls(self) -> bool:
-        self._tasks.add(asyncio.current_task())
-        return await super().start_tls()
+    def data_received(self, data: bytes | str) -> None:
+        if self._open and self._held is None:
+            super().data_received(data)
+        else:
+            with self._owning_new_tasks():  # each step of signing in is one
+                super().data_received(data)
 
     def send_raw(self, data: str | bytes) -> None:
         if self.transport:  # otherwise stream management sends it again, or the session ends

@@ -15,7 +15,7 @@ from feedhost.chat.text import clean
 MAX_LOOKUPS = 8
 MAX_HELD = 10  # messages behind one lookup
 # A host that this many lookups in a minute showed to be no owner costs no more for now.
-MAX_VAIN_LOOKUPS, VAIN_PERIOD = 5, 60.0
+MAX_FRUITLESS_LOOKUPS, FRUITLESS_PERIOD = 5, 60.0
 
 
 class Lookup:
@@ -26,10 +26,10 @@ class Lookup:
         self.expires_at = now + ANSWER_TIMEOUT
         self.held: list[Message] = []
         self.asked = False
-        self.same_person = False  # the answer is about the sender, not an heir to the nick
+        self.same_person = False  # the answer is about the sender, not a later user of the nick
 
 
-class Hearing:
+class Inbound:
     def __init__(
         self,
         network: str,
@@ -44,7 +44,9 @@ class Hearing:
         self._roster = roster
         self._clock = clock
         self._emit = emit
-        self._vain: deque[tuple[str | None, float]] = deque(maxlen=MAX_LOOKUPS * MAX_VAIN_LOOKUPS)
+        self._fruitless: deque[tuple[str | None, float]] = deque(
+            maxlen=MAX_LOOKUPS * MAX_FRUITLESS_LOOKUPS
+        )
 
     def hear(self, line: Line, our_nick: str, *, tagged: bool) -> None:
         """Take a PRIVMSG from another person. `tagged`: the server names senders' accounts."""
@@ -96,7 +98,7 @@ class Hearing:
     def finish(self, nick: str) -> None:
         if lookup := self.lookups.pop(self._roster.fold(nick), None):
             if not self._roster.is_owner(lookup.sender):
-                self._vain.append((lookup.sender.host, self._clock()))
+                self._fruitless.append((lookup.sender.host, self._clock()))
             if lookup.same_person and (member := self._roster.person(nick)):
                 member.account = lookup.sender.account
             for message in lookup.held:
@@ -107,9 +109,9 @@ class Hearing:
             return False
         text = message.text.lstrip(" @").lower()
         addressed = not message.room or text.startswith((self._prefix.lower(), our_nick.lower()))
-        since = self._clock() - VAIN_PERIOD
-        vain = sum(host == sender.host and when > since for host, when in self._vain)
-        return addressed and vain < MAX_VAIN_LOOKUPS and len(self.lookups) < MAX_LOOKUPS
+        since = self._clock() - FRUITLESS_PERIOD
+        vain = sum(host == sender.host and when > since for host, when in self._fruitless)
+        return addressed and vain < MAX_FRUITLESS_LOOKUPS and len(self.lookups) < MAX_LOOKUPS
 
     def _deliver(self, message: Message, sender: Person) -> None:
         if sender.account:

@@ -1,0 +1,49 @@
+"""IRC's names and settings."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from feedhost.chat.kind import NetworkKind, lower_ascii
+from feedhost.config.settings import ChatSettings
+
+if TYPE_CHECKING:
+    from feedhost.chat.network import Listener, Network
+    from feedhost.net.tls import Trust
+    from feedhost.reactor import Reactor
+
+_NICK = r"[^\s\d#&:,!@*?$-][^\s,!@*?]*"
+
+
+class Irc(NetworkKind):
+    schemes = ("ircs", "irc")
+    room_pattern = r"[#&+!][^\s,]*"
+    room_example = "#news"
+    owner_pattern = r"(account|mask):\S+"
+    owner_example = "account:alice or mask:*!*@host"
+
+    def fold(self, name: str) -> str:
+        return lower_ascii(name)  # to IRC servers, #Ä and #ä are two channels
+
+    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+        url = urlsplit(settings.url)
+        if url.username:
+            yield "url", "the password and the nick have keys of their own"
+        if url.path.strip("/") or url.fragment:
+            yield "url", 'name only the server here, and channels in rooms = ["#news"]'
+        if not re.fullmatch(_NICK, settings.nick):
+            yield "nick", f"'{settings.nick}' cannot be a nick"
+
+    def open(
+        self,
+        reactor: "Reactor",
+        name: str,
+        settings: ChatSettings,
+        listener: "Listener",
+        ca_file: str | None,
+        trust: "Trust",
+    ) -> "Network":
+        from feedhost.chat.irc.network import IrcNetwork
+
+        return IrcNetwork(reactor, name, settings, listener, trust)

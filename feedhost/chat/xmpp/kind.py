@@ -1,0 +1,43 @@
+"""XMPP's names and settings."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from feedhost.chat.kind import NetworkKind, lower_ascii
+from feedhost.config.settings import ChatSettings
+
+if TYPE_CHECKING:
+    from feedhost.chat.network import Listener, Network
+    from feedhost.net.tls import Trust
+    from feedhost.reactor import Reactor
+
+
+class Xmpp(NetworkKind):
+    schemes = ("xmpp",)
+    room_pattern = owner_pattern = r"[^\s@/]+@[^\s@/]+"
+    room_example = "news@rooms.example.org"
+    owner_example = "alice@example.org"
+
+    def fold(self, name: str) -> str:
+        # An IRC channel behind a gateway, such as #news%irc.example.org@gateway, keeps IRC's rule.
+        return lower_ascii(name) if "#" in name else name.lower()
+
+    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+        if not urlsplit(settings.url).username:
+            yield "url", "expected the bot's own address, such as xmpp://bot@example.org"
+        if not settings.password:
+            yield "password", "it is missing; give it here or in password_file"
+
+    def open(
+        self,
+        reactor: "Reactor",
+        name: str,
+        settings: ChatSettings,
+        listener: "Listener",
+        ca_file: str | None,
+        trust: "Trust",
+    ) -> "Network":
+        from feedhost.chat.xmpp.network import XmppNetwork
+
+        return XmppNetwork(reactor, name, settings, listener, ca_file)
