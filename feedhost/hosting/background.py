@@ -1,27 +1,42 @@
-"""Work that nobody waits for: queues that keep their order, and timers."""
+"""Running work: side by side, in queues that keep their order, and on timers."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import Deferred, FirstError, gatherResults
+from twisted.internet.interfaces import IDelayedCall
 
+from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.declarations import Hook
 
 Job = Callable[[], Awaitable[object]]
+T = TypeVar("T")
+
+
+async def together(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Raises the first error as it is, so a cancellation stays one."""
+    running = [Deferred.fromCoroutine(coroutine) for coroutine in coroutines]
+    try:
+        return await gatherResults(running, consumeErrors=True)
+    except FirstError as first:
+        first.subFailure.raiseException()
 
 
 class Backlog:
     """Jobs that run one at a time. `attempt` runs one, and never raises."""
 
     def __init__(
-        self, attempt: Callable[[Job], Awaitable[None]], overflowed: Callable[[], None]
+        self, attempt: Callable[[Job], Awaitable[None]], overflowed: Callable[[], object]
     ) -> None:
         self._attempt = attempt
         self._overflowed = overflowed
         self._jobs: deque[Job] = deque()
+
+    def __bool__(self) -> bool:
+        return bool(self._jobs)
 
     def add(self, job: Job) -> None:
         if len(self._jobs) >= limits.BACKLOG:
@@ -40,10 +55,10 @@ class Backlog:
 class Timers:
     """Timers follow the wall clock, so neither a swap nor a restart moves or doubles them."""
 
-    def __init__(self, reactor: Any, fire: Callable[[Hook, float], Awaitable[None]]) -> None:
+    def __init__(self, reactor: Reactor, fire: Callable[[Hook, float], Awaitable[None]]) -> None:
         self._reactor = reactor
         self._fire = fire
-        self._pending: dict[Hook, Any] = {}
+        self._pending: dict[Hook, IDelayedCall] = {}
         self._running: set[str] = set()
 
     def keep(self, hooks: Iterable[Hook]) -> None:

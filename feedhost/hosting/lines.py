@@ -2,35 +2,42 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from twisted.internet.task import deferLater
 
 from feedhost.chat.network import Offline, Refused
 from feedhost.hosting.background import Backlog, Job
+from feedhost.hosting.process import PluginFailed
+from feedhost.hosting.reporter import Reporter
 from feedhost.hosting.services import Services
-from feedhost.hosting.voice import Voice
+from feedhost.reactor import Reactor
 from feedhost.sdk import limits
+
+MAX_ROOMS = 1000  # that one plugin has lines waiting for
 
 
 class Lines:
     def __init__(
         self,
-        reactor: Any,
+        reactor: Reactor,
         services: Services,
-        voice: Voice,
+        reporter: Reporter,
         attempt: Callable[[Job], Awaitable[None]],
     ) -> None:
         self.closed = False
         self._reactor = reactor
         self._services = services
-        self._voice = voice
+        self._reporter = reporter
         self._attempt = attempt
         self._rooms: dict[str, Backlog] = {}
 
     def add(self, room: str, text: str) -> None:
         if room not in self._rooms:
-            overflowed = partial(self._voice.tell, f"{room} cannot keep up, so it misses lines")
+            if len(self._rooms) >= MAX_ROOMS:
+                self._rooms = {name: lines for name, lines in self._rooms.items() if lines}
+            if len(self._rooms) >= MAX_ROOMS:
+                raise PluginFailed(f"lines are already waiting for {MAX_ROOMS} rooms")
+            overflowed = partial(self._reporter.tell, f"{room} cannot keep up, so it misses lines")
             self._rooms[room] = Backlog(self._attempt, overflowed)
         until = self._reactor.seconds() + limits.LINE_PATIENCE
         self._rooms[room].add(partial(self._say, room, text, until))
@@ -48,6 +55,6 @@ class Lines:
                 raise Refused(f"{room} refused a line: {refusal}") from None
             except Offline as error:
                 if not told:
-                    self._voice.tell(f"lines for {room} are waiting: {error}", f"offline {room}")
+                    self._reporter.tell(f"lines for {room} are waiting: {error}", f"offline {room}")
                 told = True
             await deferLater(self._reactor, limits.LINE_RETRY)

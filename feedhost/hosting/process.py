@@ -12,11 +12,14 @@ import msgspec
 from msgspec import Struct, field
 from twisted.internet.defer import Deferred
 from twisted.internet.error import ProcessExitedAlready
+from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
+from feedhost.hosting import throttle
 from feedhost.hosting.package import Package
 from feedhost.model import FeedhostError
+from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.child import FROM_HOST, LIFELINE, TO_HOST
 
@@ -39,6 +42,10 @@ class Fault(Exception):
     """A plugin's bug, hang or death. The message is for its owners."""
 
 
+class Broken(Fault):
+    """A hang or death that ends the process. Its supervisor has been told."""
+
+
 class Packet(Struct, frozen=True):
     """A request from the child, or its answer to one of ours."""
 
@@ -54,14 +61,14 @@ class Packet(Struct, frozen=True):
 
 class Running(Struct, frozen=True):
     result: Deferred[Any]
-    timeout: Any
+    timeout: IDelayedCall
     trusted: str | None  # a URL whose server this call may reach, even at a private address
 
 
-class Keeper(Protocol):
+class Supervisor(Protocol):
     async def answer(self, process: "Process", packet: Packet) -> object: ...
 
-    def printed(self, line: bytes) -> None: ...
+    def printed(self, output: bytes) -> None: ...
 
     def broke(self, process: "Process", cause: str) -> None: ...
 
@@ -75,7 +82,7 @@ class Process(ProcessProtocol):
     transport: Any
 
     def __init__(
-        self, reactor: Any, package: Package, settings: dict[str, Any], keeper: Keeper
+        self, reactor: Reactor, package: Package, settings: dict[str, Any], supervisor: Supervisor
     ) -> None:
         self.package = package
         self.settings = settings
@@ -84,12 +91,12 @@ class Process(ProcessProtocol):
         self.gone = False
         self.last_used: float = reactor.seconds()
         self._reactor = reactor
-        self._keeper = keeper
+        self._supervisor = supervisor
         self._numbers = count()
         self._buffers = {1: bytearray(), 2: bytearray(), TO_HOST: bytearray()}
         self._draining = False
         self._waiting_for_end: list[Deferred[None]] = []
-        self._last_resort: Any = None
+        self._last_resort: IDelayedCall | None = None
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment["MALLOC_ARENA_MAX"] = "2"  # glibc would give each thread a heap of its own.
         command = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "feedhost.sdk.child"]
@@ -99,6 +106,11 @@ class Process(ProcessProtocol):
             raise PluginFailed(f"cannot start {package.name}: {error.strerror}") from None
         self.pid: int = self.transport.pid
         self.transport.closeStdin()
+        budgets = {1: throttle.OUTPUT_READS, 2: throttle.OUTPUT_READS, TO_HOST: throttle.REQUESTS}
+        self._throttles = {
+            descriptor: throttle.Throttle(reactor, self.transport.pipes[descriptor], budget)
+            for descriptor, budget in budgets.items()
+        }
         loading = self.call("load", {"folder": str(package.folder), "settings": settings})
         loading.addErrback(lambda failure: self._abort(str(failure.value)))
 
@@ -129,12 +141,14 @@ class Process(ProcessProtocol):
         buffer = self._buffers[childFD]
         buffer += data
         if b"\n" in data:
-            *lines, rest = bytes(buffer).split(b"\n")
-            buffer[:] = rest
-            for line in lines:
-                (self._received if childFD == TO_HOST else self._keeper.printed)(line)
+            lines, _, buffer[:] = bytes(buffer).rpartition(b"\n")
+            if childFD == TO_HOST:
+                self._throttles[TO_HOST].spend(sum(map(self._received, lines.split(b"\n"))))
+            else:
+                self._supervisor.printed(lines)
         if childFD != TO_HOST:
             del buffer[limits.LOG_LINE :]
+            self._throttles[childFD].spend(1)
         elif len(buffer) > limits.MESSAGE:
             buffer.clear()
             self._abort("it sent more than the host takes at once")
@@ -150,15 +164,17 @@ class Process(ProcessProtocol):
         if self._last_resort and self._last_resort.active():
             self._last_resort.cancel()
         self.gone = True
+        for each in self._throttles.values():
+            each.close()
         for descriptor in (1, 2):
-            self._keeper.printed(bytes(self._buffers[descriptor]))
+            self._supervisor.printed(bytes(self._buffers[descriptor]))
         if status.signal:
             self._break(f"its process was ended by signal {status.signal}")
         else:
             self._break(f"its process exited with status {status.exitCode}")
-        self._keeper.ended(self)
+        self._supervisor.ended(self)
         for number in list(self.calls):
-            self._finish(number, Fault(self.trouble))
+            self._finish(number, Broken(self.trouble))
         for waiting in self._waiting_for_end:
             waiting.callback(None)
 
@@ -166,26 +182,33 @@ class Process(ProcessProtocol):
         for descriptor in _DESCRIPTORS:
             self.transport.closeChildFD(descriptor)
 
-    def _received(self, line: bytes) -> None:
+    def _received(self, line: bytes) -> int:
+        """Returns its cost in requests. An answer that we asked for is free."""
+        cost = 1 + len(line) // throttle.REQUEST_BYTES
         try:
             packet = _decode(line)
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
             self._abort(f"it sent something unreadable: {error}")
-            return
+            return 0
         if packet.request:
             Deferred.fromCoroutine(self._answer(packet))
-        elif packet.error is None:
+            return throttle.SEARCH_COST + cost if packet.request == "search" else cost
+        if packet.id not in self.calls:
+            return cost
+        if packet.error is None:
             self._finish(packet.id, packet.value)
+        elif packet.fault == "fatal":
+            self._break(packet.error)
+            self._finish(packet.id, Broken(packet.error))
         elif packet.fault:
-            if packet.fault == "fatal":
-                self._break(packet.error)
             self._finish(packet.id, Fault(packet.error))
         else:
             self._finish(packet.id, PluginFailed(packet.error, packet.retry_after))
+        return 0
 
     async def _answer(self, packet: Packet) -> None:
         try:
-            self._send({"id": packet.id, "value": await self._keeper.answer(self, packet)})
+            self._send({"id": packet.id, "value": await self._supervisor.answer(self, packet)})
         except FeedhostError as error:
             self._send({"id": packet.id, "error": str(error)})
 
@@ -209,14 +232,14 @@ class Process(ProcessProtocol):
         what = {"load": "import", "check": "self-check"}.get(kind, kind)
         cause = f"its {what} took longer than {limits.DEADLINES[kind]:g} seconds"
         self._break(cause)
-        self._finish(number, Fault(cause))
+        self._finish(number, Broken(cause))
 
     def _break(self, cause: str) -> None:
         """A thread cannot be stopped, so the process goes once its other calls have finished."""
         if not self.trouble:
             self.trouble = cause
             self._draining = True
-            self._keeper.broke(self, cause)
+            self._supervisor.broke(self, cause)
 
     def _abort(self, cause: str) -> None:
         self._break(cause)

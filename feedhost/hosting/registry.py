@@ -1,6 +1,7 @@
 """The plugins that are installed, and every call that the rest of feedhost makes to them."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -8,15 +9,17 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from twisted.internet.defer import Deferred, DeferredLock, gatherResults
+from twisted.internet.defer import CancelledError, DeferredLock
 
 from feedhost.chat.network import Message, Rights
 from feedhost.hosting import wire
+from feedhost.hosting.background import together
 from feedhost.hosting.package import Package, check_runnable
 from feedhost.hosting.process import PluginFailed
 from feedhost.hosting.services import FeedInfo, Services
 from feedhost.hosting.slot import Slot, Status
 from feedhost.model import Document, Entry, FeedhostError, Item
+from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion
 
@@ -43,7 +46,7 @@ class Registry:
     """`Declarations` go through `msgspec.json.encode` and `decode(..., type=Declarations)`."""
 
     def __init__(
-        self, reactor: Any, services: Services, settings: Mapping[str, dict[str, Any]]
+        self, reactor: Reactor, services: Services, settings: Mapping[str, dict[str, Any]]
     ) -> None:
         self.reserved_commands: Collection[str] = ()
         # Called with the package and the last cause when a version keeps crashing. May be async.
@@ -55,7 +58,8 @@ class Registry:
         self._settings = settings
         self._slots: dict[str, Slot] = {}
         self._hooks: dict[Kind, list[tuple[Slot, Hook]]] = {}
-        self._changing = DeferredLock()
+        self._changing: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by plugin
+        self._arriving: dict[str, Declarations] = {}  # versions that are checked but not yet served
         self._stopped = False
 
     def register(self, package: Package, declarations: Declarations) -> None:
@@ -73,17 +77,20 @@ class Registry:
         Whatever this raises, the old version is still serving.
         """
         check_runnable(package)
-        async with self._changing:
+        async with self._changing[package.name]:
             slot = self._slot(package.name)
             process = slot.spawn(package)
             try:
                 declarations = await slot.try_out(process)
                 self._check_commands(package, declarations)
+                self._arriving[package.name] = declarations
                 if before_switch:
                     await before_switch(declarations)
             except BaseException:
                 await process.end()
                 raise
+            finally:
+                self._arriving.pop(package.name, None)
             old = slot.switch(package, declarations, process)
             self._index()
         if old:
@@ -92,7 +99,7 @@ class Registry:
 
     async def remove(self, name: str) -> None:
         """Stop serving a plugin, once its running calls have finished. Its state stays."""
-        async with self._changing:
+        async with self._changing[name]:
             if slot := self._slots.pop(name, None):
                 self._index()
                 await slot.close(limits.DRAIN)
@@ -107,7 +114,7 @@ class Registry:
         self._stopped = True
         slots, self._slots = self._slots, {}
         self._index()
-        await _together(slot.close(limits.STOP) for slot in slots.values())
+        await together(slot.close(limits.STOP) for slot in slots.values())
 
     def status(self) -> list[Status]:
         return [slot.status() for slot in self._serving()]
@@ -144,7 +151,10 @@ class Registry:
         return "before_store" in self._hooks
 
     async def transform(self, feed: FeedInfo, entries: Sequence[Entry]) -> list[Entry | None]:
-        """New entries as they should be stored, with None for each dropped one. Never raises."""
+        """New entries as they should be stored, with None for each dropped one.
+
+        A hook that fails changes nothing. Only a cancellation is raised.
+        """
         results: list[Entry | None] = list(entries)
         for slot, hook in self._hooks.get("before_store", ()):
             try:
@@ -163,6 +173,8 @@ class Registry:
                         results[index] = entry
             except FeedhostError as error:
                 log.warning("items of %s pass %s unchanged: %s", feed.name, slot.name, error)
+            except CancelledError:
+                raise
             except Exception:
                 log.exception("items of %s pass %s unchanged", feed.name, slot.name)
         return results
@@ -179,13 +191,12 @@ class Registry:
     async def do_chore(self, plugin: str, feed: FeedInfo, item: Item) -> None:
         """Give a stored item to a plugin, if it still wants it. Raises `PluginFailed`."""
         arguments = {"feed": wire.feed(feed), "item": wire.item(item)}
-        for slot, hook in await self._chore_hooks(feed):
-            if slot.name == plugin:
-                await slot.call(hook, arguments, wire.nothing, _trusted(feed))
+        for slot, hook in await self._chore_hooks(feed, plugin):
+            await slot.call(hook, arguments, wire.nothing, _trusted(feed))
 
-    async def _chore_hooks(self, feed: FeedInfo) -> list[tuple[Slot, Hook]]:
+    async def _chore_hooks(self, feed: FeedInfo, only: str = "") -> list[tuple[Slot, Hook]]:
         occasion = Occasion(names=_names(feed))
-        hooks = self._hooks.get("after_store", ())
+        hooks = [pair for pair in self._hooks.get("after_store", ()) if only in ("", pair[0].name)]
         return [(slot, hook) for slot, hook in hooks if (await slot.filter(hook))(occasion)]
 
     def tell_owners(self, plugin: str, text: str, topic: str) -> None:
@@ -278,7 +289,7 @@ class Registry:
     async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:
         """The widgets of each item. A plugin that fails or is slow is left out."""
         hooks = self._hooks.get("widget", ())
-        drawn = await _together(self._draw(slot, hook, items) for slot, hook in hooks)
+        drawn = await together(self._draw(slot, hook, items) for slot, hook in hooks)
         return [[some[item.id] for some in drawn if item.id in some] for item in items]
 
     async def _draw(self, slot: Slot, hook: Hook, items: Sequence[Item]) -> dict[int, Widget]:
@@ -329,13 +340,19 @@ class Registry:
 
     def _check_commands(self, package: Package, declarations: Declarations) -> None:
         taken = {name: command.plugin for name, command in self.commands.items()}
+        for plugin, arriving in self._arriving.items():
+            taken |= dict.fromkeys(_command_names(arriving), plugin)
         taken |= dict.fromkeys(self.reserved_commands, "feedhost itself")
-        for hook in declarations.hooks:
-            if hook.kind == "command" and taken.get(hook.name, package.name) != package.name:
+        for name in _command_names(declarations):
+            if taken.get(name, package.name) != package.name:
                 raise PluginFailed(
-                    f"{package.name} {package.version} has a command called {hook.name}, "
-                    f"as {taken[hook.name]} has: rename it"
+                    f"{package.name} {package.version} has a command called {name}, "
+                    f"as {taken[name]} has: rename it"
                 )
+
+
+def _command_names(declarations: Declarations) -> list[str]:
+    return [hook.name for hook in declarations.hooks if hook.kind == "command"]
 
 
 def _is_general_source(hook: Hook) -> bool:
@@ -357,8 +374,3 @@ def _trusted(feed: FeedInfo) -> str | None:
 
 def _batches(values: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
     return (values[start : start + size] for start in range(0, len(values), size))
-
-
-async def _together(coroutines: Iterator[Any]) -> list[Any]:
-    running = [Deferred.fromCoroutine(coroutine) for coroutine in coroutines]
-    return await gatherResults(running, consumeErrors=True)

@@ -1,30 +1,30 @@
 """Answers to what a plugin's process asks of the host."""
 
-from typing import Any
-
 import msgspec
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import Deferred, DeferredLock
 
 from feedhost.hosting import wire
 from feedhost.hosting.lines import Lines
 from feedhost.hosting.process import Packet, PluginFailed, Process
+from feedhost.hosting.reporter import Reporter
 from feedhost.hosting.services import Request, Response, Services
 from feedhost.hosting.settings import names_server
 from feedhost.hosting.state import State
-from feedhost.hosting.voice import Voice
 from feedhost.net.urls import host_of, same_origin
+from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 
 
 class Requests:
     def __init__(
-        self, reactor: Any, services: Services, state: State, voice: Voice, lines: Lines
+        self, reactor: Reactor, services: Services, state: State, reporter: Reporter, lines: Lines
     ) -> None:
         self._reactor = reactor
         self._services = services
         self._state = state
-        self._voice = voice
+        self._reporter = reporter
         self._lines = lines
+        self._searching = DeferredLock()  # so that one plugin never has all the readers
 
     async def answer(self, process: Process, packet: Packet) -> object:
         services = self._services
@@ -40,9 +40,9 @@ class Requests:
             case "queue_line", {"room": str(room), "text": str(text)}:
                 self._lines.add(room, wire.line(text))
             case "tell_owners", {"text": str(text)}:
-                self._voice.tell(text)
+                self._reporter.note(text)
             case "log", {"text": str(text)}:
-                self._voice.printed(text.encode())
+                self._reporter.printed(text.encode())
             case "fetch", {"request": request, "timeout": int(seconds) | float(seconds)}:
                 return await self._fetch(
                     process, packet.call, msgspec.convert(request, Request), seconds
@@ -51,7 +51,9 @@ class Requests:
                 return services.connection_settings()
             case "search", {"query": str(query), "room": str() | None as where, "limit": int(most)}:
                 most = max(0, min(most, limits.SEARCH_RESULTS))
-                return [wire.item(item) for item in await services.search(query, where, most)]
+                async with self._searching:
+                    found = await services.search(query, where, most)
+                return [wire.item(item) for item in found]
             case "item", {"reference": int() | str() as reference}:
                 item = await services.item(reference)
                 return item and wire.item(item)
@@ -81,7 +83,7 @@ class Requests:
         try:
             return await fetching
         except Exception:
-            if timeout.called:
+            if not timeout.active():
                 raise late from None
             raise
         finally:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -10,19 +11,21 @@ import msgspec
 from msgspec import Struct
 from twisted.internet import defer
 from twisted.internet.defer import Deferred, DeferredSemaphore, maybeDeferred
+from twisted.internet.interfaces import IDelayedCall
 
 from feedhost.hosting import wire
 from feedhost.hosting.background import Backlog, Job, Timers
 from feedhost.hosting.lines import Lines
 from feedhost.hosting.package import Package
-from feedhost.hosting.process import Fault, Packet, PluginFailed, Process
+from feedhost.hosting.process import Broken, Fault, Packet, PluginFailed, Process
+from feedhost.hosting.reporter import Reporter
 from feedhost.hosting.requests import Requests
 from feedhost.hosting.services import Services
 from feedhost.hosting.state import State
-from feedhost.hosting.voice import Voice
 from feedhost.model import FeedhostError
+from feedhost.reactor import Reactor
 from feedhost.sdk import limits
-from feedhost.sdk.declarations import Declarations, Hook, Occasion, choices_in
+from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion, choices_in
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +48,7 @@ class Slot:
     def __init__(
         self,
         name: str,
-        reactor: Any,
+        reactor: Reactor,
         services: Services,
         settings: dict[str, Any],
         on_crashing: Callable[[Package, str], object],
@@ -56,25 +59,29 @@ class Slot:
         self._reactor = reactor
         self._services = services
         self._on_crashing = on_crashing
-        self._voice = Voice(name, reactor, services, settings)
-        self.printed, self.tell = self._voice.printed, self._voice.tell
+        self._reporter = Reporter(name, reactor, services, settings)
+        self.printed, self.tell = self._reporter.printed, self._reporter.tell
         self._state = State(name, reactor, services)
-        self._lines = Lines(reactor, services, self._voice, self._attempt)
-        self._requests = Requests(reactor, services, self._state, self._voice, self._lines)
-        overflowed = partial(self._voice.tell, "it cannot keep up, so it misses messages")
+        self._lines = Lines(reactor, services, self._reporter, self._attempt)
+        self._requests = Requests(reactor, services, self._state, self._reporter, self._lines)
+        overflowed = partial(self._reporter.tell, "it cannot keep up, so it misses messages")
         self.messages = Backlog(self._attempt, overflowed)
         self._timers = Timers(reactor, self._timer_due)
-        self._turns = DeferredSemaphore(limits.CONCURRENT_CALLS)
+        # One kind of hook can take only half of the threads, so a slow source leaves commands some.
+        self._threads = DeferredSemaphore(2 * limits.CONCURRENT_CALLS)
+        self._turns: dict[Kind, DeferredSemaphore] = defaultdict(
+            partial(DeferredSemaphore, limits.CONCURRENT_CALLS)
+        )
         self._process: Process | None = None
         self._alive: set[Process] = set()
-        self._idle_check: Any = None
+        self._idle_check: IDelayedCall | None = None
         self._closed = False
         self._calls = self._failures = self._restarts = self._crashes_in_a_row = 0
         self._crashed_at = self._resume_at = -math.inf
         self._trouble: str | None = None
 
     def spawn(self, package: Package) -> Process:
-        process = Process(self._reactor, package, self._voice.settings, self)
+        process = Process(self._reactor, package, self._reporter.settings, self)
         self._alive.add(process)
         return process
 
@@ -86,7 +93,9 @@ class Slot:
                     _compile(hook.pattern)
         except (Fault, PluginFailed, msgspec.ValidationError) as error:
             label = f"{self.name} {process.package.version}"
-            raise PluginFailed(f"{label} did not start: {self._voice.clean(str(error))}") from None
+            raise PluginFailed(
+                f"{label} did not start: {self._reporter.clean(str(error))}"
+            ) from None
         return declarations
 
     def switch(
@@ -97,19 +106,19 @@ class Slot:
             return None
         old = self._retire()
         self.package, self.declarations = package, declarations
-        self._start_afresh()
+        self._reset_crashes()
         self._timers.keep(declarations.hooks)
-        if process and not process.trouble and process.settings == self._voice.settings:
+        if process and not process.trouble and process.settings == self._reporter.settings:
             self._adopt(process)
         elif process:
             process.end()
         return old
 
     def reconfigure(self, settings: dict[str, Any]) -> None:
-        if settings != self._voice.settings:
-            self._voice.settings = settings
+        if settings != self._reporter.settings:
+            self._reporter.settings = settings
             self._retire()
-            self._start_afresh()
+            self._reset_crashes()
 
     async def close(self, grace: float) -> None:
         self._closed = True
@@ -142,7 +151,7 @@ class Slot:
         choices: set[str] = set()
         if hook.chosen:
             choices = await self._state.choices(hook.chosen)
-            if written := self._voice.settings.get(hook.chosen):
+            if written := self._reporter.settings.get(hook.chosen):
                 choices = choices | choices_in(written)
         return lambda occasion: hook.wants(occasion, choices, _search)
 
@@ -169,7 +178,7 @@ class Slot:
     async def _call(
         self, hook: Hook, arguments: dict[str, Any], read: Callable[[Any], T], trusted: str | None
     ) -> T:
-        async with self._turns:
+        async with self._turns[hook.kind], self._threads:
             process = self._serving()
             self._calls += 1
             try:
@@ -178,11 +187,11 @@ class Slot:
                 )
             except PluginFailed as error:
                 self._failures += 1
-                raise PluginFailed(self._voice.clean(str(error)), error.retry_after) from None
+                raise PluginFailed(self._reporter.clean(str(error)), error.retry_after) from None
             except (Fault, msgspec.ValidationError) as error:
                 self._failures += 1
-                if str(error) != process.trouble:
-                    self._voice.tell(f"{hook.name} failed: {error}", f"{hook.kind} {hook.name}")
+                if not isinstance(error, Broken):
+                    self._reporter.tell(f"{hook.name} failed: {error}", f"{hook.kind} {hook.name}")
                 raise _Reported(f"the {self.name} plugin failed; its owners know why") from None
 
     def in_background(self, job: Job) -> None:
@@ -191,10 +200,10 @@ class Slot:
     async def _attempt(self, job: Job) -> None:
         try:
             await job()
-        except _Reported:
-            pass
+        except (_Reported, defer.CancelledError):
+            pass  # nobody waits for this work, so there is no caller to tell
         except FeedhostError as error:
-            self._voice.tell(str(error))
+            self._reporter.tell(str(error))
         except Exception:
             log.exception("work for the %s plugin failed", self.name)
 
@@ -239,10 +248,10 @@ class Slot:
             old.drain()
         return old
 
-    def _start_afresh(self) -> None:
+    def _reset_crashes(self) -> None:
         self._crashes_in_a_row = 0
         self._crashed_at = self._resume_at = -math.inf
-        self._voice.forget()
+        self._reporter.forget()
 
     async def answer(self, process: Process, packet: Packet) -> object:
         try:
@@ -269,8 +278,10 @@ class Slot:
         self._restarts += 1
         wait = 2 ** min(self._crashes_in_a_row - 1, 30) - 1
         self._crashed_at, self._resume_at = now, now + min(wait, limits.LONGEST_BACK_OFF)
-        self._trouble = cause = self._voice.clean(cause)
-        self._voice.tell(f"version {process.package.version} will be restarted: {cause}", "crash")
+        self._trouble = cause = self._reporter.clean(cause)
+        self._reporter.tell(
+            f"version {process.package.version} will be restarted: {cause}", "crash"
+        )
         if self._crashes_in_a_row == limits.CRASHES:
             self.in_background(partial(maybeDeferred, self._on_crashing, process.package, cause))
 

@@ -1,18 +1,18 @@
 """One plugin's state. Its locks live here, so they hold across calls and across versions."""
 
 import json
-from typing import Any
 
 from twisted.internet.defer import DeferredLock
 
 from feedhost.hosting.process import PluginFailed, Process
 from feedhost.hosting.services import Services
+from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.declarations import choices_in
 
 
 class State:
-    def __init__(self, plugin: str, reactor: Any, services: Services) -> None:
+    def __init__(self, plugin: str, reactor: Reactor, services: Services) -> None:
         self._plugin = plugin
         self._reactor = reactor
         self._services = services

@@ -1,6 +1,7 @@
 """Brings installed plugins into a process, and in a daemon keeps them up to date."""
 
 from contextlib import suppress
+from functools import partial
 
 from twisted.internet.defer import CancelledError, Deferred
 
@@ -23,6 +24,7 @@ class PluginKeeper:
         self._core = core
         self._following = Job(core.reactor, "following plugin changes", self._follow)
         self._checking = Job(core.reactor, "checking for plugin updates", self._check)
+        self._followers: dict[str, Job] = {}  # by plugin, so that a slow swap delays no other
         self._running_check: Deferred[float] | None = None
         self._server_failed = False
 
@@ -43,9 +45,19 @@ class PluginKeeper:
             self._running_check.cancel()
         for each in stopping:
             await each
+        for stopped in [follower.stop() for follower in self._followers.values()]:
+            await stopped
 
     async def _follow(self) -> None:
-        await self._core.installer.follow()
+        reactor, installer = self._core.reactor, self._core.installer
+        installed = await self._core.store.read(installs.everything)
+        for name in installer.serving - installed.keys():  # first, to free their commands' names
+            await installer.follow(name)
+        for name in installed:
+            if name not in self._followers:
+                following = partial(installer.follow, name)
+                self._followers[name] = Job(reactor, f"following the {name} plugin", following)
+            self._followers[name].wake()
         for trouble in await self._core.store.write(installs.claim_untold):
             self._core.networks.tell_owners(trouble)
 

@@ -24,17 +24,19 @@ def add(conn: Connection, new: Iterable[Chore]) -> None:
         conn.execute(statement.on_conflict_do_update(["item_id", "plugin"], set_=afresh), rows)
 
 
-def next_due(conn: Connection, plugins: Collection[str]) -> float | None:
-    soonest = select(chores.c.due).where(chores.c.plugin.in_(plugins)).order_by(chores.c.due)
+def next_due(conn: Connection, plugin: str, busy: Collection[int]) -> float | None:
+    """`busy` holds the items that the plugin is working on."""
+    soonest = select(chores.c.due).where(*_waiting(plugin, busy)).order_by(chores.c.due)
     return conn.scalar(soonest.limit(1))
 
 
 def take(
-    conn: Connection, plugins: Collection[str], now: float, lease: float, most: int
+    conn: Connection, plugin: str, busy: Collection[int], now: float, lease: float, most: int
 ) -> list[Chore]:
     """Due chores, which come due again after `lease` seconds unless they are settled."""
-    due = select(chores).where(chores.c.plugin.in_(plugins), chores.c.due <= now)
-    found = [Chore(*row) for row in conn.execute(due.order_by(chores.c.due).limit(most))]
+    due = select(chores).where(*_waiting(plugin, busy), chores.c.due <= now)
+    oldest = due.order_by(chores.c.due).limit(most).with_for_update(skip_locked=True)
+    found = [Chore(*row) for row in conn.execute(oldest)]
     taken = [chore._replace(due=now + lease) for chore in found]
     settle(conn, zip(found, taken, strict=True))
     return taken
@@ -47,6 +49,10 @@ def settle(conn: Connection, changes: Iterable[tuple[Chore, Chore | None]]) -> N
             conn.execute(chores.delete().where(*_same(before)))
         else:
             conn.execute(chores.update().where(*_same(before)), after._asdict())
+
+
+def _waiting(plugin: str, busy: Collection[int]) -> list[ColumnElement[bool]]:
+    return [chores.c.plugin == plugin, chores.c.item_id.not_in(busy)]
 
 
 def _same(chore: Chore) -> list[ColumnElement[bool]]:

@@ -5,19 +5,21 @@ to it. So a crash at any step leaves the old version or the new one, whole.
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy import Connection
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
-from twisted.internet.threads import deferToThread
+from twisted.internet.threads import deferToThreadPool
 
 from feedhost.hosting.package import API, Package, read_package
 from feedhost.hosting.registry import Declarations, PluginFailed, Registry
 from feedhost.model import FeedhostError
+from feedhost.reactor import Reactor
 from feedhost.store import installs
 from feedhost.store.database import StoreError
 from feedhost.store.installs import Install, Origin, Policy, Version
@@ -27,12 +29,12 @@ from feedhost.updates.cache import Unpacked
 
 log = logging.getLogger(__name__)
 
-_STUCK = "a daemon could not switch to the installed"
+T = TypeVar("T")
 _Record = Callable[[Package, Declarations], Awaitable[object]]
 
 
 class Installer:
-    def __init__(self, reactor: Any, cache: Path, store: Store, registry: Registry) -> None:
+    def __init__(self, reactor: Reactor, cache: Path, store: Store, registry: Registry) -> None:
         # Digests that did not start here. Only a person's request tries them again.
         self.failed: set[str] = set()
         self._reactor = reactor
@@ -41,7 +43,12 @@ class Installer:
         self._registry = registry
         self._serving: dict[str, Unpacked] = {}
         self._stuck: dict[str, tuple[str, float]] = {}  # installs that could not be followed
-        self._changing = DeferredLock()
+        self._troubled: set[str] = set()  # those whose recorded trouble is that
+        self._changing: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by plugin
+
+    @property
+    def serving(self) -> set[str]:
+        return set(self._serving)
 
     def forget_failures(self) -> None:
         self.failed.clear()
@@ -67,8 +74,8 @@ class Installer:
             version = _version(package, declarations, origin, bundle, unpacked.digest)
             await self._store.write(installs.record, version, seen, policy, self._reactor.seconds())
 
-        async with self._changing:
-            unpacked = await deferToThread(Unpacked, self._cache, bundle)
+        async with self._changing[listed[0]]:
+            unpacked = await self._in_thread(Unpacked, self._cache, bundle)
             await self._switch(unpacked, listed, record)
 
     async def roll_back(self, seen: Install, trouble: str | None = None) -> None:
@@ -78,23 +85,22 @@ class Installer:
 
         if not seen.previous:
             raise FeedhostError(f"{seen.name} {seen.version} has no earlier version to go back to")
-        async with self._changing:
+        async with self._changing[seen.name]:
             await self._switch_to_stored(seen.previous, lambda *_: self._store.write(record))
 
     async def remove(self, name: str) -> Install:
-        async with self._changing:
+        async with self._changing[name]:
             removed = await self._store.write(installs.remove, name)
             self._drop(name)
         return removed
 
-    async def follow(self) -> None:
-        """Catch up with what commands and other daemons have recorded."""
-        async with self._changing:
-            installed = await self._store.read(installs.everything)
-            for name in self._serving.keys() - installed.keys():
-                self._drop(name)
-            for install in installed.values():
+    async def follow(self, name: str) -> None:
+        """Catch up with what commands and other daemons have recorded of a plugin."""
+        async with self._changing[name]:
+            if install := (await self._store.read(installs.everything)).get(name):
                 await self._follow(install)
+            else:
+                self._drop(name)
 
     async def crashing(self, package: Package, cause: str) -> None:
         """Roll back a version that keeps crashing, if it is new."""
@@ -118,12 +124,17 @@ class Installer:
             except (StoreError, _Superseded):
                 raise
             except FeedhostError as error:
-                trouble = f"{_STUCK} {name} (a SIGHUP tries again): {error}"
+                trouble = (
+                    f"a daemon could not switch to the installed {name} "
+                    f"(a SIGHUP tries again): {error}"
+                )
                 await self._store.write(installs.note_trouble, name, trouble)
                 self._stuck[name] = (install.digest, install.since)
+                self._troubled.add(name)
                 return
-            if install.error and install.error.startswith(_STUCK):
+            if name in self._troubled:
                 await self._store.write(installs.note_trouble, name, None)
+        self._troubled.discard(name)
         if install.served != install.digest:
             await self._store.write(installs.note_served, name, install.digest)
 
@@ -131,7 +142,7 @@ class Installer:
         version = await self._store.read(installs.version, digest)
         if not version:
             raise _Superseded("someone else changed the plugin meanwhile: try again")
-        unpacked = await deferToThread(Unpacked, self._cache, version.bundle)
+        unpacked = await self._in_thread(Unpacked, self._cache, version.bundle)
         await self._switch(unpacked, (version.plugin, version.version), record)
 
     async def _switch(self, unpacked: Unpacked, listed: tuple[str, str], record: _Record) -> None:
@@ -149,21 +160,20 @@ class Installer:
 
         async def swap() -> None:
             try:
-                package = await deferToThread(read_package, unpacked.folder)
+                package = await self._in_thread(read_package, unpacked.folder)
                 if (package.name, package.version) != listed:
                     raise FeedhostError(f"the bundle holds {package.name} {package.version}")
                 await self._registry.swap(package, partial(before_switch, package))
-            except CancelledError:
-                pass  # `switched` was cancelled, and its caller knows.
             except Exception as error:
                 if isinstance(error, PluginFailed):
                     self.failed.add(unpacked.digest)
-                if switched.called:
+                if not switched.called:
+                    switched.errback()
+                elif not isinstance(error, CancelledError):  # of which the caller knows
                     raise
-                switched.errback()
             finally:
                 if retiring:
-                    await deferToThread(retiring.close)
+                    await self._in_thread(retiring.close)
 
         swapping = Deferred.fromCoroutine(swap())
         await switched
@@ -171,10 +181,14 @@ class Installer:
     def _drop(self, name: str) -> None:
         async def drain(unpacked: Unpacked) -> None:
             await self._registry.remove(name)
-            await deferToThread(unpacked.close)
+            await self._in_thread(unpacked.close)
 
         if unpacked := self._serving.pop(name, None):
             Deferred.fromCoroutine(drain(unpacked))
+
+    async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        pool = self._reactor.getThreadPool()
+        return await deferToThreadPool(self._reactor, pool, work, *arguments)
 
     def _unpack_installed(self, conn: Connection) -> list[tuple[Package, Declarations, Unpacked]]:
         loaded = []

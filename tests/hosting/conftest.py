@@ -11,6 +11,9 @@ from feedhost.hosting.package import read_package
 from feedhost.hosting.registry import Registry
 from feedhost.hosting.services import Response
 from feedhost.model import FeedhostError
+from tests.hosting.instant import clock, store
+
+__all__ = ["clock", "store"]
 
 HEAD = "import os, sys, time\nfrom feedhost.sdk import *\nplugin = Plugin()\n"
 

@@ -158,7 +158,9 @@ async def test_soak_swaps_under_a_stream_of_calls(rig, soak):
 
     def footprint():
         gc.collect()
-        processes = sum(type(each) is Process and each._keeper is slot for each in gc.get_objects())
+        processes = sum(
+            type(each) is Process and each._supervisor is slot for each in gc.get_objects()
+        )
         return us.num_fds(), len(us.children()), processes
 
     await rig.install(COUNTER)

@@ -1,0 +1,3 @@
+from tests.hosting.instant import clock, store
+
+__all__ = ["clock", "store"]
