@@ -1,75 +1,82 @@
 """Fetching: a turn at the host, a guarded connection, a whole answer, and the next redirect."""
 
+import os
 from collections.abc import Coroutine
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from cryptography.x509 import Certificate
 from twisted.internet.defer import CancelledError, Deferred, DeferredSemaphore
+from twisted.internet.error import ConnectingCancelledError
+from twisted.python.failure import Failure
 
 from feedhost.config.settings import FetchSettings
-from feedhost.model import FeedhostError
 from feedhost.net import limits
-from feedhost.net.compression import gunzip
-from feedhost.net.dial import Dialler
-from feedhost.net.exchange import Answer, FetchError, Request, Response
+from feedhost.net.compression import Decompressor
+from feedhost.net.connector import Connector, refused_by_proxy
+from feedhost.net.exchange import Answer, Body, FetchError, Message, Request, Response, Unreachable
 from feedhost.net.gemini import GeminiConnection
-from feedhost.net.http import HttpConnection, Message
-from feedhost.net.idle import IdleConnections
-from feedhost.net.journey import Journey, located
-from feedhost.net.known_hosts import vouch
-from feedhost.net.tls import Trust, unverified
-from feedhost.net.wire import refused_by_proxy
+from feedhost.net.known_hosts import check_key
+from feedhost.net.redirects import RedirectChain, located
+from feedhost.net.tls import Trust
+from feedhost.net.urls import Origin
+from feedhost.reactor import Reactor
+
+if TYPE_CHECKING:
+    from feedhost.net.http import HttpConnection
 
 T = TypeVar("T")
+# A kept connection skips the guard, so it serves only requests that are trusted as its first was.
+Route = tuple[Origin, bool]
 
 
 class Client:
     def __init__(
-        self, reactor: Any, settings: FetchSettings, trust: Trust, known_hosts: Path
+        self, reactor: Reactor, settings: FetchSettings, trust: Trust, known_hosts: Path
     ) -> None:
         self._reactor = reactor
         self._per_host = settings.per_host
         self._trust = trust
         self._known_hosts = known_hosts
-        self._dialler = Dialler(reactor, settings)
-        self._idle = IdleConnections(reactor)
+        # Large bodies go in the home if there is one, since /tmp is often kept in memory.
+        self._folder = str(known_hosts.parent) if os.access(known_hosts.parent, os.W_OK) else None
+        self._connector = Connector(reactor, settings)
+        self._decompressor = Decompressor(reactor)
+        self._idle: dict[HttpConnection, Route] = {}  # the longest idle first
         self._turns: dict[str, DeferredSemaphore] = {}  # of the hosts in use
         self._running: set[Deferred[Any]] = set()
         self._closed = False
 
     async def fetch(self, request: Request) -> Response:
         """The last answer, whatever its status, or FetchError. It may be cancelled."""
-        journey = Journey(request)
+        chain = RedirectChain(request)
         seconds_left: float = limits.DEADLINE
         while True:
-            host = journey.at.origin.site
+            host = chain.at.origin.site
             if host not in self._turns:
                 self._turns[host] = DeferredSemaphore(self._per_host)
             await self._turns[host].acquire()
             try:
                 began = self._reactor.seconds()
-                ask = self._ask_gemini if journey.at.origin.scheme == "gemini" else self._ask_http
-                answer = await self._within(seconds_left, ask(journey))
+                ask = self._ask_gemini if chain.at.origin.scheme == "gemini" else self._ask_http
+                answer = await self._within(seconds_left, ask(chain))
                 seconds_left -= max(self._reactor.seconds() - began, 0)
             finally:
                 self._end_turn(host)
-            if request.gunzip and answer.status < 300:
-                answer = answer._replace(body=gunzip(answer.body))
-            if response := journey.advance(answer):
-                return response
+            if not chain.follow(answer):
+                return chain.response(await self._unpacked(answer, request.gunzip))
 
     async def check(self, url: str) -> None:
-        """Raise FetchError if the guard would refuse an untrusted fetch. Nothing is dialled."""
-        await self._within(limits.DEADLINE, self._dialler.permitted(located(url).origin.host))
+        """Raise FetchError if the guard would refuse an untrusted fetch. It does not connect."""
+        await self._within(limits.DEADLINE, self._connector.permitted(located(url).origin.host))
 
     async def close(self) -> None:
         """Cancel every fetch, and return when every socket is closed."""
         self._closed = True
         for running in list(self._running):
             running.cancel()
-        self._idle.forget()
-        await self._dialler.close()
+        self._idle.clear()
+        await self._connector.close()
 
     def _end_turn(self, host: str) -> None:
         if self._turns[host].waiting:
@@ -93,48 +100,89 @@ class Client:
         self._running.add(running)
         try:
             return await running
-        except CancelledError:
+        except (CancelledError, ConnectingCancelledError) as stopped:
             if timer.active():
-                raise
-            raise FetchError(f"timed out after {limits.DEADLINE} seconds") from None
+                raise CancelledError from None
+            kind = FetchError if isinstance(stopped, CancelledError) else Unreachable
+            raise kind(f"timed out after {limits.DEADLINE} seconds") from None
         finally:
             self._running.discard(running)
             if timer.active():
                 timer.cancel()
 
-    async def _ask_http(self, journey: Journey) -> Answer:
-        origin, dialler = journey.at.origin, self._dialler
-        secure = origin.scheme == "https"
-        proxy_header = dialler.proxy_header if dialler.proxy and not secure else None
-        message = Message(journey.method.encode(), journey.http_request(proxy_header))
-        # A kept connection skips the guard, so it serves only requests trusted as its first was.
-        key = (origin, journey.trusted)
-        if answer := await self._idle.ask(key, message):
-            return answer
+    async def _unpacked(self, answer: Answer, gunzip: bool) -> Answer:
+        coding = answer.headers.pop("content-encoding", "")
         try:
-            tls = self._trust.for_host(origin.host) if secure else None
-        except FeedhostError as error:
-            raise FetchError(str(error)) from None
-        wire = await dialler.dial(origin, journey.trusted)
-        connection = HttpConnection(wire, secure)
-        wire.carry(connection, tls)
-        answer = await connection.ask(message)
-        if message.repeatable:
-            self._idle.keep(key, connection)
+            body = await self._decompressor.unpack(answer.body, coding, gunzip)
+        except FetchError:
+            if answer.status < 300:
+                raise
+            body = Body()  # An error's status holds whatever became of its page.
+        return answer._replace(body=body)
+
+    async def _ask_http(self, chain: RedirectChain) -> Answer:
+        from feedhost.net.http import HttpConnection  # treq is slow to import.
+
+        origin, connector = chain.at.origin, self._connector
+        proxied = connector.proxy and origin.scheme == "http"
+        message = chain.message(connector.proxy_headers if proxied else None)
+        route = (origin, chain.trusted)
+        # The server may be closing a kept connection just now, or still sending more than it last
+        # promised, so only what is safe to send twice is tried on one.
+        repeatable = message.method in ("GET", "HEAD")
+        if repeatable and (answer := await self._ask_again(route, message)):
+            return answer
+        tls = self._trust.for_https(origin.host) if origin.scheme == "https" else None
+        connection = await connector.connect(*route)
+        http = HttpConnection(self._reactor, connection, self._folder)
+        connection.carry(http, tls)
+        answer = await http.ask(message)
+        if repeatable:
+            self._keep(route, http)
         else:
-            wire.abort()  # A close would wait for ever on a body that the server did not read.
-        if answer.status == 407 and proxy_header is not None:
+            connection.abort()  # A close would wait for ever on a body that was not read.
+        if answer.status == 407 and proxied:
             raise refused_by_proxy(answer.status)
         return answer
 
-    async def _ask_gemini(self, journey: Journey) -> Answer:
-        origin, url = journey.at.origin, journey.at.anonymous
+    async def _ask_again(self, route: Route, message: Message) -> Answer | None:
+        """The answer over a kept connection, or None if a new one is needed."""
+        kept = (
+            each for each, its in reversed(self._idle.items()) if its == route and each.reusable
+        )
+        if not (http := next(kept, None)):
+            return None
+        del self._idle[http]
+        try:
+            answer = await http.ask(message)
+        except FetchError:
+            if http.answered:
+                raise
+            return None
+        self._keep(route, http)
+        return None if answer.status == 408 else answer
+
+    def _keep(self, route: Route, http: "HttpConnection") -> None:
+        if http.reusable:
+            self._idle[http] = route
+            if len(self._idle) <= limits.MAX_IDLE:
+                return
+            del self._idle[http := next(iter(self._idle))]
+        http.connection.close()
+
+    async def _ask_gemini(self, chain: RedirectChain) -> Answer:
+        origin, url = chain.at.origin, chain.at.anonymous
         if len(url) > limits.MAX_GEMINI_LINE:
             raise FetchError(f"a Gemini address has at most {limits.MAX_GEMINI_LINE} characters")
-        if journey.method != "GET":
-            raise FetchError(f"Gemini has no {journey.method}")
-        wire = await self._dialler.dial(origin, journey.trusted)
-        judge = partial(vouch, self._known_hosts, origin, self._reactor.seconds())
-        connection = GeminiConnection(wire, url, judge)
-        wire.carry(connection, unverified(origin.host))
-        return await connection.answer
+        if chain.method != "GET":
+            raise FetchError(f"Gemini has no {chain.method}")
+        faults: list[Failure] = []
+
+        def check(certificate: Certificate) -> None:
+            check_key(self._known_hosts, origin, self._reactor.seconds(), certificate, not faults)
+
+        tls = self._trust.for_gemini(origin.host, faults)
+        connection = await self._connector.connect(origin, chain.trusted)
+        gemini = GeminiConnection(connection, url, check, Body(folder=self._folder))
+        connection.carry(gemini, tls)
+        return await gemini.answer

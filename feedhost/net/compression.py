@@ -1,56 +1,116 @@
-"""Undoing Content-Encoding, within the limit on a body's size."""
+"""Undoing compression a piece at a time, so that a Body's limit stops it."""
+
+import re
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from typing import Any
 
 from isal import isal_zlib as zlib  # inflates in less than half the time
+from twisted.internet.defer import DeferredLock
+from twisted.internet.task import Cooperator
 
 from feedhost.net import limits
-from feedhost.net.exchange import FetchError
+from feedhost.net.exchange import CUT_SHORT, Body, FetchError
+from feedhost.reactor import Reactor
 
-_GZIP = b"\x1f\x8b"
-_STEP = 64 * 1024
-_UNASKED = ("br", "zstd", "compress")
+Pieces = Generator[bytes, None, None]
 
-
-def too_large() -> FetchError:
-    return FetchError(f"the answer is larger than {limits.MAX_BODY // 2**20} MB")
-
-
-def decode(body: bytes, content_encoding: str) -> bytes:
-    """The whole body. Names that are no coding, such as `none` or `utf-8`, are passed over."""
-    for coding in map(str.strip, reversed(content_encoding.lower().split(",", 2))):
-        if not body:
-            break
-        if coding in ("gzip", "x-gzip"):
-            body = _inflate(body, 16 + zlib.MAX_WBITS)
-        elif coding == "deflate":
-            # RFC 9110 means zlib's wrapping, and some servers leave it off.
-            wrapped = body[0] & 0x0F == 8 and int.from_bytes(body[:2]) % 31 == 0
-            body = _inflate(body, zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS)
-        elif coding in _UNASKED:
-            raise FetchError(f"the answer is compressed with {coding}, which was not asked for")
-    return body
+_GZIP = re.compile(rb"\x1f\x8b")
+_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or one to skip
+_DAMAGED = "the answer's compression is damaged"
+_STEPS_AT_ONCE = 16
 
 
 def gunzip(data: bytes) -> bytes:
     """What a gzip file holds, within the limit, or FetchError. Other bytes come back unchanged."""
-    return decode(data, "gzip") if data.startswith(_GZIP) else data
+    if not _GZIP.match(data):
+        return data
+    unpacked = Body()
+    for piece in _inflate("gzip", Body(data)):
+        unpacked.write(piece)
+    return unpacked.read()
 
 
-def _inflate(data: bytes, window: int) -> bytes:
-    pieces, room, position = [], limits.MAX_BODY, 0
-    for _ in range(limits.MAX_GZIP_MEMBERS):
-        inflater = zlib.decompressobj(window)
+class Decompressor:
+    """Large bodies are unpacked in slices of time, between the reactor's other work."""
+
+    def __init__(self, reactor: Reactor) -> None:
+        self._slices = Cooperator(scheduler=partial(reactor.callLater, 0))
+        self._large_window = DeferredLock()
+
+    async def unpack(self, body: Body, content_encoding: str, gunzip: bool) -> Body:
+        """Names that are no coding, such as `none` or `utf-8`, are passed over."""
+        for coding in map(str.strip, reversed(content_encoding.lower().split(",", 2))):
+            if not body.size:
+                break
+            if coding in ("gzip", "x-gzip", "deflate"):
+                body = await self._run(coding, body)
+            elif coding in ("br", "zstd"):
+                async with self._large_window:  # Each may hold tens of MB of its own output.
+                    body = await self._run(coding, body)
+            elif coding == "compress":
+                raise FetchError("the answer is compressed with compress, which was not asked for")
+        return await self._run("gzip", body) if gunzip and _GZIP.match(body.read(0, 2)) else body
+
+    async def _run(self, coding: str, packed: Body) -> Body:
+        body = Body(folder=packed.folder)
+        pieces = _brotli(packed) if coding == "br" else _inflate(coding, packed)
+        with closing(packed), closing(pieces):  # which also ends the slices, when cancelled
+            steps = map(body.write, pieces)
+            if len(list(islice(steps, _STEPS_AT_ONCE))) == _STEPS_AT_ONCE:
+                await self._slices.coiterate(steps)
+        return body
+
+
+def _inflate(coding: str, packed: Body) -> Pieces:
+    """gzip and zstd may come in several parts, one after another."""
+    start: Any
+    damaged: Any
+    if coding == "zstd":
+        import zstandard
+
+        start = zstandard.ZstdDecompressor(max_window_size=limits.MAX_BODY).decompressobj
+        # Its output cannot be capped, so its input is: 32 bytes unpack to about 1 MB at most.
+        step, cap, damaged, next_part = 32, [], zstandard.ZstdError, _ZSTD
+    else:
+        window, first = 16 + zlib.MAX_WBITS, packed.read(0, 2)
+        if coding == "deflate":  # RFC 9110 means zlib's wrapping, and some servers leave it off.
+            wrapped = first[0] & 0x0F == 8 and int.from_bytes(first) % 31 == 0
+            window = zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS
+        start = partial(zlib.decompressobj, window)
+        step, cap, damaged, next_part = limits.PIECE, [limits.PIECE], zlib.error, _GZIP
+    position = 0
+    for _ in range(limits.MAX_COMPRESSED_PARTS):
+        inflater = start()
         while not inflater.eof:
-            step = data[position : position + _STEP]
-            if not step:
-                raise FetchError("the answer was cut short")
+            if not (data := inflater.unconsumed_tail):
+                data = packed.read(position, step)
+                position += len(data)
             try:
-                pieces.append(inflater.decompress(step, room + 1))
-            except zlib.error:  # type: ignore[misc]  # its stub declares an instance
-                raise FetchError("the answer's compression is damaged") from None
-            room -= len(pieces[-1])
-            if room < 0:
-                raise too_large()
-            position += len(step) - len(inflater.unused_data)
-        if not data.startswith(_GZIP, position):
-            return b"".join(pieces)  # What follows, such as a cache's comment, is not the body.
-    raise FetchError(f"the answer is compressed in more than {limits.MAX_GZIP_MEMBERS} parts")
+                piece = inflater.decompress(data, *cap)
+            except damaged:
+                raise FetchError(_DAMAGED) from None
+            if not (data or piece or inflater.eof):
+                raise FetchError(CUT_SHORT)
+            yield piece
+        position -= len(inflater.unused_data)
+        if not next_part.match(packed.read(position, 4)):
+            return  # What follows, such as a cache's comment, is not the body.
+    raise FetchError(f"the answer is compressed in more than {limits.MAX_COMPRESSED_PARTS} parts")
+
+
+def _brotli(packed: Body) -> Pieces:
+    import brotli
+
+    inflater = brotli.Decompressor()
+    try:
+        for data in packed.pieces():
+            yield inflater.process(data, output_buffer_limit=limits.PIECE)
+            while piece := inflater.process(b"", output_buffer_limit=limits.PIECE):
+                yield piece
+    except brotli.error:
+        raise FetchError(_DAMAGED) from None
+    if not inflater.is_finished():
+        raise FetchError(CUT_SHORT)

@@ -1,16 +1,23 @@
 """What is asked for, what came back, and what the answer says about asking again."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from http import HTTPStatus
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
+from xxhash import xxh3_64
 
 from feedhost.model import FeedhostError
+from feedhost.net import limits
 from feedhost.net.urls import redact
 
 REDIRECTS = (301, 302, 303, 307, 308)
 TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"  # a method, or a header's name
+CUT_SHORT = "the answer was cut short"
+NOT_HTTP = "the answer is not valid HTTP"
 
 _MAX_AGE = re.compile(r'(?:^|[,;\s])max-age\s*=\s*"?(\d+)', re.I)
 _NOT_CACHED = re.compile(r"(?:^|[,\s])no-(?:cache|store)\s*(?:,|$)", re.I)
@@ -24,6 +31,43 @@ class FetchError(FeedhostError):
 
 class Unreachable(FetchError):
     """No connection could be made, or the server does not speak TLS on that port."""
+
+
+def too_large() -> FetchError:
+    return FetchError(f"the answer is larger than {limits.MAX_BODY // 2**20} MB")
+
+
+class Body:
+    """Written first and then read. Its file in `folder` has no name, and goes when it does."""
+
+    def __init__(self, data: bytes = b"", folder: str | None = None) -> None:
+        self.folder, self.size, self.hash = folder, 0, xxh3_64()
+        self._file = SpooledTemporaryFile(limits.BODY_IN_MEMORY, dir=folder)  # noqa: SIM115
+        self.write(data)
+
+    def write(self, data: bytes) -> None:
+        self.size += len(data)
+        if self.size > limits.MAX_BODY:
+            raise too_large()
+        self.hash.update(data)
+        try:
+            self._file.write(data)
+            self._file.flush()
+        except OSError as error:
+            raise FetchError(f"the answer could not be saved to disk: {error.strerror}") from None
+
+    def read(self, start: int = 0, most: int = -1) -> bytes:
+        self._file.seek(start)
+        return self._file.read(most)
+
+    def pieces(self) -> Iterator[bytes]:
+        return (self.read(start, limits.PIECE) for start in range(0, self.size, limits.PIECE))
+
+    def close(self) -> None:
+        with suppress(OSError):  # What a full disk refused is tried again here.
+            self._file.close()
+
+    __del__ = close
 
 
 class Request(Struct, frozen=True):
@@ -40,21 +84,45 @@ class Request(Struct, frozen=True):
         return f"<Request {self.method} {redact(self.url)}>"
 
 
+class Message(NamedTuple):
+    """What one HTTP server is sent."""
+
+    method: str
+    url: str
+    target: str  # for the request's first line
+    headers: dict[str, bytes]
+    body: bytes | None = None
+    cookies: Any = None  # the fetch's CookieJar
+
+
 class Answer(NamedTuple):
     """What one server said, on the way to a Response."""
 
     status: int
     headers: dict[str, str]
-    body: bytes
-    cookies: list[str]
+    body: Body
 
 
 class Response(Struct, frozen=True):
     status: int
     url: str  # after redirects; it keeps the request's credentials while on the same origin
     headers: dict[str, str] = {}  # lower-case names, and values read as Latin-1
-    body: bytes = b""
+    content: Body = field(default_factory=Body)
     moved_to: str | None = None  # where the leading run of permanent redirects ended
+
+    @property
+    def body(self) -> bytes:
+        """All of the content, read into memory anew each time."""
+        return self.content.read()
+
+    @property
+    def size(self) -> int:
+        return self.content.size
+
+    @property
+    def digest(self) -> int:
+        """The body's hash, as the database holds it."""
+        return self.content.hash.intdigest() - 2**63
 
     @property
     def problem(self) -> str:

@@ -8,17 +8,16 @@ from cryptography.x509 import Certificate
 from twisted.internet.defer import Deferred
 from twisted.internet.error import ConnectionDone
 from twisted.internet.interfaces import IHandshakeListener
-from twisted.internet.protocol import Protocol, connectionDone
+from twisted.internet.protocol import connectionDone
+from twisted.protocols.basic import LineReceiver
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from feedhost.net import limits
-from feedhost.net.compression import too_large
-from feedhost.net.exchange import Answer, FetchError
-from feedhost.net.wire import Wire, why_lost
+from feedhost.net.connection import Connection, why_lost
+from feedhost.net.exchange import Answer, Body, FetchError
 
-_HEAD = re.compile(rb"([1-6][0-9])(?:[ \t]+([^\r\n]*))?\r?\n")
-_LONGEST_HEAD = limits.MAX_GEMINI_LINE + len("20 \r\n")
+_HEAD = re.compile(rb"([1-6][0-9])(?:[ \t]+([^\r\n]*))?\r?")
 # A status that is not listed means what the round one below it does.
 _STATUSES = {
     10: (400, "Input Expected"),
@@ -42,19 +41,23 @@ _STATUSES = {
 
 
 @implementer(IHandshakeListener)
-class GeminiConnection(Protocol):
-    """Asks for one URL, once `vouch` has not raised FetchError at the server's certificate."""
+class GeminiConnection(LineReceiver):
+    """Asks for one URL, once `check` has not raised FetchError at the server's certificate."""
 
     transport: Any
+    delimiter = b"\n"
+    MAX_LENGTH = limits.MAX_GEMINI_LINE + len("20 \r")
 
-    def __init__(self, wire: Wire, url: str, vouch: Callable[[Certificate], None]) -> None:
-        self._wire, self._url, self._vouch = wire, url, vouch
-        self._data = bytearray()
-        self.answer: Deferred[Answer] = Deferred(lambda _: wire.abort())
+    def __init__(
+        self, connection: Connection, url: str, check: Callable[[Certificate], None], body: Body
+    ) -> None:
+        self._connection, self._url, self._check, self._body = connection, url, check, body
+        self._head: re.Match[bytes] | None = None
+        self.answer: Deferred[Answer] = Deferred(lambda _: connection.abort())
 
     def handshakeCompleted(self) -> None:
         try:
-            self._vouch(self.transport.getPeerCertificate().to_cryptography())
+            self._check(self.transport.getPeerCertificate().to_cryptography())
         except FetchError as failure:
             self._finish(failure)
         except ValueError:
@@ -62,36 +65,41 @@ class GeminiConnection(Protocol):
         else:
             self.transport.write(f"{self._url}\r\n".encode())
 
-    def dataReceived(self, data: bytes) -> None:
-        self._data += data
-        head = _HEAD.match(self._data, 0, _LONGEST_HEAD)
-        if not head:
-            if b"\n" in self._data or len(self._data) > _LONGEST_HEAD:
-                self._finish(FetchError("the answer is not valid Gemini"))
-        elif not head[1].startswith(b"2"):
-            self._finish(_answer(head, b""))
-        elif len(self._data) - head.end() > limits.MAX_BODY:
-            self._finish(too_large())
+    def lineReceived(self, line: bytes) -> None:
+        self._head = _HEAD.fullmatch(line)
+        self.setRawMode()  # type: ignore[no-untyped-call]
+        if not self._head:
+            self.lineLengthExceeded(line)
+        elif not line.startswith(b"2"):
+            self._finish(_answer(self._head, Body()))
+
+    def lineLengthExceeded(self, line: bytes) -> None:
+        self._finish(FetchError("the answer is not valid Gemini"))
+
+    def rawDataReceived(self, data: bytes) -> None:
+        try:
+            self._body.write(data)
+        except FetchError as failure:
+            self._finish(failure)
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
-        head = _HEAD.match(self._data, 0, _LONGEST_HEAD)
         # There is no length: only TLS's goodbye tells a whole body from a cut one.
-        if head and isinstance(reason.value, ConnectionDone):
-            self._finish(_answer(head, bytes(self._data[head.end() :])))
+        if self._head and isinstance(reason.value, ConnectionDone):
+            self._finish(_answer(self._head, self._body))
         else:
-            self._finish(why_lost(reason.value, bool(self._data)))
+            self._finish(why_lost(reason.value, bool(self._head or self.clearLineBuffer())))  # type: ignore[no-untyped-call]
 
     def _finish(self, outcome: Answer | FetchError) -> None:
         if self.answer.called:
             return
-        self._wire.abort()
+        self._connection.abort()
         if isinstance(outcome, FetchError):
             self.answer.errback(outcome)
         else:
             self.answer.callback(outcome)
 
 
-def _answer(head: re.Match[bytes], body: bytes) -> Answer:
+def _answer(head: re.Match[bytes], body: Body) -> Answer:
     code, meta = int(head[1]), (head[2] or b"").strip().decode("latin-1")
     status, phrase = _STATUSES.get(code) or _STATUSES[code // 10 * 10]
     headers = {"gemini-status": f"{code} {phrase}"}
@@ -101,4 +109,4 @@ def _answer(head: re.Match[bytes], body: bytes) -> Answer:
         headers["location"] = meta
     elif status == 429:
         headers["retry-after"] = meta
-    return Answer(status, headers, body, [])
+    return Answer(status, headers, body)

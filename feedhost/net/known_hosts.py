@@ -16,8 +16,10 @@ from feedhost.net.urls import Origin
 _TIME = "%Y-%m-%dT%H:%M:%SZ"  # which sorts as text
 
 
-def vouch(path: Path, origin: Origin, now: float, certificate: Certificate) -> None:
-    """Pin a server's key, or raise FetchError if another, not yet expired, is pinned."""
+def check_key(
+    path: Path, origin: Origin, now: float, certificate: Certificate, verified: bool
+) -> None:
+    """Pin a server's key. Unless it is `verified`, raise FetchError while another is pinned."""
     server = origin._replace(host=origin.site).host_and_port
     try:
         key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
@@ -34,9 +36,12 @@ def vouch(path: Path, origin: Origin, now: float, certificate: Certificate) -> N
             text = file.read()
             if pins := re.findall(pin, text, re.M):
                 pinned, until = pins[-1]
-                if pinned == digest and until >= expires:
+                if (pinned == digest and until >= expires) or (
+                    verified and (digest, expires) in pins
+                ):
                     return
-                if pinned != digest and until > datetime.fromtimestamp(now, UTC).strftime(_TIME):
+                current = until > datetime.fromtimestamp(now, UTC).strftime(_TIME)
+                if pinned != digest and current and not verified:
                     raise FetchError(
                         f"the certificate of {server} has changed since it was first seen; "
                         f"if that is expected, delete its lines from {path.name}"

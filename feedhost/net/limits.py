@@ -2,9 +2,11 @@
 
 DEADLINE = 60  # seconds for a fetch, redirects included and waiting for a turn not
 MAX_BODY = 32 * 1024 * 1024  # bytes, both as sent and decoded
+BODY_IN_MEMORY = 256 * 1024  # bytes; a larger body is kept in a temporary file
+PIECE = 64 * 1024  # bytes of a body that are read or unpacked in one step
 MAX_HEAD = 256 * 1024  # bytes of status line and headers
 MAX_REDIRECTS = 10
-MAX_GZIP_MEMBERS = 1000
+MAX_COMPRESSED_PARTS = 1000  # gzip members or zstd frames
 MAX_IDLE = 64  # kept-alive connections, over all hosts
 IDLE_SECONDS = 15
 NEXT_ADDRESS_AFTER = 4  # seconds of silence before a name's next address is tried

@@ -3,13 +3,13 @@
 import socket
 import threading
 from itertools import chain, zip_longest
-from typing import Any
 
 from twisted.internet.abstract import isIPAddress
 from twisted.internet.defer import Deferred, DeferredSemaphore
 
 from feedhost.net import limits
 from feedhost.net.exchange import FetchError
+from feedhost.reactor import Reactor
 
 Answer = list[str] | OSError
 
@@ -19,7 +19,7 @@ class UnknownName(FetchError):
 
 
 class Resolver:
-    def __init__(self, reactor: Any) -> None:
+    def __init__(self, reactor: Reactor) -> None:
         self._reactor = reactor
         self._threads = DeferredSemaphore(limits.MAX_LOOKUPS)
         self._waiting: dict[str, list[Deferred[Answer]]] = {}

@@ -1,6 +1,6 @@
 """Whom to believe over TLS."""
 
-from collections.abc import Callable
+from functools import cached_property, partial
 from ipaddress import ip_address
 from typing import Any
 
@@ -12,6 +12,7 @@ from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from feedhost.model import FeedhostError
+from feedhost.net.exchange import FetchError
 
 _UNKNOWN_ISSUER = "is not from a trusted authority; if it is your own, name its root in ca_file"
 # By OpenSSL's X509_V_ERR numbers.
@@ -35,25 +36,36 @@ class Trust:
 
     def __init__(self, ca_file: str | None = None) -> None:
         self._ca_file = ca_file
-        self._shared: SSL.Context | None = None
 
     def for_host(
         self, hostname: str, certificate: str | None = None
     ) -> IOpenSSLClientConnectionCreator:
         """Verified TLS to a name or an IP address. `certificate` is our own PEM, with its key."""
         if certificate:
-            return _Creator(self._identified_context(certificate), hostname, verify=True)
-        self._shared = self._shared or self._verifying_context()
-        return _Creator(self._shared, hostname, verify=True)
+            return _Creator(self._identified_context(certificate), hostname)
+        return _Creator(self._shared, hostname)
+
+    def for_https(self, hostname: str) -> IOpenSSLClientConnectionCreator:
+        return _Creator(self._shared, hostname, protocol=b"http/1.1")
+
+    def for_gemini(self, hostname: str, faults: list[Failure]) -> IOpenSSLClientConnectionCreator:
+        """Takes any certificate, and lists its `faults` for the caller to judge."""
+        return _Creator(self._shared, hostname, faults=faults)
+
+    @cached_property
+    def _shared(self) -> SSL.Context:
+        return self._verifying_context()
 
     def _verifying_context(self) -> SSL.Context:
-        context = _context()
+        context = SSL.Context(SSL.TLS_CLIENT_METHOD)
+        context.set_min_proto_version(SSL.TLS1_2_VERSION)
+        context.set_mode(SSL.MODE_RELEASE_BUFFERS)
         context.set_default_verify_paths()
         if self._ca_file:
             try:
                 context.load_verify_locations(self._ca_file)
             except SSL.Error:
-                raise FeedhostError(
+                raise FetchError(
                     f"ca_file {self._ca_file} is not a readable file of PEM certificates"
                 ) from None
         return context
@@ -71,23 +83,16 @@ class Trust:
         return context
 
 
-def unverified(hostname: str) -> IOpenSSLClientConnectionCreator:
-    """TLS for a caller that judges the certificate itself, before it sends anything."""
-    return _Creator(_context(), hostname, verify=False)
-
-
-def _context() -> SSL.Context:
-    context = SSL.Context(SSL.TLS_CLIENT_METHOD)
-    context.set_min_proto_version(SSL.TLS1_2_VERSION)
-    context.set_mode(SSL.MODE_RELEASE_BUFFERS)
-    return context
-
-
 @implementer(IOpenSSLClientConnectionCreator)
 class _Creator:
-    def __init__(self, context: SSL.Context, hostname: str, verify: bool) -> None:
-        self._context = context
-        self._verify = verify
+    def __init__(
+        self,
+        context: SSL.Context,
+        hostname: str,
+        protocol: bytes | None = None,
+        faults: list[Failure] | None = None,
+    ) -> None:
+        self._context, self._protocol, self._faults = context, protocol, faults
         self._name = hostname.removesuffix(".").encode("idna").decode()
         try:
             self._is_address = bool(ip_address(hostname))
@@ -98,23 +103,23 @@ class _Creator:
         connection = SSL.Connection(self._context, None)
         if not self._is_address:
             connection.set_tlsext_host_name(self._name.encode())
-        if self._verify:
-            connection.set_verify(SSL.VERIFY_PEER, self._judge(tlsProtocol.failVerification))
+        if self._protocol:
+            connection.set_alpn_protos([self._protocol])
+        refuse = tlsProtocol.failVerification if self._faults is None else self._faults.append
+        connection.set_verify(SSL.VERIFY_PEER, partial(self._verify, refuse))
         return connection
 
-    def _judge(self, refuse: Callable[[Failure], None]) -> Callable[..., bool]:
-        def judge(_: object, certificate: Any, code: int, depth: int, valid: int) -> bool:
-            if not valid:
-                fault = _FAULTS.get(code, f"is not valid (OpenSSL's reason {code})")
-            elif depth == 0 and not self._is_named_in(certificate):
-                fault = "is for another name"
-            else:
-                return True
-            error = CertificateError(f"the certificate of {self._name} {fault}")
-            refuse(Failure(error))  # type: ignore[no-untyped-call,unused-ignore]
-            return False
-
-        return judge
+    def _verify(
+        self, refuse: Any, _: object, certificate: Any, code: int, depth: int, valid: int
+    ) -> bool:
+        if not valid:
+            fault = _FAULTS.get(code, f"is not valid (OpenSSL's reason {code})")
+        elif depth == 0 and not self._is_named_in(certificate):
+            fault = "is for another name"
+        else:
+            return True
+        refuse(Failure(CertificateError(f"the certificate of {self._name} {fault}")))
+        return self._faults is not None
 
     def _is_named_in(self, certificate: Any) -> bool:
         check = (

@@ -1,14 +1,20 @@
 import gzip
+import socket
+import struct
+import subprocess
+import sys
 from base64 import b64encode
 
+import brotli
 import pytest
+import zstandard
 from pytest_twisted import ensureDeferred
 
 from feedhost import __version__
 from feedhost.net import limits
 from feedhost.net.exchange import FetchError, Request, Unreachable
 from tests.servers.process import free_port
-from tests.servers.web import WebServer
+from tests.servers.web import Visit, WebServer
 
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
@@ -43,8 +49,17 @@ async def test_validators_go_back_byte_for_byte_on_a_kept_connection(client, eit
         OK + b"Content-Length: 4\r\n\r\nnews and more than was promised",
         OK + b"Content-Security-Policy: " + b"x" * 40_000 + b"\r\n\r\nnews",
         OK + b"X Powered By: PHP\r\nNo colon here\r\n\r\nnews",
+        CHUNKED + b"2   \r\nne\r\n 0002 ;a=b\r\nws\r\n0 \r\nTrailer: 1\r\n\r\n",
+        OK + b"Transfer-Encoding: identity\r\n\r\nnews",
+        OK + b"Transfer-Encoding: Identity\r\nContent-Length: 4\r\n\r\nnews and more",
+        OK + b"Set-Cookie: caf\xe9=1\r\n\r\nnews",
+        OK + b"Content-Encoding: br\r\n\r\n" + brotli.compress(b"news"),
+        OK + b"Content-Encoding: zstd\r\n\r\n" + zstandard.compress(b"news"),
     ],
-    ids=["until-close", "chunked", "hints", "surplus", "long-header", "sloppy-headers"],
+    ids=[
+        *("until-close", "chunked", "hints", "surplus", "long-header", "sloppy-headers"),
+        *("padded-chunks", "identity", "identity-with-length", "raw-cookie", "brotli", "zstd"),
+    ],
 )
 @ensureDeferred
 async def test_odd_but_whole_answers(client, either, raw):
@@ -60,6 +75,8 @@ async def test_odd_but_whole_answers(client, either, raw):
         (OK + b"Content-Length: 9\r\n\r\nnews", "cut short"),
         (CHUNKED + b"4\r\nnews\r\n", "cut short"),
         (OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(b"news")[:-3], "cut short"),
+        (CHUNKED + b"4\r\nnews and more\r\n", "not valid HTTP"),
+        (b"HTTP/1.1 100 Continue\r\n\r\n" * 20_000, "headers are larger than 256 kB"),
         (CHUNKED + b"zz\r\n", "not valid HTTP"),
         (OK + b"Content-Length: many\r\n\r\n", "not valid HTTP"),
         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
@@ -228,3 +245,77 @@ async def test_what_is_left_on_a_kept_connection_is_no_answer(client, web, stale
     for _ in range(2):
         assert (await client.fetch(Request(web.url()))).body == b"ok"
     assert len(web.requests) == 3
+
+
+@pytest.mark.parametrize("hangs_up", [True, False])
+@ensureDeferred
+async def test_gzip_with_its_unpacked_length_must_still_be_whole(client, either, hangs_up):
+    text = b"news " * 100
+    head = OK + b"Content-Encoding: gzip\r\nContent-Length: 500\r\n\r\n"
+    raw = head + gzip.compress(text)
+    url = either.handle("/", lambda v: v.raw(raw) or (None if hangs_up else v.stall()))
+    assert (await client.fetch(Request(url))).body == text
+    with pytest.raises(FetchError, match="cut short"):
+        await client.fetch(Request(either.raw("/cut", raw[:-1])))
+
+
+@ensureDeferred
+async def test_a_reset_does_not_end_a_body(client, web):
+    def reset(visit):
+        visit.raw(OK + b"\r\nnew")
+        visit.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        socket.close(visit.connection.detach())
+
+    with pytest.raises(FetchError, match="cut short"):
+        await client.fetch(Request(web.handle("/", reset)))
+
+
+@ensureDeferred
+async def test_a_long_header_is_read_whole(client, web):
+    link = f"<{'x' * 40_000}>; rel=alternate"
+    response = await client.fetch(Request(web.serve("/", headers={"Link": link})))
+    assert response.headers["link"] == link
+
+
+@pytest.mark.parametrize("target", ["/a;", "/a//../b|[c]?x=%zz&&y=a=b+{c}", "/%7e?%2F", "//a/b"])
+@ensureDeferred
+async def test_a_target_is_sent_as_written(client, web, target):
+    web.fallback = lambda visit: visit.requestline
+    response = await client.fetch(Request(web.url(target)))
+    assert response.body == f"GET {target} HTTP/1.1".encode()
+
+
+@pytest.mark.parametrize("own", [None, "identity"])
+@ensureDeferred
+async def test_one_accept_encoding_is_sent(client, web, own):
+    await client.fetch(Request(web.url(), (("Accept-Encoding", own),) if own else ()))
+    assert web.requests[0].headers.get_all("Accept-Encoding") == [own or "gzip, deflate"]
+
+
+@pytest.mark.parametrize(
+    ("method", "body", "lengths"),
+    [("POST", None, ["0"]), ("PATCH", None, ["0"]), ("DELETE", b"", ["0"]), ("GET", None, None)],
+)
+@ensureDeferred
+async def test_the_length_of_no_body(client, web, method, body, lengths):
+    await client.fetch(Request(web.url(), method=method, body=body))
+    assert web.requests[0].headers.get_all("Content-Length") == lengths
+
+
+@ensureDeferred
+async def test_an_upload_that_is_refused_unread(client, either, monkeypatch):
+    monkeypatch.setattr(Visit, "do_POST", lambda visit: visit.reply("no", 413) or visit.stall())
+    response = await client.fetch(Request(either.url(), method="POST", body=bytes(2**23)))
+    assert (response.status, response.body) == (413, b"no")
+
+
+@ensureDeferred
+async def test_a_redirects_cookie_goes_back_byte_for_byte(client, web):
+    web.serve("/a", status=302, headers={"Location": "/b", "Set-Cookie": "a=caf\xe9%41; Path=/"})
+    await client.fetch(Request(web.url("/a")))
+    assert web.requests[1].headers["Cookie"] == "a=caf\xe9%41"
+
+
+def test_treq_is_not_imported_before_the_first_request():
+    code = "import sys, feedhost.net.client; sys.exit('twisted.web.client' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,6 +1,7 @@
 import contextlib
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 import trustme
@@ -9,7 +10,7 @@ from pytest_twisted import ensureDeferred
 
 from feedhost.net import limits
 from feedhost.net.exchange import FetchError, Request, retry_after
-from feedhost.net.known_hosts import vouch
+from feedhost.net.known_hosts import check_key
 from feedhost.net.urls import Origin
 from tests.servers.gemini import GeminiServer
 from tests.servers.proxy import Proxy
@@ -94,9 +95,37 @@ def test_writers_that_race_agree_on_one_key_a_host(tmp_path):
         for number in range(200):
             with contextlib.suppress(FetchError):
                 origin = Origin("gemini", f"host{number}", 1965)
-                vouch(tmp_path / "pins", origin, 0, x509.load_pem_x509_certificate(pem))
+                check_key(tmp_path / "pins", origin, 0, x509.load_pem_x509_certificate(pem), False)
 
     pems = [trustme.CA().cert_pem.bytes() for _ in range(3)]
     with ThreadPoolExecutor() as pool:  # Each opens the file itself, as a process would.
         list(pool.map(race, pems))
     assert len((tmp_path / "pins").read_text().splitlines()) == 200
+
+
+@pytest.mark.parametrize("roots", ["system", "ca_file"])
+@ensureDeferred
+async def test_a_new_key_is_accepted_if_it_verifies(
+    make_client, capsule, tmp_path, monkeypatch, roots
+):
+    authority, pem = trustme.CA(), tmp_path / "roots.pem"
+    authority.cert_pem.write_to_path(pem)
+    if roots == "system":
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+    client = make_client(pem if roots == "ca_file" else None)
+    request = Request(capsule.url("/log/new.gmi"), trusted=True)
+
+    async def fetch_with(issued):
+        capsule.new_certificate(issued)
+        capsule.process.restart()
+        return await client.fetch(request)
+
+    await client.fetch(request)
+    one, other = authority.issue_cert("localhost"), authority.issue_cert("localhost")
+    for issued in (one, other, one):
+        assert (await fetch_with(issued)).status == 200
+    assert len((tmp_path / "known_hosts").read_text().splitlines()) == 3
+    expired = authority.issue_cert("localhost", not_after=datetime(2001, 1, 1, tzinfo=UTC))
+    for issued in (authority.issue_cert("other.test"), expired, None):
+        with pytest.raises(FetchError, match="has changed"):
+            await fetch_with(issued)

@@ -2,9 +2,9 @@ import pytest
 from pytest_twisted import ensureDeferred
 
 from feedhost.net import limits
-from feedhost.net.exchange import Answer, FetchError, Request
+from feedhost.net.exchange import Answer, Body, FetchError, Request
 from feedhost.net.guard import Guard
-from feedhost.net.journey import Journey
+from feedhost.net.redirects import RedirectChain
 from tests.servers.web import WebServer
 
 PRIVATE = """0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.169.254 172.31.0.1 192.168.0.1 198.18.0.1
@@ -78,10 +78,10 @@ async def test_trust_ends_at_the_origin(make_client, web, host):
     ],
 )
 def test_only_a_plain_upgrade_keeps_trust_and_secrets(start, then, kept):
-    journey = Journey(Request(start.replace("//", "//a:b@"), (("X-Key", "k"),), trusted=True))
-    journey.advance(Answer(301, {"location": then}, b"", []))
-    sent = journey.http_request(None)
-    assert journey.trusted is (b"X-Key" in sent) is (b"Authorization" in sent) is kept
+    chain = RedirectChain(Request(start.replace("//", "//a:b@"), (("X-Key", "k"),), trusted=True))
+    chain.follow(Answer(301, {"location": then}, Body()))
+    sent = chain.message(None).headers
+    assert chain.trusted is ("X-Key" in sent) is ("Authorization" in sent) is kept
 
 
 @ensureDeferred

@@ -8,7 +8,7 @@ from pytest_twisted import ensureDeferred
 from twisted.internet.defer import CancelledError, Deferred, DeferredList, gatherResults
 
 from feedhost.net import limits
-from feedhost.net.exchange import FetchError, Request
+from feedhost.net.exchange import FetchError, Request, Unreachable
 from tests.servers.web import WebServer
 
 
@@ -122,3 +122,24 @@ async def test_slow_names_starve_no_other(client, web, names):
     finally:
         answer.set()
     assert [ok for ok, _ in await DeferredList(slow, consumeErrors=True)] == [False] + [True] * 199
+
+
+@ensureDeferred
+async def test_a_hosts_queue_keeps_its_order_when_some_leave(make_client, web):
+    client = make_client(allow_private=("127.0.0.1",), per_host=1)
+    fetches = [start(client, web.url(f"/{number}")) for number in range(9)]
+    for fetch in fetches[1::3]:
+        fetch.cancel()
+    await DeferredList(fetches, consumeErrors=True)
+    assert [seen.path for seen in web.requests] == ["/0", "/2", "/3", "/5", "/6", "/8"]
+
+
+@ensureDeferred
+async def test_a_port_that_never_accepts_is_unreachable(client, monkeypatch):
+    monkeypatch.setattr(limits, "DEADLINE", 0.2)
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),  # takes the only place in its queue
+        pytest.raises(Unreachable, match="timed out"),
+    ):
+        await start(client, f"http://127.0.0.1:{full.getsockname()[1]}/")

@@ -1,6 +1,7 @@
 import pytest
 from pytest_twisted import ensureDeferred
 
+from feedhost.net import limits
 from feedhost.net.exchange import FetchError, Request
 from tests.servers.proxy import Proxy
 from tests.servers.web import WebServer
@@ -47,3 +48,22 @@ async def test_the_guard_comes_before_the_proxy(make_client, names, host):
         client = make_client(proxy=proxy.url(), allow_private=("127.0.0.2",))
         await client.fetch(Request(f"http://{host}/"))
     assert not proxy.requests
+
+
+@pytest.mark.parametrize("extra", [{"Content-Length": 0}, {"Connection": "close"}])
+@ensureDeferred
+async def test_a_tunnel_outlives_the_proxys_headers(make_client, certificates, monkeypatch, extra):
+    monkeypatch.setattr(limits, "IDLE_SECONDS", 0)
+    with WebServer(tls=certificates) as web, Proxy({"localhost:443": web.port}) as proxy:
+        web.serve("/", "news")
+        proxy.tunnel_headers = extra
+        client = make_client(proxy=proxy.url())
+        assert (await client.fetch(Request("https://localhost/", trusted=True))).body == b"news"
+
+
+@pytest.mark.parametrize(("raw", "cause"), [(b"", "hung up"), (b"SSH-2.0\r\n", "not valid HTTP")])
+@ensureDeferred
+async def test_a_proxy_that_is_none(make_client, web, raw, cause):
+    web.fallback = lambda visit: visit.raw(raw)
+    with pytest.raises(FetchError, match=f"^the proxy failed: .*{cause}"):
+        await make_client(proxy=web.url()).fetch(Request("https://news.test/"))

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 import trustme
 from pytest_twisted import ensureDeferred
-from twisted.internet.endpoints import TCP4ClientEndpoint, wrapClientTLS
+from twisted.internet.endpoints import TCP4ClientEndpoint, connectProtocol, wrapClientTLS
+from twisted.internet.protocol import Protocol
 from twisted.web.client import Agent
 
 from feedhost.model import FeedhostError
@@ -97,3 +98,23 @@ async def test_a_client_certificate_is_shown_only_when_asked_for(reactor, certif
                 reactor, SimpleNamespace(endpointForURI=lambda _, to=endpoint: to)
             )
             assert (await agent.request(b"GET", web.url().encode())).code == status
+
+
+@ensureDeferred
+async def test_alpn_is_sent_for_https_alone(reactor, client, certificates, monkeypatch, until):
+    chosen = []
+
+    def note(visit):
+        chosen.append(visit.connection.selected_alpn_protocol())
+
+    monkeypatch.setattr(Visit, "handle", note)
+    with WebServer(tls=certificates) as web:
+        web.context.set_alpn_protocols(["h2", "http/1.1"])
+        for scheme in ("https", "gemini"):
+            with pytest.raises(FetchError, match="hung up"):
+                await client.fetch(Request(web.url().replace("https", scheme)))
+        tls = Trust(str(certificates / "ca.pem")).for_host(web.host)
+        endpoint = wrapClientTLS(tls, TCP4ClientEndpoint(reactor, web.host, web.port))
+        await connectProtocol(endpoint, Protocol())
+        await until(lambda: len(chosen) == 3)
+    assert chosen == ["http/1.1", None, None]

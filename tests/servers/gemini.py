@@ -31,9 +31,9 @@ class GeminiServer:
     def __exit__(self, *_):
         self.process.stop()
 
-    def new_certificate(self):
-        """Write a new key and certificate, which the next start uses."""
-        issued = trustme.CA().issue_cert("localhost")
+    def new_certificate(self, issued=None):
+        """Write a new key and certificate, or trustme's `issued` ones, for the next start."""
+        issued = issued or trustme.CA().issue_cert("localhost")
         issued.cert_chain_pems[0].write_to_path(self.folder / "gemini.crt")
         issued.private_key_pem.write_to_path(self.folder / "gemini.key")
         (self.folder / "gemini.key").chmod(0o600)

@@ -16,6 +16,7 @@ class Proxy(WebServer):
         super().__init__()
         self.sites = sites
         self.authorization = login and f"Basic {b64encode(login.encode()).decode()}"
+        self.tunnel_headers = {}
         self.fallback = self._relay
 
     def _relay(self, visit):
@@ -46,7 +47,7 @@ def _forward(visit, port):
 def _tunnel(visit, port):
     visit.close_connection = True
     with socket.create_connection(("127.0.0.1", port)) as upstream:
-        visit.begin(200)
+        visit.begin(200, visit.server.web.tunnel_headers)
         other = {upstream: visit.connection, visit.connection: upstream}
         while True:
             for end in select.select(list(other), [], [])[0]:

@@ -2,18 +2,13 @@
 
 import re
 from base64 import b64encode
-from io import BytesIO
-from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote_to_bytes, urljoin
 
 from feedhost import __version__
 from feedhost.model import FeedhostError
 from feedhost.net import limits
-from feedhost.net.exchange import REDIRECTS, TOKEN, Answer, FetchError, Request, Response
+from feedhost.net.exchange import REDIRECTS, TOKEN, Answer, FetchError, Message, Request, Response
 from feedhost.net.urls import Location, Origin, locate
-
-if TYPE_CHECKING:
-    from http.cookiejar import CookieJar
 
 _USUAL_HEADERS = {
     "User-Agent": f"feedhost/{__version__} (feed reader)".encode(),
@@ -39,25 +34,26 @@ def located(url: str) -> Location:
         raise FetchError(str(error)) from None
 
 
-class Journey:
+class RedirectChain:
     def __init__(self, request: Request) -> None:
-        if not _TOKEN.fullmatch(request.method):
+        from http.cookiejar import CookieJar  # slow to import
+
+        if not _TOKEN.fullmatch(request.method) or request.method.upper() == "CONNECT":
             raise FetchError("the request's method is not valid")
         self.method, self._body = request.method.upper(), request.body
         self.at = self._start = located(request.url)
-        self._request = request
+        self._request, self._cookies = request, CookieJar()
         self._own_headers = dict(map(_checked_header, request.headers))
         self._redirects = 0
         self._permanent = True
         self._moved_to: str | None = None
-        self._cookies: CookieJar | None = None
 
     @property
     def trusted(self) -> bool:
         return self._request.trusted and self._is_home(self.at.origin)
 
-    def http_request(self, proxy_header: bytes | None) -> bytes:
-        """The next request's bytes. With a proxy's header, they are in the form for a proxy."""
+    def message(self, proxy_headers: dict[str, bytes] | None) -> Message:
+        """The next HTTP request. With a proxy's headers, it is in the form for a proxy."""
         origin, userinfo, target = self.at
         headers = {"Host": origin.authority.encode(), **_USUAL_HEADERS}
         if userinfo:
@@ -70,27 +66,26 @@ class Journey:
                 headers[name] = validator.encode("latin-1")
         if self._is_home(origin):
             headers |= self._own_headers
-        if cookie := self._cookie():
-            headers["Cookie"] = b"; ".join(filter(None, [headers.get("Cookie"), cookie]))
-        if self._body is not None or self.method in ("POST", "PUT", "PATCH"):
-            headers["Content-Length"] = b"%d" % len(self._body or b"")
-        if proxy_header is not None:
-            target = self.at.anonymous
-        lines = [f"{self.method} {target} HTTP/1.1\r\n".encode()]
-        lines += [b"%b: %b\r\n" % (name.encode(), value) for name, value in headers.items()]
-        return b"".join([*lines, proxy_header or b"", b"\r\n", self._body or b""])
+        # Twisted gives the length of a body, and of a POST or PUT that has none.
+        empty = not self._body and (self._body is not None or self.method == "PATCH")
+        if empty and self.method not in ("POST", "PUT"):
+            headers["Content-Length"] = b"0"
+        if proxy_headers is not None:
+            target, headers = self.at.anonymous, headers | proxy_headers
+        return Message(self.method, self.at.anonymous, target, headers, self._body, self._cookies)
 
-    def advance(self, answer: Answer) -> Response | None:
-        """The response if this answer is the last. Otherwise move on to where it points."""
+    def response(self, answer: Answer) -> Response:
+        url = str(self.at) if self._redirects else self._request.url
+        return Response(answer.status, url, answer.headers, answer.body, self._moved_to)
+
+    def follow(self, answer: Answer) -> bool:
+        """Move on to where this answer points, if it is a redirect."""
         location = answer.headers.get("location")
         if answer.status not in REDIRECTS or not location:
-            url = str(self.at) if self._redirects else self._request.url
-            return Response(answer.status, url, answer.headers, answer.body, self._moved_to)
+            return False
         self._redirects += 1
         if self._redirects > limits.MAX_REDIRECTS:
             raise FetchError(f"there were more than {limits.MAX_REDIRECTS} redirects")
-        if answer.cookies:
-            self._keep_cookies(answer.cookies)
         self.at = self._resolve(location)
         if self._is_home(self.at.origin) and not self.at.userinfo:
             self.at = self.at._replace(userinfo=self._start.userinfo)
@@ -103,7 +98,7 @@ class Journey:
         self._permanent &= answer.status in (301, 308)
         if self._permanent:
             self._moved_to = None if self.at == self._start else str(self.at)
-        return None
+        return True
 
     def _is_home(self, origin: Origin) -> bool:
         """Whether this is the origin that was asked for, or its plain upgrade to HTTPS."""
@@ -125,31 +120,6 @@ class Journey:
             return locate(f"{scheme}:{url}" if url.startswith("//") else url)
         except (FeedhostError, ValueError):
             raise FetchError("a redirect led to no valid http, https or gemini address") from None
-
-    def _keep_cookies(self, cookies: list[str]) -> None:
-        from email.message import Message
-        from http.cookiejar import CookieJar
-        from urllib.response import addinfourl
-
-        headers = Message()
-        for cookie in cookies:
-            headers["Set-Cookie"] = cookie
-        if self._cookies is None:
-            self._cookies = CookieJar()
-        response: Any = addinfourl(BytesIO(), headers, "")
-        self._cookies.extract_cookies(response, self._for_cookie_jar())
-
-    def _cookie(self) -> bytes:
-        if not self._cookies:
-            return b""
-        request = self._for_cookie_jar()
-        self._cookies.add_cookie_header(request)
-        return bytes(request.get_header("Cookie", ""), "latin-1")
-
-    def _for_cookie_jar(self) -> Any:
-        import urllib.request
-
-        return urllib.request.Request(self.at.anonymous)
 
 
 def _checked_header(header: tuple[str, str]) -> tuple[str, bytes]:
