@@ -19,7 +19,7 @@ Pieces = Generator[bytes, None, None]
 
 _GZIP = re.compile(rb"\x1f\x8b")
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or one to skip
-_DAMAGED = "the answer's compression is damaged"
+_DAMAGED = "the answer's {} compression is damaged"
 _STEPS_AT_ONCE = 16
 
 
@@ -91,7 +91,7 @@ def _inflate(coding: str, packed: Body) -> Pieces:
             try:
                 piece = inflater.decompress(data, *cap)
             except damaged:
-                raise FetchError(_DAMAGED) from None
+                raise FetchError(_DAMAGED.format(coding)) from None
             if not (data or piece or inflater.eof):
                 raise FetchError(CUT_SHORT)
             yield piece
@@ -111,6 +111,6 @@ def _brotli(packed: Body) -> Pieces:
             while piece := inflater.process(b"", output_buffer_limit=limits.PIECE):
                 yield piece
     except brotli.error:
-        raise FetchError(_DAMAGED) from None
+        raise FetchError(_DAMAGED.format("br")) from None
     if not inflater.is_finished():
         raise FetchError(CUT_SHORT)
