@@ -26,7 +26,7 @@ _WORK_PAST_THE_LIMITS = 400_000
 _LEAST_WEIGHT = 10
 
 _PIECE = re.compile(
-    r"""(?P<empty> \(\?[a-zA-Z-]*\) | \\[bBAz] | [$^] )
+    r"""(?P<flags> \(\?[a-zA-Z-]*\) ) | (?P<anchor> \\[bBAz] | [$^] )
       | (?P<open> \( (?:\?(?:P?<\w+>|[a-zA-Z-]*:))? ) | (?P<close> \) ) | (?P<bar> \| )
       | (?P<repeat> [*+?] | \{(?P<least>\d+),?(?P<most>\d*)\} ) \??
       | \\Q (?P<quoted> .*? ) (?:\\E|\Z)
@@ -98,6 +98,7 @@ def _weigh(expression: str) -> int:
     """Of a valid expression."""
     # For each open group, its alternatives: plain letters, and the weights of all else.
     groups: list[list[list[str | int]]] = [[[]]]
+    anchored = False
     for piece in _PIECE.finditer(expression):
         sequence = groups[-1][-1]
         if piece["open"]:
@@ -107,19 +108,22 @@ def _weigh(expression: str) -> int:
             groups[-1][-1].append(weight)
         elif piece["bar"]:
             groups[-1].append([])
-        elif piece["repeat"] and sequence:
+        elif piece["repeat"]:
             times = max(int(piece["most"] or piece["least"] or 1), 1)
-            sequence[-1] = times * _weigh_sequence(sequence[-1:])
+            sequence[-1:] = [times * max(_weigh_sequence(sequence[-1:]), 1)]
         elif piece["letter"] or piece["quoted"]:
             sequence += (piece["letter"] or piece["quoted"]).lower()
-        elif piece["set"] or (piece["empty"] and sequence):
-            sequence.append(1 if piece["set"] else 0)
+        elif piece["anchor"] and not anchored:  # one is free, so that \bword\b is a plain word
+            sequence += [0] if sequence else []
+        elif piece.start() or not piece["flags"]:
+            sequence.append(1)
+        anchored = bool(piece["anchor"])
     return sum(map(_weigh_choice, groups))
 
 
 def _weigh_choice(alternatives: list[list[str | int]]) -> int:
     """Plain beginnings are cheap, since a text can only be in the midst of those that agree."""
-    weight, words = len(alternatives) // 8, []
+    weight, words = len(alternatives) // 4, []
     for sequence in alternatives:
         plain = next((at for at, x in enumerate(sequence) if isinstance(x, int)), len(sequence))
         words.append("".join(map(str, sequence[:plain])))

@@ -55,8 +55,9 @@ def fold(text: str) -> bytes:
     folded = _fold_letters(text)
     if b"\xe1" in folded:  # as every jamo begins
         folded = _fold_letters(_JAMO.sub(lambda run: unicodedata.normalize("NFC", run[0]), text))
-    if _END in folded or _NO_WIDTH in folded:
+    if _NO_WIDTH in folded:
         folded = folded.replace(_END + _NO_WIDTH + _START, b" ").replace(_NO_WIDTH, b" ")
+    if _END in folded:
         folded = folded.replace(_END + _MARK, b"").replace(_END + _START, b" ")
         folded = _GAP.sub(b" " + BREAK + b" ", folded).translate(_TO_SPACES)
     return folded

@@ -43,6 +43,8 @@ def test_what_users_bring_is_accepted(expression):
         "/" + "|b|".join(f"aaaaaaaaaa{number}" for number in range(200)) + "/",
         " OR ".join(f"/[a-m].{{100}}{number}/" for number in range(6)),
         r"/\pL{40}/",
+        "/" + r"\B" * 600 + "#/",
+        "/" + "|".join(f"(?{'-' * (n % 2)}i)aaaaaaaaaa{n}" for n in range(100)) + "/",
     ],
     ids=lambda text: text[:20],
 )
