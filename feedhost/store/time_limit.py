@@ -13,7 +13,7 @@ from feedhost.model import FeedhostError
 
 STATEMENT_SECONDS = 30  # for any other statement of a reader, on PostgreSQL
 _QUERY_CANCELED = "57014"
-_REPEAT_SECONDS = 0.02
+_CHECK_SECONDS = 0.05
 
 
 class TooSlow(FeedhostError):
@@ -30,14 +30,14 @@ class TimeLimit:
     @contextmanager
     def on(self, conn: Connection) -> Iterator[None]:
         """Around one statement, and the reading of its rows."""
-        left = max(self._deadline - time.monotonic(), 0.001)
         try:
             if conn.dialect.name == "postgresql":
-                conn.exec_driver_sql(f"SET LOCAL statement_timeout = {int(left * 1000)}")
+                left = max(int((self._deadline - time.monotonic()) * 1000), 1)
+                conn.exec_driver_sql(f"SET LOCAL statement_timeout = {left}")
                 yield
                 conn.exec_driver_sql(f"SET LOCAL statement_timeout = '{STATEMENT_SECONDS}s'")
             else:
-                with _interrupted_after(conn.connection.driver_connection, left):
+                with _watchdog.watching(conn.connection.driver_connection, self._deadline):
                     yield
         except OperationalError as error:
             interrupted = getattr(error.orig, "sqlite_errorname", "") == "SQLITE_INTERRUPT"
@@ -49,21 +49,38 @@ class TimeLimit:
             ) from None
 
 
-@contextmanager
-def _interrupted_after(connection: Any, seconds: float) -> Iterator[None]:
-    """A progress handler would make every search wait for Python's lock, over and over."""
-    done = threading.Event()
+class _Watchdog:
+    """Interrupts SQLite connections that are past their deadline.
 
-    def watch() -> None:
-        wait = seconds
-        while not done.wait(wait):
-            connection.interrupt()
-            wait = _REPEAT_SECONDS  # SQLite forgets an interrupt that comes before the statement
+    A progress handler would make every search wait for Python's lock, over and over.
+    """
 
-    watcher = threading.Thread(target=watch, name="time-limit", daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        done.set()
-        watcher.join()
+    def __init__(self) -> None:
+        self._deadlines: dict[Any, float] = {}
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="store-watchdog", daemon=True)
+
+    @contextmanager
+    def watching(self, connection: Any, deadline: float) -> Iterator[None]:
+        with self._changed:
+            if not self._thread.is_alive():
+                self._thread.start()
+            self._deadlines[connection] = deadline
+            self._changed.notify()
+        try:
+            yield
+        finally:
+            with self._changed:
+                del self._deadlines[connection]
+
+    def _run(self) -> None:
+        while True:
+            time.sleep(_CHECK_SECONDS)
+            with self._changed:
+                self._changed.wait_for(lambda: self._deadlines)
+                for connection, deadline in self._deadlines.items():
+                    if deadline <= time.monotonic():
+                        connection.interrupt()
+
+
+_watchdog = _Watchdog()
