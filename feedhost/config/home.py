@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from feedhost.model import FeedhostError
@@ -47,8 +48,9 @@ class Home:
                 f"feedhost is already running on {self.path} (process {process}); "
                 "stop it, or name another home with --home"
             ) from None
-        os.ftruncate(descriptor, 0)
-        os.write(descriptor, str(os.getpid()).encode())
+        with suppress(OSError):  # the number is only for that message, and the disk may be full
+            os.ftruncate(descriptor, 0)
+            os.write(descriptor, str(os.getpid()).encode())
 
     def ring(self, message: bytes = b"") -> bool:
         """Pass a message to this home's daemon, and say whether one is running."""

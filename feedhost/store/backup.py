@@ -1,12 +1,14 @@
 """Backups. One is a whole SQLite database in a single file, whichever kind it was taken from."""
 
 import os
-import tempfile
+import shutil
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
+from typing import BinaryIO
 
 from sqlalchemy import Connection, select
 
@@ -16,18 +18,21 @@ from feedhost.store import locks, versions
 from feedhost.store.copying import copy_all
 from feedhost.store.database import Database
 from feedhost.store.schema.feeds import feeds
+from feedhost.store.scratch import flush, publish, scratch_beside
 from feedhost.store.sqlite import SQLiteFile
 from feedhost.store.transactions import Transactions
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _COMPANIONS = ("-wal", "-shm", "-journal")
+_DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+_LOCK_WAIT_SECONDS = 2
 
 
 def back_up(database: Transactions, path: Path) -> None:
     """Write a snapshot, which appears at `path` only when it is whole and on disk."""
-    with _scratch(path) as scratch:
+    with scratch_beside(path) as scratch:
         _snapshot(database, scratch)
-        _publish(scratch, path)
+        publish(scratch, path)
 
 
 def set_aside(database: Transactions, home: Home, label: str) -> Path:
@@ -39,7 +44,7 @@ def set_aside(database: Transactions, home: Home, label: str) -> Path:
 def restore(home: Home, url: str | None, path: Path) -> Path | None:
     """Make the database what the backup holds. Returns where its old contents went, if any."""
     home.lock()
-    with _scratch(home.database) as scratch:
+    with scratch_beside(home.database) as scratch:
         _prepare(path, scratch)
         if not url:
             return _swap_in(home, scratch)
@@ -109,14 +114,54 @@ def _prepare(path: Path, scratch: Path) -> None:
 
 
 def _swap_in(home: Home, scratch: Path) -> Path | None:
-    """The old files are moved unread, so it does not matter if they are damaged or newer."""
-    old = _unused_name(home, "before-restore") if home.database.exists() else None
-    for suffix in ("", *_COMPANIONS):
-        if (file := Path(f"{home.database}{suffix}")).exists():
-            file.rename(f"{old}{suffix}") if old else file.unlink()
+    """One rename makes the change, so at every instant the home has the old database or the new."""
     _hand_over(home, scratch)
-    _publish(scratch, home.database)
+    if not home.database.exists():
+        _replace_database(home, scratch)
+        return None
+    old = _unused_name(home, "before-restore")
+    # Closing a file drops all our locks on it, so this one stays open until the end.
+    with home.database.open("rb") as present, _locked_in_one_file(home.database):
+        # Copied byte for byte, so it does not matter if it is damaged or newer.
+        for suffix in _COMPANIONS:
+            if (companion := Path(f"{home.database}{suffix}")).exists():
+                with companion.open("rb") as file:
+                    _keep(home, file, Path(f"{old}{suffix}"))
+        _keep(home, present, old)
+        _replace_database(home, scratch)
     return old
+
+
+@contextmanager
+def _locked_in_one_file(path: Path) -> Iterator[None]:
+    """Move what the -wal holds into the database, and keep other processes out of it."""
+    with closing(sqlite3.connect(path, _LOCK_WAIT_SECONDS, isolation_level=None)) as connection:
+        try:
+            connection.executescript("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise FeedhostError(
+                    f"nothing was restored: another program has {path} open; close it first"
+                ) from None
+            if not error.sqlite_errorname.startswith(_DAMAGED):
+                raise FeedhostError(f"nothing was restored: {path}: {error}") from None
+        yield
+
+
+def _keep(home: Home, file: BinaryIO, path: Path) -> None:
+    with scratch_beside(path) as scratch:
+        with scratch.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        _hand_over(home, scratch)
+        publish(scratch, path)
+
+
+def _replace_database(home: Home, scratch: Path) -> None:
+    # Only a damaged or missing database still has any. SQLite would apply them to the new one.
+    for suffix in _COMPANIONS:
+        Path(f"{home.database}{suffix}").unlink(missing_ok=True)
+    flush(home.path)
+    publish(scratch, home.database)
 
 
 def _unused_name(home: Home, label: str) -> Path:
@@ -136,34 +181,3 @@ def _hand_over(home: Home, path: Path) -> None:
 
 def _opened(path: Path, read_only: bool = False) -> "closing[Transactions]":
     return closing(Transactions(SQLiteFile(path, read_only)))
-
-
-@contextmanager
-def _scratch(beside: Path) -> Iterator[Path]:
-    """An empty file that only its user can read."""
-    try:
-        descriptor, name = tempfile.mkstemp(".partial", f"{beside.name}.", beside.parent)
-    except OSError as error:
-        raise FeedhostError(f"cannot write in {beside.parent}: {error.strerror}") from None
-    os.close(descriptor)
-    try:
-        yield Path(name)
-    finally:
-        for suffix in ("", *_COMPANIONS):
-            Path(name + suffix).unlink(missing_ok=True)
-
-
-def _publish(scratch: Path, path: Path) -> None:
-    _flush(scratch)
-    scratch.replace(path)
-    _flush(path.parent)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        raise FeedhostError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        os.close(descriptor)
