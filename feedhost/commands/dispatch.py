@@ -2,15 +2,19 @@
 
 import logging
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from twisted.internet.defer import Deferred
+from twisted.internet.task import deferLater
 
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
-from feedhost.commands.flood import FloodLimit, Verdict
+from feedhost.commands.backlog import Backlog
+from feedhost.commands.flood import SECONDS_EACH, FloodLimit, Verdict
 from feedhost.commands.table import (
     Call,
     Command,
@@ -20,7 +24,9 @@ from feedhost.commands.table import (
     Reply,
     nearest_command,
 )
+from feedhost.commands.turns import Turns
 from feedhost.config import fold_room
+from feedhost.config.duration import DAY
 from feedhost.hosting.process import PluginFailed
 from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError
@@ -33,61 +39,101 @@ MOST_LINES_IN_A_ROOM = 5
 MOST_CONVERSATIONS = 2048
 # A person's commands run in order, but one that waits on a slow server holds the next this long.
 PATIENCE_SECONDS = 2
+# Setting up a room is no flood: past the limit it is obeyed, and only the answers have to wait.
+MOST_ANSWERS_OWED = 1000
+GATHERING_SECONDS = 1  # for the rest of a paste to arrive
+_NOT_SETUP = ("refresh",)  # each costs a publisher a fetch
 _NEEDS_NO_EXAMPLE = (Declined, FetchError, StoreError, PluginFailed)
 
 
 class Dispatcher:
-    def __init__(self, core: Core, commands: Iterable[Command]) -> None:
+    def __init__(
+        self, core: Core, commands: Iterable[Command], steady: Callable[[], float] = time.monotonic
+    ) -> None:
         self._core = core
         self._own = {each.name: each for each in commands}
+        self._steady = steady
         self._flood = FloodLimit()
+        self._setup_flood = FloodLimit()
         self._conversation = lru_cache(MOST_CONVERSATIONS)(lambda place: Conversation())
-        self._turns: dict[str, Deferred[None]] = {}
+        self._turns = Turns(core.reactor)
+        self._backlogs: dict[tuple[str, str], Backlog] = {}
         core.plugins.reserved_commands = set(self._own)
 
     def heard(self, message: Message) -> None:
         name, text, addressed = self._split(message)
-        if name not in self._own and name not in self._core.plugins.commands:
+        known = self._own.get(name) or self._core.plugins.commands.get(name)
+        if known is None:
             self._core.plugins.heard(message)
             # In a room it may be meant for another bot, or be talk about us.
             if not (name and addressed):
                 return
-        origin = f"{message.network}/{message.origin}"
+        person = f"{message.network}/{message.origin}"
+        allowed = known is not None and message.rights >= known.rights
+        only_reads = name in self._own and self._own[name].rights == Rights.ANYONE
+        sets_up = allowed and name in self._own and not only_reads and name not in _NOT_SETUP
         verdict = Verdict.OBEY
         if message.rights < Rights.OWNER:
-            verdict = self._flood.judge(origin, self._core.now())
-        if verdict is Verdict.WARN:
+            limit = self._setup_flood if sets_up else self._flood
+            verdict = limit.judge(person, self._steady())
+        past_limit = verdict is not Verdict.OBEY
+        if sets_up and message.rights < Rights.OWNER:
+            obey = self._answers_owed(message, person) < MOST_ANSWERS_OWED
+        else:
+            obey = not past_limit
+        if obey:
+            patience = DAY if message.network == CONSOLE else PATIENCE_SECONDS
+            work = partial(self._obey, message, person, name, text, sets_up, past_limit)
+            self._turns.add(person, work, patience)
+        elif allowed and not only_reads:
+            self._backlog(message, person).refused[name] += 1
+        elif verdict is Verdict.WARN:
             warning = f"{message.nick}: slow down, please; I will listen again in a moment."
-            Deferred.fromCoroutine(self._send(message, [Line.of(warning)]))
-        elif verdict is Verdict.OBEY:
-            self._take_turn(origin, message, name, text)
+            self._send(message, [Line.of(warning)])
 
-    def _take_turn(self, origin: str, message: Message, name: str, text: str) -> None:
-        before = self._turns.get(origin)
-        turn = self._turns[origin] = Deferred()
+    async def _obey(
+        self,
+        message: Message,
+        person: str,
+        name: str,
+        text: str,
+        sets_up: bool,
+        past_limit: bool,
+        earlier: Sequence[Awaitable[None]],
+    ) -> None:
+        names_a_feed = sets_up and self._own[name].usage.startswith("NAME")
+        reply = await self._answer(message, name, text, earlier if names_a_feed else ())
+        lines = [
+            Line.of(each) if isinstance(each, str) else each
+            for each in ([reply] if isinstance(reply, str | Line) else reply)
+        ]
+        backlog = self._backlogs.get((message.place, person))
+        if past_limit or (sets_up and backlog and backlog.answers):
+            self._backlog(message, person).answers.extend(lines)
+        else:
+            self._send(message, lines, name)
 
-        def end_turn() -> None:
-            if self._turns.get(origin) is turn:
-                del self._turns[origin]
-            if not turn.called:
-                turn.callback(None)
+    def _answers_owed(self, message: Message, person: str) -> int:
+        backlog = self._backlogs.get((message.place, person))
+        return self._turns.unfinished(person) + (len(backlog.answers) if backlog else 0)
 
-        async def run() -> None:
-            if before:
-                await before
-            patience = 86400 if message.network == CONSOLE else PATIENCE_SECONDS
-            impatience = self._core.reactor.callLater(patience, end_turn)
-            reply = await self._answer(message, name, text)
-            if impatience.active():
-                impatience.cancel()
-            lines = [reply] if isinstance(reply, str | Line) else reply
-            sending = Deferred.fromCoroutine(
-                self._send(message, [Line.of(x) if isinstance(x, str) else x for x in lines], name)
-            )
-            end_turn()
-            await sending
+    def _backlog(self, message: Message, person: str) -> Backlog:
+        """What is put in it is said at the flood limit's own pace."""
+        key = message.place, person
 
-        Deferred.fromCoroutine(run())
+        async def drain() -> None:
+            try:
+                await deferLater(self._core.reactor, GATHERING_SECONDS)
+                while line := self._backlogs[key].next_line():
+                    await self._say(message.place, line)
+                    await deferLater(self._core.reactor, SECONDS_EACH)
+            finally:
+                del self._backlogs[key]
+
+        if key not in self._backlogs:
+            self._backlogs[key] = Backlog(message.nick)
+            Deferred.fromCoroutine(drain())
+        return self._backlogs[key]
 
     def _split(self, message: Message) -> tuple[str, str, bool]:
         """The command's name and its text, and whether the line can only be meant for us."""
@@ -115,12 +161,18 @@ class Dispatcher:
 
             return Command(name, usage, help, None, rights, run)
 
+        # A plugin may have had the name before this release took it.
         theirs = {
-            c.name: hosted(c.name, c.usage, c.help, c.rights) for c in plugins.commands.values()
+            c.name: hosted(c.name, c.usage, c.help, c.rights)
+            for c in plugins.commands.values()
+            if c.name not in self._own
         }
         return self._own | theirs
 
-    async def _answer(self, message: Message, name: str, text: str) -> Reply:
+    async def _answer(
+        self, message: Message, name: str, text: str, earlier: Sequence[Awaitable[None]]
+    ) -> Reply:
+        """If it fails while `earlier` commands are running, it is tried again after them."""
         commands = self._commands()  # as they are now: the last command may have installed one
         private = message.room in (None, CONSOLE)
         prefix = "" if private else self._core.networks.prefix(message.network)
@@ -138,9 +190,13 @@ class Dispatcher:
         try:
             if private and message.rights == Rights.OWNER and name in self._own and name != "join":
                 about, text = self._room_meant(message, text)
-            return await known.run(
-                Call(self._core, message, text, prefix, conversation, about, commands)
-            )
+            call = Call(self._core, message, text, prefix, conversation, about, commands)
+            if earlier:  # such as a slow `subscribe`, which makes the feed that this one names
+                with suppress(FeedhostError):
+                    return await known.run(call)
+                for each in earlier:
+                    await each
+            return await known.run(call)
         except FeedhostError as error:
             problem = f"Sorry, {error}".rstrip(".") + ("" if str(error).endswith("?") else ".")
             example = error.example if isinstance(error, Mistyped) else known.example
@@ -177,7 +233,7 @@ class Dispatcher:
             return CONSOLE, text
         return rooms[0] if len(rooms) == 1 and not named.startswith("#") else None, text
 
-    async def _send(self, message: Message, lines: list[Line], name: str = "") -> None:
+    def _send(self, message: Message, lines: list[Line], name: str = "") -> None:
         sending = [(message.place, line) for line in lines]
         # A plugin's answer, such as a game's board, is for the whole room.
         if (
@@ -189,9 +245,8 @@ class Dispatcher:
             asker = f"{message.network}/{message.address}"
             sending = [(message.place, notice), *((asker, line) for line in lines)]
         # All are queued at once, so that two answers do not interleave.
-        queued = [Deferred.fromCoroutine(self._say(place, line)) for place, line in sending]
-        for each in queued:
-            await each
+        for place, line in sending:
+            Deferred.fromCoroutine(self._say(place, line))
 
     async def _say(self, place: str, line: Line) -> None:
         try:

@@ -19,6 +19,7 @@ class FloodLimit:
         self._debts: dict[str, tuple[float, bool]] = {}
 
     def judge(self, origin: str, now: float) -> Verdict:
+        """`now` is by a steady clock, so that setting the date locks nobody out."""
         whole_at, warned = self._debts.pop(origin, (now, False))
         if whole_at <= now:
             whole_at, warned = now, False
