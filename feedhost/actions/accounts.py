@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 from feedhost.actions import lists, mixing
 from feedhost.config import Config, fold_room
 from feedhost.config.duration import DAY, MINUTE, spell
-from feedhost.config.load import split_address
+from feedhost.config.listen import TcpAddress, parse_listen
+from feedhost.config.settings import Signup
 from feedhost.model import FeedhostError
 from feedhost.store import mixes, subscriptions, users
 from feedhost.store.rooms import CONSOLE
@@ -31,17 +32,26 @@ THROTTLE_SECONDS = 15 * MINUTE
 MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS = 5
 MOST_TRIES_FROM_AN_ADDRESS = 30
 MOST_TRIES_AT_A_NAME = 100
+_OPERATORS_TOKEN = "operator-"  # how the link of someone who asked as an operator starts
 
 
 class Throttled(FeedhostError):
     pass
 
 
+class SignupRefused(FeedhostError):
+    pass
+
+
 def web_address(config: Config) -> str:
-    """Where a browser finds the web reader, without a final slash."""
-    if config.web.url or not config.web.listen:
+    """Where a browser finds the web reader, without a final slash. Empty if that is not known."""
+    place = parse_listen(config.web.listen)
+    if config.web.url or not isinstance(place, TcpAddress):
         return (config.web.url or "").rstrip("/")
-    host, port = split_address(config.web.listen)
+    return http_address(place.host, place.port)
+
+
+def http_address(host: str, port: int) -> str:
     host = "localhost" if host in ("", "0.0.0.0", "::") else host
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
@@ -123,6 +133,7 @@ def link_identity(conn: Connection, user: User, identity: str | None) -> None:
             )
         if other := users.with_identity(conn, identity):
             users.change(conn, other.id, identity=None)
+        users.unmark_removed(conn, identity)
     users.change(conn, user.id, identity=identity)
 
 
@@ -134,6 +145,7 @@ def remove_user(conn: Connection, user: User, now: float) -> None:
         lists.unsubscribe(conn, subscriptions.in_room(conn, user.room), now)
     if user.identity:
         users.void_tickets(conn, user.identity)
+        users.mark_removed(conn, user.identity)
     users.remove(conn, user.id)
 
 
@@ -142,9 +154,35 @@ def welcome_token(conn: Connection, now: float) -> str | None:
     return None if users.has_admin(conn) else users.issue_ticket(conn, None, now, WELCOME_SECONDS)
 
 
-def chat_token(conn: Connection, identity: str, now: float) -> str:
+def chat_token(conn: Connection, identity: str, operator: bool, signup: Signup, now: float) -> str:
+    """`operator` is whether they are an owner, or asked in a room where they are an operator."""
+    _check_signup(conn, identity, operator, signup)
     users.void_tickets(conn, identity)
-    return users.issue_ticket(conn, identity, now, CHAT_LINK_SECONDS)
+    prefix = _OPERATORS_TOKEN if operator else ""
+    return users.issue_ticket(conn, identity, now, CHAT_LINK_SECONDS, prefix)
+
+
+def identity_of_token(conn: Connection, token: str, signup: Signup, now: float) -> str | None:
+    """Whose link from chat this is. `web.signup` counts as it stands now."""
+    ticket = users.ticket(conn, token, now)
+    if not (ticket and ticket.identity):
+        return None
+    _check_signup(conn, ticket.identity, token.startswith(_OPERATORS_TOKEN), signup)
+    return ticket.identity
+
+
+def _check_signup(conn: Connection, identity: str, operator: bool, signup: Signup) -> None:
+    if users.with_identity(conn, identity):
+        return
+    ask = f"ask whoever runs feedhost to make you one and link it to {identity}"
+    if users.is_removed(conn, identity):
+        raise SignupRefused(f"your account was removed; {ask}")
+    if signup == "off":
+        raise SignupRefused(f"you have no account, and chat cannot make one here; {ask}")
+    if signup == "operators" and not operator:
+        raise SignupRefused(
+            f"you have no account; say login in a room where you are an operator, or {ask}"
+        )
 
 
 def user_for_chat(conn: Connection, identity: str) -> User:
@@ -157,7 +195,7 @@ def user_for_chat(conn: Connection, identity: str) -> User:
     names = chain([wish], (f"{wish}-{number}" for number in count(2)))
     user = add_user(conn, next(name for name in names if not users.named(conn, name)), None)
     users.change(conn, user.id, identity=identity)
-    return user
+    return existing(conn, user.name)
 
 
 def begin_try(conn: Connection, name: str, address: str, now: float) -> User | None:

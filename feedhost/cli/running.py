@@ -28,11 +28,13 @@ def run(
 
     import logging
 
-    from twisted.internet import asyncioreactor
+    from feedhost.service.inherited_sockets import take_inherited_sockets
 
-    asyncioreactor.install()
+    sockets = take_inherited_sockets()
 
-    from twisted.internet import reactor
+    from feedhost.service.steady_reactor import install_reactor
+
+    reactor = install_reactor()
 
     from feedhost.service.daemon import serve
     from feedhost.service.logs import start_logging
@@ -41,8 +43,9 @@ def run(
 
     start_logging(logging.INFO)
     sys.setswitchinterval(0.001)  # a reply must not queue behind a sweep for the interpreter
+    shortcuts = Shortcuts(joins, feeds, nick, owners)
     with suppress(KeyboardInterrupt):
-        run_reactor(reactor, lambda: serve(reactor, home, Shortcuts(joins, feeds, nick, owners)))
+        run_reactor(reactor, lambda: serve(reactor, home, shortcuts, sockets))
 
 
 @click.command()

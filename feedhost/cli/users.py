@@ -73,6 +73,10 @@ def remove(name: str) -> None:
         found = accounts.existing(conn, name)
         accounts.remove_user(conn, found, time.time())
     click.echo(f"Removed {found.name}.")
+    if found.identity:
+        context.print_text(
+            f"{found.identity} cannot log in from chat until `feedhost user link` names it."
+        )
 
 
 @user.command("list")

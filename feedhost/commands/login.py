@@ -3,7 +3,7 @@
 from twisted.internet import defer
 
 from feedhost.actions import accounts
-from feedhost.chat.network import Line, Span
+from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Declined, Reply, command
 from feedhost.config.duration import MINUTE
 from feedhost.model import FeedhostError
@@ -18,6 +18,8 @@ async def login(call: Call) -> Reply:
     """Get a one-time link to the web reader, in private."""
     core, message = call.core, call.message
     address = accounts.web_address(core.config)
+    if not address and core.config.web.listen:
+        raise Declined("I do not know the web reader's address; set web.url in feedhost.toml")
     if not address:
         raise Declined("the web reader is turned off")
     if message.network == CONSOLE:
@@ -25,7 +27,8 @@ async def login(call: Call) -> Reply:
     if message.identity is None:
         raise Declined("I cannot tell who you are; identify to services, or ask me directly")
     identity = f"{message.network}/{message.identity}"
-    token = await core.store.write(accounts.chat_token, identity, core.now())
+    operator, signup = message.rights >= Rights.OPERATOR, core.config.web.signup
+    token = await core.store.write(accounts.chat_token, identity, operator, signup, core.now())
     minutes = accounts.CHAT_LINK_SECONDS // MINUTE
     line = Line(
         (

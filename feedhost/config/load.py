@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
 import msgspec
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from feedhost.config.duration import DAY, Duration
 from feedhost.config.home import Home
+from feedhost.config.listen import parse_listen, split_address
 from feedhost.config.settings import ChatSettings, Config, Section
 from feedhost.config.template import parse_template
 from feedhost.model import FeedhostError
@@ -45,14 +46,6 @@ def load_config(home: Home) -> Config:
 def check_interval(interval: float) -> None:
     if not 1 <= interval <= 7 * DAY:
         raise FeedhostError("an interval must be from 1s to 7d")
-
-
-def split_address(text: str) -> tuple[str, int]:
-    """HOST:PORT, or [IPv6]:PORT."""
-    host, _, port = text.rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 65536):
-        raise FeedhostError(f"'{text}' is not HOST:PORT, such as 127.0.0.1:8470")
-    return host.strip("[]"), int(port)
 
 
 @contextmanager
@@ -107,6 +100,9 @@ def _value(value: object, kind: Any, path: str) -> object:
         raise FeedhostError(f'{path}: expected a list, such as ["{value}"]')
     if kind in (str, str | None) and not isinstance(value, str):
         raise FeedhostError(f"{path}: expected text, in quotes")
+    if get_origin(kind) is Literal and value not in get_args(kind):
+        choices = " or ".join(f'"{each}"' for each in get_args(kind))
+        raise FeedhostError(f"{path}: expected {choices}")
     with _key(path):
         return msgspec.convert(value, kind, dec_hook=lambda _, text: Duration.parse(str(text)))
 
@@ -124,9 +120,8 @@ def _checked(config: Config, home: Path) -> Config:
             ip_network(network, strict=False)
     with _key("announce.template"):
         parse_template(config.announce.template)
-    if config.web.listen:
-        with _key("web.listen"):
-            split_address(config.web.listen)
+    with _key("web.listen"):
+        parse_listen(config.web.listen)
     for name, url, schemes in (
         ("fetch.proxy", config.fetch.proxy, ("http",)),
         ("web.url", config.web.url, ("https", "http")),

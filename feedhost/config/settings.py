@@ -11,6 +11,7 @@ from feedhost.model import FeedhostError
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
+Signup = Literal["off", "operators", "anyone"]
 
 
 def fold_room(name: str) -> str:
@@ -71,6 +72,7 @@ class ChatSettings(Section, frozen=True):
 class WebSettings(Section, frozen=True):
     listen: str = "127.0.0.1:8470"
     url: str | None = None
+    signup: Signup = "operators"  # who may make an account with `login` in chat
     metrics_token: str | None = None
 
 

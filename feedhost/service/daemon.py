@@ -3,9 +3,9 @@
 import gc
 import logging
 import signal
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock, FirstError, gatherResults
@@ -20,6 +20,9 @@ from feedhost.config.load import load_config
 from feedhost.delivery.courier import Couriers
 from feedhost.hosting.chores import Chores
 from feedhost.model import FeedhostError
+from feedhost.net.client import Client
+from feedhost.net.tls import Trust
+from feedhost.reactor import Reactor
 from feedhost.service import logs
 from feedhost.service.memory import MemoryReturn
 from feedhost.service.plugins import PluginKeeper
@@ -29,6 +32,7 @@ from feedhost.service.supervision import Supervision
 from feedhost.service.upkeep import Upkeep
 from feedhost.service.website import Website
 from feedhost.service.wiring import open_client, open_core
+from feedhost.store.job import Job
 from feedhost.store.locks import DAEMON
 
 log = logging.getLogger(__name__)
@@ -38,12 +42,12 @@ LAST_LINES_SECONDS = 5
 OLD_CLIENT_SECONDS = 600
 
 
-async def serve(reactor: Any, home: Home, shortcuts: Shortcuts) -> None:
-    """Run until cancelled."""
+async def serve(reactor: Reactor, home: Home, shortcuts: Shortcuts, sockets: Sequence[int]) -> None:
+    """Run until cancelled. `sockets` are those that systemd passed."""
     config, feed_rooms = shortcuts.apply(load_config(home))
     logs.set_format(config.log_format)
     async with open_core(reactor, home, config, daemon=True) as core, AsyncExitStack() as stack:
-        await Daemon(core, shortcuts).start(stack)
+        await Daemon(core, shortcuts, sockets).start(stack)
         following = [
             Deferred.fromCoroutine(follow(core, room, address))
             for address in shortcuts.feeds
@@ -58,14 +62,17 @@ async def serve(reactor: Any, home: Home, shortcuts: Shortcuts) -> None:
 
 
 class Daemon:
-    def __init__(self, core: Core, shortcuts: Shortcuts) -> None:
+    def __init__(self, core: Core, shortcuts: Shortcuts, sockets: Sequence[int] = ()) -> None:
         self._core = core
         self._shortcuts = shortcuts
         self._couriers = Couriers(core.reactor, core.store, partial(route, core))
         self._keeper = PluginKeeper(core)
-        self._website = Website(core)
+        self._website = Website(core, sockets)
         self._supervision = Supervision(core)
         self._upkeep = Upkeep(core)
+        self._rescheduling = Job(
+            core.reactor, "rescheduling feeds", lambda: core.poller.reconfigure(core.config.fetch)
+        )
         self._reloading = DeferredLock()
 
     async def start(self, stack: AsyncExitStack) -> None:
@@ -90,6 +97,7 @@ class Daemon:
         core.plugins.on_change()
         core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
         await core.poller.start()
+        stack.push_async_callback(self._rescheduling.stop)
         chores = Chores(core.reactor, core.store, core.plugins, core.fetcher.describe)
         stack.push_async_callback(chores.stop)
         chores.start()
@@ -126,27 +134,47 @@ class Daemon:
     async def _read_config(self) -> None:
         core = self._core
         try:
-            config, _ = self._shortcuts.apply(load_config(core.home))
-        except FeedhostError as error:
+            config, client = await self._prepare()
+        except Exception as error:
+            if not isinstance(error, FeedhostError):
+                log.exception("the reload failed unexpectedly")
             core.networks.tell_owners(f"the config was not reloaded, and nothing changed: {error}")
             return
         if config.database != core.config.database:
             log.warning("a change of database takes effect at the next start")
-        await self._adopt(replace(config, database=core.config.database))
+        await self._switch(replace(config, database=core.config.database), client)
         log.info("reloaded %s", core.home.config)
 
-    async def _adopt(self, config: Config) -> None:
+    async def _prepare(self) -> tuple[Config, Client]:
+        """All of a reload that can fail. Only the last step changes anything, and then wholly."""
+        core = self._core
+        config, _ = self._shortcuts.apply(load_config(core.home))
+        _try_certificates(config)
+        client = open_client(core.reactor, core.home, config)
+        if config.web.listen != core.config.web.listen:
+            await self._website.move(config.web.listen)
+        return config, client
+
+    async def _switch(self, config: Config, client: Client) -> None:
+        """What needs the database is left to jobs, which try again until it answers."""
         core = self._core
         core.config = config
         logs.set_format(config.log_format)
-        retired, core.fetcher.client = (
-            core.fetcher.client,
-            open_client(core.reactor, core.home, config),
-        )
+        retired, core.fetcher.client = core.fetcher.client, client
         core.reactor.callLater(OLD_CLIENT_SECONDS, lambda: Deferred.fromCoroutine(retired.close()))
-        await core.poller.reconfigure(config.fetch)
+        self._rescheduling.wake()
         core.plugins.reconfigure(config.plugins)
         self._keeper.reconfigure()
-        await self._website.reconfigure()
         await core.networks.connect(config)
         self._upkeep.reconfigure()
+        try:
+            await self._website.start()
+        except FeedhostError as error:
+            log.warning("no link to make an admin could be logged: %s", error)
+
+
+def _try_certificates(config: Config) -> None:
+    """They are otherwise first read when a connection needs them."""
+    certificates = {chat.certificate for chat in config.chat.values() if chat.certificate}
+    for certificate in certificates or ([None] if config.ca_file else []):
+        Trust(config.ca_file).for_host("localhost", certificate)

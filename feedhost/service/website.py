@@ -1,15 +1,17 @@
 """Starts, moves and stops the daemon's web server."""
 
 import logging
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from twisted.internet.error import CannotListenError
+from twisted.internet.address import UNIXAddress
 from twisted.internet.protocol import Factory
 
 from feedhost.actions import accounts
 from feedhost.actions.core import Core
-from feedhost.config.load import split_address
+from feedhost.model import FeedhostError
+from feedhost.service.listening import Listener
 from feedhost.store import users
 
 if TYPE_CHECKING:
@@ -17,51 +19,49 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-BACKLOG = 512
-
 
 class Website(Factory):
     noisy = False
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, inherited: Sequence[int]) -> None:
         self._core = core
-        self._port: Any = None
-        self._listening_at = ""
+        self._listener = Listener(core.reactor, self, core.home.path, inherited)
+        self._announced = ""
 
     async def start(self) -> None:
-        await self.reconfigure()
-
-    async def reconfigure(self) -> None:
-        """`core.config` has changed."""
-        core, listen = self._core, self._core.config.web.listen
-        if listen == self._listening_at:
-            return
-        await self.stop()
-        if not listen:
-            return
-        host, port = split_address(listen)
+        """Listen where `core.config` says, if we do not yet. Chat goes on even if we cannot."""
+        core = self._core
         try:
-            self._port = core.reactor.listenTCP(port, self, BACKLOG, host)
-        except CannotListenError as error:
-            cause = getattr(error.socketError, "strerror", None) or error.socketError
-            log.error("no web reader, for %s cannot be used (%s); change web.listen", listen, cause)
+            await self.move(core.config.web.listen)
+        except FeedhostError as error:
+            log.error("no web reader, for %s", error)
+        before, self._announced = self._announced, self._listener.at
+        if self._announced in ("", before):
             return
-        self._listening_at = listen
         _ = self._site  # now, so that metrics count from the start
-        address = accounts.web_address(core.config)
+        address = self._address()
         needs_admin = not await core.store.read(users.has_admin)
         if needs_admin and (token := await core.store.write(accounts.welcome_token, core.now())):
             log.info("to make the web reader's admin, open %s/welcome/%s", address, token)
         else:
-            log.info("the web reader is at %s/", address)
+            log.info("the web reader is at %s", f"{address}/" if address else self._announced)
+
+    async def move(self, listen: str) -> None:
+        """Raises, with nothing changed, if that cannot be used."""
+        await self._listener.move(listen)
 
     async def stop(self) -> None:
-        port, self._port, self._listening_at = self._port, None, ""
-        if port:
-            await port.stopListening()
+        await self.move("")
 
     def buildProtocol(self, addr: Any) -> Any:
         return self._site.buildProtocol(addr)  # type: ignore[no-untyped-call]
+
+    def _address(self) -> str:
+        if address := accounts.web_address(self._core.config):
+            return address
+        log.warning("set web.url to the address at which browsers reach %s", self._announced)
+        own = self._listener.ports[0].getHost()
+        return "" if isinstance(own, UNIXAddress) else accounts.http_address(own.host, own.port)
 
     @cached_property
     def _site(self) -> "WebSite":

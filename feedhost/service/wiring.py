@@ -6,7 +6,7 @@ import signal
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.python.failure import Failure
@@ -20,6 +20,7 @@ from feedhost.net.client import Client
 from feedhost.net.tls import Trust
 from feedhost.polling.fetching import Fetcher
 from feedhost.polling.poller import Poller
+from feedhost.reactor import Reactor
 from feedhost.service.memory import use_few_arenas
 from feedhost.service.plugin_services import PluginServices
 from feedhost.service.plugins import load_plugins
@@ -36,12 +37,14 @@ def node_name(home: Home) -> str:
     return f"{socket.gethostname()}-{hashlib.sha256(bytes(home.path)).hexdigest()[:8]}"
 
 
-def open_client(reactor: Any, home: Home, config: Config) -> Client:
+def open_client(reactor: Reactor, home: Home, config: Config) -> Client:
     return Client(reactor, config.fetch, Trust(config.ca_file), home.known_hosts)
 
 
 @asynccontextmanager
-async def open_core(reactor: Any, home: Home, config: Config, daemon: bool) -> AsyncIterator[Core]:
+async def open_core(
+    reactor: Reactor, home: Home, config: Config, daemon: bool
+) -> AsyncIterator[Core]:
     async with AsyncExitStack() as stack:
         store = Store(reactor, Database(home, config.database))
         stack.callback(store.close)
@@ -61,7 +64,7 @@ async def open_core(reactor: Any, home: Home, config: Config, daemon: bool) -> A
         yield services.core
 
 
-def run_reactor(reactor: Any, main: Callable[[], Coroutine[Any, Any, T]]) -> T:
+def run_reactor(reactor: Reactor, main: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """Run until `main` ends. SIGINT and SIGTERM cancel it, and it gets to clean up."""
     outcome: list[T | Failure] = []
 
@@ -89,7 +92,9 @@ def run_reactor(reactor: Any, main: Callable[[], Coroutine[Any, Any, T]]) -> T:
 
 def run_once(home: Home, config: Config, work: Callable[[Core], Awaitable[T]]) -> T:
     """For a command that needs the network, whether or not a daemon is running."""
-    from twisted.internet import reactor
+    from twisted.internet import reactor as installed
+
+    reactor = cast(Reactor, installed)
 
     async def main() -> T:
         async with open_core(reactor, home, config, daemon=False) as core:

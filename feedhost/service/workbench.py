@@ -4,9 +4,7 @@ import logging
 import tempfile
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Any
 
-from twisted.internet import asyncioreactor
 from twisted.internet.task import deferLater
 from twisted.internet.threads import deferToThread
 
@@ -17,10 +15,12 @@ from feedhost.config.home import Home
 from feedhost.config.settings import WebSettings
 from feedhost.hosting.package import read_package
 from feedhost.model import FeedhostError
+from feedhost.reactor import Reactor
 from feedhost.service.changing import reserve_commands
 from feedhost.service.daemon import Daemon
 from feedhost.service.logs import start_logging
 from feedhost.service.shortcuts import Shortcuts
+from feedhost.service.steady_reactor import install_reactor
 from feedhost.service.wiring import open_core, run_reactor
 from feedhost.updates import limits
 from feedhost.updates.bundle import packed_files
@@ -31,16 +31,13 @@ def run_workbench(folder: Path, yours: Config) -> None:
     config = Config(
         ca_file=yours.ca_file, fetch=yours.fetch, plugins=yours.plugins, web=WebSettings(listen="")
     )
-    asyncioreactor.install()
-
-    from twisted.internet import reactor
-
+    reactor = install_reactor()
     start_logging(logging.INFO)
     with tempfile.TemporaryDirectory(prefix="feedhost-dev-") as home, suppress(KeyboardInterrupt):
         run_reactor(reactor, lambda: _work(reactor, Home(Path(home)), config, folder))
 
 
-async def _work(reactor: Any, home: Home, config: Config, folder: Path) -> None:
+async def _work(reactor: Reactor, home: Home, config: Config, folder: Path) -> None:
     async with open_core(reactor, home, config, daemon=True) as core, AsyncExitStack() as stack:
         # Before the console opens, so that the first line typed finds the plugin.
         reserve_commands(core)

@@ -1,26 +1,30 @@
-"""Removes what has had its time, a few rows to a transaction."""
+"""Deletes expired rows, a few to a transaction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select, true, tuple_
 
-from feedhost.config.duration import DAY
+from feedhost.config.duration import DAY, MINUTE
 from feedhost.store.index import index_for
-from feedhost.store.outbox import State
+from feedhost.store.outbox import State, waiting_rooms
 from feedhost.store.packing import unpack, words_of
-from feedhost.store.rows import among
+from feedhost.store.rows import among, upsert
+from feedhost.store.running_time import counters_under
 from feedhost.store.schema.cluster import locks
-from feedhost.store.schema.feeds import feeds, holds, items, sightings
+from feedhost.store.schema.feeds import counters, feeds, holds, items, sightings
 from feedhost.store.schema.plugins import plugin_chores
-from feedhost.store.schema.readers import flags
+from feedhost.store.schema.readers import flags, sessions
 from feedhost.store.schema.rooms import outbox
 from feedhost.store.signals import Topic, signal
 
 ORPHAN_SECONDS = 30 * DAY
 SENT_SECONDS = 8 * DAY  # a day longer than a story is recognised in another feed
 FOLD_SECONDS = 30 * DAY
+LEFT_SECONDS = 30 * DAY
+SESSION_GRACE_SECONDS = 30 * DAY  # an expired one opens nothing, but the clock may be wrong
 ROWS_AT_ONCE = 200
+_WANTED = "room wanted "
 
 Keys = Sequence[Row[*tuple[Any, ...]]]
 
@@ -49,20 +53,37 @@ class Sweep(NamedTuple):
         self.remover(conn, self.table, and_(self.condition, *these))
 
 
-def sweeps(now: float, retention: float | None) -> list[Sweep]:
-    """In the order in which they free each other's rows."""
+def rooms_long_left(conn: Connection, running: int, is_wanted: Callable[[str], bool]) -> list[str]:
+    """The rooms with waiting lines that no daemon has wanted for LEFT_SECONDS of running time."""
+    waiting, wanted_at = set(waiting_rooms(conn)), counters_under(conn, _WANTED)
+    for room in wanted_at.keys() - waiting:
+        conn.execute(counters.delete().where(counters.c.name == _WANTED + room))
+    for room in waiting:
+        if room not in wanted_at or is_wanted(room):
+            wanted_at[room] = running
+            upsert(conn, counters, name=_WANTED + room, value=running)
+    return [room for room in waiting if running - wanted_at[room] > LEFT_SECONDS]
+
+
+def sweeps(
+    cutoff: Callable[[float], float], retention: float | None, left: Collection[str] = ()
+) -> list[Sweep]:
+    """In the order in which they free each other's rows. `cutoff` turns an age into a stamp."""
     said = func.coalesce(outbox.c.sent_at, outbox.c.queued_at)
     old_lines = outbox.c.state.in_([State.SENT, State.FOLDED]) & (
-        (said < now - FOLD_SECONDS) | (outbox.c.fold.is_(None) & (said < now - SENT_SECONDS))
+        (said < cutoff(FOLD_SECONDS)) | (outbox.c.fold.is_(None) & (said < cutoff(SENT_SECONDS)))
     )
+    unheard = outbox.c.state.in_([State.PENDING, State.GATHERED]) & outbox.c.room.in_(left)
     unflagged = ~select(flags.c.item_id).where(flags.c.item_id == items.c.id).exists()
-    forsaken = feeds.c.orphaned_at < now - ORPHAN_SECONDS
+    forsaken = feeds.c.orphaned_at < cutoff(ORPHAN_SECONDS)
     forsaken_ids = select(feeds.c.id).where(forsaken)
     empty = ~select(items.c.id).where(items.c.feed_id == feeds.c.id).exists()
     due = [
-        Sweep(locks, locks.c.until < now - DAY),
-        Sweep(holds, holds.c.until < now),
+        Sweep(locks, locks.c.until < cutoff(DAY)),
+        Sweep(holds, holds.c.until < cutoff(DAY)),
+        Sweep(sessions, sessions.c.expires < cutoff(SESSION_GRACE_SECONDS)),
         Sweep(outbox, old_lines),
+        Sweep(outbox, unheard & (outbox.c.queued_at < cutoff(LEFT_SECONDS))),
         Sweep(items, items.c.feed_id.in_(forsaken_ids) & unflagged, _delete_items),
         # A feed that stays for its flagged items keeps its sightings, in case it is wanted again.
         Sweep(sightings, sightings.c.feed_id.in_(forsaken_ids.where(empty))),
@@ -70,7 +91,7 @@ def sweeps(now: float, retention: float | None) -> list[Sweep]:
     ]
     if retention:
         unsaid = outbox.c.state.in_([State.PENDING, State.GATHERED, State.FOLDED])
-        expired = func.coalesce(items.c.edited, items.c.found) < now - retention
+        expired = func.coalesce(items.c.edited, items.c.found) < cutoff(retention)
         awaited = items.c.id.in_(select(outbox.c.item_id).where(unsaid, outbox.c.item_id > 0))
         due.append(Sweep(items, expired & unflagged & ~awaited, _delete_items))
     return due
@@ -88,8 +109,10 @@ def _delete_items(conn: Connection, table: Table, which: ColumnElement[bool]) ->
 def unwind(conn: Connection, now: float, jump: float, longest_retry: float) -> None:
     """Bring back the waits that a change of the clock has stretched, or shortened by `jump`."""
     if jump:
-        conn.execute(holds.update().values(until=holds.c.until + jump))
-        conn.execute(plugin_chores.update().values(due=plugin_chores.c.due + jump))
+        for end in (holds.c.until, plugin_chores.c.due):
+            # One that was set since the jump, by the new time, must not be put off by it.
+            by_old_time = end < now - min(jump / 2, MINUTE) if jump > 0 else true()
+            conn.execute(end.table.update().where(by_old_time).values({end: end + jump}))
     conn.execute(holds.update().where(holds.c.until > now + DAY).values(until=now + DAY))
     stuck = outbox.c.state == State.PENDING, outbox.c.not_before > now + longest_retry
     conn.execute(outbox.update().where(*stuck, outbox.c.refusals > 0).values(not_before=now))

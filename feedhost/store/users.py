@@ -7,7 +7,9 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Table, select
 
 from feedhost.store.rows import columns, insert
-from feedhost.store.schema.readers import sessions, throttles, tickets, users
+from feedhost.store.schema.readers import removed_identities, sessions, throttles, tickets, users
+
+_CLOCK_SKEW = 60  # seconds by which daemons that share a database may differ
 
 
 class User(Struct, frozen=True):
@@ -65,12 +67,26 @@ def remove(conn: Connection, user_id: int) -> None:
     conn.execute(users.delete().where(users.c.id == user_id))
 
 
+def is_removed(conn: Connection, identity: str) -> bool:
+    removed = select(removed_identities).where(removed_identities.c.identity == identity)
+    return conn.scalar(removed) is not None
+
+
+def mark_removed(conn: Connection, identity: str) -> None:
+    insertion = insert(conn, removed_identities).values(identity=identity)
+    conn.execute(insertion.on_conflict_do_nothing())
+
+
+def unmark_removed(conn: Connection, identity: str) -> None:
+    conn.execute(removed_identities.delete().where(removed_identities.c.identity == identity))
+
+
 def new_token() -> str:
     return secrets.token_urlsafe(24)
 
 
 def open_session(conn: Connection, user_id: int, now: float, seconds: float) -> str:
-    return _issue(conn, sessions, now, seconds, user_id=user_id)
+    return _issue(conn, sessions, new_token(), now + seconds, user_id=user_id)
 
 
 def of_session(conn: Connection, token: str, now: float) -> User | None:
@@ -86,8 +102,12 @@ def end_sessions(conn: Connection, user_id: int) -> None:
     conn.execute(sessions.delete().where(sessions.c.user_id == user_id))
 
 
-def issue_ticket(conn: Connection, identity: str | None, now: float, seconds: float) -> str:
-    return _issue(conn, tickets, now, seconds, identity=identity)
+def issue_ticket(
+    conn: Connection, identity: str | None, now: float, seconds: float, prefix: str = ""
+) -> str:
+    """The prefix is hashed with the rest of the token, so its holder cannot change it."""
+    conn.execute(tickets.delete().where(tickets.c.expires <= now))
+    return _issue(conn, tickets, prefix + new_token(), now + seconds, identity=identity)
 
 
 def ticket(conn: Connection, token: str, now: float) -> Ticket | None:
@@ -121,10 +141,20 @@ def forget_tries(conn: Connection) -> None:
     conn.execute(throttles.delete())
 
 
-def _issue(conn: Connection, table: Table, now: float, seconds: float, **values: object) -> str:
-    token = new_token()
-    conn.execute(table.delete().where(table.c.expires <= now))
-    conn.execute(table.insert().values(token=_hashed(token), expires=now + seconds, **values))
+def follow_clock(
+    conn: Connection, jump: float, now: float, throttle_seconds: float, link_seconds: float
+) -> None:
+    """Keep the time that links and throttles have left. None may have more than it began with."""
+    for table in (tickets, throttles) if jump else ():
+        conn.execute(table.update().values(expires=table.c.expires + jump))
+    latest = now + throttle_seconds
+    conn.execute(throttles.update().where(throttles.c.expires > latest).values(expires=latest))
+    too_far = tickets.c.expires > now + link_seconds + _CLOCK_SKEW
+    conn.execute(tickets.delete().where(tickets.c.identity.is_not(None), too_far))
+
+
+def _issue(conn: Connection, table: Table, token: str, expires: float, **values: object) -> str:
+    conn.execute(table.insert().values(token=_hashed(token), expires=expires, **values))
     return token
 
 

@@ -33,7 +33,7 @@ class Monitoring:
     def __init__(self, core: Core) -> None:
         self.resources = {b"healthz": _Text(self._health), b"metrics": _Text(self._scrape)}
         self._core = core
-        self._started = core.now()
+        self._starting = core.reactor.callLater(STUCK_SECONDS, lambda: None)
         self._askers: list[Deferred[str | None]] = []
         self._probing = False
         self._metrics: Metrics | None = None
@@ -58,7 +58,7 @@ class Monitoring:
         try:
             # As a writer, because a database that is locked can still be read.
             stalled = await self._core.store.write(_stalled, since)
-            trouble = NO_POLLING if stalled and self._started < since else None
+            trouble = NO_POLLING if stalled and not self._starting.active() else None
         except FeedhostError as error:
             log.debug("health check: %s", error)
         finally:

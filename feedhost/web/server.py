@@ -6,7 +6,7 @@ The pages, and with them Klein and Jinja2, are imported when the first is asked 
 import gc
 from functools import cached_property
 from io import BytesIO
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -15,7 +15,7 @@ from twisted.web.server import Request, Site
 
 from feedhost.actions.core import Core
 from feedhost.config import Config
-from feedhost.config.load import split_address
+from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.web.monitoring import Monitoring
 from feedhost.web.responses import Response
 
@@ -94,7 +94,7 @@ class WebSite(Site):
         inner = path[len(prefix) :] if path[: len(prefix)] == prefix else path
         if len(inner) == 1 and inner[0] in self._monitors:
             return self._monitors[inner[0]]
-        if not _is_our_host(request.getHeader(b"host") or b"", config):
+        if not _is_our_host(request.getHeader(b"host") or b"", config, request.getHost()):
             return _plain(421, "To reach feedhost by this name, set web.url in feedhost.toml.")
         try:
             b"/".join([request.method, request.getHeader(b"host") or b"", *path]).decode()
@@ -120,7 +120,13 @@ def path_prefix(config: Config) -> str:
     return urlsplit(config.web.url or "").path.rstrip("/")
 
 
-def _is_our_host(header: bytes, config: Config) -> bool:
+def plain_address(text: str) -> IPv4Address | IPv6Address:
+    """A socket for both families gives an IPv4 address as ::ffff:192.0.2.1."""
+    address = ip_address(text)
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def _is_our_host(header: bytes, config: Config, reached: object) -> bool:
     """A site whose name was re-pointed at loopback must not get to read what is served there."""
     try:
         name = (urlsplit(f"//{header.decode()}").hostname or "localhost").removesuffix(".")
@@ -130,9 +136,11 @@ def _is_our_host(header: bytes, config: Config) -> bool:
         return True
     if ":" in name or name.replace(".", "").isdecimal():  # an address, which has no DNS
         return True
-    own = split_address(config.web.listen or "localhost:0")[0]
+    place = parse_listen(config.web.listen)
+    # A Unix socket has no host, and counts as loopback: the proxy in front may be only there.
+    own = place.host if isinstance(place, TcpAddress) else getattr(reached, "host", "localhost")
     try:
-        return not ip_address(own).is_loopback
+        return not plain_address(own).is_loopback
     except ValueError:
         return own != "localhost"
 

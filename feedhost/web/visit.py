@@ -5,9 +5,10 @@ import hmac
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from enum import IntEnum
 from functools import cached_property
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_network
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
@@ -26,7 +27,7 @@ from feedhost.model import FeedhostError
 from feedhost.store import users
 from feedhost.store.users import User
 from feedhost.web.responses import Response
-from feedhost.web.server import MAX_FORM_BYTES, path_prefix
+from feedhost.web.server import MAX_FORM_BYTES, path_prefix, plain_address
 from feedhost.web.sidebar import Sidebar
 from feedhost.web.templating import render
 
@@ -77,9 +78,8 @@ class Visit:
         self.files: MultiDict[str, FileStorage] = MultiDict()
         self.someone: User | None = None
         # Browsers share cookies among a host's ports, where other feedhosts may be.
-        self._cookie = (
-            "feedhost" if self.core.config.web.url else f"feedhost{request.getHost().port}"
-        )
+        port = "" if self.core.config.web.url else getattr(request.getHost(), "port", "")
+        self._cookie = f"feedhost{port}"
         self.token = self._get_cookie(self._cookie)
 
     @property
@@ -108,14 +108,12 @@ class Visit:
     @cached_property
     def client(self) -> str:
         """Who is asking, for the throttle. Only a nearby proxy is believed, about its own peer."""
-        peer = ip_address(self.request.getClientAddress().host)
+        # Whoever comes through a Unix socket is on this machine.
+        peer = plain_address(getattr(self.request.getClientAddress(), "host", "127.0.0.1"))
         forwarded = self.header("x-forwarded-for").rpartition(",")[2].strip()
-        if self.core.config.web.url and peer.is_private and forwarded:
-            try:
-                peer = ip_address(forwarded)
-            except ValueError:
-                return str(peer)
-        peer = getattr(peer, "ipv4_mapped", None) or peer
+        if self.core.config.web.url and peer.is_private:
+            with suppress(ValueError):
+                peer = plain_address(forwarded)
         return str(ip_network((int(peer), 64), strict=False) if int(peer) >> 32 else peer)
 
     def header(self, name: str) -> str:

@@ -26,7 +26,9 @@ class Asking:
     def __init__(self, database, address, identity):
         self.database, self.clock, self.withdrawn = database, Clock(), []
         self.sending = Deferred(self.withdrawn.append)
-        config = Bag(web=Bag(url="https://feeds.test"), chat={"net": Bag(rate=1)})
+        config = Bag(
+            web=Bag(url="https://feeds.test", listen="", signup="anyone"), chat={"net": Bag(rate=1)}
+        )
         core = Bag(config=config, now=self.clock.seconds, reactor=self.clock)
         core.store = core.networks = self
         message = Message("net", "room", "al", address, identity, "al", Rights.ANYONE, "login")

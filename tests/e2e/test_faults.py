@@ -106,8 +106,8 @@ def test_the_disk_full(small_disk, blog):
         (fh.home / "filler").write_bytes(bytes(9_000_000))
     blog.publish("during")
     daemon.wait_for_log("disk is full")
-    assert "disk is full" in fh.fails("backup", fh.home / "copy.db")
-    assert not list(fh.home.glob("copy*"))
+    assert f"in {fh.home}: the disk is full" in fh.fails("backup", fh.home / "copy.db")
+    assert not [*fh.home.glob("copy*"), *fh.home.glob("*.partial")]
     (fh.home / "filler").unlink()
     assert_recovered(fh, daemon, blog)
 
@@ -128,7 +128,8 @@ time.time = lambda: real() + float(os.readlink(os.environ["CLOCK_OFFSET"]))
 """
 
 
-def test_the_clock_moved(fh, blog, tmp_path):
+@pytest.fixture
+def set_clock(fh, tmp_path):
     def set_clock(offset):
         (tmp_path / "next").symlink_to(str(offset))
         (tmp_path / "next").replace(tmp_path / "offset")
@@ -136,6 +137,26 @@ def test_the_clock_moved(fh, blog, tmp_path):
     set_clock(0)
     (tmp_path / "sitecustomize.py").write_text(MOVABLE_CLOCK)
     fh.environment |= {"PYTHONPATH": str(tmp_path), "CLOCK_OFFSET": str(tmp_path / "offset")}
+    return set_clock
+
+
+def test_starts_under_a_wrong_date_prune_nothing(fh, blog, set_clock):
+    fh.configure(retention="30d")
+    fh("add", blog.url)
+    (leftover := fh.home / "killed.feedhost.partial").mkdir()
+    set_clock(400 * 86400)
+    for _ in range(2):
+        daemon = fh.start()
+        daemon.reload()
+        daemon.wait_for_log("in case the date is wrong")
+        daemon.reload()
+        wait_for(lambda log=daemon.log: sum("reloaded" in line for line in log) == 2, "a reload")
+        assert daemon.stop() == 0
+    assert fh.json("feeds")[0]["items"] == 1
+    assert not leftover.exists()
+
+
+def test_the_clock_moved(fh, blog, set_clock):
     with Ngircd() as irc:
         room = Room(fh, irc, rate=5)
         follow(fh, blog, room.full_name)
@@ -166,18 +187,21 @@ def test_a_reload_asked_for_during_the_start_happens(fh):
 
 SET_WITHIN_A_TIMER = """
 import sys, time
-from twisted.internet import asyncioreactor
-asyncioreactor.install()
-from twisted.internet import reactor
+from twisted.internet.defer import Deferred
 from feedhost.service.clock import watch_clock
+from feedhost.service.steady_reactor import install_reactor
+reactor = install_reactor()
 
 def tick(times):
     if len(times) == 1:
         time.time = lambda real=time.time: real() + float(sys.argv[1])
     times.append(time.monotonic())
-    reactor.callLater(0.05, tick, times) if len(times) < 6 else reactor.stop()
+    if len(times) < 6:
+        reactor.callLater(0.05, tick, times)
+    else:
+        watched.addCallback(lambda jump: (print(round(jump)), reactor.stop()))
 
-watch_clock(reactor, lambda jump: print(round(jump)))
+watch_clock(reactor, (watched := Deferred()).callback)
 reactor.callLater(0, tick, times := [])
 reactor.run()
 print(times[-1] - times[0] > 0.2)

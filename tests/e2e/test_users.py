@@ -97,6 +97,12 @@ def test_logging_in_from_chat(site, fh, certificates, kind):
             alice.register("her-own-secret")
             identity = "net/account:Alice"
 
+        bob = server.user("bob")
+        bob.join(room.name)
+        if kind == "prosody":
+            bob.say(room.name, "!login")
+            room.wait_to_hear("say login in a room where you are an operator")
+
         def log_in():
             alice.heard.clear()
             assert "in private" in room.ask("login")
@@ -115,3 +121,5 @@ def test_logging_in_from_chat(site, fh, certificates, kind):
         fh("user", "link", "alice", identity)
         assert log_in().get("/admin").status == 200
         assert [each["name"] for each in fh.json("user", "list")] == ["alice", "alice-2"]
+        assert "user link" in fh("user", "remove", "alice")
+        assert "your account was removed" in room.ask("login")

@@ -6,8 +6,8 @@ from feedhost.store.schema.readers import flags, users
 from tests.store.sample import NOW, everything, find, store, subscribe
 
 
-def tidy(conn, days, retention=None):
-    for sweep in tidying.sweeps(NOW + days * DAY, retention):
+def tidy(conn, days, retention=None, left=()):
+    for sweep in tidying.sweeps(lambda age: NOW + days * DAY - age, retention, left):
         found = ()
         while found := sweep.find(conn, found):
             sweep.remove(conn, found)
@@ -48,7 +48,7 @@ def test_retention_spares_what_is_flagged_unsaid_or_recent(conn):
 
 def test_an_item_flagged_after_it_was_found_stays(conn):
     [item] = news(conn, subscribe(conn), 1)
-    sweep = tidying.sweeps(NOW + 9, retention=1)[-1]
+    sweep = tidying.sweeps(lambda age: NOW + 9 - age, retention=1)[-1]
     found = sweep.find(conn)
     assert found == [(item,)]
     flag(conn, item)
@@ -81,6 +81,25 @@ def test_said_lines_and_holds_expire_and_unsaid_lines_never(conn):
     texts = [[row.text for row in tidy(conn, days)["outbox"]] for days in (7, 29, 31)]
     assert texts == [["said", "folded", "unsaid"], ["folded", "unsaid"], ["unsaid"]]
     assert not everything(conn)["holds"]
+
+
+def test_lines_expire_a_month_after_their_room_was_left_and_free_their_items(conn):
+    ids = news(conn, source := subscribe(conn), 4)
+    rooms = ["net/#left", "net/#left", "net/#paused", "net/#back"]
+    for item, room in zip(ids, rooms, strict=True):
+        state = State.GATHERED if item == ids[0] else State.PENDING
+        outbox.add(
+            conn,
+            [Row(room=room, subscription_id=source.id, item_id=item, state=state, queued_at=NOW)],
+        )
+
+    def kept(day, *wanted):
+        left = tidying.rooms_long_left(conn, day * DAY, wanted.__contains__)
+        return [row.id for row in tidy(conn, day, DAY, left)["items"]]
+
+    assert kept(0, *rooms) == kept(100, *rooms) == ids
+    assert kept(129, "net/#paused") == kept(130, "net/#paused", "net/#back") == ids
+    assert kept(131, "net/#paused") == ids[2:]
 
 
 def test_waits_follow_a_clock_that_was_set(conn):

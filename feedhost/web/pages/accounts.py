@@ -4,10 +4,10 @@ from functools import partial
 
 from sqlalchemy import Connection
 from twisted.internet.defer import DeferredLock
-from werkzeug.exceptions import NotFound
+from werkzeug.exceptions import Forbidden, NotFound
 
 from feedhost.actions import accounts
-from feedhost.actions.accounts import SESSION_SECONDS, Throttled
+from feedhost.actions.accounts import SESSION_SECONDS, SignupRefused, Throttled
 from feedhost.model import FeedhostError
 from feedhost.store import users
 from feedhost.store.users import User
@@ -73,14 +73,14 @@ async def welcome(visit: Visit, token: str) -> Response:
 @get("/login/<token>", who=Who.ANYONE)
 async def chat_page(visit: Visit, token: str) -> Response:
     """Only the button uses the link up, since chat clients fetch links to preview them."""
-    identity = await visit.store.read(_identity, token, visit.now)
+    identity = await visit.store.read(_identity, visit, token)
     return await visit.lone_page("chat_login.html", identity=identity)
 
 
 @post("/login/<token>", who=Who.ANYONE)
 async def chat_login(visit: Visit, token: str) -> Response:
     def write(conn: Connection) -> str:
-        user = accounts.user_for_chat(conn, _identity(conn, token, visit.now))
+        user = accounts.user_for_chat(conn, _identity(conn, visit, token))
         return _open_session(conn, visit, user)
 
     visit.set_token(await visit.store.write(write))
@@ -149,8 +149,11 @@ def _check_welcome(conn: Connection, token: str, now: float) -> None:
         )
 
 
-def _identity(conn: Connection, token: str, now: float) -> str:
-    ticket = users.ticket(conn, token, now)
-    if not (ticket and ticket.identity):
+def _identity(conn: Connection, visit: Visit, token: str) -> str:
+    try:
+        identity = accounts.identity_of_token(conn, token, visit.core.config.web.signup, visit.now)
+    except SignupRefused as error:
+        raise Forbidden(str(error)) from None
+    if identity is None:
         raise NotFound("this link is used or too old; say login in chat for another")
-    return ticket.identity
+    return identity
