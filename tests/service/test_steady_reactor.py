@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -16,7 +17,8 @@ class FakeLoop(SteadyLoop):
     def advance(self, seconds):
         self.now += seconds
         self.stop()
-        self.run_forever()
+        with ThreadPoolExecutor(1) as thread:  # pytest-twisted's own loop runs on this one
+            thread.submit(self.run_forever).result()
 
 
 @pytest.fixture
@@ -49,5 +51,7 @@ def test_timers_can_be_moved_and_cancelled_as_twisteds_can(reactor):
         reactor.loop.advance(5)
         assert calls == expected
     assert not (reactor.getDelayedCalls() or sooner.active() or never.active())
-    pytest.raises(AlreadyCalled, sooner.cancel)
-    pytest.raises(AlreadyCancelled, never.reset, 1)
+    with pytest.raises(AlreadyCalled):
+        sooner.cancel()
+    with pytest.raises(AlreadyCancelled):
+        never.reset(1)
