@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test soak lint bench servers lock manifest deb fuzz compiled
+.PHONY: run test test-lowest soak lint bench servers lock manifest deb fuzz compiled
 
 # `make run ARGS="--join ... --feed ..."`, or `make run JOIN=... FEED=...`
 run: $(BIN)/.runs compiled
@@ -9,6 +9,15 @@ run: $(BIN)/.runs compiled
 
 test: $(BIN)/.tests compiled servers
 	$(BIN)/pytest -n 4 $(value ARGS)
+
+# The tests again, with each dependency at the oldest version that pyproject.toml allows.
+test-lowest: servers
+	rm -rf build/lowest && $(PYTHON) -m venv build/lowest
+	build/lowest/bin/pip install -q uv
+	build/lowest/bin/uv pip compile -q --python build/lowest/bin/python --resolution lowest-direct \
+		--extra plugins --extra postgres -o build/lowest/versions.txt pyproject.toml
+	build/lowest/bin/pip install -q -c build/lowest/versions.txt -e '.[dev,plugins,postgres]'
+	build/lowest/bin/pytest -n 4 $(value ARGS)
 
 soak: $(BIN)/.tests compiled servers
 	FEEDHOST_SOAK=1 $(BIN)/pytest -k soak --timeout 3600 -s $(value ARGS)

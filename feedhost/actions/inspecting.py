@@ -6,13 +6,14 @@ from pathlib import Path
 from feedhost.actions.core import Core
 from feedhost.formats.feed import NotAFeed, parse_feed
 from feedhost.model import Document, FeedhostError
+from feedhost.net.compression import gunzip
 from feedhost.net.limits import MAX_BODY
 
 _TYPES = {".gmi": "text/gemini", ".html": "text/html", ".htm": "text/html"}
 
 
 def read_file(source: str) -> bytes:
-    """`-` is standard input."""
+    """Unpacked, if it is a gzip file. `-` is standard input."""
     try:
         with sys.stdin.buffer if source == "-" else Path(source).open("rb") as file:
             body = file.read(MAX_BODY + 1)
@@ -20,7 +21,7 @@ def read_file(source: str) -> bytes:
         raise FeedhostError(error.strerror) from None
     if len(body) > MAX_BODY:
         raise FeedhostError(f"it is over the limit of {MAX_BODY >> 20} MB")
-    return body
+    return gunzip(body)
 
 
 async def inspect_source(

@@ -16,12 +16,14 @@ __all__ = ["NotAFeed", "parse_feed"]
 MAX_PREAMBLE = 65536  # characters of comments and server warnings before a feed's root
 
 _JSON = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:\{|\[[\s\0]*[{\[\]\"])")
+_ROOT = r"(?:\w+:)?(?:rss|feed|rdf|channel)"
 # A feed's root, or a sign that one found later would only be quoted in a page.
 _LANDMARK = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(?:(?P<root>(?:\w+:)?(?:rss|feed|rdf|channel))"
+    rf"<!--.*?(?:-->|\Z)|<(?:(?P<root>{_ROOT})"
     r"|head|title|script|textarea|pre|code|svg|opml)[\s>]",
     re.I | re.S,
 )
+_ITEM = re.compile(r"<(?:item|entry)[\s>]")
 _OTHER_DOCUMENTS = (
     (rb"<opml", "it is an OPML list of feeds, which can be imported"),
     (rb"<(?:urlset|sitemapindex)", "it is a sitemap"),
@@ -54,10 +56,26 @@ def _mended(body: bytes, charset: str | None) -> tuple[xmltree.Element | None, b
     text = xmltree.mended_text(body, charset)
     for landmark in _LANDMARK.finditer(text, 0, MAX_PREAMBLE):
         if landmark["root"]:
-            return xmltree.mended_tree(text[landmark.start() :])
+            root, cut_short, rest = xmltree.mended_tree(text[landmark.start() :])
+            if root is not None and not _add_stray_items(root, rest):
+                cut_short = True
+            return root, cut_short
         if not landmark[0].startswith("<!--"):
             break
     return None, False
+
+
+def _add_stray_items(root: xmltree.Element, rest: str) -> bool:
+    """Add the whole items that follow an end tag that came too soon. False if some were lost."""
+    start, end = _ITEM.search(rest), max(rest.rfind("</item>"), rest.rfind("</entry>"))
+    # A second root starts another copy of the feed.
+    if not start or end < start.start() or re.search(rf"(?i)<{_ROOT}[\s>]", rest[: start.start()]):
+        return True
+    from feedhost.formats.loose import loose_items
+
+    items = loose_items(root, rest[start.start() : rest.index(">", end) + 1])
+    root.extend(items or ())
+    return items is not None
 
 
 def _json_feed(body: bytes, charset: str | None) -> dict[str, object]:

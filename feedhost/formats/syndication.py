@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from feedhost.formats.dates import format_date
-from feedhost.formats.text import one_line, without_controls
+from feedhost.formats.text import for_xml, one_line
 from feedhost.model import Entry
 
 _ATOM = "http://www.w3.org/2005/Atom"
@@ -40,9 +40,9 @@ def write_atom(publication: Publication) -> bytes:
     def add(
         parent: etree.Element, tag: str, text: str | None = None, **more: object
     ) -> etree.Element:
-        values = {name: _for_xml(str(value)) for name, value in more.items() if value}
+        values = {name: for_xml(str(value)) for name, value in more.items() if value}
         element = etree.SubElement(parent, f"{{{_ATOM}}}{tag}", values)
-        element.text = text and _for_xml(text)
+        element.text = text and for_xml(text)
         return element
 
     feed = etree.Element(f"{{{_ATOM}}}feed", nsmap={None: _ATOM})
@@ -122,7 +122,3 @@ def write_shannon(publication: Publication) -> bytes:
         author = one_line(article.author.replace(",", " "))
         lines.append(f"=> {link} {time}, {author}, {one_line(article.title)}")
     return "".join(f"{line}\n" for line in lines).encode()
-
-
-def _for_xml(text: str) -> str:
-    return without_controls(text).translate(dict.fromkeys([0x0B, 0x0C, *range(0x1C, 0x20)], " "))

@@ -47,3 +47,8 @@ def one_line(text: str) -> str:
     elif "  " not in text:
         return text.strip()
     return " ".join(text.split())
+
+
+def for_xml(text: str) -> str:
+    """Less the characters that XML forbids."""
+    return without_controls(text).translate(dict.fromkeys([0x0B, 0x0C, *range(0x1C, 0x20)], " "))

@@ -145,12 +145,14 @@ def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
 
 def _leave_wrong_namespaces(root: Element) -> None:
     """Read a feed whose default namespace is not its format's as if it had none."""
-    is_atom = local_name(tag_of(root)) == "feed"
-    for holder in (root, root.find("{*}channel"), next(root.iter("{*}item"), None)):
-        if holder is None or not (namespace := holder.nsmap.get(None)):
-            continue
-        expected = "entry" if is_atom and holder is root else "item"
-        if role_of(f"{{{namespace}}}{expected}") != "item":
+    channel = root.find("{*}channel")
+    item = (root if channel is None else channel).find("{*}item")
+    namespaces = {root.nsmap.get(None): "entry" if local_name(tag_of(root)) == "feed" else "item"}
+    for each in (channel, item):
+        if each is not None and each.prefix is None and tag_of(each).startswith("{"):
+            namespaces[each.nsmap[None]] = "item"
+    for namespace, expected in namespaces.items():
+        if namespace and role_of(f"{{{namespace}}}{expected}") != "item":
             for element in root.iter(f"{{{namespace}}}*"):
                 element.tag = tag_of(element).rpartition("}")[2].rpartition(":")[2] or "unnamed"
 

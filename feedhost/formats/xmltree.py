@@ -7,6 +7,7 @@ enough, their tags. lxml's own recovery is not trusted with either: it drops tex
 import re
 from collections import Counter
 from html.entities import html5
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -61,16 +62,22 @@ def mended_text(body: bytes, charset: str | None) -> str:
     return _FORBIDDEN.sub("", decode(body, None if _DECLARED.search(body, 0, 200) else charset))
 
 
-def mended_tree(text: str) -> tuple[Element | None, bool]:
-    """The tree of mended text that starts at its root, and whether it ended early."""
+class Mended(NamedTuple):
+    root: Element | None
+    cut_short: bool = False
+    rest: str = ""  # what follows the root's end tag
+
+
+def mended_tree(text: str) -> Mended:
+    """From mended text that starts at its root."""
     parts = _VERBATIM.split(join_surrogates(text))
     parts[::2] = [_DOUBTFUL_REFERENCE.sub(_legal_reference, part) for part in parts[::2]]
     text = "".join(parts)
     if (root := _parse(text.encode())) is not None:
-        return root, False
-    text, cut_short = _balanced(text)
+        return Mended(root)
+    text, cut_short, rest = _balanced(text)
     # What is left to recover from loses nothing: undeclared prefixes and repeated attributes.
-    return _parse(text.encode(), balanced=True), cut_short
+    return Mended(_parse(text.encode(), balanced=True), cut_short, rest)
 
 
 def _parse(data: bytes, charset: str | None = None, balanced: bool = False) -> Element | None:
@@ -113,7 +120,7 @@ def _legal_reference(found: re.Match[str]) -> str:
     return f"&#{code};"
 
 
-def _balanced(text: str) -> tuple[str, bool]:
+def _balanced(text: str) -> tuple[str, bool, str]:
     """Rewrite the text so that its tags nest. Of an early end, only whole fields are kept."""
     out: list[str] = []
     stack: list[tuple[str, str, int]] = []  # name, name in lower case, place in `out`
@@ -149,7 +156,7 @@ def _balanced(text: str) -> tuple[str, bool]:
                     raise NotAFeed(TOO_DEEP)
             out.append(f"<{name}{_legal_attributes(rest)}{'/' if empty else ''}>")
         if not stack:
-            return "".join(out), False
+            return "".join(out), False, text[token.end() :]
     in_item = False
     for depth, (_, key, place) in enumerate(stack):
         local = key.rpartition(":")[2]
@@ -160,7 +167,7 @@ def _balanced(text: str) -> tuple[str, bool]:
             del out[place:], stack[depth:]
             break
     out.extend(f"</{name}>" for name, _, _ in reversed(stack))
-    return "".join(out), True
+    return "".join(out), True, ""
 
 
 def _legal_attributes(text: str) -> str:

@@ -9,6 +9,9 @@ from feedhost.model import Entry
 from feedhost.query.words import Words
 from feedhost.store.packing import body_letters
 
+# As a feed's digest: an earlier release read it last, and may have read the same entries otherwise.
+REREAD = 0
+
 _SCHEME = re.compile(r"https?://(www\.)?", re.IGNORECASE)
 
 

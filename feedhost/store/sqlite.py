@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from feedhost.config.home import Home
+from feedhost.model import FeedhostError
 
 if TYPE_CHECKING:
     from twisted.internet.base import ReactorBase
 
+OLDEST_VERSION = (3, 35)  # the first with RETURNING
 _TURN_SECONDS = 1  # of waiting for the writer, after which `Transactions` asks again
 _PRAGMAS = """
     PRAGMA page_size = 16384;
@@ -29,6 +31,11 @@ class SQLiteFile:
     shared = False
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise FeedhostError(
+                f"feedhost needs SQLite {'.'.join(map(str, OLDEST_VERSION))} or later, and this "
+                f"Python has {sqlite3.sqlite_version}; upgrade SQLite, or use PostgreSQL"
+            )
         self.path = path
         self.name = f"the database {path}"
         self._address = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"

@@ -225,6 +225,10 @@ def test_ttl(head, ttl):
     assert parse_feed(rss(head=head)).ttl == ttl
 
 
+DATED = (
+    "<title>Last</title><link>https://example.org/2</link>"
+    "<pubDate>Tue, 01 Dec 2026 09:00:00 GMT</pubDate><description>Long text</description>"
+)
 TWO = rss("<title>één</title><dc:creator>A</dc:creator>", "<title>two</title>")
 DAMAGE = {
     "blank lines before the declaration": b'\n\n<?xml version="1.0"?>' + TWO,
@@ -244,6 +248,8 @@ DAMAGE = {
     "CDATA left open before the feed": b"<![CDATA[" + TWO.replace(b"two", b"two&#xD800;"),
     "an item left open": TWO.replace(b"</item>", b"", 1),
     "a title left open": TWO.replace("één</title>".encode(), "één".encode()),
+    "a second copy after the end": TWO + TWO,
+    "the end tags too soon": TWO.replace(b"</item>", b"</item></channel></rss>", 1),
     "a stray end tag": TWO.replace(b"</item>", b"</div></item>"),
     "an end tag in another case": TWO.replace(b"</title>", b"</Title>"),
     "raw HTML outside any field": TWO.replace(b"<item>", b"<item><x><p>a<br></x>"),
@@ -253,6 +259,25 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damage_changes_nothing(damage):
     assert parse_feed(DAMAGE[damage]) == parse_feed(TWO)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        rss(
+            *[DATED + "<guid>a&amp;b</guid><dc:creator>A</dc:creator><category>R&amp;D</category>"]
+            * 2
+        ),
+        rss(*['<title>Vec&lt;T&gt;</title><enclosure url="/a.mp3"/><m:content url="a.png"/>'] * 2),
+        atom(
+            *['<id>1</id><title>a &lt;br></title><link href="1"/><content>é &lt; b</content>'] * 2
+        ),
+    ],
+    ids=range(3),
+)
+def test_items_after_an_end_tag_that_came_too_soon_are_the_same_items(body):
+    item, root = (b"</item>", b"</rss>") if b"<rss" in body else (b"</entry>", b"</feed>")
+    assert parse_feed(body.replace(item, item + root, 1), URL) == parse_feed(body, URL)
 
 
 def test_raw_html_in_a_description_is_kept():
@@ -308,12 +333,6 @@ def test_a_charset_in_an_items_html_is_not_the_feeds():
 def test_a_title_that_was_encoded_twice_loses_nothing():
     twice = "Ð\x9dÐ¾Ð²Ð¾Ñ\x81Ñ‚Ð¸"
     assert titles(rss(f"<title>{twice}\x7f\x9b</title>")) == [f"{twice}›"]
-
-
-DATED = (
-    "<title>Last</title><link>https://example.org/2</link>"
-    "<pubDate>Tue, 01 Dec 2026 09:00:00 GMT</pubDate><description>Long text</description>"
-)
 
 
 def test_the_item_at_a_cut_is_set_apart_once_its_title_link_and_date_are_whole():

@@ -1,6 +1,17 @@
-"""A cut feed, as `feedhost parse` shows it and as polling takes it."""
+"""Cut and compressed feeds, as `feedhost parse` shows them."""
 
+import gzip
+
+from feedhost.net.limits import MAX_BODY
 from tests.e2e.conftest import blog, fh, web  # noqa: F401
+
+
+def test_a_gzip_file_is_read_within_the_limit(fh, blog, tmp_path):  # noqa: F811
+    file = tmp_path / "feed.xml.gz"
+    file.write_bytes(gzip.compress(blog.xml().encode()))
+    assert fh.json("parse", file)[0]["title"] == "Town news"
+    file.write_bytes(gzip.compress(b" " * (MAX_BODY + 1), 1))
+    assert "larger than" in fh.fails("parse", file)
 
 
 def test_an_unfinished_item_is_shown_but_not_stored(fh, web, blog, tmp_path):  # noqa: F811
