@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
@@ -14,7 +15,7 @@ from twisted.internet.task import deferLater
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
 from feedhost.commands.backlog import Backlog
-from feedhost.commands.flood import SECONDS_EACH, FloodLimit, Verdict
+from feedhost.commands.flood import BURST, SECONDS_EACH, FloodLimit, Verdict
 from feedhost.commands.table import (
     Call,
     Command,
@@ -58,6 +59,7 @@ class Dispatcher:
         self._conversation = lru_cache(MOST_CONVERSATIONS)(lambda place: Conversation())
         self._turns = Turns(core.reactor)
         self._backlogs: dict[tuple[str, str], Backlog] = {}
+        self._unconfirmed: Counter[str] = Counter()  # lines, by place
         core.plugins.reserved_commands = set(self._own)
 
     def heard(self, message: Message) -> None:
@@ -108,7 +110,9 @@ class Dispatcher:
             for each in ([reply] if isinstance(reply, str | Line) else reply)
         ]
         backlog = self._backlogs.get((message.place, person))
-        if past_limit or (sets_up and backlog and backlog.answers):
+        # An owner has no limit, but a network's queue of replies has.
+        crowded = message.network != CONSOLE and self._unconfirmed[message.place] >= BURST
+        if past_limit or (sets_up and (crowded or (backlog and backlog.answers))):
             self._backlog(message, person).answers.extend(lines)
         else:
             self._send(message, lines, name)
@@ -249,7 +253,10 @@ class Dispatcher:
             Deferred.fromCoroutine(self._say(place, line))
 
     async def _say(self, place: str, line: Line) -> None:
+        self._unconfirmed[place] += 1
         try:
             await self._core.networks.say(place, line, reply=True)
         except FeedhostError as error:
             log.info("a reply to %s was not delivered: %s", place, error)
+        finally:
+            self._unconfirmed -= Counter([place])  # which keeps no zeros

@@ -4,7 +4,7 @@ from types import SimpleNamespace as Bag
 
 import pytest
 from twisted.internet.defer import Deferred
-from twisted.internet.task import Clock
+from twisted.internet.task import Clock, deferLater
 
 from feedhost.chat.network import Message, Rights
 from feedhost.commands.backlog import MOST_BYTES_IN_A_LINE
@@ -17,6 +17,7 @@ from feedhost.model import FeedhostError
 class Bot:
     def __init__(self):
         self.clock, self.date = Clock(), 1e9
+        self.lag = 0
         self.lines, self.obeyed, self.feeds, self.slow = [], [], set(), {}
         self.plugins = Bag(commands={}, heard=lambda message: None, command=self.from_plugin)
         networks = Bag(prefix=lambda network: "!", say=self.say)
@@ -46,6 +47,8 @@ class Bot:
 
     async def say(self, place, line, reply):
         self.lines.append(line.text)
+        if self.lag:
+            await deferLater(self.clock, self.lag)
 
     async def obey(self, call):
         self.obeyed.append(call.message.text[1:])
@@ -81,6 +84,14 @@ def test_a_paste_is_obeyed_at_once_and_every_line_answered_at_a_calm_pace(bot):
     assert " | ".join(bot.lines).split(" | ") == [f"Done: {each}." for each in bot.obeyed]
     assert max(len(line.encode()) for line in bot.lines) <= MOST_BYTES_IN_A_LINE
     assert not bot.clock.getDelayedCalls()
+
+
+def test_an_owners_paste_does_not_overfill_the_networks_queue(bot):
+    bot.lag = 2
+    bot.hear(*["pause"] * 100, rights=Rights.OWNER)
+    assert (len(bot.obeyed), len(bot.lines)) == (100, BURST)
+    bot.wait(60)
+    assert "".join(bot.lines).count("Done") == 100
 
 
 def test_reading_and_setting_up_do_not_use_up_each_other(bot):
