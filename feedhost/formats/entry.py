@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
@@ -102,8 +103,9 @@ def make_place(latitude: float, longitude: float, name: str | None) -> Place | N
 
 def byline(authors: Iterable[str]) -> str | None:
     """Everyone's name, once. An e-mail address stays only where nobody has a name."""
-    names = list({name.casefold(): name for name in map(_name, authors) if name}.values())
+    names = [name for author in authors if (name := _name(author[:MAX_LINE]))]
     if len(names) > 1:
+        names = list({name.casefold(): name for name in names}.values())
         names = [name for name in names if not _ONLY_ADDRESS.fullmatch(name)] or names
     return ", ".join(names) or None
 
@@ -148,8 +150,9 @@ def _made_title(html: str | None) -> str | None:
     return (html and excerpt(html, MADE_TITLE_LENGTH)) or None
 
 
+@lru_cache(maxsize=256)  # a feed has few authors
 def _name(author: str) -> str:
-    author = label(author[:MAX_LINE])
+    author = label(author)
     if "@" in author and (
         found := _ADDRESS_THEN_NAME.fullmatch(author) or _NAME_THEN_ADDRESS.fullmatch(author)
     ):

@@ -8,6 +8,7 @@ from feedhost.formats.html import REST_OF_TAG, attributes, decode_references
 from feedhost.formats.links import clean_link
 
 _OPENING = re.compile(rf"<([a-zA-Z][a-zA-Z0-9]*)(\s{REST_OF_TAG})")
+_LINK_TO_A_PLACE = re.compile(r"""(?:href|HREF)\s*=\s*["']?[^"'<>#]{0,2000}+#""")
 _SECTION = re.compile(r"<(/?)(?:aside|article|footer|header|nav|section)(?=[\s>])", re.I)
 
 
@@ -18,7 +19,7 @@ class Footnotes:
         self._base = base
         self._scope = scope
         self._ids: set[str] = set()
-        if "#" in html and "href" in html.lower():
+        if _LINK_TO_A_PLACE.search(html):
             tags = [self._values(tag) for tag in _OPENING.finditer(html)]
             linked = {self._fragment(each.get("href", "")) for each in tags}
             self._ids = linked & {each["id"] for each in tags if each.get("id")}

@@ -207,13 +207,18 @@ def _entry(
         author = _Fields(source, None, False).author() or author
     files = [(file, fields.address(file)) for file in fields.files]
     enclosures, pictures = read_files(files, text("duration")) if files else ((), ())
+    first, last = (
+        text("published") or text("date") or text("created"),
+        text("updated") or text("date"),
+    )
+    published = read_date(first, language)
     return make_entry(
         id=identifier,
         title=fields.title(),
         link=link,
         author=fields.author() or author,
-        published=read_date(text("published") or text("date") or text("created"), language),
-        updated=read_date(text("updated") or text("date"), language),
+        published=published,
+        updated=published if last == first else read_date(last, language),
         summary=summary,
         content=content,
         base=base,
