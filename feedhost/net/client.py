@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Coroutine
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakValueDictionary
 
-from cryptography.x509 import Certificate
 from twisted.internet.defer import CancelledError, Deferred, DeferredSemaphore
 from twisted.internet.error import ConnectingCancelledError
-from twisted.python.failure import Failure
 
 from feedhost.config.settings import FetchSettings
 from feedhost.net import limits
 from feedhost.net.compression import Decompressor
 from feedhost.net.connector import Connector, refused_by_proxy
-from feedhost.net.exchange import Answer, Body, FetchError, Message, Request, Response, Unreachable
+from feedhost.net.exchange import Body, FetchError, Message, Request, Response, Unreachable
 from feedhost.net.gemini import GeminiConnection
 from feedhost.net.known_hosts import check_key
 from feedhost.net.redirects import RedirectChain, located
@@ -43,7 +43,7 @@ class Client:
         self._connector = Connector(reactor, settings)
         self._decompressor = Decompressor(reactor)
         self._idle: dict[HttpConnection, Route] = {}  # the longest idle first
-        self._turns: dict[str, DeferredSemaphore] = {}  # of the hosts in use
+        self._turns = WeakValueDictionary[str, DeferredSemaphore]()  # of the hosts in use
         self._running: set[Deferred[Any]] = set()
         self._closed = False
 
@@ -52,19 +52,20 @@ class Client:
         chain = RedirectChain(request)
         seconds_left: float = limits.DEADLINE
         while True:
-            host = chain.at.origin.site
-            if host not in self._turns:
-                self._turns[host] = DeferredSemaphore(self._per_host)
-            await self._turns[host].acquire()
+            turns = self._turns.setdefault(chain.at.origin.site, DeferredSemaphore(self._per_host))
+            await turns.acquire()
             try:
                 began = self._reactor.seconds()
                 ask = self._ask_gemini if chain.at.origin.scheme == "gemini" else self._ask_http
                 answer = await self._within(seconds_left, ask(chain))
                 seconds_left -= max(self._reactor.seconds() - began, 0)
             finally:
-                self._end_turn(host)
+                if turns.waiting:  # Later, or a queue of instant failures would recurse too deep.
+                    self._reactor.callLater(0, turns.release)
+                else:
+                    turns.release()
             if not chain.follow(answer):
-                return chain.response(await self._unpacked(answer, request.gunzip))
+                return chain.response(answer, await self._unpacked(answer, request.gunzip))
 
     async def check(self, url: str) -> None:
         """Raise FetchError if the guard would refuse an untrusted fetch. It does not connect."""
@@ -77,19 +78,6 @@ class Client:
             running.cancel()
         self._idle.clear()
         await self._connector.close()
-
-    def _end_turn(self, host: str) -> None:
-        if self._turns[host].waiting:
-            # Not at once: a long queue of instant failures would nest past the recursion limit.
-            self._reactor.callLater(0, self._release, host)
-        else:
-            self._release(host)
-
-    def _release(self, host: str) -> None:
-        turns = self._turns[host]
-        if not turns.waiting and turns.tokens + 1 == turns.limit:
-            del self._turns[host]
-        turns.release()
 
     async def _within(self, seconds: float, work: Coroutine[Any, Any, T]) -> T:
         if self._closed:
@@ -110,17 +98,16 @@ class Client:
             if timer.active():
                 timer.cancel()
 
-    async def _unpacked(self, answer: Answer, gunzip: bool) -> Answer:
+    async def _unpacked(self, answer: Response, gunzip: bool) -> Body:
         coding = answer.headers.pop("content-encoding", "")
         try:
-            body = await self._decompressor.unpack(answer.body, coding, gunzip)
+            return await self._decompressor.unpack(answer.content, coding, gunzip)
         except FetchError:
             if answer.status < 300:
                 raise
-            body = Body()  # An error's status holds whatever became of its page.
-        return answer._replace(body=body)
+            return Body()  # An error's status holds whatever became of its page.
 
-    async def _ask_http(self, chain: RedirectChain) -> Answer:
+    async def _ask_http(self, chain: RedirectChain) -> Response:
         from feedhost.net.http import HttpConnection  # treq is slow to import.
 
         origin, connector = chain.at.origin, self._connector
@@ -145,18 +132,18 @@ class Client:
             raise refused_by_proxy(answer.status)
         return answer
 
-    async def _ask_again(self, route: Route, message: Message) -> Answer | None:
+    async def _ask_again(self, route: Route, message: Message) -> Response | None:
         """The answer over a kept connection, or None if a new one is needed."""
-        kept = (
-            each for each, its in reversed(self._idle.items()) if its == route and each.reusable
-        )
-        if not (http := next(kept, None)):
+        for http, its_route in reversed(self._idle.items()):
+            if its_route == route and http.reusable:
+                break
+        else:
             return None
         del self._idle[http]
         try:
             answer = await http.ask(message)
         except FetchError:
-            if http.answered:
+            if http.status:
                 raise
             return None
         self._keep(route, http)
@@ -170,18 +157,15 @@ class Client:
             del self._idle[http := next(iter(self._idle))]
         http.connection.close()
 
-    async def _ask_gemini(self, chain: RedirectChain) -> Answer:
+    async def _ask_gemini(self, chain: RedirectChain) -> Response:
         origin, url = chain.at.origin, chain.at.anonymous
         if len(url) > limits.MAX_GEMINI_LINE:
             raise FetchError(f"a Gemini address has at most {limits.MAX_GEMINI_LINE} characters")
         if chain.method != "GET":
             raise FetchError(f"Gemini has no {chain.method}")
-        faults: list[Failure] = []
-
-        def check(certificate: Certificate) -> None:
-            check_key(self._known_hosts, origin, self._reactor.seconds(), certificate, not faults)
-
+        faults: list[object] = []
         tls = self._trust.for_gemini(origin.host, faults)
+        check = partial(check_key, self._known_hosts, origin, self._reactor.seconds(), faults)
         connection = await self._connector.connect(origin, chain.trusted)
         gemini = GeminiConnection(connection, url, check, Body(folder=self._folder))
         connection.carry(gemini, tls)

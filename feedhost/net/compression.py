@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -57,10 +57,13 @@ class Decompressor:
     async def _run(self, coding: str, packed: Body) -> Body:
         body = Body(folder=packed.folder)
         pieces = _brotli(packed) if coding == "br" else _inflate(coding, packed)
-        with closing(packed), closing(pieces):  # which also ends the slices, when cancelled
+        # Closing `pieces` ends the slices, if this is cancelled.
+        with closing(packed), closing(pieces), ExitStack() as unless_whole:
+            unless_whole.callback(body.close)
             steps = map(body.write, pieces)
             if len(list(islice(steps, _STEPS_AT_ONCE))) == _STEPS_AT_ONCE:
                 await self._slices.coiterate(steps)
+            unless_whole.pop_all()
         return body
 
 

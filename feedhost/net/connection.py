@@ -9,7 +9,6 @@ from twisted.internet.protocol import Factory, Protocol, connectionDone
 from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
 from twisted.python.failure import Failure
 
-from feedhost.model import FeedhostError
 from feedhost.net.exchange import CUT_SHORT, FetchError, Unreachable
 from feedhost.reactor import Reactor
 
@@ -60,8 +59,8 @@ class Connection(Protocol, Factory):
 
 def why_lost(reason: BaseException | None, answered: bool) -> FetchError:
     """Put into words why a connection ended before its answer did."""
-    if isinstance(reason, FeedhostError):
-        return FetchError(str(reason))
+    if isinstance(reason, FetchError):
+        return reason
     if isinstance(reason, SSL.Error) and not answered:
         details = reason.args[0] if reason.args and isinstance(reason.args[0], list) else []
         detail = details[0][-1] if details else "no reason given"

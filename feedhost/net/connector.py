@@ -79,7 +79,7 @@ class Connector:
                     cause = _why_not_connected(failure)
             else:
                 return connection
-        raise Unreachable(f"could not connect to {name}: {cause}")
+        raise (FetchError if self.proxy else Unreachable)(f"could not connect to {name}: {cause}")
 
     async def _tunnel(self, connection: Connection, target: str) -> None:
         from feedhost.net.http import HttpConnection

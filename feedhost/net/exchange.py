@@ -17,7 +17,6 @@ from feedhost.net.urls import redact
 REDIRECTS = (301, 302, 303, 307, 308)
 TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"  # a method, or a header's name
 CUT_SHORT = "the answer was cut short"
-NOT_HTTP = "the answer is not valid HTTP"
 
 _MAX_AGE = re.compile(r'(?:^|[,;\s])max-age\s*=\s*"?(\d+)', re.I)
 _NOT_CACHED = re.compile(r"(?:^|[,\s])no-(?:cache|store)\s*(?:,|$)", re.I)
@@ -33,12 +32,13 @@ class Unreachable(FetchError):
     """No connection could be made, or the server does not speak TLS on that port."""
 
 
-def too_large() -> FetchError:
-    return FetchError(f"the answer is larger than {limits.MAX_BODY // 2**20} MB")
+def check_size(size: int) -> None:
+    if size > limits.MAX_BODY:
+        raise FetchError(f"the answer is larger than {limits.MAX_BODY // 2**20} MB")
 
 
 class Body:
-    """Written first and then read. Its file in `folder` has no name, and goes when it does."""
+    """Written, and then read by one thread. Past a size, it is a nameless file in `folder`."""
 
     def __init__(self, data: bytes = b"", folder: str | None = None) -> None:
         self.folder, self.size, self.hash = folder, 0, xxh3_64()
@@ -47,8 +47,7 @@ class Body:
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
-        if self.size > limits.MAX_BODY:
-            raise too_large()
+        check_size(self.size)
         self.hash.update(data)
         try:
             self._file.write(data)
@@ -93,14 +92,6 @@ class Message(NamedTuple):
     headers: dict[str, bytes]
     body: bytes | None = None
     cookies: Any = None  # the fetch's CookieJar
-
-
-class Answer(NamedTuple):
-    """What one server said, on the way to a Response."""
-
-    status: int
-    headers: dict[str, str]
-    body: Body
 
 
 class Response(Struct, frozen=True):

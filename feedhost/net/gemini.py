@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.x509 import Certificate
 from twisted.internet.defer import Deferred
 from twisted.internet.error import ConnectionDone
@@ -15,7 +16,7 @@ from zope.interface import implementer
 
 from feedhost.net import limits
 from feedhost.net.connection import Connection, why_lost
-from feedhost.net.exchange import Answer, Body, FetchError
+from feedhost.net.exchange import Body, FetchError, Response
 
 _HEAD = re.compile(rb"([1-6][0-9])(?:[ \t]+([^\r\n]*))?\r?")
 # A status that is not listed means what the round one below it does.
@@ -53,14 +54,14 @@ class GeminiConnection(LineReceiver):
     ) -> None:
         self._connection, self._url, self._check, self._body = connection, url, check, body
         self._head: re.Match[bytes] | None = None
-        self.answer: Deferred[Answer] = Deferred(lambda _: connection.abort())
+        self.answer: Deferred[Response] = Deferred(lambda _: connection.abort())
 
     def handshakeCompleted(self) -> None:
         try:
             self._check(self.transport.getPeerCertificate().to_cryptography())
         except FetchError as failure:
             self._finish(failure)
-        except ValueError:
+        except (ValueError, UnsupportedAlgorithm):
             self._finish(FetchError("the server's certificate cannot be read"))
         else:
             self.transport.write(f"{self._url}\r\n".encode())
@@ -78,7 +79,8 @@ class GeminiConnection(LineReceiver):
 
     def rawDataReceived(self, data: bytes) -> None:
         try:
-            self._body.write(data)
+            if not self.answer.called:
+                self._body.write(data)
         except FetchError as failure:
             self._finish(failure)
 
@@ -88,18 +90,20 @@ class GeminiConnection(LineReceiver):
             self._finish(_answer(self._head, self._body))
         else:
             self._finish(why_lost(reason.value, bool(self._head or self.clearLineBuffer())))  # type: ignore[no-untyped-call]
+        del self._body, self.answer  # They would hold a file open until the collector ran.
 
-    def _finish(self, outcome: Answer | FetchError) -> None:
+    def _finish(self, outcome: Response | FetchError) -> None:
         if self.answer.called:
             return
         self._connection.abort()
         if isinstance(outcome, FetchError):
+            self._body.close()
             self.answer.errback(outcome)
         else:
             self.answer.callback(outcome)
 
 
-def _answer(head: re.Match[bytes], body: Body) -> Answer:
+def _answer(head: re.Match[bytes], body: Body) -> Response:
     code, meta = int(head[1]), (head[2] or b"").strip().decode("latin-1")
     status, phrase = _STATUSES.get(code) or _STATUSES[code // 10 * 10]
     headers = {"gemini-status": f"{code} {phrase}"}
@@ -109,4 +113,4 @@ def _answer(head: re.Match[bytes], body: Body) -> Answer:
         headers["location"] = meta
     elif status == 429:
         headers["retry-after"] = meta
-    return Answer(status, headers, body)
+    return Response(status, "", headers, body)

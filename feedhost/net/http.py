@@ -1,7 +1,5 @@
 """HTTP/1.1 on one connection, through treq, with the limits that treq lacks.
 
-    treq -> _Agent -> Twisted's agent, pool and parser -> HttpConnection -> Connection
-
 Twisted's pool has no bound over all hosts and cannot tell a trusted request from another, so each
 connection has a pool to itself, and the client chooses among connections.
 """
@@ -20,15 +18,14 @@ from twisted.web.http_headers import Headers
 
 from feedhost.net import limits
 from feedhost.net.connection import Connection, why_lost
-from feedhost.net.exchange import NOT_HTTP, REDIRECTS, Answer, Body, FetchError, Message, too_large
-from feedhost.net.repair import Repair
+from feedhost.net.exchange import REDIRECTS, Body, FetchError, Message, Response, check_size
+from feedhost.net.repair import NOT_HTTP, Repair
 from feedhost.reactor import Reactor
 
 # Of these a repeat is a mistake, and joining it on would spoil the value.
 _SINGLE = {"age", "content-type", "date", "etag", "expires", "last-modified", "location"}
 _SINGLE |= {"retry-after"}
 _IN_COOKIE = bytes(range(0x20, 0x7F)).replace(b"%", b"")
-_SHORTEST_GZIP = 18
 
 
 class _ExactUrl(EncodedURL):
@@ -44,60 +41,8 @@ class _ExactUrl(EncodedURL):
         return self.text
 
 
-class _Agent:
-    """Stands under treq for one request, and gathers the answer."""
-
-    def __init__(self, agent: ProxyAgent, message: Message, body: Body) -> None:
-        self._agent, self._message = agent, message
-        self.repair = Repair()
-        self.status, self.body = 0, body
-        self.headers: dict[str, str] = {}
-        self.length = 0  # as promised
-        self.ended: bool | BaseException = False
-
-    def send(self) -> None:
-        method, url, _, _, data, cookies = self._message
-        response = HTTPClient(self, cookies).request(  # type: ignore[arg-type]
-            method, _ExactUrl(url), data=data, allow_redirects=False, unbuffered=True
-        )
-        response.addCallback(lambda head: head.collect(self.body.write)).addBoth(self._end)
-
-    def request(self, method: bytes, uri: bytes, headers: Any, bodyProducer: Any) -> Any:
-        """Our headers go on here, as treq would add to one and let another hide its cookies."""
-        ours = dict(self._message.headers)
-        for cookie in map(unquote_to_bytes, headers.getRawHeaders(b"Cookie", ())):
-            ours["Cookie"] = b"; ".join(filter(None, [ours.get("Cookie"), cookie]))
-        headers = Headers({name.encode(): [value] for name, value in ours.items()})
-        sent = self._agent.request(method, self._message.target.encode(), headers, bodyProducer)
-        return sent.addCallback(self._begin)
-
-    def _begin(self, head: Any) -> Any:
-        for line in self.repair.long_headers:
-            head.headers.addRawHeader(*map(bytes.strip, line.split(b":", 1)))
-        for raw_name, raw_values in head.headers.getAllRawHeaders():
-            name = raw_name.decode("latin-1").lower()
-            value = raw_values[0] if name in _SINGLE else b", ".join(raw_values)
-            self.headers[name] = value.decode("latin-1")
-        self.status, self.length = head.code, head.length if isinstance(head.length, int) else 0
-        # treq sees no other header, or it would inflate without a limit. Its jar takes only ASCII.
-        cookies = head.headers.getRawHeaders(b"Set-Cookie", ()) if head.code in REDIRECTS else ()
-        head.headers = Headers({"Set-Cookie": [quote(each, _IN_COOKIE) for each in cookies]})
-        return head
-
-    def _end(self, failure: Failure | None) -> None:
-        self.ended = (failure and failure.value) or True
-
-    def is_whole_gzip(self) -> bool:
-        """Whether gzip's last field has come, from a server that promised the unpacked length."""
-        return (
-            "gzip" in self.headers.get("content-encoding", "").lower()
-            and _SHORTEST_GZIP < self.body.size < self.length
-            and int.from_bytes(self.body.read(self.body.size - 4), "little") == self.length
-        )
-
-
 class HttpConnection(Protocol):
-    """To Twisted's agent, this is both the endpoint and the transport that it gives."""
+    """It is on both sides of Twisted's agent: treq's agent above, and the transport below."""
 
     transport: Any
 
@@ -107,75 +52,98 @@ class HttpConnection(Protocol):
         self._pool.retryAutomatically = False
         self._pool.cachedConnectionTimeout = limits.IDLE_SECONDS
         self._parser: Any = None
-        self._asked: tuple[_Agent, Deferred[Answer]] | None = None
-        self._tunnel = False
-        self.answered = False  # whether the last request got as far as a status
+        self._waiting: Deferred[Response] | None = None
         self.reusable = True
 
-    def ask(self, message: Message) -> Deferred[Answer]:
+    def ask(self, message: Message) -> Deferred[Response]:
+        self._message, self._repair, self._body = message, Repair(), Body(folder=self._folder)
+        self._headers: dict[str, str] = {}
+        self.status = self._length = 0  # until the head has come
+        self._ended: bool | BaseException = False
+        self._waiting = Deferred(lambda _: self._drop())
+        treq, url = HTTPClient(self, message.cookies), _ExactUrl(message.url)  # type: ignore[arg-type]
+        response = treq.request(
+            message.method, url, data=message.body, allow_redirects=False, unbuffered=True
+        )
+        response.addCallback(lambda head: head.collect(lambda data: self._body.write(data)))
+        response.addBoth(self._end)
+        return self._waiting
+
+    def request(self, method: bytes, uri: bytes, headers: Any, bodyProducer: Any) -> Any:
+        """Our headers go on here, as treq would add to one and let another hide its cookies."""
+        ours = dict(self._message.headers)
+        for cookie in map(unquote_to_bytes, headers.getRawHeaders(b"Cookie", ())):
+            ours["Cookie"] = b"; ".join(filter(None, [ours.get("Cookie"), cookie]))
+        headers = Headers({name.encode(): [value] for name, value in ours.items()})
         # Of Twisted's agents, only this one sends a target without respelling it.
-        twisted_agent = ProxyAgent(self, self._reactor, self._pool)
-        agent = _Agent(twisted_agent, message, Body(folder=self._folder))
-        answer: Deferred[Answer] = Deferred(lambda _: self._drop())
-        self._asked, self._tunnel = (agent, answer), message.method == "CONNECT"
-        try:
-            agent.send()
-        except ValueError:
-            self._drop()
-            raise FetchError("the address cannot be put in a request") from None
-        return answer
+        agent, target = ProxyAgent(self, self._reactor, self._pool), self._message.target.encode()
+        if target.startswith(b"//"):  # It would take brackets here for an IPv6 address's.
+            target = target.replace(b"[", b"%5B").replace(b"]", b"%5D")
+        return agent.request(method, target, headers, bodyProducer).addCallback(self._begin)
+
+    def _begin(self, head: Any) -> Any:
+        for line in self._repair.long_headers:
+            head.headers.addRawHeader(*map(bytes.strip, line.split(b":", 1)))
+        for raw_name, raw_values in head.headers.getAllRawHeaders():
+            name = raw_name.decode("latin-1").lower()
+            value = raw_values[0] if name in _SINGLE else b", ".join(raw_values)
+            self._headers[name] = value.decode("latin-1")
+        self.status, self._length = head.code, head.length if isinstance(head.length, int) else 0
+        check_size(self._length)
+        # treq sees no other header, or it would inflate without a limit. Its jar takes only ASCII.
+        cookies = head.headers.getRawHeaders(b"Set-Cookie", ()) if head.code in REDIRECTS else ()
+        head.headers = Headers({"Set-Cookie": [quote(each, _IN_COOKIE) for each in cookies]})
+        return head
+
+    def _end(self, failure: Failure | None) -> None:
+        self._ended = (failure and failure.value) or True
 
     def dataReceived(self, data: bytes) -> None:
-        if not self._asked:
+        if not self._waiting:
             self._drop()
             return
-        agent = self._asked[0]
         try:
-            self._parser.dataReceived(agent.repair.feed(data))
+            self._parser.dataReceived(self._repair.feed(data))
         except FetchError as failure:
-            agent.ended = failure
-        self._settle(None)
+            self._ended = failure
+        self._settle(None if isinstance(self._ended, bool) else FetchError(NOT_HTTP))
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         self._end_parser(reason)
-        self._settle(reason.value)
+        if self._waiting:
+            # Where hanging up marks the end, many servers skip TLS's goodbye; none needs a reset.
+            secure = self.transport is not self.connection.transport
+            whole = self._ended is True and (secure or reason.check(ConnectionDone))
+            self._settle(None if whole else why_lost(reason.value, self._repair.received > 0))
 
-    def _settle(self, lost: BaseException | None) -> None:
+    def _settle(self, failure: FetchError | None) -> None:
         """Answer the asker if the outcome is known. Twisted's parser is off the stack by now."""
-        if not self._asked:
-            return
-        agent, waiting = self._asked
-        self.answered, failure = agent.status > 0, self._failure(agent, lost)
-        if self._tunnel and self.answered:
+        waiting, body = self._waiting, self._body
+        assert waiting
+        failure = self._ended if isinstance(self._ended, FetchError) else failure
+        if self._message.method == "CONNECT" and self.status:
             self._end_parser(connectionDone)  # The rest belongs to the next protocol.
-        elif agent.is_whole_gzip():
+        elif self._is_whole_gzip():
+            self._waiting = None
             self._drop()
-        elif failure or (agent.status in REDIRECTS and not agent.ended):
-            # A redirect or a Retry-After holds whatever became of the page that explains it.
+        elif failure or (self.status in REDIRECTS and not self._ended):
             self._drop()
-            agent.body.close()
-            if failure and agent.status < 300:
+            if failure and self.status < 300:
                 waiting.errback(failure)
                 return
-            agent.body = Body()
-        elif not agent.ended:
+            body = Body()  # A redirect or a Retry-After holds whatever became of its page.
+        elif not self._ended:
             return
-        self._asked = None
-        waiting.callback(Answer(agent.status, agent.headers, agent.body))
+        self._waiting = None
+        del self._body  # or a kept connection would hold its file open
+        waiting.callback(Response(self.status, self._message.url, self._headers, body))
 
-    def _failure(self, agent: _Agent, lost: BaseException | None) -> FetchError | None:
-        if isinstance(agent.ended, FetchError):
-            return agent.ended
-        if agent.length > limits.MAX_BODY:
-            return too_large()
-        if lost is None:
-            return None if isinstance(agent.ended, bool) else FetchError(NOT_HTTP)
-        # Where only hanging up marks the end, many servers skip TLS's goodbye; none needs a reset.
-        hung_up = (
-            isinstance(lost, ConnectionDone) or self.transport is not self.connection.transport
-        )
+    def _is_whole_gzip(self) -> bool:
+        """Whether gzip's last field has come, from a server that promised the unpacked length."""
         return (
-            None if agent.ended is True and hung_up else why_lost(lost, agent.repair.received > 0)
+            "gzip" in self._headers.get("content-encoding", "").lower()
+            and 4 < self._body.size < self._length
+            and int.from_bytes(self._body.read(self._body.size - 4), "little") == self._length
         )
 
     def _end_parser(self, reason: Failure) -> None:
@@ -185,10 +153,12 @@ class HttpConnection(Protocol):
             self._pool.closeCachedConnections()
 
     def _drop(self) -> None:
-        self._asked, self.reusable = None, False
+        if self._waiting:
+            self._body.close()
+        self._waiting, self.reusable = None, False
         self.connection.abort()
 
-    # What Twisted's agent and parser call:
+    # The endpoint and the transport of Twisted's agent:
 
     def connect(self, factory: Any) -> Deferred[Any]:
         self._parser = factory.buildProtocol(None)
@@ -203,7 +173,7 @@ class HttpConnection(Protocol):
 
     def loseConnection(self) -> None:
         self.reusable = False
-        if not self._asked:  # It has been idle for too long.
+        if not self._waiting:  # It has been idle for too long.
             self.connection.close()
 
     def _nothing(self, *_: object) -> None:

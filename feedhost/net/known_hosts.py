@@ -6,7 +6,6 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from cryptography.x509 import Certificate
 
@@ -17,14 +16,11 @@ _TIME = "%Y-%m-%dT%H:%M:%SZ"  # which sorts as text
 
 
 def check_key(
-    path: Path, origin: Origin, now: float, certificate: Certificate, verified: bool
+    path: Path, origin: Origin, now: float, faults: list[object], certificate: Certificate
 ) -> None:
-    """Pin a server's key. Unless it is `verified`, raise FetchError while another is pinned."""
+    """Pin a server's key. While another is pinned, a certificate with `faults` is refused."""
     server = origin._replace(host=origin.site).host_and_port
-    try:
-        key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
-    except UnsupportedAlgorithm:
-        raise FetchError(f"the certificate of {server} has an unknown kind of key") from None
+    key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
     digest = hashlib.sha256(key).hexdigest()
     expires = certificate.not_valid_after_utc.strftime(_TIME)
     pin = rf"^[ \t]*{re.escape(server)}\s+sha256:([0-9a-f]{{64}})\s+(\S+Z)\s*?$"
@@ -36,12 +32,12 @@ def check_key(
             text = file.read()
             if pins := re.findall(pin, text, re.M):
                 pinned, until = pins[-1]
-                if (pinned == digest and until >= expires) or (
-                    verified and (digest, expires) in pins
-                ):
+                if pinned == digest and until >= expires:
                     return
-                current = until > datetime.fromtimestamp(now, UTC).strftime(_TIME)
-                if pinned != digest and current and not verified:
+                if not faults and (digest, expires) in pins:
+                    return  # Servers behind one name may take turns.
+                today = datetime.fromtimestamp(now, UTC).strftime(_TIME)
+                if faults and pinned != digest and until > today:
                     raise FetchError(
                         f"the certificate of {server} has changed since it was first seen; "
                         f"if that is expected, delete its lines from {path.name}"

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote_to_bytes, urljoin
 from feedhost import __version__
 from feedhost.model import FeedhostError
 from feedhost.net import limits
-from feedhost.net.exchange import REDIRECTS, TOKEN, Answer, FetchError, Message, Request, Response
+from feedhost.net.exchange import REDIRECTS, TOKEN, Body, FetchError, Message, Request, Response
 from feedhost.net.urls import Location, Origin, locate
 
 _USUAL_HEADERS = {
@@ -67,18 +67,17 @@ class RedirectChain:
         if self._is_home(origin):
             headers |= self._own_headers
         # Twisted gives the length of a body, and of a POST or PUT that has none.
-        empty = not self._body and (self._body is not None or self.method == "PATCH")
-        if empty and self.method not in ("POST", "PUT"):
+        if not self._body and self.method not in ("GET", "HEAD", "POST", "PUT"):
             headers["Content-Length"] = b"0"
         if proxy_headers is not None:
             target, headers = self.at.anonymous, headers | proxy_headers
         return Message(self.method, self.at.anonymous, target, headers, self._body, self._cookies)
 
-    def response(self, answer: Answer) -> Response:
+    def response(self, last: Response, body: Body) -> Response:
         url = str(self.at) if self._redirects else self._request.url
-        return Response(answer.status, url, answer.headers, answer.body, self._moved_to)
+        return Response(last.status, url, last.headers, body, self._moved_to)
 
-    def follow(self, answer: Answer) -> bool:
+    def follow(self, answer: Response) -> bool:
         """Move on to where this answer points, if it is a redirect."""
         location = answer.headers.get("location")
         if answer.status not in REDIRECTS or not location:

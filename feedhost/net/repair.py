@@ -3,12 +3,13 @@
 import re
 
 from feedhost.net import limits
-from feedhost.net.exchange import NOT_HTTP, TOKEN, FetchError
+from feedhost.net.exchange import TOKEN, FetchError
 
+NOT_HTTP = "the answer is not valid HTTP"
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _INTERIM = re.compile(rb"\S+ 1\d\d\s")
 _FOLD = re.compile(rb"\n(?=[ \t])")
-_UNWANTED_LINE = re.compile(rf"\n(?:(?!{TOKEN}:)|transfer-encoding: *identity\b).*".encode(), re.I)
+_UNWANTED = re.compile(rf"(?im)\n(?:(?!{TOKEN}:).*|transfer-encoding: *identity *$)".encode())
 _CHUNKED = re.compile(rb"\ntransfer-encoding:[ \t]*chunked", re.I)
 _CHUNK_SIZE = re.compile(rb"[ \t]*([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
 _LONGEST_LINE = 16_000  # Twisted hangs up on a line of over 16,384 bytes.
@@ -47,7 +48,7 @@ class Repair:
             del held[: end.end()]
             if not _INTERIM.match(head):
                 break
-        head = _UNWANTED_LINE.sub(b"", _FOLD.sub(b"", head.replace(b"\r\n", b"\n")))
+        head = _UNWANTED.sub(b"", _FOLD.sub(b"", head.replace(b"\r\n", b"\n")))
         if len(head) > _LONGEST_LINE:
             status, *lines = head.split(b"\n")
             self.long_headers = [line for line in lines if len(line) > _LONGEST_LINE]
@@ -68,7 +69,7 @@ class Repair:
                 passed += b"%x\r\n" % length
                 self._to_pass = length + len(b"\r\n") if length else -1
             elif b"\n" in held or len(held) > _LONGEST_LINE:
-                raise FetchError(NOT_HTTP)
+                taken, self._to_pass = 0, -1  # for the parser to refuse
             else:
                 break
             del held[:taken]

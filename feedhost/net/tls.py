@@ -1,17 +1,16 @@
 """Whom to believe over TLS."""
 
 from functools import cached_property, partial
-from ipaddress import ip_address
 from typing import Any
 
 import service_identity
 from OpenSSL import SSL
 from service_identity import cryptography as identity
-from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
+from twisted.internet.abstract import isIPAddress
+from twisted.internet.interfaces import IOpenSSLClientConnectionCreator as Tls
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
-from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError
 
 _UNKNOWN_ISSUER = "is not from a trusted authority; if it is your own, name its root in ca_file"
@@ -27,28 +26,21 @@ _FAULTS = {
 }
 
 
-class CertificateError(FeedhostError):
-    """The reason that a connection is lost with when its peer cannot be believed."""
-
-
 class Trust:
     """The system's roots and those in `ca_file`, parsed on first use and then shared."""
 
     def __init__(self, ca_file: str | None = None) -> None:
         self._ca_file = ca_file
 
-    def for_host(
-        self, hostname: str, certificate: str | None = None
-    ) -> IOpenSSLClientConnectionCreator:
+    def for_host(self, hostname: str, certificate: str | None = None) -> Tls:
         """Verified TLS to a name or an IP address. `certificate` is our own PEM, with its key."""
-        if certificate:
-            return _Creator(self._identified_context(certificate), hostname)
-        return _Creator(self._shared, hostname)
+        context = self._identified_context(certificate) if certificate else self._shared
+        return _Creator(context, hostname)
 
-    def for_https(self, hostname: str) -> IOpenSSLClientConnectionCreator:
+    def for_https(self, hostname: str) -> Tls:
         return _Creator(self._shared, hostname, protocol=b"http/1.1")
 
-    def for_gemini(self, hostname: str, faults: list[Failure]) -> IOpenSSLClientConnectionCreator:
+    def for_gemini(self, hostname: str, faults: list[object]) -> Tls:
         """Takes any certificate, and lists its `faults` for the caller to judge."""
         return _Creator(self._shared, hostname, faults=faults)
 
@@ -77,27 +69,20 @@ class Trust:
             context.use_privatekey_file(certificate)
             context.check_privatekey()
         except SSL.Error:
-            raise FeedhostError(
+            raise FetchError(
                 f"certificate {certificate} is not a readable PEM file of a certificate and its key"
             ) from None
         return context
 
 
-@implementer(IOpenSSLClientConnectionCreator)
+@implementer(Tls)
 class _Creator:
     def __init__(
-        self,
-        context: SSL.Context,
-        hostname: str,
-        protocol: bytes | None = None,
-        faults: list[Failure] | None = None,
+        self, context: SSL.Context, hostname: str, protocol: bytes = b"", faults: Any = None
     ) -> None:
         self._context, self._protocol, self._faults = context, protocol, faults
         self._name = hostname.removesuffix(".").encode("idna").decode()
-        try:
-            self._is_address = bool(ip_address(hostname))
-        except ValueError:
-            self._is_address = False
+        self._is_address = ":" in hostname or isIPAddress(hostname)
 
     def clientConnectionForTLS(self, tlsProtocol: Any) -> SSL.Connection:
         connection = SSL.Connection(self._context, None)
@@ -118,7 +103,7 @@ class _Creator:
             fault = "is for another name"
         else:
             return True
-        refuse(Failure(CertificateError(f"the certificate of {self._name} {fault}")))
+        refuse(Failure(FetchError(f"the certificate of {self._name} {fault}")))
         return self._faults is not None
 
     def _is_named_in(self, certificate: Any) -> bool:

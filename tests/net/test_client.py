@@ -77,6 +77,7 @@ async def test_odd_but_whole_answers(client, either, raw):
         (OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(b"news")[:-3], "cut short"),
         (CHUNKED + b"4\r\nnews and more\r\n", "not valid HTTP"),
         (b"HTTP/1.1 100 Continue\r\n\r\n" * 20_000, "headers are larger than 256 kB"),
+        (OK + b"Transfer-Encoding: identity, chunked\r\n\r\n0\r\n\r\n", "not valid HTTP"),
         (CHUNKED + b"zz\r\n", "not valid HTTP"),
         (OK + b"Content-Length: many\r\n\r\n", "not valid HTTP"),
         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
@@ -112,9 +113,12 @@ async def test_an_endless_body_is_dropped(client, web, until):
     await until(lambda: not web.connections)
 
 
+@pytest.mark.parametrize(
+    "lie", [b"Content-Length: 99", b"Transfer-Encoding: chunked", b"Content-Encoding: gzip"]
+)
 @ensureDeferred
-async def test_an_error_status_outlives_its_broken_page(client, web):
-    raw = b"HTTP/1.1 429 \r\nRetry-After: 7\r\nContent-Length: 99\r\n\r\nslow"
+async def test_an_error_status_outlives_its_broken_page(client, web, lie):
+    raw = b"HTTP/1.1 429 \r\nRetry-After: 7\r\n%b\r\n\r\nslow\r\n" % lie
     response = await client.fetch(Request(web.raw("/", raw)))
     assert (response.status, response.headers["retry-after"]) == (429, "7")
 
@@ -283,6 +287,12 @@ async def test_a_target_is_sent_as_written(client, web, target):
     web.fallback = lambda visit: visit.requestline
     response = await client.fetch(Request(web.url(target)))
     assert response.body == f"GET {target} HTTP/1.1".encode()
+
+
+@ensureDeferred
+async def test_a_path_that_looks_like_a_broken_host(client, web):
+    web.fallback = lambda visit: visit.requestline
+    assert (await client.fetch(Request(web.url("//[a")))).body == b"GET //%5Ba HTTP/1.1"
 
 
 @pytest.mark.parametrize("own", [None, "identity"])

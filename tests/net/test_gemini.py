@@ -95,7 +95,9 @@ def test_writers_that_race_agree_on_one_key_a_host(tmp_path):
         for number in range(200):
             with contextlib.suppress(FetchError):
                 origin = Origin("gemini", f"host{number}", 1965)
-                check_key(tmp_path / "pins", origin, 0, x509.load_pem_x509_certificate(pem), False)
+                check_key(
+                    tmp_path / "pins", origin, 0, ["fault"], x509.load_pem_x509_certificate(pem)
+                )
 
     pems = [trustme.CA().cert_pem.bytes() for _ in range(3)]
     with ThreadPoolExecutor() as pool:  # Each opens the file itself, as a process would.

@@ -2,7 +2,7 @@ import pytest
 from pytest_twisted import ensureDeferred
 
 from feedhost.net import limits
-from feedhost.net.exchange import Answer, Body, FetchError, Request
+from feedhost.net.exchange import FetchError, Request, Response
 from feedhost.net.guard import Guard
 from feedhost.net.redirects import RedirectChain
 from tests.servers.web import WebServer
@@ -79,7 +79,7 @@ async def test_trust_ends_at_the_origin(make_client, web, host):
 )
 def test_only_a_plain_upgrade_keeps_trust_and_secrets(start, then, kept):
     chain = RedirectChain(Request(start.replace("//", "//a:b@"), (("X-Key", "k"),), trusted=True))
-    chain.follow(Answer(301, {"location": then}, Body()))
+    chain.follow(Response(301, start, {"location": then}))
     sent = chain.message(None).headers
     assert chain.trusted is ("X-Key" in sent) is ("Authorization" in sent) is kept
 

@@ -1,3 +1,4 @@
+import gc
 import gzip
 import random
 import tracemalloc
@@ -8,9 +9,19 @@ from pytest_twisted import ensureDeferred
 from twisted.internet.defer import Deferred, gatherResults
 from xxhash import xxh3_64_intdigest
 
+from feedhost.net import limits
 from feedhost.net.exchange import FetchError, Request
+from tests.servers.gemini import GeminiServer
 
 LARGE = random.Random(1).randbytes(10_000) * 300
+
+
+@pytest.fixture(autouse=True)
+def no_collector():
+    """A file must not wait for the cycle collector, which the daemon seldom runs."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def files_in(folder):
@@ -38,9 +49,14 @@ async def test_large_answers_are_held_on_disk(client, web, tmp_path, coding):
 @ensureDeferred
 async def test_a_file_goes_with_its_response_or_its_failure(client, web, tmp_path, until):
     assert (await client.fetch(Request(web.serve("/", LARGE)))).size == len(LARGE)
+    await client.fetch(Request(web.raw("/", b"HTTP/1.0 200 OK\r\n\r\n" + LARGE)))
+    await client.fetch(Request(web.serve("/", LARGE, headers={"Connection": "close"})))
+    with pytest.raises(FetchError, match="larger than"):
+        bomb = gzip.compress(bytes(limits.MAX_BODY + 1), 1)
+        await client.fetch(Request(web.serve("/", bomb), gunzip=True))
     with pytest.raises(FetchError, match="cut short"):
         await client.fetch(Request(web.cut("/cut", LARGE)))
-    assert not files_in(tmp_path)
+    await until(lambda: not files_in(tmp_path))
     url = web.handle("/hang", lambda v: (v.begin(), v.wfile.write(LARGE), v.stall())[0])
     hanging = Deferred.fromCoroutine(client.fetch(Request(url)))
     await until(lambda: files_in(tmp_path))
@@ -65,3 +81,12 @@ async def test_a_body_that_cannot_be_saved_fails_alone(client, web, tmp_path):
     with pytest.raises(FetchError, match="could not be saved to disk: No such file"):
         await client.fetch(Request(web.serve("/", LARGE)))
     assert (await client.fetch(Request(web.serve("/", "ok")))).body == b"ok"
+
+
+@ensureDeferred
+async def test_a_large_gemini_page(client, tmp_path, tmp_path_factory, until):
+    with GeminiServer(tmp_path_factory.mktemp("molly")) as capsule:
+        response = await client.fetch(Request(capsule.serve("/large.gmi", LARGE)))
+    assert (response.body, files_in(tmp_path)) == (LARGE, 1)
+    del response
+    await until(lambda: not files_in(tmp_path))

@@ -2,7 +2,8 @@ import pytest
 from pytest_twisted import ensureDeferred
 
 from feedhost.net import limits
-from feedhost.net.exchange import FetchError, Request
+from feedhost.net.exchange import FetchError, Request, Unreachable
+from tests.servers.process import free_port
 from tests.servers.proxy import Proxy
 from tests.servers.web import WebServer
 
@@ -67,3 +68,11 @@ async def test_a_proxy_that_is_none(make_client, web, raw, cause):
     web.fallback = lambda visit: visit.raw(raw)
     with pytest.raises(FetchError, match=f"^the proxy failed: .*{cause}"):
         await make_client(proxy=web.url()).fetch(Request("https://news.test/"))
+
+
+@ensureDeferred
+async def test_a_proxy_that_is_down_says_nothing_of_the_site(make_client):
+    client = make_client(proxy=f"http://127.0.0.1:{free_port()}")
+    with pytest.raises(FetchError, match="could not connect to the proxy") as raised:
+        await client.fetch(Request("https://news.test/"))
+    assert not isinstance(raised.value, Unreachable)
