@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Generator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from itertools import islice
+from traceback import clear_frames
 from typing import Any
 
 from isal import isal_zlib as zlib  # inflates in less than half the time
@@ -57,13 +58,15 @@ class Decompressor:
     async def _run(self, coding: str, packed: Body) -> Body:
         body = Body(folder=packed.folder)
         pieces = _brotli(packed) if coding == "br" else _inflate(coding, packed)
-        # Closing `pieces` ends the slices, if this is cancelled.
-        with closing(packed), closing(pieces), ExitStack() as unless_whole:
-            unless_whole.callback(body.close)
-            steps = map(body.write, pieces)
-            if len(list(islice(steps, _STEPS_AT_ONCE))) == _STEPS_AT_ONCE:
-                await self._slices.coiterate(steps)
-            unless_whole.pop_all()
+        steps = map(body.write, pieces)
+        try:
+            with closing(packed), closing(pieces):  # which ends the slices, if this is cancelled
+                if len(list(islice(steps, _STEPS_AT_ONCE))) == _STEPS_AT_ONCE:
+                    await self._slices.coiterate(steps)
+        except Exception as failure:
+            body.close()
+            clear_frames(failure.__traceback__)  # They hold the inflater, and so its window.
+            raise
         return body
 
 

@@ -4,6 +4,7 @@ import tracemalloc
 import zlib
 
 import brotli
+import psutil
 import pytest
 import zstandard
 from hypothesis import given
@@ -110,3 +111,20 @@ def test_gunzip(monkeypatch):
     assert gunzip(gzip.compress(b"<rss/>")) == gunzip(b"<rss/>") == b"<rss/>"
     with pytest.raises(FetchError, match="larger than 1 MB"):
         gunzip(gzip.compress(bytes(2**20 + 1)))
+
+
+@pytest.mark.parametrize("coding", ["br", "zstd"])
+def test_a_failure_does_not_hold_the_inflaters_window(coding):
+    wide = zstandard.ZstdCompressor(
+        compression_params=zstandard.ZstdCompressionParameters(window_log=24)
+    )
+    text = bytes(20 * 2**20)
+    cut = (brotli.compress(text, quality=4, lgwin=24) if coding == "br" else wide.compress(text))[
+        :-1
+    ]
+    before, failures = psutil.Process().memory_info().rss, []
+    for _ in range(12):
+        with pytest.raises(FetchError, match="cut short") as raised:
+            decode(cut, coding)
+        failures.append(raised.value)
+    assert psutil.Process().memory_info().rss - before < 4 * len(text)
