@@ -90,6 +90,7 @@ class FeedRef(Struct, frozen=True):
     title: str | None = None
     folder: str | None = None  # nested folders are joined with " / "
     site: str | None = None
+    other_folders: tuple[str, ...] = ()
 
 
 class Item(Struct, frozen=True):

@@ -14,7 +14,7 @@ from feedhost.config.duration import DAY, MINUTE, spell
 from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.config.settings import Signup
 from feedhost.model import FeedhostError
-from feedhost.store import mixes, subscriptions, users
+from feedhost.store import mixes, sharing, subscriptions, users
 from feedhost.store.rooms import CONSOLE
 from feedhost.store.users import User
 
@@ -143,6 +143,7 @@ def remove_user(conn: Connection, user: User, now: float) -> None:
             mixing.remove(conn, mix, now)
     if user.room != CONSOLE:
         lists.unsubscribe(conn, subscriptions.in_room(conn, user.room), now)
+        sharing.forget_room(conn, user.room)
     if user.identity:
         users.void_tickets(conn, user.identity)
         users.mark_removed(conn, user.identity)

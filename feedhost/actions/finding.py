@@ -6,6 +6,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.naming import one_named
+from feedhost.delivery.redaction import RoomView
 from feedhost.model import Item
 from feedhost.query.syntax import check_search_size, parse_search
 from feedhost.store import items, subscriptions
@@ -55,10 +56,15 @@ def hits(conn: Connection, room: str | None, ids: Sequence[int]) -> list[Hit]:
 
 def latest(conn: Connection, room: str, name: str | None, count: int) -> list[Hit]:
     ids = [one_named(conn, room, name).feed_id] if name else subscriptions.followed(room)
-    return _with_sources(conn, room, items.latest(conn, ids, count))
+    return as_the_room_sees(conn, _with_sources(conn, room, items.latest(conn, ids, count)))
 
 
 def _with_sources(conn: Connection, room: str | None, found: list[Item]) -> list[Hit]:
     followers = subscriptions.of_feeds(conn, {item.feed_id for item in found})
     sources = {each.feed_id: each for each in followers if room in (None, each.room)}
     return [Hit(item, sources[item.feed_id]) for item in found if item.feed_id in sources]
+
+
+def as_the_room_sees(conn: Connection, hits: Sequence[Hit]) -> list[Hit]:
+    views = [RoomView(conn, hit.source) for hit in hits]
+    return [Hit(view.item(hit.item), view.source) for hit, view in zip(hits, views, strict=True)]

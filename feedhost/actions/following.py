@@ -15,6 +15,7 @@ from feedhost.model import FeedhostError, FeedRef
 from feedhost.net.names import UnknownName
 from feedhost.net.urls import host_of, redact
 from feedhost.store import feeds, readings, subscriptions
+from feedhost.store.feeds import Feed
 from feedhost.store.signals import Topic, signal
 from feedhost.store.subscriptions import Subscription
 from feedhost.store.users import User
@@ -48,7 +49,7 @@ async def follow(
 
 
 async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.Imported:
-    """Feeds are shared, so this leaves out every one that the user could not fetch themselves."""
+    """Leaves out, with the reason, each address that the guard would refuse."""
     mine = {each.url for each in await core.store.read(subscriptions.in_room, user.room)}
     new = [ref for ref in refs if ref.url not in mine]
     await _check_space(core, user, len(new))
@@ -58,30 +59,19 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
     refusals = dict(zip(by_host, checks, strict=True))
 
     def write(conn: Connection) -> lists.Imported:
-        known = feeds.find(conn, [ref.url for ref in new if host_of(ref.url)])
         allowed, skipped = [], []
         for ref in refs:
             refusal = None if ref.url in mine else refusals[host_of(ref.url) or ref.url]
             # A name that is not found today may be tomorrow, and then the guard will judge it.
-            if isinstance(refusal, UnknownName) and not (
-                ref.url in known and known[ref.url].trusted
-            ):
-                refusal = None
-            if refusal:
+            if refusal and not isinstance(refusal, UnknownName):
                 skipped.append(f"{redact(ref.url)[:200]}: {refusal}")
             else:
                 allowed.append(ref)
         before = subscriptions.feed_ids(conn, user.room)
-        shared = {feed.id for feed in known.values()}
         imported = lists.import_feeds(conn, user.room, allowed, core.now(), trusted=False)
         added = [s for s in subscriptions.in_room(conn, user.room) if s.feed_id not in before]
         for each in added:
             subscriptions.change(conn, each.id, announce=False)
-        # A feed's title is shown to all who follow it, and the list's may be a private remark.
-        made = feeds.get(
-            conn, [each.feed_id for each in added if each.feed_id not in shared]
-        ).values()
-        feeds.save(conn, [(feed, replace(feed, title=None)) for feed in made])
         return replace(imported, skipped=skipped + imported.skipped)
 
     return await core.store.write(write)
@@ -96,16 +86,22 @@ def chosen(conn: Connection, user: User, feed_ids: Collection[int]) -> list[Subs
 
 def move(conn: Connection, followed: Sequence[Subscription], folder: str) -> None:
     for each in followed:
-        subscriptions.change(conn, each.id, folder=checked_folder(folder))
+        subscriptions.change(conn, each.id, folder=checked_folder(folder), other_folders=None)
 
 
-def refresh(conn: Connection, followed: Sequence[Subscription], now: float) -> int:
-    """Returns how many will be fetched, which leaves out those fetched a moment ago."""
+def set_private(conn: Connection, followed: Sequence[Subscription], on: bool, now: float) -> None:
+    for each in followed:
+        subscriptions.change(conn, each.id, private=on or None)
+    feeds.reconsider(conn, [each.feed_id for each in followed], now)
+
+
+def refresh(conn: Connection, followed: Sequence[Subscription], now: float) -> list[Feed]:
+    """Returns those that will be fetched, which leaves out those fetched a moment ago."""
     states = feeds.get(conn, [each.feed_id for each in followed]).values()
-    due = [feed.id for feed in states if (feed.fetched_at or 0) < now - BETWEEN_REFRESHES]
-    feeds.ask(conn, now, due)
+    due = [feed for feed in states if (feed.fetched_at or 0) < now - BETWEEN_REFRESHES]
+    feeds.ask(conn, now, [feed.id for feed in due])
     signal(conn, Topic.FEEDS)
-    return len(due)
+    return due
 
 
 async def _refusal(core: Core, url: str) -> FeedhostError | None:

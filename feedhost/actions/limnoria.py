@@ -3,13 +3,14 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions import rooms
-from feedhost.actions.lists import import_feeds
+from feedhost.actions.lists import Imported, import_feeds
 from feedhost.actions.tuning import set_filter, set_option
 from feedhost.config import Config, fold_room
 from feedhost.formats.limnoria import Announcement, LimnoriaBot, Network
@@ -42,15 +43,20 @@ def move_in(conn: Connection, config: Config, bot: LimnoriaBot, now: float) -> M
     for room, announcements in by_room.items():
         before = subscriptions.feed_ids(conn, room)
         refs = [FeedRef(each.url, each.name) for each in announcements]
-        imported = import_feeds(conn, room, refs, now, trusted=True)
+        imported = _import(conn, room, refs, now)
         added += imported.added
         notes += imported.skipped
         for each in announcements:
             feed_id = imported.feed_ids.get(each.url)
             if feed_id and feed_id not in before:
                 notes += _carry_settings(conn, config, room, feed_id, each, now)
-    unannounced = import_feeds(conn, CONSOLE, bot.unannounced, now, trusted=True)
+    unannounced = _import(conn, CONSOLE, bot.unannounced, now)
     return MovedIn(added + unannounced.added, "".join(sections), notes + unannounced.skipped)
+
+
+def _import(conn: Connection, room: str, refs: Sequence[FeedRef], now: float) -> Imported:
+    """Limnoria has a name for each feed, and takes its title from the feed."""
+    return import_feeds(conn, room, refs, now, trusted=True, keep_titles=False)
 
 
 def _network_name(config: Config, network: Network) -> str:

@@ -8,8 +8,9 @@ from sqlalchemy import Connection
 from feedhost.actions.naming import make_up_name
 from feedhost.model import FeedhostError, FeedRef
 from feedhost.net.urls import feed_url, locate, redact
-from feedhost.store import feeds, items, subscriptions
+from feedhost.store import feeds, items, mixes, sharing, subscriptions
 from feedhost.store.feeds import Feed
+from feedhost.store.sharing import Asker
 from feedhost.store.subscriptions import Subscription
 
 
@@ -33,40 +34,64 @@ def listing(conn: Connection, followed: Sequence[Subscription]) -> list[Listed]:
 
 
 def unsubscribe(conn: Connection, followed: Sequence[Subscription], now: float) -> None:
-    for each in followed:
-        subscriptions.remove(conn, each.id)
-    feeds.reconsider(conn, {each.feed_id for each in followed}, now)
+    """A web user's mixes are made of their feeds, so those lose them too."""
+    gone = {(each.room, each.feed_id) for each in followed}
+    mixed = [
+        each
+        for room in {each.room for each in followed}
+        for mix in mixes.of_reader(conn, room)
+        for each in subscriptions.in_room(conn, mix.room)
+        if (room, each.feed_id) in gone
+    ]
+    sharing.leave(conn, [*followed, *mixed], now)
+
+
+def mixes_with(conn: Connection, followed: Sequence[Subscription]) -> list[str]:
+    """The names of the operator's mixes that have one of these feeds."""
+    rooms = {s.room for s in subscriptions.of_feeds(conn, [each.feed_id for each in followed])}
+    return [mix.name for mix in mixes.every(conn) if mix.user_id is None and mix.room in rooms]
 
 
 def import_feeds(
-    conn: Connection, room: str, refs: Sequence[FeedRef], now: float, *, trusted: bool
+    conn: Connection,
+    room: str,
+    refs: Sequence[FeedRef],
+    now: float,
+    *,
+    trusted: bool,
+    keep_titles: bool = True,
 ) -> Imported:
-    """What each feed lists when it is first fetched will count as announced.
-
-    Feeds are shared, so an untrusted caller must first leave out what `Client.check` refuses.
-    """
+    """What each feed lists when it is first fetched will count as announced."""
     urls, skipped = {}, []
     for ref in refs:
         try:
             urls[ref] = _as_written(ref.url)
         except FeedhostError as error:
             skipped.append(f"{redact(ref.url)[:200]}: {error}")
-    stored = feeds.ensure(conn, {url: ref.title for ref, url in urls.items()}, trusted)
+    asker = Asker(room, trusted)
+    stored = sharing.ensure(conn, asker, list(urls.values()))
     present = subscriptions.in_room(conn, room)
     followed = {each.feed_id for each in present}
     names = {each.name for each in present}
     rows: list[dict[str, object]] = []
     for ref, url in urls.items():
         if stored[url].id not in followed:
-            name = make_up_name(ref.title, url, names)
+            title = None if ref.title in (ref.url, url) else ref.title
+            name = make_up_name(title, url, names)
             followed.add(stored[url].id)
             names.add(name)
             rows.append(
-                {"room": room, "feed_id": stored[url].id, "name": name, "folder": ref.folder}
+                {
+                    "feed_id": stored[url].id,
+                    "name": name,
+                    "title": title if keep_titles else None,
+                    "site": ref.site,
+                    "folder": ref.folder,
+                    "other_folders": "\n".join(ref.other_folders) or None,
+                }
             )
-    subscriptions.add(conn, rows)
+    sharing.join(conn, asker, rows, now)
     ids = {ref.url: stored[url].id for ref, url in urls.items()}
-    feeds.reconsider(conn, set(ids.values()), now)
     return Imported(len(rows), len(set(ids.values())) - len(rows), skipped, ids)
 
 
@@ -74,7 +99,7 @@ def export_feeds(conn: Connection, room: str | None) -> bytes:
     from feedhost.formats.opml import write_opml
 
     refs = {
-        each.feed_id: FeedRef(each.url, each.title or each.name, each.folder, each.site)
+        each.feed_id: FeedRef(each.url, each.title, each.folder, each.site, tuple(each.folders[1:]))
         for each in sorted(
             subscriptions.visible(conn, room), key=lambda each: each.folder is not None
         )

@@ -5,18 +5,17 @@ mix. So a mix drops its own items when they come back, and mixes that follow eac
 """
 
 from collections import Counter
+from collections.abc import Hashable
 
-from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions.discretion import Discretion, Source
+from feedhost.actions.public import Post, posts
 from feedhost.model import Item
 from feedhost.query.syntax import parse_search
 from feedhost.store import feeds, items, mixes, readings, subscriptions
 from feedhost.store.marks import address_mark
 from feedhost.store.mixes import Mix
-from feedhost.store.rows import chunks
 from feedhost.store.search import search
 
 MAX_ITEMS = 500
@@ -24,42 +23,25 @@ SPARE_ITEMS = 100  # of each feed, looked at in case its newest are duplicates
 _ID_PREFIX = "urn:feedhost:"
 
 
-class Post(Struct, frozen=True):
-    """An item made fit for anyone to see."""
-
-    item: Item
-    source: Source
-
-
 def merge(conn: Connection, mix: Mix) -> list[Post]:
-    sources = feeds.get(conn, subscriptions.feed_ids(conn, mix.room))
-    discretions = {feed_id: Discretion(feed) for feed_id, feed in sources.items()}
+    sites = {
+        feed.id: feed.site
+        for feed in feeds.get(conn, subscriptions.feed_ids(conn, mix.room)).values()
+    }
     own = f"{mix_id(mix)}:"
-    posts: list[Post] = []
-    taken: Counter[int] = Counter()
-    unlinked: dict[tuple[str | None, int], int] = {}
-    candidates = _candidates(conn, mix, set(sources))
-    matching = candidates if mix.query else None
-    for chunk in chunks(mixes.newest_first(conn, candidates), MAX_ITEMS):
-        found = items.get(conn, (item for item, feed in chunk if taken[feed] < mix.cap))
-        if not found:
-            continue
-        marks = {item.id: _marks(item, sources[item.feed_id].site) for item in found}
-        links, guids = ({pair[side] for pair in marks.values()} for side in (0, 1))
-        first = mixes.first_tellings(conn, sources.keys(), links - {0}, guids - {0}, matching)
-        for item in found:
-            feed, entry = item.feed_id, item.entry
-            tellers = {first.get(mark, feed) for mark in marks[item.id]}
-            if entry.title and not entry.link:
-                tellers.add(unlinked.setdefault((entry.title, item.date), feed))
-            if tellers == {feed} and taken[feed] < mix.cap and not (entry.id or "").startswith(own):
-                taken[feed] += 1
-                public_id = entry.id if marks[item.id][1] else f"{own}{item.id}"
-                public = discretions[feed].entry(replace(entry, id=public_id))
-                posts.append(Post(replace(item, entry=public), discretions[feed].source))
-        if len(posts) >= MAX_ITEMS:
+    candidates = mixes.newest_first(conn, _candidates(conn, mix, set(sites)))
+    loaded: dict[int, Item] = {}
+    # A copy gives way only to one that is shown. That makes room for others, which may be copies.
+    while True:
+        chosen = _within_caps(candidates, mix.cap)
+        loaded |= {item.id: item for item in items.get(conn, set(chosen) - loaded.keys())}
+        hidden = {id_ for id_ in chosen if (loaded[id_].entry.id or "").startswith(own)}
+        hidden |= _later_copies([loaded[id_] for id_ in chosen if id_ not in hidden], sites)
+        if not hidden:
             break
-    return posts[:MAX_ITEMS]
+        candidates = [pair for pair in candidates if pair[0] not in hidden]
+    shown = (loaded[id_] for id_ in chosen)
+    return posts(conn, [item if _is_from_a_mix(item) else _with_id(item, own) for item in shown])
 
 
 def mix_id(mix: Mix) -> str:
@@ -76,9 +58,46 @@ def _candidates(conn: Connection, mix: Mix, feed_ids: set[int]) -> list[int]:
     return [item_id for ids in each for item_id in ids]
 
 
-def _marks(item: Item, site: str | None) -> tuple[int, int]:
-    """Of its link and of its id, where those would be the same in another feed; or else 0."""
+def _within_caps(candidates: list[tuple[int, int]], cap: int) -> list[int]:
+    taken: Counter[int] = Counter()
+    chosen = []
+    for item_id, feed_id in candidates:
+        taken[feed_id] += 1
+        if taken[feed_id] <= cap:
+            chosen.append(item_id)
+            if len(chosen) == MAX_ITEMS:
+                break
+    return chosen
+
+
+def _later_copies(shown: list[Item], sites: dict[int, str | None]) -> set[int]:
+    """The items whose story another feed had first."""
+    first: dict[Hashable, int] = {}
+    later = set()
+    for item in sorted(shown, key=lambda item: item.id):
+        keys = _story_keys(item, sites[item.feed_id])
+        if any(first.get(key, item.feed_id) != item.feed_id for key in keys):
+            later.add(item.id)
+        else:
+            first |= dict.fromkeys(keys, item.feed_id)
+    return later
+
+
+def _story_keys(item: Item, site: str | None) -> list[Hashable]:
+    """What would be the same in another feed's copy."""
     entry = item.entry
     link = address_mark(entry.link)
-    from_a_mix = (entry.id or "").startswith(_ID_PREFIX)
-    return (link != address_mark(site) and link) or 0, (from_a_mix and address_mark(entry.id)) or 0
+    keys = (
+        link if link != address_mark(site) else None,
+        entry.id if _is_from_a_mix(item) else None,
+        (entry.title, item.date) if entry.title and not entry.link else None,
+    )
+    return [key for key in keys if key is not None]
+
+
+def _is_from_a_mix(item: Item) -> bool:
+    return (item.entry.id or "").startswith(_ID_PREFIX)
+
+
+def _with_id(item: Item, prefix: str) -> Item:
+    return replace(item, entry=replace(item.entry, id=f"{prefix}{item.id}"))

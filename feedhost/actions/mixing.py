@@ -10,7 +10,7 @@ from feedhost.actions import lists
 from feedhost.actions.naming import make_up_name
 from feedhost.model import FeedhostError
 from feedhost.query.syntax import check_mix_query
-from feedhost.store import feeds, mixes, subscriptions
+from feedhost.store import mixes, sharing, subscriptions
 from feedhost.store.mixes import Mix
 
 MAX_NAME_LENGTH = 40
@@ -43,7 +43,7 @@ def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mi
     mix = checked(mix, stored.query if stored else None)
     if not 1 <= len(names) <= MAX_FEEDS:
         raise FeedhostError(f"a mix has from 1 to {MAX_FEEDS:,} feeds; choose some")
-    mixes.save(conn, mix)
+    mixes.save(conn, mix := replace(mix, changed_at=now))
     present = subscriptions.in_room(conn, mix.room)
     lists.unsubscribe(conn, [each for each in present if each.feed_id not in names], now)
     taken = {each.name for each in present if each.feed_id in names}
@@ -51,9 +51,8 @@ def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mi
     for feed_id in sorted(names.keys() - {each.feed_id for each in present}):
         name = names[feed_id]
         taken.add(name := make_up_name(name, "", taken) if name in taken else name)
-        rows.append({"room": mix.room, "feed_id": feed_id, "name": name})
-    subscriptions.add(conn, rows)
-    feeds.reconsider(conn, names.keys(), now)
+        rows.append({"feed_id": feed_id, "name": name})
+    sharing.join(conn, sharing.Asker(mix.room, trusted=False), rows, now)
     return mix
 
 
@@ -65,4 +64,5 @@ def existing(conn: Connection, name: str) -> Mix:
 
 def remove(conn: Connection, mix: Mix, now: float) -> None:
     lists.unsubscribe(conn, subscriptions.in_room(conn, mix.room), now)
+    sharing.forget_room(conn, mix.room)
     mixes.remove(conn, mix.name)

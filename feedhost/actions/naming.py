@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from feedhost.model import FeedhostError
 from feedhost.net.urls import host_of, redact, without_password
-from feedhost.store import subscriptions
+from feedhost.store import mixes, subscriptions
 from feedhost.store.marks import address_mark
 from feedhost.store.subscriptions import Subscription
 
@@ -64,7 +64,17 @@ def _address(url: str) -> int | None:
     return address_mark(without_password(url))
 
 
-def one_named(conn: Connection, room: str | None, name: str) -> Subscription:
+def one_named(
+    conn: Connection, room: str | None, name: str, or_in_mix: bool = False
+) -> Subscription:
+    if or_in_mix and room is None:
+        theirs = [mix.room for mix in mixes.every(conn) if mix.user_id is None]
+        mixed = [each for room in theirs for each in subscriptions.in_room(conn, room)]
+        known = [*subscriptions.visible(conn, None), *mixed]
+        # One subscription that is marked private makes its feed so in all.
+        same = [each for each in known if _folded(name) == each.name or name == each.url]
+        if same and same[0] in mixed and len({each.feed_id for each in same}) == 1:
+            return same[0]
     first, *others = named(conn, room, name)
     if others:
         where = ", ".join(each.room for each in (first, *others))

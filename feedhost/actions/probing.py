@@ -1,16 +1,20 @@
 """Finds the feed behind an address that somebody typed."""
 
+from functools import partial
+
 from msgspec import Struct
 
 from feedhost.actions.core import Core
 from feedhost.config.duration import spell
 from feedhost.model import Document, FeedRef
 from feedhost.net.exchange import FetchError
-from feedhost.net.urls import feed_url, host_of, locate, redact, same_origin
-from feedhost.polling import schedule
+from feedhost.net.urls import feed_url, host_of, redact
+from feedhost.polling.discovery import try_candidates
 from feedhost.polling.fetching import Fetched
+from feedhost.polling.pacing import asks_to_wait
 from feedhost.polling.reading import Fresh, Reading
-from feedhost.store import feeds
+from feedhost.polling.recording import note_holds
+from feedhost.store import holds
 from feedhost.store.feeds import Feed
 from feedhost.store.packing import unpack
 
@@ -46,35 +50,26 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     if fetched.reading:
         return Found(named, fetched, fetched.reading)
     problem = f"{redact(url)}: {fetched.attempt.error}"
+    if fetched.unreachable and url.startswith("https:") and "https:" not in address.lower():
+        problem += f"; if the site has no HTTPS, write {redact(url).replace('https', 'http', 1)}"
     if fetched.offers is None:
         raise FetchError(problem)
     if len(fetched.offers) > 1:
         raise SeveralFeeds(fetched.offers)
-
-    from feedhost.formats.discovery import usual_addresses
-
-    for candidate in [offer.url for offer in fetched.offers] or usual_addresses(url):
-        feed = _beside(named, candidate)
-        second = await _fetch(core, feed)
-        if second.reading:
-            return Found(feed, second, second.reading)
-        if fetched.offers:
-            raise FetchError(f"that page's feed is {redact(candidate)}: {second.attempt.error}")
+    feed, second = await try_candidates(partial(_fetch, core), named, fetched.offers)
+    if second.reading:
+        return Found(feed, second, second.reading)
+    if fetched.offers:
+        raise FetchError(f"that page's feed is {redact(feed.url)}: {second.attempt.error}")
     raise NoFeedThere(f"{problem}, and no feed was found from there")
 
 
-def _beside(page: Feed, url: str) -> Feed:
-    """What was granted to a page holds for a feed on the same server, and no further."""
-    if not same_origin(page.url, url):
-        return Feed(0, feed_url(url), host_of(url))
-    url = str(locate(url)._replace(userinfo=locate(page.url).userinfo))
-    return Feed(0, url, page.host, page.headers, page.trusted)
-
-
 async def _fetch(core: Core, feed: Feed) -> Fetched:
-    if until := await core.store.read(feeds.held_until, feed.host, core.now()):
-        raise FetchError(f"{feed.host} asked us to wait; try again in {spell(until - core.now())}")
+    hold = await core.store.read(holds.current, feed.host, core.now())
+    if hold and hold.forbids(core.now()):
+        wait = spell(max(hold.until - core.now(), 1))
+        raise FetchError(f"{feed.host} asked us to wait; try again in {wait}")
     fetched = await core.fetcher.fetch(feed, discover=True)
-    if until := schedule.hold_until(fetched.attempt, core.now()):
-        await core.store.write(feeds.hold, feed.host, until)
+    if asks_to_wait(fetched.attempt):
+        await core.store.write(note_holds, [(feed, fetched.attempt)], core.now())
     return fetched

@@ -14,7 +14,7 @@ class Refreshed(Struct, frozen=True):
     fetched: int
     new: int  # items
     failed: list[Feed]
-    held: int  # feeds that wait for a Retry-After
+    held: list[Feed]  # whose hosts asked us to wait
 
 
 async def refresh_feeds(
@@ -28,7 +28,7 @@ async def refresh_feeds(
         len(fetched),
         sum(max(has.get(feed.id, 0) - had.get(feed.id, 0), 0) for feed in fetched),
         [feed for feed in fetched if feed.error],
-        sum(feed.due_at in (feeds.ASKED, feeds.ASKED_AND_TAKEN) for feed in after.values()),
+        [feed for feed in after.values() if feed.due_at in (feeds.ASKED, feeds.ASKED_AND_TAKEN)],
     )
 
 

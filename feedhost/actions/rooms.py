@@ -12,7 +12,7 @@ from feedhost.config.duration import DAY, Duration, spell
 from feedhost.delivery.timing import UNTIL_RESUMED, held_until
 from feedhost.model import FeedhostError
 from feedhost.query.syntax import parse_filter
-from feedhost.store import outbox, rooms
+from feedhost.store import feeds, outbox, rooms, subscriptions
 from feedhost.store.rooms import CONSOLE, Room
 
 MAX_PAUSE = 365 * DAY
@@ -56,7 +56,9 @@ def make_reachable(conn: Connection, config: Config, room: str) -> str | None:
     return None
 
 
-def watch(conn: Connection, room: str, query: str, mention: str | None, most: int) -> None:
+def watch(
+    conn: Connection, room: str, query: str, mention: str | None, most: int, now: float
+) -> None:
     parse_filter(query)
     present = rooms.watches_in(conn, [room])
     if any((each.query, each.mention) == (query, mention) for each in present):
@@ -67,9 +69,10 @@ def watch(conn: Connection, room: str, query: str, mention: str | None, most: in
             "unwatch one, or have the operator raise announce.max_watches"
         )
     rooms.add_watch(conn, room, query, mention)
+    feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
 
 
-def unwatch(conn: Connection, room: str, which: str) -> list[str]:
+def unwatch(conn: Connection, room: str, which: str, now: float) -> list[str]:
     """`which` is a watch's query or number, or `all`. It may be empty if there is only one."""
     present = rooms.watches_in(conn, [room])
     chosen = [each for each in present if each.query.lower() == which.lower()] or [
@@ -80,6 +83,7 @@ def unwatch(conn: Connection, room: str, which: str) -> list[str]:
     if not chosen:
         raise FeedhostError("name one of the watches that `watch` lists, by number or by query")
     rooms.remove_watches(conn, [each.id for each in chosen])
+    feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
     return [each.query for each in chosen]
 
 

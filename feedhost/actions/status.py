@@ -1,5 +1,7 @@
 """Answers "why has my channel gone quiet?"."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
@@ -8,13 +10,26 @@ from feedhost.actions.lists import Listed
 from feedhost.actions.rooms import describe_hold
 from feedhost.config.duration import spell
 from feedhost.config.home import Home
-from feedhost.net.urls import redact
-from feedhost.store import feeds, locks, outbox, rooms, subscriptions
+from feedhost.polling.schedule import Slowed
+from feedhost.store import feeds, holds, locks, outbox, rooms, subscriptions
+from feedhost.store.feeds import Feed
+from feedhost.store.holds import Cause, Hold
 from feedhost.store.rooms import CONSOLE
 from feedhost.store.schema.plugins import plugin_installs
 
 _MOST_LISTED = 10
 _NOT_RUNNING = "feedhost is not running, so nothing is fetched or announced: `feedhost run`."
+_WHY_LATER: dict[str, str] = {
+    Slowed.FAILURES: "backing off after failures",
+    Slowed.QUIET: "as the feed has been quiet",
+    Slowed.TTL: "as the feed's ttl or updatePeriod asks",
+    Slowed.CACHE_CONTROL: "as its server's Cache-Control or Expires asks",
+    Cause.RETRY_AFTER: "as its server asked (Retry-After)",
+    Cause.REFUSAL: "as its server refused a request (429)",
+    Cause.USED_UP: "as its server's rate limit is used up",
+    Cause.RUNNING_LOW: "as its server's rate limit is running low",
+    Cause.PACE: "at the pace that its server allows",
+}
 
 
 class RoomStatus(Struct, frozen=True):
@@ -123,19 +138,38 @@ def of_rooms(conn: Connection, now: float, only: str | None = None) -> list[Room
 
 def of_feed(conn: Connection, listed: Listed, now: float) -> str:
     feed = listed.feed
-    parts = [redact(feed.url), plural(listed.items, "item")]
+    parts = [feed.shown_url, plural(listed.items, "item")]
     if feed.error:
         parts.append(f"failing for {spell(now - (feed.failing_since or now))}: {feed.error}")
     parts.append(
         f"fetched {spell(now - feed.fetched_at)} ago" if feed.fetched_at else "not fetched yet"
     )
-    if feed.due_at is None:
+    due, why = next_fetch(feed, holds.current(conn, feed.host, now))
+    if due is None:
         parts.append("no longer polled")
     else:
-        held = feeds.held_until(conn, feed.host, now) or 0
-        why = ", as its server asked" if held > feed.due_at else ""
-        parts.append(f"next in {spell(max(held, feed.due_at) - now)}{why}")
+        parts.append(f"next in {spell(due - now)}" + (f", {why}" if why else ""))
     return f"{listed.subscription.name}: {'; '.join(parts)}"
+
+
+def next_fetch(feed: Feed, hold: Hold | None) -> tuple[float | None, str | None]:
+    """When, and why that is later than the feed's interval, if it is."""
+    if feed.due_at is None:
+        return None, None
+    if hold and hold.until > feed.due_at:
+        return hold.until, _WHY_LATER[hold.cause]
+    asked = feed.due_at <= feeds.ASKED_AND_TAKEN
+    return feed.due_at, _WHY_LATER[feed.slowed_by] if feed.slowed_by and not asked else None
+
+
+def held_notice(conn: Connection, asked: Collection[Feed], now: float) -> str | None:
+    """What to say if some of the feeds that were asked for cannot be fetched just now."""
+    held = [h for h in holds.of_hosts(conn, {f.host for f in asked}).values() if h.until > now]
+    if not held:
+        return None
+    hold = max(held, key=lambda each: each.until)
+    wait = spell(max(hold.until - now, 1))
+    return f"Not fetched yet: {hold.host} is left alone for {wait}, {_WHY_LATER[hold.cause]}."
 
 
 def _trouble(room: rooms.Room, states: dict[str, rooms.ConnectionState], now: float) -> str | None:

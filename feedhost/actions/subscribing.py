@@ -11,8 +11,9 @@ from feedhost.actions.naming import checked_name, make_up_name
 from feedhost.actions.probing import Found, find_feed
 from feedhost.model import FeedhostError
 from feedhost.net.urls import feed_url
-from feedhost.polling.recording import record
-from feedhost.store import feeds, subscriptions
+from feedhost.polling.recording import record, reschedule
+from feedhost.store import feeds, sharing, subscriptions
+from feedhost.store.sharing import Asker
 from feedhost.store.subscriptions import Subscription
 
 
@@ -49,7 +50,7 @@ async def subscribe(
     `trusted` says that the operator named the address, and `most` caps the room's subscriptions.
     """
     name = name and checked_name(name)
-    await core.store.read(_check, room, feed_url(address), headers, name, most)
+    await core.store.read(_check, Asker(room, trusted, headers), feed_url(address), name, most)
     found = await find_feed(core, address, trusted=trusted, headers=headers)
     return await _store(core, room, found, name, folder, most)
 
@@ -57,30 +58,36 @@ async def subscribe(
 async def _store(
     core: Core, room: str, found: Found, name: str | None, folder: str | None, most: int | None
 ) -> Subscription:
-    url, headers, title = found.feed.url, found.feed.headers, found.reading.title
-    known = (await core.store.read(feeds.find, [url], headers)).get(url, found.feed)
+    url, title, attempt = found.feed.url, found.reading.title, found.fetched.attempt
+    asker = Asker(room, found.feed.trusted, found.feed.headers)
+    stored = await core.store.read(sharing.find, asker, [url], attempt.moved_to)
+    known = stored.get(url, found.feed)
     poll = await core.fetcher.identify(known, found.fetched, name or make_up_name(title, url, ()))
 
     def write(conn: Connection) -> Subscription:
-        taken = _check(conn, room, url, headers, name, most)
-        feed = feeds.ensure(conn, {url: title}, found.feed.trusted, headers)[url]
+        now, interval = core.now(), core.config.fetch.interval
+        taken = _check(conn, asker, url, name, most)
+        feed = sharing.ensure(conn, asker, [url], attempt.moved_to)[url]
         # Before the subscription exists, so that only the feed's other rooms hear its news.
-        numbered = replace(poll, feed=replace(known, id=feed.id))
-        record(conn, [numbered], core.now(), core.config.fetch.interval)
-        row = {"room": room, "feed_id": feed.id, "folder": folder}
-        subscriptions.add(conn, [row | {"name": name or make_up_name(title, url, taken)}])
-        feeds.reconsider(conn, [feed.id], core.now())
+        record(conn, [replace(poll, feed=replace(known, id=feed.id))], now, interval)
+        row = {
+            "feed_id": feed.id,
+            "name": name or make_up_name(title, url, taken),
+            "folder": folder,
+        }
+        sharing.join(conn, asker, [row], now)
+        reschedule(conn, feeds.get(conn, [feed.id]).values(), now, interval)
         return next(s for s in subscriptions.of_feeds(conn, [feed.id]) if s.room == room)
 
     return await core.store.write(write)
 
 
 def _check(
-    conn: Connection, room: str, url: str, headers: str, name: str | None, most: int | None
+    conn: Connection, asker: Asker, url: str, name: str | None, most: int | None
 ) -> set[str]:
     """Returns the names that are taken."""
-    present = subscriptions.in_room(conn, room)
-    feed = feeds.find(conn, [url], headers).get(url)
+    present = subscriptions.in_room(conn, asker.room)
+    feed = sharing.find(conn, asker, [url]).get(url)
     for each in present:
         if feed and each.feed_id == feed.id:
             raise AlreadySubscribed(each)

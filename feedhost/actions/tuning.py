@@ -12,10 +12,11 @@ from feedhost.config import Config
 from feedhost.config.duration import Duration, spell
 from feedhost.config.load import check_interval
 from feedhost.config.template import parse_template
+from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import render
 from feedhost.model import Entry, FeedhostError, Item
 from feedhost.polling.recording import reschedule
-from feedhost.query.syntax import advice, parse_filter
+from feedhost.query.syntax import advice, parse_filter, parse_stored
 from feedhost.store import feeds, items, rooms, subscriptions
 from feedhost.store.packing import subject_of
 from feedhost.store.signals import Topic, signal
@@ -32,8 +33,8 @@ def set_filter(conn: Connection, subscription: Subscription, text: str) -> str:
     if text.lower() in _CLEARING or not (text or subscription.filter):
         subscriptions.change(conn, subscription.id, filter=None)
         return f"{name} has no filter: every item is announced"
-    text = text or subscription.filter or ""
-    query = parse_filter(text)
+    parse = parse_filter if text else parse_stored
+    query = parse(text := text or subscription.filter or "")
     subscriptions.change(conn, subscription.id, filter=text)
     recent = items.latest(conn, [subscription.feed_id], RECENT_ITEMS)
     passing = sum(
@@ -42,6 +43,7 @@ def set_filter(conn: Connection, subscription: Subscription, text: str) -> str:
     )
     trial = f"{passing} of its last {len(recent)} items would pass"
     trial = trial if recent else "it has no items to try that on yet"
+    trial += f"; needs mending: {query.mistake}" if query.mistake else ""
     return f"{name} announces only: {text} ({trial}){advice(text)}"
 
 
@@ -83,7 +85,8 @@ def set_option(
     newest = items.latest(conn, [subscription.feed_id], 1)
     item = newest[0] if newest else Item(0, 0, int(now), int(now), None, _SAMPLE)
     timezone = rooms.get(conn, subscription.room).timezone
-    preview = render(str(value or config.announce.template), item, subscription, timezone)
+    view = RoomView(conn, subscription)
+    preview = render(str(value or config.announce.template), view.item(item), view.source, timezone)
     return Line((Span("Preview: "), *preview))
 
 
@@ -105,6 +108,10 @@ def _switch(text: str) -> bool:
     if text.lower() not in ("on", "yes", "true", "off", "no", "false"):
         raise FeedhostError("that setting is either on or off")
     return text.lower() in ("on", "yes", "true")
+
+
+def _private(text: str) -> bool | None:
+    return None if text.lower() == "default" else _switch(text)
 
 
 def _template(text: str) -> str | None:
@@ -143,4 +150,5 @@ _SETTINGS = {
     "edits": _Setting(_switch, "on"),
     "notice": _Setting(_switch, "on"),
     "digest": _Setting(_digest, "daily"),
+    "private": _Setting(_private, "on"),
 }

@@ -67,7 +67,10 @@ def remove(name: str, room: str | None) -> None:
         if len({each.feed_id for each in found}) > 1:
             found = [one_named(conn, None, name)]
         lists.unsubscribe(conn, found, time.time())
+        still = lists.mixes_with(conn, found)
     context.print_text(f"Removed {found[0].name} from {', '.join(each.room for each in found)}.")
+    for mix in still:
+        _warn(f"the mix {mix} still has it; `feedhost mix remove {mix} NAME` takes a feed out")
 
 
 @click.command()
@@ -89,7 +92,12 @@ def feeds(room: str | None, as_json: bool) -> None:
         feed, url = first.feed, without_password(first.feed.url)
         rooms = [each.subscription.room for each in (first, *others)]
         if as_json:
-            known = {"name": name, "url": url, "title": feed.title, "items": first.items}
+            known = {
+                "name": name,
+                "url": url,
+                "title": first.subscription.title,
+                "items": first.items,
+            }
             where = {"rooms": rooms, "folder": first.subscription.folder}
             context.print_json(known | {"error": feed.error} | where)
         problem = f"  ({feed.error})" if feed.error else ""
@@ -147,10 +155,9 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
 
     from feedhost.actions.naming import named
     from feedhost.actions.refreshing import Refreshed, refresh_feeds
-    from feedhost.actions.status import plural
+    from feedhost.actions.status import held_notice, plural
     from feedhost.cli.progress import countdown
     from feedhost.hosting.chores import Chores
-    from feedhost.net.urls import redact
 
     async def work(core: "Core") -> Refreshed:
         ids = {each.feed_id for name in names for each in await core.store.read(named, None, name)}
@@ -162,12 +169,14 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
     logging.getLogger("feedhost.polling.poller").setLevel(logging.ERROR)  # failures follow below
     done = context.with_core(work)
     for feed in done.failed:
-        context.print_text(f"failed: {redact(feed.url)}: {feed.error}", err=True)
+        context.print_text(f"failed: {feed.shown_url}: {feed.error}", err=True)
     hint = "" if done.fetched or everything or names else " None was due; --all fetches every one."
     if done.held:
-        hint = f" {done.held:,} must wait, as a server asked (Retry-After)."
+        with context.transaction() as conn:
+            why = held_notice(conn, done.held, time.time())
+        hint = f" {len(done.held):,} must wait. {why or ''}"
     news = f"{plural(done.new, 'new item')}, {len(done.failed):,} failed"
-    click.echo(f"Fetched {plural(done.fetched, 'feed')}: {news}.{hint}")
+    click.echo(f"Fetched {plural(done.fetched, 'feed')}: {news}.{hint}".rstrip())
 
 
 @click.command("filter", context_settings=context.TEXT_FOLLOWS)
@@ -192,13 +201,13 @@ def filter_(name: str, query: tuple[str, ...], room: str | None) -> None:
 def set_(name: str, key: str | None, value: tuple[str, ...], room: str | None) -> None:
     """Show or change a subscription's settings.
 
-    The keys are name, template, interval, digest, announce, edits and notice.
+    The keys are name, template, interval, digest, announce, edits, notice and private.
     """
     from feedhost.actions import tuning
     from feedhost.actions.naming import one_named
 
     with context.transaction(writing=True) as conn:
-        chosen = one_named(conn, context.room(room), name)
+        chosen = one_named(conn, context.room(room), name, or_in_mix=key == "private")
         answer = tuning.describe(chosen)
         if key:
             config = context.config()

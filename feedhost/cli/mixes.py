@@ -39,7 +39,9 @@ def add(name: str, feeds: tuple[str, ...], **options: object) -> None:
     with context.transaction() as conn:
         before = mixes.get(conn, name.lower())
         given = {key: value for key, value in options.items() if value is not None}
-        wanted = mixing.checked(replace(before or mixes.Mix(name, ""), **given))
+        wanted = mixing.checked(
+            replace(before or mixes.Mix(name, ""), **given), before.query if before else None
+        )
         for feed in feeds:
             try:
                 names |= {each.feed_id: each.name for each in named(conn, None, feed)}

@@ -5,13 +5,15 @@ from sqlalchemy import Connection
 from feedhost.actions import lists, subscribing, tuning
 from feedhost.actions.naming import one_named
 from feedhost.actions.probing import SeveralFeeds
-from feedhost.actions.status import of_feed
+from feedhost.actions.status import held_notice, of_feed
 from feedhost.chat.network import Line, Rights
 from feedhost.commands.reading import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
+from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title
 from feedhost.model import FeedhostError
 from feedhost.net.urls import redact
+from feedhost.store.feeds import ASKED
 from feedhost.store.rooms import CONSOLE
 
 MOST_OFFERS = 9
@@ -47,7 +49,8 @@ async def subscribe(call: Call) -> Reply:
         )
     except subscribing.AlreadySubscribed as error:
         raise Declined(str(error)) from None
-    return f"Subscribed to {feed_title(made)} as {made.name}. New items will be announced."
+    shown = (await call.core.store.read(RoomView, made)).source
+    return f"Subscribed to {feed_title(shown)} as {made.name}. New items will be announced."
 
 
 @command("NAME", Rights.OPERATOR)
@@ -77,7 +80,8 @@ async def filter_(call: Call) -> Reply:
 @command("NAME [KEY VALUE]", Rights.OPERATOR)
 async def set_(call: Call) -> Reply:
     """Show or change a feed's settings: name, template, interval, digest (hourly, daily, off),
-    and announce, edits and notice (on, off). Example: set lwn template $bold$title$bold $link
+    and announce, edits, notice and private (on, off).
+    Example: set lwn template $bold$title$bold $link
     """
     name, key, value = call.words(1, 3, rest=True)
     config = call.core.config
@@ -102,9 +106,13 @@ async def refresh(call: Call) -> Reply:
     core = call.core
     chosen = await core.store.read(one_named, call.room, name)
     await core.poller.refresh([chosen.feed_id])
-    return await core.store.read(
-        lambda conn: [of_feed(conn, each, core.now()) for each in lists.listing(conn, [chosen])]
-    )
+
+    def report(conn: Connection) -> str:
+        (listed,) = lists.listing(conn, [chosen])
+        waiting = [listed.feed] if listed.feed.due_at == ASKED else []
+        return held_notice(conn, waiting, core.now()) or of_feed(conn, listed, core.now())
+
+    return await core.store.read(report)
 
 
 COMMANDS = (subscribe, unsubscribe, filter_, set_, refresh)

@@ -10,9 +10,9 @@ from feedhost.actions.status import plural
 from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Command, Declined, Reply, command, nearest_command
 from feedhost.config.duration import spell
+from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import render
 from feedhost.model import FeedhostError
-from feedhost.net.urls import redact
 from feedhost.store import subscriptions
 
 PAGE = 3
@@ -49,9 +49,10 @@ async def feeds(call: Call) -> Reply:
     names = [each.name + (" (failing)" if each.error else "") for each in followed]
     if len(followed) > PAGE:
         return in_lines(f"{len(followed)} feeds: ", names)
+    shown = await call.core.store.read(lambda conn: [RoomView(conn, s).source for s in followed])
     return [
-        f"{name}: {each.title or '(untitled)'} {redact(each.url)}"
-        for name, each in zip(names, followed, strict=True)
+        f"{name}: {each.title or '(untitled)'} {each.shown_url}"
+        for name, each in zip(names, shown, strict=True)
     ]
 
 
@@ -142,7 +143,10 @@ def _explain(known: Command, prefix: str) -> str:
 async def _next_page(call: Call) -> list[Line]:
     talk, now = call.conversation, call.core.now()
     page, talk.found, talk.found_at = talk.found[:PAGE], talk.found[PAGE:], now
-    lines = [_line(hit, now) for hit in await call.core.store.read(finding.hits, talk.room, page)]
+    hits = await call.core.store.read(
+        lambda conn: finding.as_the_room_sees(conn, finding.hits(conn, talk.room, page))
+    )
+    lines = [_line(hit, now) for hit in hits]
     if lines and talk.found:
         rest = plural(len(talk.found), "other result")
         if len(talk.found) == MOST_FOUND - PAGE:

@@ -34,7 +34,14 @@ async def watch(call: Call) -> Reply:
     words = call.text.split(" ")
     query = " ".join(word for word in words if word not in _MENTION_FLAGS).strip()
     mention = call.message.nick if query != call.text else None
-    await store.write(rooms.watch, call.room, query, mention, call.core.config.announce.max_watches)
+    await store.write(
+        rooms.watch,
+        call.room,
+        query,
+        mention,
+        call.core.config.announce.max_watches,
+        call.core.now(),
+    )
     return (
         f"Watching for: {query}" + (f" (mentioning {mention})" if mention else "") + advice(query)
     )
@@ -43,7 +50,7 @@ async def watch(call: Call) -> Reply:
 @command("[NUMBER|QUERY|all]", Rights.OPERATOR)
 async def unwatch(call: Call) -> Reply:
     """End a watch. Example: unwatch 1"""
-    ended = await call.core.store.write(rooms.unwatch, call.room, call.text)
+    ended = await call.core.store.write(rooms.unwatch, call.room, call.text, call.core.now())
     return in_lines("No longer watching: ", ended)
 
 

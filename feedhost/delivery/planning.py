@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from feedhost.chat.network import Line, Span
 from feedhost.delivery import timing
+from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title, render
 from feedhost.model import Item
 from feedhost.store import items, outbox, rooms, subscriptions
@@ -68,13 +69,14 @@ def _release_digests(conn: Connection, room: Room, now: float) -> list[float]:
 
 def _write(conn: Connection, row: Row, room: Room, style: Style) -> Letter | None:
     """None if what the row spoke of has been removed."""
-    source = subscriptions.get(conn, row.subscription_id)
+    view = RoomView(conn, subscriptions.get(conn, row.subscription_id))
+    source = view.source
     item = None
     spans: tuple[Span, ...]
     if row.item_id is not None:
         if not (found := items.get(conn, [row.item_id])):
             return None
-        item = found[0]
+        item = view.item(found[0])
         spans = render(source.template or style.template, item, source, room.timezone)
         if row.kind == Kind.EDIT:
             spans = (Span("(updated) "), *spans)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from feedhost.chat.network import Span
-from feedhost.config.template import parse_template
+from feedhost.config.template import parse_stored_template
 from feedhost.formats.dates import format_date
 from feedhost.formats.html import excerpt
 from feedhost.model import Item, shortened
@@ -48,7 +48,7 @@ def render(template: str, item: Item, source: Subscription, timezone: str) -> tu
     }
     spans = [
         Span(text, part.bold, part.italic, part.underline, part.color, part.variable in _LINKS)
-        for part in parse_template(template)
+        for part in parse_stored_template(template)
         if (text := values[part.variable]() if part.variable else part.text)
     ]
     while spans and spans[-1].text.isspace():

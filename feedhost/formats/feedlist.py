@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from feedhost.formats.links import clean_link, without_feed_scheme
 from feedhost.formats.opml import outlines
@@ -45,18 +45,18 @@ def read_feed_list(data: bytes) -> FeedList:
         for sign, what in _OTHER_FILES:
             if re.search(sign, text[:4096], re.I):
                 raise FeedhostError(f"the file is {what}")
-    feeds: dict[str, FeedRef] = {}
+    listings: dict[str, list[FeedRef]] = {}
     skipped = []
     for line, found in outlines(text) if is_opml else _lines(text):
         if isinstance(found, str):
             skipped.append(f"line {line}: {found}")
         elif url := web_address(found.url):
-            feeds.setdefault(url, structs.replace(found, url=url))
+            listings.setdefault(url, []).append(found)
         else:
             skipped.append(f"line {line}: not an http or https address")
-    if not (feeds or is_opml):
+    if not (listings or is_opml):
         raise FeedhostError(f"the file holds no feed address; {_WANTED}")
-    return FeedList(list(feeds.values()), skipped)
+    return FeedList([_merged(url, refs) for url, refs in listings.items()], skipped)
 
 
 def list_text(data: bytes) -> str:
@@ -72,6 +72,15 @@ def web_address(url: str) -> str | None:
     if _BARE_ADDRESS.fullmatch(url):
         url = "https://" + url.removeprefix("//")
     return url if url.isprintable() and (clean_link(url, None) or "").startswith("http") else None
+
+
+def _merged(url: str, refs: list[FeedRef]) -> FeedRef:
+    """A feed that is listed several times, and so is in each of those folders."""
+    named = (folder for ref in refs for folder in (ref.folder, *ref.other_folders) if folder)
+    folder, *others = list(dict.fromkeys(named)) or [""]
+    title = next((ref.title for ref in refs if ref.title), None)
+    site = next((ref.site for ref in refs if ref.site), None)
+    return FeedRef(url, title, folder or None, site, tuple(others))
 
 
 def _lines(text: str) -> Iterator[tuple[int, FeedRef | str]]:

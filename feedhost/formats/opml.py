@@ -43,9 +43,10 @@ def outlines(text: str) -> Iterator[tuple[int, FeedRef | str]]:
             kind = values.get("type", "").lower()
             url = values.get("xmlurl") or (values.get("url") if kind in ("rss", "atom") else None)
             if url:
-                folder = FOLDER_SEPARATOR.join(filter(None, folders)) or _category(values)
+                around = FOLDER_SEPARATOR.join(filter(None, folders))
+                folder, *others = [around] if around else _categories(values) or [""]
                 site = clean_link(values.get("htmlurl"), None)
-                yield line, FeedRef(url.strip(), title or None, folder or None, site)
+                yield line, FeedRef(url.strip(), title or None, folder or None, site, tuple(others))
             elif empty and (kind in ("rss", "atom", "link", "include") or "htmlurl" in values):
                 yield line, "the outline has no xmlUrl"
             if not empty and not (url and feeds_lack_end_tags):
@@ -61,10 +62,11 @@ def write_opml(refs: Iterable[FeedRef]) -> bytes:
     root = etree.Element("opml", version="2.0")
     etree.SubElement(etree.SubElement(root, "head"), "title").text = "feedhost subscriptions"
     body = etree.SubElement(root, "body")
-    folders: dict[tuple[etree._Element, str], etree._Element] = {}
-    for ref in refs:
+    folders: dict[tuple[etree.Element, str], etree.Element] = {}
+    listings = [(ref, folder) for ref in refs for folder in (ref.folder, *ref.other_folders)]
+    for ref, folder in listings:
         parent = body
-        names = _printable(ref.folder).split(FOLDER_SEPARATOR, MAX_FOLDER_DEPTH - 1)
+        names = _printable(folder).split(FOLDER_SEPARATOR, MAX_FOLDER_DEPTH - 1)
         for name in filter(None, names):
             if (parent, name) not in folders:
                 folders[parent, name] = etree.SubElement(parent, "outline", text=name, title=name)
@@ -94,7 +96,8 @@ def _attributes(rest: str) -> tuple[dict[str, str], bool]:
     return values, bool(_SELF_CLOSED.search(rest, end)) or rest.startswith("/>")
 
 
-def _category(values: dict[str, str]) -> str:
-    """OPML 2.0's other way to file a feed: comma-separated paths, of which we take the first."""
-    path = one_line(values.get("category", "")).partition(",")[0][:MAX_FOLDER_LENGTH]
-    return FOLDER_SEPARATOR.join(filter(None, map(str.strip, path.split("/"))))
+def _categories(values: dict[str, str]) -> list[str]:
+    """OPML 2.0's other way to file a feed: comma-separated paths."""
+    paths = (path[:MAX_FOLDER_LENGTH] for path in one_line(values.get("category", "")).split(","))
+    names = (FOLDER_SEPARATOR.join(filter(None, map(str.strip, path.split("/")))) for path in paths)
+    return list(filter(None, names))

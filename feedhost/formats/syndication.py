@@ -32,6 +32,7 @@ class Publication(Struct, frozen=True):
     title: str
     page: str  # the feeds are at this address with .atom and .json added
     articles: Sequence[Article]
+    changed: int = 0  # its date while it has no articles
 
 
 def write_atom(publication: Publication) -> bytes:
@@ -48,7 +49,11 @@ def write_atom(publication: Publication) -> bytes:
     feed = etree.Element(f"{{{_ATOM}}}feed", nsmap={None: _ATOM})
     add(feed, "id", publication.id)
     add(feed, "title", publication.title)
-    add(feed, "updated", format_date(max((a.updated for a in publication.articles), default=0)))
+    add(
+        feed,
+        "updated",
+        format_date(max((a.updated for a in publication.articles), default=publication.changed)),
+    )
     add(feed, "link", rel="self", type="application/atom+xml", href=f"{publication.page}.atom")
     add(feed, "link", rel="alternate", type="text/html", href=publication.page)
     add(feed, "generator", "feedhost")

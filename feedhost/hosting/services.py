@@ -14,6 +14,7 @@ class FeedInfo(Struct, frozen=True):
     title: str | None = None
     trusted: bool = False  # the operator named the URL, so a plugin may reach its server too
     other_names: tuple[str, ...] = ()  # in other rooms, since all who follow a feed share its items
+    private: bool = False
 
 
 class Request(Struct, frozen=True):

@@ -4,7 +4,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -23,6 +23,7 @@ from feedhost.hosting.requests import Requests
 from feedhost.hosting.services import Services
 from feedhost.hosting.state import State
 from feedhost.model import FeedhostError
+from feedhost.query.patterns import compile_hook_pattern
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion, choices_in
@@ -294,15 +295,10 @@ class _Reported(PluginFailed):
     """A failure that the owners need not hear of again."""
 
 
-@lru_cache(maxsize=256)
 def _compile(pattern: str) -> Any:
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
     try:
-        return re2.compile(pattern, options)
-    except re2.error:
+        return compile_hook_pattern(pattern)
+    except FeedhostError:
         raise PluginFailed(
             f"the pattern {pattern!r} is not valid RE2, which has no look-around or back-references"
         ) from None

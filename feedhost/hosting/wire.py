@@ -40,7 +40,7 @@ def call(message: Message, text: str) -> Json:
 
 
 def feed(info: FeedInfo) -> Json:
-    return {"name": info.name, "url": redact(info.url), "title": info.title}
+    return {"name": info.name, "url": redact(info.url, info.private), "title": info.title}
 
 
 def entry(value: Entry) -> Json:

@@ -7,10 +7,23 @@ from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from feedhost.model import FeedhostError
+from feedhost.net.tokens import HIDDEN, shown_path, shown_query
+
+__all__ = [
+    "HIDDEN",
+    "PORTS",
+    "Location",
+    "Origin",
+    "feed_url",
+    "host_of",
+    "locate",
+    "redact",
+    "same_origin",
+    "without_password",
+]
 
 MAX_URL_LENGTH = 8192
 PORTS = {"http": 80, "https": 443, "gemini": 1965}
-HIDDEN = "***"
 _MAX_CITED = 100
 
 _FEED_SCHEME = re.compile(r"(?:web\+)?feed:(?://)?(?=https?:)|((?:web\+)?feed:)(?=//)", re.I)
@@ -24,20 +37,6 @@ _USERINFO = re.compile(r"(^|//)[^/?#]*@")
 _BROKEN_USERINFO = re.compile(
     r"^([a-z+]+://|)(?:[^/?#:@\[]*:(?!//|\d*(?:[/?#]|$))|(?!localhost:)[\w-]+:\d).*@", re.I
 )
-_PARAMETER = re.compile(r"[^&;]+")
-_RUN = re.compile(r"(?<!%)(?<!%[0-9A-F])(?:[A-Z0-9_+=~-]|%(?:2[BF]|3D)){10,}", re.I)
-_WORD = re.compile(
-    r"(?![a-z]*?[^aeiouy\d]{7})[A-Za-z][a-z]{2,19}(?:[A-Z][a-z]{2,19}){0,4}\d{0,4}"
-    r"|(?:[a-z]{0,2}|[A-Z]{1,6}|[A-Z][a-z])\d{0,4}|\d{1,9}[a-z]{0,2}"
-)
-_AFTER_SECRET_NAME = re.compile(r"(/(?:tokens?|keys?|apikey|secret|auth)/|;\w+=)[^/]+", re.I)
-# A secret's parameter can be called anything, so it is the harmless ones that are listed.
-_HARMLESS_NAME = re.compile(
-    r"action|alt|atom|author|cat|category|count|feed|format|hl|json|lang|language|limit|order"
-    r"|output|page|paged|post_type|q|rss2?|search|section|sort|tags?|title|topic|type|view|xml",
-    re.I,
-)
-_HARMLESS_VALUE = re.compile(r"[A-Za-z_+,.-]*|\d{1,5}|(?:rss|atom)[\d.]{1,3}")
 
 
 class Origin(NamedTuple):
@@ -151,30 +150,10 @@ def without_password(url: str) -> str:
     return _USERINFO.sub(r"\1", _BROKEN_USERINFO.sub(r"\1", url))
 
 
-def redact(url: str) -> str:
+def redact(url: str, private: bool = False) -> str:
     """The address as rooms and logs may see it. Any text is accepted."""
-    url = _CONTROL.sub("", url[:MAX_URL_LENGTH])
-    url = without_password(url).partition("#")[0]
+    url = without_password(_CONTROL.sub("", url[:MAX_URL_LENGTH])).partition("#")[0]
     address, mark, query = url.partition("?")
     start = address.find("/", address.find("//") + 2 if "//" in address else 0)
     site, path = (address, "") if start < 0 else (address[:start], address[start:])
-    path = _hide_tokens(_AFTER_SECRET_NAME.sub(rf"\1{HIDDEN}", path))
-    return site + path + mark + _PARAMETER.sub(_redact_parameter, query)
-
-
-def _redact_parameter(match: re.Match[str]) -> str:
-    name, equals, value = match[0].partition("=")
-    if _HARMLESS_NAME.fullmatch(name) and _HARMLESS_VALUE.fullmatch(value):
-        return name + equals + _hide_tokens(value)
-    # With no value, the name may be the secret: bare, or base64 with its padding.
-    return f"{_hide_tokens(name)}={HIDDEN}" if value.strip("=") else HIDDEN
-
-
-def _hide_tokens(text: str) -> str:
-    """Hide each long run of letters and digits that does not read as words."""
-
-    def judge(run: re.Match[str]) -> str:
-        words = re.split("[-_+]", run[0])
-        return run[0] if all(map(_WORD.fullmatch, words)) else HIDDEN
-
-    return _RUN.sub(judge, text)
+    return f"{site}/{HIDDEN}" if private else site + shown_path(path) + mark + shown_query(query)

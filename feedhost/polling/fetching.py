@@ -1,7 +1,6 @@
 """One feed's poll, up to the point of writing it down: fetch, parse, identify."""
 
 from collections.abc import Callable
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,28 +11,35 @@ from feedhost.hosting.registry import PluginFailed, Registry
 from feedhost.hosting.services import FeedInfo
 from feedhost.model import Document, FeedhostError, FeedRef
 from feedhost.net.client import Client
-from feedhost.net.exchange import Request, Response, fresh_for, retry_after
-from feedhost.polling import schedule
+from feedhost.net.exchange import FetchError, Request, Response, Unreachable, fresh_for, retry_after
+from feedhost.net.guard import is_local_name
+from feedhost.net.names import UnknownName
+from feedhost.net.redaction import secrets_of
+from feedhost.net.urls import feed_url, host_of, locate, same_origin
+from feedhost.polling import pacing, schedule
 from feedhost.polling.changes import Changes, work_out
 from feedhost.polling.parsers import Parsers
 from feedhost.polling.reading import Reading, Task, Unreadable, prepare
 from feedhost.polling.recording import Poll, is_unchanged
 from feedhost.polling.schedule import Attempt
+from feedhost.reactor import Reactor
 from feedhost.store import feeds, sightings, subscriptions
 from feedhost.store.database import StoreError
 from feedhost.store.feeds import Feed
-from feedhost.store.marks import digest
 from feedhost.store.threads import Store
+
+MAX_REFRESHES = 3  # pages in a row that send the browser on
 
 
 class Fetched(Struct, frozen=True):
     attempt: Attempt
     reading: Reading | None = None  # None if it failed, or nothing changed
     offers: list[FeedRef] | None = None  # if it answered with something that is no feed
+    unreachable: bool = False
 
 
 class Fetcher:
-    def __init__(self, reactor: Any, store: Store, client: Client, plugins: Registry) -> None:
+    def __init__(self, reactor: Reactor, store: Store, client: Client, plugins: Registry) -> None:
         self.client = client
         self.parsers = Parsers(reactor)
         self._reactor = reactor
@@ -49,22 +55,12 @@ class Fetcher:
     ) -> Fetched:
         """`answered` is called when the server's part is over, if it gave an answer."""
         try:
-            if document := await self._plugins.read_claimed(
-                feed.url,
-                trusted=feed.trusted,
-                last_read=feed.read_at,
-                headers=request_for(feed).headers,
-            ):
-                return Fetched(Attempt(), await self._prepare(document, await self._listed(feed)))
-            conditional = schedule.is_conditional(feed, self._reactor.seconds())
-            response = await self.client.fetch(request_for(feed, conditional))
-            attempt = _judge(response, conditional, self._reactor.seconds())
-            answered(attempt)
-            if attempt.error or attempt.unmodified:
-                return Fetched(attempt)
-            if feed.primed and attempt.digest == feed.digest:
-                return Fetched(attempt)
-            reading = await self._read(feed, response, discover)
+            fetched = await self._claimed(feed) or await self._fetch(feed, discover, answered)
+            unjudged = feed.internal is None or (fetched.reading and not feed.internal)
+            if unjudged and not fetched.attempt.error:
+                internal = feed.trusted and await self._is_internal(feed)
+                return replace(fetched, attempt=replace(fetched.attempt, internal=internal))
+            return fetched
         except StoreError:
             raise
         except PluginFailed as error:
@@ -72,13 +68,66 @@ class Fetcher:
             answered(attempt)
             return Fetched(attempt)
         except FeedhostError as error:
-            return Fetched(Attempt(error=str(error)))
-        if isinstance(reading, Unreadable):
-            return Fetched(Attempt(error=reading.reason), offers=reading.offers)
-        if reading.cut_short:
-            # These would vouch for the whole document, which we have yet to see.
-            attempt = replace(attempt, etag=None, last_modified=None, digest=None)
-        return Fetched(attempt, reading)
+            return Fetched(Attempt(error=str(error)), unreachable=isinstance(error, Unreachable))
+
+    async def _claimed(self, feed: Feed) -> Fetched | None:
+        document = await self._plugins.read_claimed(
+            feed.url,
+            trusted=feed.trusted,
+            last_read=feed.read_at,
+            headers=request_for(feed).headers,
+        )
+        if document is None:
+            return None
+        return Fetched(Attempt(), await self._prepare(document, await self._listed(feed)))
+
+    async def _fetch(
+        self, feed: Feed, discover: bool, answered: Callable[[Attempt], None], refreshes: int = 0
+    ) -> Fetched:
+        now = self._reactor.seconds
+        conditional = not refreshes and schedule.is_conditional(feed, now())
+        response = await self.client.fetch(request_for(feed, conditional))
+        attempt = _judge(response, conditional, now())
+        answered(attempt)
+        if attempt.error or attempt.unmodified or (feed.primed and attempt.digest == feed.digest):
+            return Fetched(attempt)
+        reading = await self._read(feed, response, discover)
+        if isinstance(reading, Reading):
+            if reading.cut_short:
+                # These would vouch for the whole document, which we have yet to see.
+                attempt = replace(attempt, etag=None, last_modified=None, digest=None)
+            return Fetched(replace(attempt, secret_url=_secret_url(feed, response)), reading)
+        page = Fetched(Attempt(reading.reason, allowance=attempt.allowance), offers=reading.offers)
+        if reading.refresh_to in (None, response.url) or refreshes == MAX_REFRESHES:
+            return page
+        assert reading.refresh_to
+        target = beside(feed, reading.refresh_to)
+        onward = await self._fetch(target, discover, answered, refreshes + 1)
+        if onward.attempt.error:
+            return page if page.offers and not onward.offers else onward
+        permanent = response.url in (feed.url, response.moved_to)
+        attempt = replace(
+            onward.attempt,
+            etag=None,  # the next request goes to the page, which these are not about
+            last_modified=None,
+            moved_to=(onward.attempt.moved_to or target.url) if permanent else attempt.moved_to,
+            secret_url=onward.attempt.secret_url
+            or (target.url if secrets_of(target.url) else None),
+        )
+        return replace(onward, attempt=attempt)
+
+    async def _is_internal(self, feed: Feed) -> bool:
+        """Whether only the operator's trust let the fetch through."""
+        try:
+            await self.client.check(feed.url)
+        except UnknownName:
+            if not is_local_name(feed.host):  # it was found a moment ago, so nothing is known
+                raise
+        except FetchError:
+            pass
+        else:
+            return False
+        return True
 
     async def identify(self, feed: Feed, fetched: Fetched, name: str | None = None) -> Poll:
         """`name` is the feed's, for plugins, if it has no subscription yet."""
@@ -106,7 +155,8 @@ class Fetcher:
     async def _read(self, feed: Feed, response: Response, discover: bool) -> Reading | Unreadable:
         listed = await self._listed(feed)
         content_type = response.headers.get("content-type")
-        task = Task(response.body, response.url, content_type, listed, discover)
+        link, refresh = (response.headers.get(name, "") for name in ("link", "refresh"))
+        task = Task(response.body, response.url, content_type, listed, discover, link, refresh)
         reading = await self.parsers.read(task)
         if isinstance(reading, Unreadable):
             document = await self._plugins.read_source(
@@ -145,6 +195,13 @@ class Fetcher:
         return changes if after == list(before.values()) else await deferToThread(apply)
 
 
+def beside(page: Feed, url: str) -> Feed:
+    """What was granted to a page holds for a feed on the same server, and no further."""
+    if not same_origin(page.url, url):
+        return replace(page, url=feed_url(url), host=host_of(url), headers="", trusted=False)
+    return replace(page, url=str(locate(url)._replace(userinfo=locate(page.url).userinfo)))
+
+
 def request_for(feed: Feed, conditional: bool = False) -> Request:
     pairs = (line.partition(": ") for line in feed.headers.splitlines())
     return Request(
@@ -161,19 +218,30 @@ def _describe(conn: Connection, feed: Feed, name: str | None) -> FeedInfo:
     followers = sorted(subscriptions.of_feeds(conn, [feed.id]), key=lambda each: each.id)
     names = [each.name for each in followers]
     first, *others = [name, *names] if name else names or [""]
-    return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others))
+    return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others), feed.private)
+
+
+def _secret_url(feed: Feed, response: Response) -> str | None:
+    if response.url == feed.url:
+        return None
+    new = secrets_of(response.url, private=feed.private) - secrets_of(feed.url)
+    body = response.body if new else b""
+    return response.url if any(secret.encode() in body for secret in new) else None
 
 
 def _judge(response: Response, conditional: bool, now: float) -> Attempt:
     unmodified = response.status == 304 and conditional
+    allowance = pacing.allowance(response.headers, now)
     if not (unmodified or 200 <= response.status < 300):
-        gone = response.status == 410
-        return Attempt(response.problem, gone, retry_after(response, now))
+        gone, throttled = response.status == 410, response.status == 429
+        return Attempt(response.problem, gone, retry_after(response, now), throttled, allowance)
     return Attempt(
+        allowance=allowance,
         fresh_for=fresh_for(response, now),
+        conditional=conditional,
         unmodified=unmodified,
         etag=response.headers.get("etag"),
         last_modified=response.headers.get("last-modified"),
-        digest=None if unmodified else digest(response.body),
+        digest=None if unmodified else response.digest,
         moved_to=response.moved_to,
     )

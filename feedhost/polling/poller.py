@@ -10,13 +10,13 @@ from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import deferLater
 
 from feedhost.config import FetchSettings
-from feedhost.net.urls import redact
-from feedhost.polling import schedule
+from feedhost.polling import pacing
+from feedhost.polling.discovery import fetch_or_discover
 from feedhost.polling.fetching import Fetcher
 from feedhost.polling.hosts import HostQueues
 from feedhost.polling.recording import Poll, Recorded, record, reschedule
 from feedhost.polling.schedule import Attempt
-from feedhost.store import feeds
+from feedhost.store import feeds, leases
 from feedhost.store.database import StoreError
 from feedhost.store.feeds import Feed
 from feedhost.store.job import Job
@@ -48,7 +48,7 @@ class Poller:
         self._running: dict[int, Deferred[None]] = {}
         self._finished: list[Poll] = []
         self._recorded_at = self._renewed_at = 0.0
-        self._held: dict[str, float] = {}  # by Retry-After, until that is on disk
+        self._held: dict[int, str] = {}  # hosts that asked us to wait, by the poll to record
         self._store_error: StoreError | None = None
         self._claiming = Job(reactor, "polling", self._claim)
         self._starting = Job(reactor, "fetching", self._start_next)
@@ -57,7 +57,7 @@ class Poller:
 
     async def start(self) -> None:
         """Follow the schedule from now on. Until then, only feeds that are asked for are polled."""
-        await self._store.write(feeds.release, self._node)
+        await self._store.write(leases.release, self._node)
         self._scheduled = True
         self._store.on(Topic.FEEDS, self._claiming.wake)
         await self.reconfigure(self.settings)
@@ -81,7 +81,7 @@ class Poller:
         self._store_error = None
         await self._store.write(feeds.ask, now(), ids, only_due)
         self._claiming.wake()
-        while remaining := await self._store.read(feeds.still_asked, now(), ids):
+        while remaining := await self._store.read(leases.still_asked, now(), ids):
             if self._store_error:
                 raise self._store_error
             progress(remaining)
@@ -95,24 +95,23 @@ class Poller:
         await self._recording.stop()
         await self._renewing.stop()
         if self._leased:
-            await self._store.write(feeds.release, self._node)
+            await self._store.write(leases.release, self._node)
 
     async def _claim(self) -> float | None:
         if self._queues.ready > MOST_AT_ONCE // 2:
             return None
         now = self._reactor.seconds()
-        self._held = {host: until for host, until in self._held.items() if until > now}
         due_by = now if self._scheduled else feeds.ASKED_AND_TAKEN
         began = time.monotonic()
-        busy = [*self._queues.crowded, *self._held]
+        busy = [*self._queues.crowded, *self._held.values()]
         claimed, look_again = await self._store.write(
-            feeds.claim, self._node, now, due_by, MOST_AT_ONCE, busy
+            leases.claim, self._node, now, due_by, MOST_AT_ONCE, busy
         )
         if claimed and not self._leased:
             self._renewed_at = began
-            self._renewing.wake(feeds.LEASE_SECONDS / 3)
+            self._renewing.wake(leases.LEASE_SECONDS / 3)
         for feed in claimed:
-            if feed.host in self._held:
+            if feed.host in self._held.values():
                 self._give_back([feed])
             elif feed.id not in self._leased:
                 self._leased.add(feed.id)
@@ -127,7 +126,7 @@ class Poller:
 
     async def _start_next(self) -> float | None:
         """One in each turn of the reactor, so that chat is served in between."""
-        if self._store.shared and time.monotonic() - self._renewed_at > feeds.LEASE_SECONDS:
+        if self._store.shared and time.monotonic() - self._renewed_at > leases.LEASE_SECONDS:
             # We were frozen or cut off, and another machine has these by now.
             self._give_back([f for host in self._queues.hosts for f in self._queues.withdraw(host)])
         if not self._queues.ready or len(self._running) >= MOST_AT_ONCE:
@@ -141,8 +140,8 @@ class Poller:
 
         def pass_turn(attempt: Attempt | None = None) -> None:
             nonlocal has_turn
-            if attempt and (until := schedule.hold_until(attempt, self._reactor.seconds())):
-                self._held[feed.host] = until
+            if attempt and pacing.asks_to_wait(attempt) and feed.id not in self._held:
+                self._held[feed.id] = feed.host
                 self._give_back(self._queues.withdraw(feed.host))
             if has_turn:
                 has_turn = False
@@ -150,14 +149,14 @@ class Poller:
                 self._starting.wake()
 
         try:
-            fetched = await self._fetcher.fetch(feed, answered=pass_turn)
+            fetched = await fetch_or_discover(self._fetcher, feed, pass_turn)
             poll = await self._fetcher.identify(feed, fetched)
         except CancelledError:
             return
         except StoreError:
             poll = Poll(feed)  # no fault of the feed's, so it stays due
         except Exception as error:
-            log.exception("polling %s failed unexpectedly", redact(feed.url))
+            log.exception("polling %s failed unexpectedly", feed.shown_url)
             poll = Poll(feed, Attempt(error=f"feedhost failed on it ({type(error).__name__})"))
         finally:
             pass_turn()
@@ -189,8 +188,7 @@ class Poller:
         for poll in polls:
             self._leased.discard(poll.feed.id)
             self._running.pop(poll.feed.id, None)
-            if poll.attempt and poll.attempt.retry_after:
-                self._held.pop(poll.feed.host, None)
+            self._held.pop(poll.feed.id, None)
         self._starting.wake()
         self._claiming.wake()
         for recorded in results:
@@ -211,8 +209,8 @@ class Poller:
 
     def _write(self, conn: Connection, polls: list[Poll]) -> list[Recorded]:
         ids = [poll.feed.id for poll in polls]
-        wanted = feeds.still_wanted(conn, ids)
-        feeds.release(conn, self._node, ids)
+        wanted = leases.still_wanted(conn, ids)
+        leases.release(conn, self._node, ids)
         polls = [poll for poll in polls if poll.feed.id in wanted]
         return record(conn, polls, self._reactor.seconds(), self.settings.interval)
 
@@ -221,19 +219,19 @@ class Poller:
             return None
         began = time.monotonic()
         await self._store.write(
-            feeds.renew, self._node, list(self._leased), self._reactor.seconds()
+            leases.renew, self._node, list(self._leased), self._reactor.seconds()
         )
         self._renewed_at = began
-        return feeds.LEASE_SECONDS / 3
+        return leases.LEASE_SECONDS / 3
 
 
 def _log(recorded: Recorded) -> None:
     before, after = recorded.before, recorded.after
     if after.error and after.error != before.error:
-        log.warning("%s: %s", redact(after.url), after.error)
+        log.warning("%s: %s", after.shown_url, after.error)
     elif before.error and not after.error:
-        log.info("%s works again", redact(after.url))
+        log.info("%s works again", after.shown_url)
     if after.url != before.url:
-        log.info("%s has moved to %s", redact(before.url), redact(after.url))
+        log.info("%s has moved to %s", before.shown_url, after.shown_url)
     if recorded.new and before.primed:
-        log.info("%s: %d new", redact(after.url), len(recorded.new))
+        log.info("%s: %d new", after.shown_url, len(recorded.new))

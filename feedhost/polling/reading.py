@@ -16,6 +16,8 @@ class Task(Struct, frozen=True, array_like=True):
     content_type: str | None
     listed: frozenset[int]  # fingerprints of the entries that are stored already
     discover: bool = False
+    link_header: str = ""
+    refresh_header: str = ""
 
 
 class Fresh(Struct, frozen=True, array_like=True, gc=False):
@@ -40,6 +42,7 @@ class Reading(Struct, frozen=True, tag=True):
 class Unreadable(Struct, frozen=True, tag=True):
     reason: str
     offers: list[FeedRef] = []  # the feeds that it points to, if it is a page
+    refresh_to: str | None = None  # where it sends a browser on to
 
 
 def prepare(document: Document, listed: Collection[int]) -> Reading:

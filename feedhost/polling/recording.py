@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.config.duration import spell
-from feedhost.polling import schedule
+from feedhost.polling import pacing, schedule
 from feedhost.polling.changes import Arrival, Changes, work_out
 from feedhost.polling.reading import Reading
 from feedhost.polling.routing import News, queue_news, queue_note
 from feedhost.polling.schedule import Attempt
-from feedhost.store import chores, feeds, items, sightings
+from feedhost.store import chores, feeds, holds, items, sharing, sightings
 from feedhost.store.feeds import Feed
 from feedhost.store.items import NewItem
 from feedhost.store.signals import Topic, signal
@@ -42,8 +42,11 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
     ]
     batch = _Batch(conn, now, sum(len(changes.arrivals) for *_, changes in valid if changes))
     results = []
+    note_holds(conn, [(poll.feed, poll.attempt) for poll in polls if poll.attempt], now)
     for before, attempt, changes in valid:
         feed = before
+        if attempt.internal and not before.internal:
+            sharing.split_off_untrusted(conn, before, now)
         new: list[int] = []
         edited: list[int] = []
         if changes:
@@ -51,9 +54,11 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
             feed = _described(feed, changes, now if new or edited or not feed.primed else None)
         feed = schedule.advance(feed, attempt, now, interval)
         if before.due_at == feeds.ASKED:
-            feed = replace(feed, due_at=feeds.ASKED)
-        if until := schedule.hold_until(attempt, now):
-            feeds.hold(conn, before.host, until)
+            feed = replace(feed, due_at=feeds.ASKED, unconditional=before.unconditional)
+        if feed.url != before.url:
+            feeds.remember_address(conn, feed.id, (before.url, before.headers))
+        if attempt.secret_url and (new or edited):
+            feeds.remember_address(conn, feed.id, (attempt.secret_url, ""))
         if schedule.needs_report(feed, now):
             queue_note(conn, feed.id, _failure_report(feed, now), now)
             feed = replace(feed, reported=True)
@@ -73,6 +78,14 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
     return results
 
 
+def note_holds(conn: Connection, attempts: Sequence[tuple[Feed, Attempt]], now: float) -> None:
+    known = holds.of_hosts(conn, {feed.host for feed, _ in attempts})
+    for feed, attempt in attempts:
+        if hold := pacing.next_hold(known.get(feed.host), feed, attempt, now):
+            known[feed.host] = hold
+            holds.save(conn, hold)
+
+
 def is_unchanged(then: Feed, now: Feed) -> bool:
     return (then.fetched_at, then.primed) == (now.fetched_at, now.primed)
 
@@ -80,7 +93,7 @@ def is_unchanged(then: Feed, now: Feed) -> bool:
 def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: float) -> None:
     """Work the waits out again, after a change of interval or a clock that was set back."""
     changes = [
-        (feed, replace(feed, due_at=schedule.due_at(feed, min(feed.fetched_at, now), interval)))
+        (feed, schedule.timed(feed, min(feed.fetched_at, now), interval))
         for feed in waiting
         if feed.fetched_at and (feed.due_at or 0) > feeds.ASKED_AND_TAKEN
     ]

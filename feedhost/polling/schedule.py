@@ -1,17 +1,39 @@
 """What one fetch does to a feed's state, and when the next is due. Pure."""
 
+from enum import StrEnum
+from typing import NamedTuple
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from feedhost.config.duration import DAY, HOUR
 from feedhost.net.urls import host_of, same_origin
 from feedhost.store.feeds import Feed
+from feedhost.store.marks import address_mark
 
 QUIET_DIVISOR = 48  # a feed that has been quiet for two days is fetched hourly
 QUIET_CEILING = 16  # times its interval
+LIVE_CEILING = 2  # the same, for a feed that a room hears live and that costs its whole body
 BACK_OFF_CEILING = 6 * HOUR
+EXCUSED_REFUSALS = 3  # 429s in a row that slow the host, before they slow the feed itself
 MOVES_TO_ADOPT = 3
 MOST_UNMODIFIED = 30  # 304s in a row, before the server is asked for the body again
+
+
+class Slowed(StrEnum):
+    """What made a wait longer than the feed's interval."""
+
+    FAILURES = "failures"
+    QUIET = "quiet"
+    TTL = "ttl"
+    CACHE_CONTROL = "cache-control"
+
+
+class Allowance(NamedTuple):
+    """What a server's rate limit has left, and for how long."""
+
+    requests: float
+    seconds: float
 
 
 class Attempt(Struct, frozen=True):
@@ -20,21 +42,28 @@ class Attempt(Struct, frozen=True):
     error: str | None = None
     gone: bool = False
     retry_after: float | None = None
+    throttled: bool = False
+    allowance: Allowance | None = None
     fresh_for: float | None = None
+    conditional: bool = False
     unmodified: bool = False
     etag: str | None = None
     last_modified: str | None = None
     digest: int | None = None
     moved_to: str | None = None
+    discovered: bool = False  # `moved_to` is the feed of the site that a list named
+    secret_url: str | None = None  # where a redirect led, if the body repeats a secret of it
+    internal: bool | None = None  # whether it came from a private address, if that was looked into
 
 
 def is_conditional(feed: Feed, now: float) -> bool:
     """False now and then, since some servers answer 304 whatever has changed."""
     stale = feed.unmodified >= 3 and now - (feed.read_at or 0) > DAY
-    return feed.primed and not stale and feed.unmodified < MOST_UNMODIFIED
+    return feed.primed and not (stale or feed.unconditional) and feed.unmodified < MOST_UNMODIFIED
 
 
 def advance(feed: Feed, attempt: Attempt, now: float, default_interval: float) -> Feed:
+    """`feed.news_at` is `now` if the fetch brought news."""
     if attempt.error:
         feed = replace(
             feed,
@@ -43,27 +72,46 @@ def advance(feed: Feed, attempt: Attempt, now: float, default_interval: float) -
             failing_since=feed.failing_since or now,
         )
     else:
-        feed = _follow_move(_keep_validators(feed, attempt, now), attempt.moved_to)
-        feed = replace(feed, error=None, failures=0, failing_since=None, reported=False)
-    feed = replace(feed, fetched_at=now, fresh_for=attempt.fresh_for)
-    return replace(feed, due_at=None if attempt.gone else due_at(feed, now, default_interval))
+        feed = _follow_move(_keep_validators(feed, attempt, now), attempt)
+        feed = replace(
+            feed,
+            error=None,
+            failures=0,
+            failing_since=None,
+            reported=False,
+            unconditional=False,
+            internal=feed.internal
+            or (feed.internal if attempt.internal is None else attempt.internal),
+        )
+    feed = replace(feed, fetched_at=now, fresh_for=attempt.fresh_for, throttled=attempt.throttled)
+    return replace(feed, due_at=None) if attempt.gone else timed(feed, now, default_interval)
 
 
-def due_at(feed: Feed, fetched_at: float, default_interval: float) -> float:
-    wait = interval = feed.interval or default_interval
+def timed(feed: Feed, fetched_at: float, default_interval: float) -> Feed:
+    """The feed with the time of its next fetch."""
+    interval = feed.interval or default_interval
+    longest: float = DAY
+    waits: dict[Slowed | None, float] = {None: interval}
+    if feed.live and interval >= default_interval:
+        interval = waits[None] = default_interval
+        longest = interval * (1 if feed.revalidates else LIVE_CEILING)
+    elif feed.interval:  # one that somebody chose wins
+        longest = interval
     if feed.failures:
-        wait = min(interval * 2 ** min(feed.failures - 1, 6), max(interval, BACK_OFF_CEILING))
-    elif feed.interval is None:  # one that somebody chose is kept to
+        doublings = feed.failures - (EXCUSED_REFUSALS if feed.throttled else 1)
+        longest = BACK_OFF_CEILING
+        waits[Slowed.FAILURES] = min(interval * 2 ** min(doublings, 6), longest)
+    else:
         quiet = (fetched_at - (feed.news_at or fetched_at)) / QUIET_DIVISOR
-        wait = max(interval, min(quiet, interval * QUIET_CEILING, DAY))
-    wait = max(wait, min(max(feed.ttl or 0, feed.fresh_for or 0), DAY))
+        waits[Slowed.CACHE_CONTROL] = min(feed.fresh_for or 0, longest)
+        waits[Slowed.TTL] = min(feed.ttl or 0, longest)
+        waits[Slowed.QUIET] = min(quiet, interval * QUIET_CEILING, longest)
+    cause = max(waits, key=waits.__getitem__)
+    wait = waits[cause]
     # Feeds that were imported together drift apart.
-    return fetched_at + wait + min(wait / 10, max(DAY - wait, 0)) * (feed.id * 0.618 % 1)
-
-
-def hold_until(attempt: Attempt, now: float) -> float | None:
-    """Until when the whole host is left alone."""
-    return now + min(attempt.retry_after, DAY) if attempt.retry_after else None
+    drift = min(wait / 10, max(DAY - wait, 0)) * (feed.id * 0.618 % 1)
+    wait += -drift if feed.live and wait == interval * LIVE_CEILING else drift
+    return replace(feed, due_at=fetched_at + wait, slowed_by=cause)
 
 
 def needs_report(feed: Feed, now: float) -> bool:
@@ -80,7 +128,10 @@ def _keep_validators(feed: Feed, attempt: Attempt, now: float) -> Feed:
             etag=attempt.etag or feed.etag,
             last_modified=attempt.last_modified or feed.last_modified,
             unmodified=feed.unmodified + 1,
+            revalidates=True,
         )
+    needless = attempt.conditional and feed.news_at != now
+    untried = not (feed.etag or feed.last_modified)
     return replace(
         feed,
         etag=attempt.etag,
@@ -88,17 +139,24 @@ def _keep_validators(feed: Feed, attempt: Attempt, now: float) -> Feed:
         digest=attempt.digest,
         unmodified=0,
         read_at=now,
+        revalidates=bool(attempt.etag or attempt.last_modified)
+        and (untried or (feed.revalidates and not needless)),
     )
 
 
-def _follow_move(feed: Feed, target: str | None) -> Feed:
+def _follow_move(feed: Feed, attempt: Attempt) -> Feed:
+    target = attempt.moved_to
     if target is None or target == feed.url:
         return replace(feed, moved_to=None, moves=0)
     moves = feed.moves + 1 if target == feed.moved_to else 1
-    if moves < MOVES_TO_ADOPT:
+    if moves < MOVES_TO_ADOPT and not attempt.discovered:
         return replace(feed, moved_to=target, moves=moves)
+    moved = address_mark(feed.url) != address_mark(target) and not attempt.discovered
     upgraded = feed.url.replace("http:", "https:", 1)
     if not (same_origin(feed.url, target) or same_origin(upgraded, target)):
         # The operator's trust and headers were meant for the old place.
+        moved = moved or bool(feed.headers)
         feed = replace(feed, trusted=False, headers="")
-    return replace(feed, url=target, host=host_of(target), moved_to=None, moves=0)
+    return replace(
+        feed, url=target, host=host_of(target), moved=feed.moved or moved, moved_to=None, moves=0
+    )

@@ -33,11 +33,11 @@ def read(task: Task) -> Reading | Unreadable:
     try:
         return prepare(parse_feed(task.body, task.url, task.content_type), task.listed)
     except FeedhostError as error:
-        if not task.discover:
-            return Unreadable(str(error))
-        from feedhost.formats.discovery import discover
+        from feedhost.formats.discovery import discover, refresh_target
 
-        return Unreadable(str(error), discover(task.body, task.url, task.content_type))
+        page = task.body, task.url, task.content_type
+        offers = discover(*page, task.link_header) if task.discover else []
+        return Unreadable(str(error), offers, refresh_target(*page, task.refresh_header))
 
 
 def main() -> None:

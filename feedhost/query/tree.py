@@ -58,10 +58,6 @@ class Query(Struct, frozen=True):
     depth: int = 0  # of its parentheses, as they were typed
     pattern_bytes: int = 0  # how much of an item its regular expressions read
 
-    def __iter__(self) -> Iterator[tuple[Node, ...]]:
-        """The clauses that must all hold, each as its alternatives."""
-        return (parts_of(Or, part) for part in (parts_of(And, self.root) if self.root else ()))
-
     def terms(self) -> Iterator[tuple[Node, bool]]:
         """Each leaf, and whether it is wanted rather than negated."""
         return _terms(self.root, True) if self.root else iter(())

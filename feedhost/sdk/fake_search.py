@@ -1,9 +1,8 @@
 """The daemon's own matching, for `FakeHost`, which imports this only when it is needed."""
 
-import re
 from collections.abc import Callable
-from html import unescape
 
+from feedhost.formats.html import html_to_text
 from feedhost.model import Enclosure, Entry, FeedhostError
 from feedhost.query.matching import Subject, fold_texts, texts_of
 from feedhost.query.patterns import compile_hook_pattern
@@ -40,7 +39,3 @@ def matcher(text: str) -> Callable[[Item, int, Feed], bool]:
         return Subject(fold_texts(texts), date, lambda: texts).matches(query, feed.name, feed.title)
 
     return matches
-
-
-def html_to_text(html: str) -> str:
-    return unescape(re.sub(r"<[^>]*>", " ", html))

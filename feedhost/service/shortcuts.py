@@ -18,7 +18,7 @@ from feedhost.config.load import checked_chat
 from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError
 from feedhost.net.urls import feed_url, host_of, redact
-from feedhost.store import feeds, subscriptions
+from feedhost.store import holds, subscriptions
 from feedhost.store.rooms import CONSOLE
 
 log = logging.getLogger(__name__)
@@ -74,15 +74,15 @@ async def follow(core: Core, room: str, address: str) -> None:
                 followed = await core.store.read(subscriptions.in_room, room)
                 if host not in {host_of(each.url) for each in followed}:
                     raise FeedhostError(cause) from None
-            held = await core.store.read(feeds.held_until, host, core.now())
-            delay = max(wait, (held or 0) - core.now())
+            hold = await core.store.read(holds.current, host, core.now())
+            delay = max(wait, hold.until - core.now() if hold else 0)
             log.warning(
                 "--feed added nothing to %s: %s; trying again in %s", room, cause, spell(delay)
             )
             await deferLater(core.reactor, delay)
             wait = min(wait * 2, MOST_SECONDS_BETWEEN_TRIES)
         else:
-            log.info("%s follows %s as %s", room, made.title or redact(made.url), made.name)
+            log.info("%s follows %s as %s", room, made.title or made.shown_url, made.name)
             return
 
 

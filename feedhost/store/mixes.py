@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, select
 
 from feedhost.store.rows import among, columns, insert
-from feedhost.store.schema.feeds import items, sightings
-from feedhost.store.schema.readers import mixes
+from feedhost.store.schema.feeds import items
+from feedhost.store.schema.readers import mixes, users
 from feedhost.store.signals import Topic, signal
 
 DEFAULT_CAP = 20
@@ -25,6 +25,7 @@ class Mix(Struct, frozen=True):
     public: bool = False
     user_id: int | None = None
     uid: str = ""
+    changed_at: float = 0
 
     @property
     def room(self) -> str:
@@ -38,6 +39,12 @@ def every(conn: Connection) -> list[Mix]:
     return [Mix(*row) for row in conn.execute(_MIX)]
 
 
+def of_reader(conn: Connection, room: str) -> list[Mix]:
+    """Those of the web user who reads this room's feeds."""
+    theirs = mixes.c.user_id.in_(select(users.c.id).where(users.c.room == room))
+    return [Mix(*row) for row in conn.execute(_MIX.where(theirs))]
+
+
 def get(conn: Connection, name: str) -> Mix | None:
     row = conn.execute(_MIX.where(mixes.c.name == name)).first()
     return Mix(*row) if row else None
@@ -46,7 +53,7 @@ def get(conn: Connection, name: str) -> Mix | None:
 def save(conn: Connection, mix: Mix) -> None:
     """A mix keeps the owner and the uid that it was first saved with."""
     values = asdict(mix) | {"uid": secrets.token_hex(8)}
-    changes = {name: values[name] for name in ("title", "query", "cap", "public")}
+    changes = {name: values[name] for name in ("title", "query", "cap", "public", "changed_at")}
     conn.execute(insert(conn, mixes).values(values).on_conflict_do_update(["name"], set_=changes))
     signal(conn, Topic.FEEDS)
 
@@ -61,29 +68,3 @@ def newest_first(conn: Connection, ids: Collection[int]) -> list[tuple[int, int]
     rows = select(items.c.id, items.c.feed_id).where(among(items.c.id, ids))
     ordered = rows.order_by(items.c.date.desc(), items.c.id.desc())
     return [(item_id, feed_id) for item_id, feed_id in conn.execute(ordered)]
-
-
-def first_tellings(
-    conn: Connection,
-    feed_ids: Collection[int],
-    links: Collection[int],
-    guids: Collection[int],
-    only: Collection[int] | None,
-) -> dict[int, int]:
-    """For each mark of a link or an id, the feed that had it first, even if since pruned.
-
-    `only` names the items that count, if not all do.
-    """
-    same = or_(among(sightings.c.link, links), among(sightings.c.guid, guids))
-    if only is not None:
-        same &= among(sightings.c.item_id + 0, only)  # the sum keeps it off the index
-    told = select(*sightings.c["feed_id", "link", "guid"])
-    rows = conn.execute(
-        told.where(among(sightings.c.feed_id, feed_ids), same).order_by(sightings.c.item_id.desc())
-    )
-    return {
-        mark: feed_id
-        for feed_id, link, guid in rows
-        for mark, asked in ((link, links), (guid, guids))
-        if mark in asked
-    }

@@ -26,15 +26,17 @@ class Shelved(NamedTuple):
     failing: bool
     unread: int
     newest: int  # no unread item has a later date
+    other_folders: str | None = None
 
 
 _FOLLOWED = (
     select(
         subscriptions.c.feed_id,
         func.coalesce(read_marks.c.upto, 0),
-        func.coalesce(feeds.c.title, subscriptions.c.name),
+        func.coalesce(subscriptions.c.title, feeds.c.title, subscriptions.c.name),
         subscriptions.c.folder,
         feeds.c.failures,
+        subscriptions.c.other_folders,
     )
     .join_from(subscriptions, feeds)
     .outerjoin(
@@ -63,7 +65,7 @@ class Shelves:
         """By title."""
         rows = conn.execute(_FOLLOWED, {"room": user.room, "user": user.id}).all()
         read = readings.read_singly(conn, user.id).get
-        keys = [(feed, mark) for feed, mark, _, _, _ in rows]
+        keys = [(feed, mark) for feed, mark, *_ in rows]
         with self._lock:
             above = self._current(conn)
             if missing := dict(key for key in keys if key not in above):
@@ -71,8 +73,8 @@ class Shelves:
                 above |= {key: found.get(key[0], (0, 0)) for key in missing.items()}
             counts = [above[key] for key in keys]
         shelf = [
-            Shelved(feed, title, folder, failures > 0, count - read(feed, 0), newest)
-            for (feed, _, title, folder, failures), (count, newest) in zip(
+            Shelved(feed, title, folder, failures > 0, count - read(feed, 0), newest, others)
+            for (feed, _, title, folder, failures, others), (count, newest) in zip(
                 rows, counts, strict=True
             )
         ]

@@ -1,10 +1,11 @@
 """Which room follows which feed, under what name and with what settings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
+from feedhost.net.urls import redact
 from feedhost.store.rooms import is_spoken_to
 from feedhost.store.rows import columns
 from feedhost.store.schema.feeds import feeds
@@ -32,6 +33,19 @@ class Subscription(Struct, frozen=True, gc=False):
     # The feed's:
     url: str
     error: str | None
+    feed_private: bool
+
+    @property
+    def shown_url(self) -> str:
+        return redact(self.url, self.feed_private)
+
+    @property
+    def folders(self) -> list[str]:
+        return folder_list(self.folder, self.other_folders)
+
+
+def folder_list(first: str | None, others: str | None) -> list[str]:
+    return [first, *(others.split("\n") if others else ())] if first else []
 
 
 _OVERRIDDEN = ("title", "site")
@@ -39,7 +53,7 @@ _ALL = (
     select(
         *(each for each in columns(subscriptions, Subscription) if each.name not in _OVERRIDDEN),
         *(func.coalesce(subscriptions.c[name], feeds.c[name]) for name in _OVERRIDDEN),
-        *feeds.c["url", "error"],
+        *feeds.c["url", "error", "private"],
     )
     .join_from(subscriptions, feeds)
     .order_by(subscriptions.c.name, subscriptions.c.room)
@@ -77,17 +91,8 @@ def feed_ids(conn: Connection, room: str | None) -> set[int]:
     return set(conn.scalars(followed(room)))
 
 
-def add(conn: Connection, rows: Sequence[dict[str, object]]) -> None:
-    if rows:
-        conn.execute(subscriptions.insert(), rows)
-
-
 def change(conn: Connection, subscription_id: int, **values: object) -> None:
     conn.execute(subscriptions.update().where(subscriptions.c.id == subscription_id).values(values))
-
-
-def remove(conn: Connection, subscription_id: int) -> None:
-    conn.execute(subscriptions.delete().where(subscriptions.c.id == subscription_id))
 
 
 def _where(conn: Connection, *conditions: ColumnElement[bool]) -> list[Subscription]:

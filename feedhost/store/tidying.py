@@ -9,6 +9,7 @@ from feedhost.config.duration import DAY, MINUTE
 from feedhost.store.index import index_for
 from feedhost.store.outbox import State, waiting_rooms
 from feedhost.store.packing import unpack, words_of
+from feedhost.store.readings import UNDO_SECONDS
 from feedhost.store.rows import among, upsert
 from feedhost.store.running_time import counters_under
 from feedhost.store.schema.cluster import locks
@@ -84,6 +85,7 @@ def sweeps(
         Sweep(sessions, sessions.c.expires < cutoff(SESSION_GRACE_SECONDS)),
         Sweep(outbox, old_lines),
         Sweep(outbox, unheard & (outbox.c.queued_at < cutoff(LEFT_SECONDS))),
+        Sweep(flags, flags.c.removed_at < cutoff(UNDO_SECONDS)),
         Sweep(items, items.c.feed_id.in_(forsaken_ids) & unflagged, _delete_items),
         # A feed that stays for its flagged items keeps its sightings, in case it is wanted again.
         Sweep(sightings, sightings.c.feed_id.in_(forsaken_ids.where(empty))),

@@ -9,7 +9,8 @@ from twisted.internet.defer import DeferredLock
 from werkzeug.exceptions import NotFound
 
 from feedhost.actions.core import Core
-from feedhost.actions.merging import Post, merge, mix_id
+from feedhost.actions.merging import merge, mix_id
+from feedhost.actions.public import Post
 from feedhost.config.duration import MINUTE
 from feedhost.formats import syndication
 from feedhost.store.mixes import Mix
@@ -71,7 +72,7 @@ class Press:
 
         async with self._printing:
             if not (response := edition.responses.get(key)):
-                response = await self._core.store.read(work)
+                response = await self._core.store.search([mix.room], work)
                 if not (self._expiry and self._expiry.active()):
                     self._expiry = self._core.reactor.callLater(KEPT_SECONDS, self._start_afresh)
                 if mix.public:
@@ -95,7 +96,9 @@ def _print(visit: Visit, mix: Mix, form: str, posts: list[Post]) -> Response:
     if form in FORMS:
         write, kind = FORMS[form]
         articles = [_article(post) for post in posts[:IN_A_FEED]]
-        body = write(syndication.Publication(mix_id(mix), mix.title, address, articles))
+        body = write(
+            syndication.Publication(mix_id(mix), mix.title, address, articles, int(mix.changed_at))
+        )
         return Response(body, kind, headers={"Access-Control-Allow-Origin": "*"})
     # Nothing here may depend on who asks or when, for the page is kept and shared.
     common = {"root": visit.root, "user": None, "mix": mix, "address": address}

@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from feedhost.store import readings
 from feedhost.store.shelves import Shelved, Shelves
+from feedhost.store.subscriptions import folder_list
 from feedhost.store.users import User
 
 
@@ -14,9 +15,9 @@ class Sidebar:
         self.failing = sum(each.failing for each in self.feeds.values())
         self.flagged = readings.count_flags(conn, user.id)
         self.searches = readings.saved_searches(conn, user.id)
-        grouped: dict[str | None, list[Shelved]] = {}
+        grouped: dict[str, list[Shelved]] = {}
         for each in self.feeds.values():
-            grouped.setdefault(each.folder, []).append(each)
-        self.loose = grouped.get(None, [])
-        names = sorted(filter(None, grouped), key=str.casefold)
-        self.folders = {name: grouped[name] for name in names}
+            for folder in folder_list(each.folder, each.other_folders):
+                grouped.setdefault(folder, []).append(each)
+        self.loose = [each for each in self.feeds.values() if not each.folder]
+        self.folders = {name: grouped[name] for name in sorted(grouped, key=str.casefold)}

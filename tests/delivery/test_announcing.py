@@ -122,7 +122,7 @@ def test_a_watch_sees_past_announce_off_and_filters_and_speaks_once(town):
     town.follow("a", announce="off")
     town.follow("b", filter="other")
     for query, nick in (("flood", "ann"), ("/fl.od/", "bob"), ("flood*", None)):
-        town.do(rooms.watch, town.room, query, nick, 10)
+        town.do(rooms.watch, town.room, query, nick, 10, town.now)
     town.publish("a", "Flood", "Fair")
     town.publish("b", "Flooding", "Fete")
     assert town.hears() == ["ann, bob: Flood", "bob: Flooding"]

@@ -133,3 +133,13 @@ def test_mixes_that_follow_each_other_settle(site, web, tmp_path):
         assert exchange() == settled
     finally:
         other.fh.close()
+
+
+def test_a_story_stays_when_its_first_copy_is_past_the_cap(site, fh, web):
+    busy, calm = Blog(web, "/busy", "Busy", ["Story"]), Blog(web, "/calm", "Calm", [])
+    calm.publish("Story, retold", link=busy.posts[0]["link"])
+    fh("mix", "add", "town", busy.url, calm.url, "--public", "--cap", 2)
+    assert titles(site.start(), "town") == ["Story"]
+    busy.publish("Two", "Three")
+    fh("refresh", "--all")
+    wait_for(lambda: titles(site, "town") == ["Three", "Two", "Story, retold"], "the second copy")

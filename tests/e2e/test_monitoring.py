@@ -12,7 +12,7 @@ from twisted.web.test.requesthelper import DummyRequest
 
 from feedhost.config import Config
 from feedhost.config.home import Home
-from feedhost.store import feeds
+from feedhost.store import feeds, holds
 from feedhost.store.database import Database
 from feedhost.web.monitoring import STUCK_SECONDS, Monitoring
 from tests.servers.process import free_port, is_listening, wait_for
@@ -138,6 +138,6 @@ def test_polling_is_stalled_only_if_a_feed_could_long_have_been_fetched(fh, blog
         assert health(running, STUCK_SECONDS + 1) == stuck
         just_started = Monitoring(core)
         assert health(just_started, STUCK_SECONDS + 2) == ok
-        feeds.hold(conn, feed.host, feed.due_at + 100)
+        holds.save(conn, holds.Hold(feed.host, feed.due_at + 100, holds.Cause.RETRY_AFTER))
         assert health(running, STUCK_SECONDS + 99) == ok
         assert health(running, STUCK_SECONDS + 101) == stuck

@@ -56,7 +56,7 @@ def test_opml_as_real_exports_write_it():
     )
     assert found.feeds == [
         FeedRef(A, 'The "Best" & more', "R&D / Sub"),
-        FeedRef(B, None, "One / Two"),
+        FeedRef(B, None, "One / Two", other_folders=("x",)),
     ]
     assert found.skipped == [
         "line 4: the outline has no xmlUrl",

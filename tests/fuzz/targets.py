@@ -22,8 +22,9 @@ from feedhost.formats.limnoria import is_limnoria, read_limnoria
 from feedhost.formats.opml import write_opml
 from feedhost.model import Entry, FeedhostError, Item
 from feedhost.polling.reading import prepare
-from feedhost.query.syntax import MAX_QUERY_LENGTH, Phrase, parse_filter, parse_search
-from feedhost.store.fts5 import _any
+from feedhost.query.syntax import MAX_QUERY_LENGTH, parse_filter, parse_search
+from feedhost.store.fts5 import match_expression
+from feedhost.store.index import is_indexed
 from feedhost.store.packing import subject_of
 from feedhost.store.subscriptions import Subscription
 from feedhost.updates import manifest
@@ -57,9 +58,8 @@ def feeds(data):
 def queries(data):
     text = data.decode(errors="replace")[:MAX_QUERY_LENGTH]
     subject = subject_of(ENTRY, 0)
-    for clause in (query := parse_search(text)):
-        if phrases := [term for term in clause if isinstance(term, Phrase)]:
-            INDEX.execute("SELECT 1 FROM words WHERE words MATCH ?", [_any(phrases)]).fetchall()
+    if (query := parse_search(text)).root and is_indexed(query.root):
+        INDEX.execute("SELECT 1 FROM words(?)", [match_expression(query.root)]).fetchall()
     subject.matches(query, "news", None)
     with suppress(FeedhostError):
         subject.matches(parse_filter(text), "news", "The news")

@@ -7,7 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedhost.model import FeedhostError
+from feedhost.net.redaction import secrets_of
 from feedhost.net.urls import feed_url, host_of, redact, same_origin
+
+PROJECTS = (
+    *("qBittorrent/qBittorrent", "FFmpeg/FFmpeg", "OpenRCT2/OpenRCT2", "i18next/react-i18next"),
+    *("supabase/auth", "k8sgpt-ai/k8sgpt-operator", "comfyanonymous/ComfyUI-Manager"),
+    *("PostgREST/postgrest", "KeePassXC/keepassxc-browser", "rustdesk/rustdesk-server"),
+    *("MaaAssistantArknights/MaaAssistantArknights", "pgBackRest/pgbackrest", "SRI-CSL/yices2"),
+    *("ImageMagick/ImageMagick6", "xX-d4rkL0rd-Xx/dotfiles", "OpenMPToolsInterface/LLVM-openmp"),
+    *("nlohmann/json", "tldr-pages/tldr-python-client", "x64dbg/x64dbg", "libjpeg-turbo/jpeg2000"),
+)
 
 
 @pytest.mark.parametrize(
@@ -112,10 +122,29 @@ def test_secrets_are_hidden(template, secret):
         "https://example.org/tag/internationalization/feed",
         "https://example.org/index.php?rss",
         "https://a1b2c3d4e5f6a7b8c9.example.org/%E6%96%B0%E9%97%BB",
+        *(f"https://forge.example/{name}/releases.atom" for name in PROJECTS),
+        "https://forge.example/torvalds/linux/commits/master.atom",
+        "https://forge.example/AUTOMATIC1111.atom",
+        "https://forge.example/gitlab-org/gitlab-runner/-/tags?format=atom",
+        "https://forge.example/GNOME/gtk/-/issues.atom?label_name%5B%5D=1.+Crash&state=opened",
+        "https://video.example/feeds/videos.xml?channel_id=UCYO_jab_esuFRV4b17AJtAw",
+        "https://video.example/feeds/videos.xml?playlist_id=PLZHQObOWTQDPD3MizzM2xVFitgF8hE_ab",
+        "https://video.example/feed/channel/UCsBjURrPoezykLs9EqgamOA",
+        "https://forum.example/r/LocalLLaMA+Python/top/.rss?t=week&limit=25",
+        "https://forum.example/user/n00bmaster69/submitted/.rss",
+        "https://forum.example/r/python/search.rss?q=type+hints&restrict_sr=1",
+        "https://papers.example/rss/cs.LG+stat.ML",
+        "https://papers.example/api/query?search_query=cat:cs.CL+AND+all:llama3&sortBy=submittedDate",
+        "https://social.example/@3blue1brown.rss",
+        "https://social.example/tags/DevOpsDays2026.rss",
+        "https://sky.example/profile/did:plc:z72i7hdynmk6r22z27h6tvur/rss",
+        "https://news.example/rss/search?q=CVE-2026-12345&hl=en-US&gl=US&ceid=US:en",
+        "https://example.org/feed?keyword=python&author=janedoe",
     ],
 )
 def test_ordinary_addresses_are_shown_whole(url):
     assert redact(url) == url
+    assert not secrets_of(url)
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,39 @@ def test_a_publisher_is_obeyed_for_up_to_a_day(feed_id, ttl, max_age):
     assert min(max(900, ttl, max_age), DAY) <= feed.due_at - NOW <= DAY
 
 
-def test_retry_after_holds_for_a_day_at_most():
-    assert schedule.hold_until(Attempt("429", retry_after=30 * DAY), NOW) == NOW + DAY
+@given(st.integers(0, 10**6), st.integers(0, 2**31), st.integers(0, 2**31), st.integers(0, 999))
+def test_what_a_room_hears_live_is_on_time(feed_id, ttl, max_age, quiet_days):
+    feed, now = replace(FEED, id=feed_id, ttl=ttl, live=True), NOW + quiet_days * DAY
+    not_modified = after(Attempt(unmodified=True, fresh_for=max_age), feed=feed, now=now)
+    assert 900 <= not_modified.due_at - now <= 990
+    assert 900 <= after(Attempt(fresh_for=max_age), feed=feed, now=now).due_at - now <= 1800
+
+
+def test_a_live_feed_slows_only_while_its_server_ignores_conditions():
+    def wait(*attempts):
+        now = NOW + 8 * DAY
+        return after(*attempts, feed=replace(FEED, live=True), now=now).due_at - now
+
+    whole, again = Attempt(etag="1"), Attempt(etag="2", conditional=True)
+    assert wait(whole) == wait(whole, Attempt(unmodified=True), whole) == 900
+    assert wait(whole, again) == wait(whole, again, whole) == 1800
+    assert wait(whole, again, Attempt(unmodified=True)) == 900
+
+
+def test_one_rooms_long_interval_does_not_make_another_late():
+    feed = replace(FEED, live=True, interval=DAY)
+    assert after(Attempt(unmodified=True), feed=feed).due_at == NOW + 900
+
+
+def test_a_chosen_interval_beats_the_publishers_and_the_rest_are_named():
+    cached = Attempt(fresh_for=DAY)
+    chosen = after(cached, feed=replace(FEED, interval=600, ttl=DAY))
+    assert (chosen.due_at, chosen.slowed_by) == (NOW + 600, None)
+    assert after(Attempt()).slowed_by is None
+    assert after(cached).slowed_by == "cache-control"
+    assert after(Attempt(), feed=replace(FEED, ttl=HOUR)).slowed_by == "ttl"
+    assert after(Attempt(), now=NOW + 9 * DAY).slowed_by == "quiet"
+    assert after(Attempt("down"), Attempt("down")).slowed_by == "failures"
 
 
 def test_each_validator_is_kept_up_on_its_own():

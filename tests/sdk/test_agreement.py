@@ -19,8 +19,13 @@ from feedhost.store.threads import Store
 from tests.store.sample import store, subscribe
 from tests.store.test_search import SHELF, VERDICTS
 
-ENTRIES = (*SHELF, Entry(title="Link", link="https://a.org/b", content="<i class='x'>&eacute;</i>"))
-QUERIES = (*VERDICTS, "link:a.org", "class", "e", "a* b* c* d* e*")
+ENTRIES = (
+    *SHELF,
+    Entry(
+        title="Link", link="https://a.org/b", content="<i class='x'>&eacute;</i>e<style>p</style>"
+    ),
+)
+QUERIES = (*VERDICTS, "link:a.org", "class", "ee", "p", "a* b* c* d* e*")
 
 
 def fake_host(folder, code=""):

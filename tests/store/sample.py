@@ -5,12 +5,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from msgspec.structs import replace
 from sqlalchemy import select
 
 from feedhost.config.home import Home
 from feedhost.model import Entry
 from feedhost.query.syntax import parse_search
-from feedhost.store import feeds, items, sightings, subscriptions
+from feedhost.store import feeds, items, sharing, sightings, subscriptions
 from feedhost.store.backup import back_up
 from feedhost.store.database import Database
 from feedhost.store.items import NewItem
@@ -31,9 +32,10 @@ _FILLERS = {int: 1, float: NOW + 0.5, bool: True, str: "sample", bytes: b"\0\xff
 
 def subscribe(conn, name="town", room="console", host="town.example", **settings):
     url = f"https://{host}/{name}"
-    feed = feeds.ensure(conn, {url: name.title()}, trusted=False)[url]
-    subscriptions.add(conn, [{"room": room, "feed_id": feed.id, "name": name, **settings}])
-    feeds.reconsider(conn, [feed.id], NOW)
+    asker = sharing.Asker(room, trusted=False)
+    feed = sharing.ensure(conn, asker, [url])[url]
+    feeds.save(conn, [(feed, replace(feed, title=name.title()))])
+    sharing.join(conn, asker, [{"feed_id": feed.id, "name": name, **settings}], NOW)
     return next(each for each in subscriptions.of_feeds(conn, [feed.id]) if each.room == room)
 
 

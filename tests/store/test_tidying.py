@@ -1,6 +1,7 @@
 from feedhost.config.duration import DAY
 from feedhost.model import Entry
-from feedhost.store import feeds, items, outbox, subscriptions, tidying
+from feedhost.store import feeds, holds, items, outbox, sharing, tidying
+from feedhost.store.holds import Cause, Hold
 from feedhost.store.outbox import Row, State
 from feedhost.store.schema.readers import flags, users
 from tests.store.sample import NOW, everything, find, store, subscribe
@@ -61,7 +62,7 @@ def test_a_feed_that_nobody_wants_is_collected_after_30_days(conn):
     ids = [news(conn, source, 250) for source in sources]
     flag(conn, ids[1][7])
     for source in (gone, flagged):
-        subscriptions.remove(conn, source.id)
+        sharing.leave(conn, [source], NOW)
         feeds.reconsider(conn, [source.feed_id], NOW)
     assert [feed.id for feed in feeds.scheduled(conn)] == [wanted.feed_id]
     assert len(tidy(conn, 29)["items"]) == 750
@@ -76,7 +77,7 @@ def test_said_lines_and_holds_expire_and_unsaid_lines_never(conn):
     queue(conn, source, state=State.SENT, text="said")
     queue(conn, source, state=State.FOLDED, fold="f", text="folded")
     queue(conn, source, text="unsaid")
-    feeds.hold(conn, "town.example", NOW + DAY)
+    holds.save(conn, Hold("town.example", NOW + DAY, Cause.RETRY_AFTER))
     assert tidy(conn, 0)["holds"]
     texts = [[row.text for row in tidy(conn, days)["outbox"]] for days in (7, 29, 31)]
     assert texts == [["said", "folded", "unsaid"], ["folded", "unsaid"], ["unsaid"]]
@@ -104,9 +105,9 @@ def test_lines_expire_a_month_after_their_room_was_left_and_free_their_items(con
 
 def test_waits_follow_a_clock_that_was_set(conn):
     queue(conn, subscribe(conn), refusals=1, not_before=NOW + 4)
-    feeds.hold(conn, "town.example", NOW + 60)
+    holds.save(conn, Hold("town.example", NOW + 60, Cause.RETRY_AFTER))
     tidying.unwind(conn, NOW + DAY, DAY, 512)
-    assert feeds.held_until(conn, "town.example", NOW + DAY) == NOW + DAY + 60
+    assert holds.current(conn, "town.example", NOW + DAY).until == NOW + DAY + 60
     tidying.unwind(conn, past := NOW - 9 * DAY, 0, 512)
-    assert feeds.held_until(conn, "town.example", past) == past + DAY
+    assert holds.current(conn, "town.example", past).until == past + DAY
     assert outbox.first_due(conn, "console", past, False)

@@ -41,11 +41,12 @@ feeds = Table(
     flag("moved"),  # it has been at another address, which a newcomer may not know
     Column("internal", Boolean),  # it was read from a private address; NULL if not known yet
     flag("private"),  # somebody said that its whole address is secret
-    flag("live"),  # a chat room hears its items as they come
+    flag("live"),  # a chat room with no interval of its own hears its items as they come
     flag("revalidates", default=True),  # its server answers 304 when nothing has changed
     flag("unconditional"),  # a person asked for the next fetch
     flag("throttled"),  # its last failure was a 429
     flag("hung"),  # its last fetch timed out
+    Column("slowed_by", Text),  # what made the present wait longer than the interval
     tally("version"),  # rises with each write of what it lists
     Column("unannounced", Text),  # ids of the news in a large poll that is only partly stored
     sqlite_autoincrement=True,

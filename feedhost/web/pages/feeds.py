@@ -5,10 +5,11 @@ from werkzeug.exceptions import NotFound
 
 from feedhost.actions import following, lists
 from feedhost.actions.probing import SeveralFeeds, find_feed
-from feedhost.actions.status import plural
+from feedhost.actions.status import held_notice, next_fetch, plural
 from feedhost.actions.subscribing import AlreadySubscribed
 from feedhost.model import FeedhostError
-from feedhost.store import feeds, shelves, subscriptions
+from feedhost.store import feeds, holds, sharing, shelves, subscriptions
+from feedhost.store.sharing import Asker
 from feedhost.store.users import User
 from feedhost.web.responses import Response
 from feedhost.web.server import MAX_UPLOAD_BYTES
@@ -34,7 +35,7 @@ async def preview(visit: Visit) -> Response:
         return await add_page(visit, 422, problem=error)
     url = found.feed.url
     document = await visit.in_thread(found.document)
-    known = (await visit.store.read(feeds.find, [url])).get(url)
+    known = (await visit.store.read(sharing.find, Asker(visit.user.room, False), [url])).get(url)
     entries = sorted(document.entries, key=lambda entry: entry.date or 0, reverse=True)
     return await add_page(
         visit,
@@ -103,10 +104,17 @@ async def change(visit: Visit) -> Response:
         )
         if wish == "unsubscribe":
             lists.unsubscribe(conn, chosen, visit.now)
-            return f"You no longer follow {what}."
+            still = lists.mixes_with(conn, chosen) if visit.user.admin else []
+            note = f" The operator's mixes keep their feeds: see {', '.join(still)} under Mixes."
+            return f"You no longer follow {what}.{note if still else ''}"
+        if wish in ("private", "public"):
+            following.set_private(conn, chosen, wish == "private", visit.now)
+            return "Saved."
         if wish == "refresh":
             asked = following.refresh(conn, chosen, visit.now)
-            return f"Fetching {what}." if asked else "That was fetched less than a minute ago."
+            if not asked:
+                return "That was fetched less than a minute ago."
+            return held_notice(conn, asked, visit.now) or f"Fetching {what}."
         following.move(conn, chosen, folder)
         return f"Moved {what} {f'to {folder}' if folder.strip() else 'out of any folder'}."
 
@@ -140,16 +148,17 @@ def _health(
     followed.sort(key=lambda each: (not each.error, (each.title or each.name).casefold()))
     states = feeds.get(conn, [each.feed_id for each in followed])
     activity = shelves.activity(conn, states.keys(), now, CHART_DAYS)
-    holds = {
-        host: feeds.held_until(conn, host, now)
-        for host in {f.host for f in states.values() if f.error}
-    }
+    held = holds.of_hosts(conn, {feed.host for feed in states.values()})
     return [
         {
             "title": each.title or each.name,
             "folder": each.folder,
+            "other_folders": each.folders[1:],
+            "private": each.private,
+            "site": each.site,
             "feed": (feed := states[each.feed_id]),
-            "due": None if feed.due_at is None else max(feed.due_at, holds.get(feed.host) or 0),
+            "due": (upcoming := next_fetch(feed, held.get(feed.host)))[0],
+            "why_later": upcoming[1],
             "activity": activity[feed.id],
         }
         for each in followed

@@ -1,12 +1,10 @@
 """What needs no login: mixes, the items behind a fold, and the static files."""
 
-from msgspec.structs import replace
 from sqlalchemy import Connection
 from werkzeug.exceptions import NotFound
 
-from feedhost.actions.discretion import Discretion
-from feedhost.actions.merging import Post
-from feedhost.store import feeds, items, mixes, outbox, subscriptions
+from feedhost.actions import public
+from feedhost.store import items, mixes, outbox, subscriptions
 from feedhost.web.pages.mixes import is_owner
 from feedhost.web.publishing import FORMS
 from feedhost.web.responses import Response
@@ -38,15 +36,10 @@ async def more(visit: Visit, token: str) -> Response:
             raise NotFound("these items are no longer kept, or the link was cut short")
         subscription, ids = fold
         feed_id = subscriptions.get(conn, subscription).feed_id
-        discretion = Discretion(feeds.get(conn, [feed_id])[feed_id])
-        posts = [
-            Post(replace(item, entry=discretion.entry(item.entry)), discretion.source)
-            for item in items.get(conn, ids[start : start + FOLD_PAGE])
-        ]
+        source = public.source_of(conn, feed_id)
+        posts = public.posts(conn, items.get(conn, ids[start : start + FOLD_PAGE]))
         rest = start + FOLD_PAGE if ids[start + FOLD_PAGE :] else None
-        return visit.draw(
-            "more.html", source=discretion.source, posts=posts, total=len(ids), rest=rest
-        )
+        return visit.draw("more.html", source=source, posts=posts, total=len(ids), rest=rest)
 
     return await visit.store.read(draw)
 

@@ -94,7 +94,7 @@ async def mark_many(visit: Visit) -> Response:
         chosen = [
             each.feed_id
             for each in ([] if ids else subscriptions.in_room(conn, user.room))
-            if feed_id in (None, each.feed_id) and folder in ("", each.folder)
+            if feed_id in (None, each.feed_id) and folder in ("", *each.folders)
         ]
         readings.mark_all_read(conn, user.id, chosen, number(visit.field("upto")) or 0)
 

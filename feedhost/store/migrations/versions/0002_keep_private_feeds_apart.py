@@ -1,21 +1,31 @@
 """Keep private feeds apart"""
 
+import re
+import time
+from collections import Counter
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
+from feedhost.net.tokens import is_secret_name
 from feedhost.store.copying import reindex
+from feedhost.store.packing import unpack
+from feedhost.store.sharing import key_of
 
 revision = "0002"
 down_revision = "0001"
 
 _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_PARAMETER = re.compile(r"[?&]([\w.-]{1,40})=([\w%.~+/=-]{6,400})")
+_MOST_TOKENS = 10
 
 
 def upgrade() -> None:
     _add_tables()
     _add_columns()
+    _fill_columns()
+    _find_moved_feeds()
     reindex(op.get_bind())
 
 
@@ -51,6 +61,7 @@ def _add_columns() -> None:
             _flag("unconditional"),
             _flag("throttled"),
             _flag("hung"),
+            sa.Column("slowed_by", sa.Text),
             sa.Column("version", sa.Integer, nullable=False, server_default="0"),
             sa.Column("unannounced", sa.Text),
         ],
@@ -71,6 +82,44 @@ def _add_columns() -> None:
     for table, columns in added.items():
         for column in columns:
             op.add_column(table, column)
+
+
+def _fill_columns() -> None:
+    op.execute(
+        "UPDATE subscriptions SET trusted = true WHERE room NOT LIKE '~%'"
+        " AND feed_id IN (SELECT id FROM feeds WHERE trusted)"
+    )
+    op.execute(
+        "UPDATE feeds SET live = true WHERE id IN (SELECT feed_id FROM subscriptions"
+        " WHERE room LIKE '%/%' AND \"interval\" IS NULL"
+        " AND (announce AND digest IS NULL OR room IN (SELECT room FROM watches)))"
+    )
+    op.execute(sa.text("UPDATE mixes SET changed_at = :now").bindparams(now=time.time()))
+
+
+def _find_moved_feeds() -> None:
+    """Only a hash is left of a feed's first address, so its tokens are looked for in its items."""
+    conn = op.get_bind()
+    feeds = conn.execute(sa.text("SELECT id, key, url, headers FROM feeds")).all()
+    bodies = sa.text("SELECT body FROM items WHERE feed_id = :id")
+    remember = sa.text("INSERT INTO past_addresses (feed_id, url, headers) VALUES (:id, :url, '')")
+    for feed_id, key, url, headers in feeds:
+        if key in (key_of(each, headers) for each in _respellings(url)):
+            continue
+        conn.execute(sa.text("UPDATE feeds SET moved = true WHERE id = :id"), {"id": feed_id})
+        found: Counter[str] = Counter()
+        for body in conn.scalars(bodies, {"id": feed_id}):
+            pairs = _PARAMETER.findall(repr(unpack(body)).replace("&amp;", "&"))
+            found.update({f"{name}={value}" for name, value in pairs if is_secret_name(name)})
+        # A feed's own token is the commonest. The rest are likely to be signatures of single files.
+        for pair, _ in found.most_common(_MOST_TOKENS):
+            conn.execute(remember, {"id": feed_id, "url": f"https://unknown.invalid/?{pair}"})
+
+
+def _respellings(url: str) -> list[str]:
+    rest = re.sub(r"^https?://(www\.)?", "", url).rstrip("/")
+    starts = ("http://", "https://", "http://www.", "https://www.")
+    return [url, *(start + rest + end for start in starts for end in ("", "/"))]
 
 
 def _feed_id(**options: Any) -> sa.Column[int]:

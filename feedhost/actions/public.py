@@ -1,0 +1,45 @@
+"""Items as anyone may see them, in a mix or behind "and 45 more"."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from feedhost.model import Item
+from feedhost.net.redaction import Redaction
+from feedhost.store import feeds
+from feedhost.store.feeds import Feed
+
+
+class Source(Struct, frozen=True):
+    """A feed as the public knows it."""
+
+    title: str
+    site: str | None
+
+
+class Post(Struct, frozen=True):
+    item: Item
+    source: Source
+
+
+def posts(conn: Connection, items: Sequence[Item]) -> list[Post]:
+    states = feeds.get(conn, {item.feed_id for item in items})
+    redactions = feeds.redactions(conn, states.values())
+    sources = {id_: _source(feed, redactions[id_]) for id_, feed in states.items()}
+    return [
+        Post(replace(item, entry=redactions[item.feed_id].entry(item.entry)), sources[item.feed_id])
+        for item in items
+    ]
+
+
+def source_of(conn: Connection, feed_id: int) -> Source:
+    feed = feeds.get(conn, [feed_id])[feed_id]
+    return _source(feed, feeds.redactions(conn, [feed])[feed_id])
+
+
+def _source(feed: Feed, redaction: Redaction) -> Source:
+    title = feed.title if feed.title and "://" not in feed.title else feed.host
+    site = None if feed.site == feed.url else redaction.link(feed.site)
+    return Source(redaction.text(title), site)

@@ -1,0 +1,29 @@
+"""Keeps the secrets of a feed's address out of what a room is told."""
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from feedhost.model import Item
+from feedhost.net.redaction import Redaction
+from feedhost.store import feeds
+from feedhost.store.rooms import CONSOLE
+from feedhost.store.subscriptions import Subscription
+
+
+class RoomView:
+    """One subscription's feed and items, as its room may see them."""
+
+    def __init__(self, conn: Connection, source: Subscription) -> None:
+        self._redaction = Redaction(())
+        if source.room != CONSOLE and source.private is not False:
+            found = feeds.get(conn, [source.feed_id]).values()
+            self._redaction = feeds.redactions(conn, found)[source.feed_id]
+        self.source = replace(
+            source,
+            title=source.title and self._redaction.text(source.title),
+            site=self._redaction.link(source.site),
+            url=source.shown_url if source.feed_private else source.url,
+        )
+
+    def item(self, item: Item) -> Item:
+        return replace(item, entry=self._redaction.entry(item.entry))
