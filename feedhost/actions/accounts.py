@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from feedhost.actions import lists, mixing
-from feedhost.config import Config, fold_room
+from feedhost.chat.kinds import fold_room
+from feedhost.config import Config
 from feedhost.config.duration import DAY, MINUTE, spell
 from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.config.settings import Signup
@@ -122,11 +123,10 @@ def set_password(conn: Connection, user: User, hashed: str) -> None:
     users.end_sessions(conn, user.id)
 
 
-def link_identity(conn: Connection, user: User, identity: str | None) -> None:
+def link_identity(conn: Connection, config: Config, user: User, identity: str | None) -> None:
     """Have `login` in chat open this account. Only the operator may say who is who."""
     if identity is not None:
-        network, _, person = identity.partition("/")
-        identity = f"{network}/{fold_room(person)}"  # as the networks spell theirs
+        identity = fold_room(config, identity)  # as the networks spell theirs
         if not re.fullmatch(r"[^\s/]+/(?:account:\S+|[^\s@/:]+@[^\s@/]+)", identity):
             raise FeedhostError(
                 "a chat identity is like libera/account:alice or work/alice@example.org"

@@ -1,6 +1,6 @@
 """The running parts that actions work with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Core:
     fetcher: "Fetcher"
     poller: "Poller"
     networks: "Networks"  # on none, unless this is the daemon
-    installer: "Installer" = field(init=False)  # set by `load_plugins`
+    installer: "Installer"
 
     def now(self) -> float:
         return float(self.reactor.seconds())

@@ -12,7 +12,8 @@ from sqlalchemy import Connection
 from feedhost.actions import rooms
 from feedhost.actions.lists import Imported, import_feeds
 from feedhost.actions.tuning import set_filter, set_option
-from feedhost.config import Config, fold_room
+from feedhost.chat.kinds import fold_room
+from feedhost.config import Config
 from feedhost.formats.limnoria import Announcement, LimnoriaBot, Network
 from feedhost.model import FeedhostError, FeedRef
 from feedhost.store import subscriptions
@@ -34,11 +35,12 @@ def move_in(conn: Connection, config: Config, bot: LimnoriaBot, now: float) -> M
             sections.append(_section(name, network))
             continue
         for channel in network.channels:
-            rooms.join(conn, f"{name}/{fold_room(channel.name)}", channel.key)
+            rooms.join(conn, fold_room(config, f"{name}/{channel.name}"), channel.key)
 
     by_room = defaultdict(list)
     for each in bot.announcements:
-        by_room[f"{names.get(each.network, each.network)}/{fold_room(each.channel)}"].append(each)
+        room = f"{names.get(each.network, each.network)}/{each.channel}"
+        by_room[fold_room(config, room)].append(each)
     added = 0
     for room, announcements in by_room.items():
         before = subscriptions.feed_ids(conn, room)

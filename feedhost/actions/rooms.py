@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from sqlalchemy import Connection
 
-from feedhost.config import Config, fold_room
+from feedhost.chat.kinds import fold_room, kind_of
+from feedhost.config import Config
 from feedhost.config.duration import DAY, Duration, spell
 from feedhost.delivery.timing import UNTIL_RESUMED, held_until
 from feedhost.model import FeedhostError
@@ -23,7 +24,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-]\d\d?)(?::?00)?")
 
 def checked_room(config: Config, text: str) -> str:
     """A room as the operator typed it, in its stored spelling."""
-    room = fold_room(text)
+    room = fold_room(config, text)
     network, _, name = room.partition("/")
     if room != CONSOLE and not re.fullmatch(r"[a-z0-9][a-z0-9._-]*/\S+", room):
         example = next(iter(config.chat), "libera")
@@ -31,7 +32,7 @@ def checked_room(config: Config, text: str) -> str:
             f"a room is written NETWORK/NAME, such as '{example}/#news'; status lists the rooms"
         )
     if network in config.chat:
-        config.chat[network].check_room(name)
+        kind_of(config.chat[network]).check_room(name)
     return room
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from feedhost.net.tls import Trust
     from feedhost.reactor import Reactor
 
+_COMMON_KEYS = ("url", "nick", "prefix", "rooms", "owners", "rate", "password", "password_file")
+
 
 def lower_ascii(name: str) -> str:
     return name.encode().lower().decode()
@@ -23,6 +25,7 @@ def lower_ascii(name: str) -> str:
 
 class NetworkKind(ABC):
     schemes: tuple[str, ...]  # of `url` under [chat.NAME]
+    own_keys: tuple[str, ...]  # those that it uses besides the common ones
     room_pattern: str
     room_example: str
     owner_pattern: str
@@ -33,8 +36,8 @@ class NetworkKind(ABC):
         """The spelling of a room's name, or of an identity, that is stored and compared."""
 
     @abstractmethod
-    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
-        """Each key that this kind cannot use as it stands, and why. Secrets have been read."""
+    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+        """Those that the attributes above do not cover."""
 
     @abstractmethod
     def open(
@@ -53,8 +56,20 @@ class NetworkKind(ABC):
 
     def check_room(self, name: str) -> None:
         if not self.is_room(name):
-            raise FeedhostError(f"'{name}' is not a room's name, such as {self.room_example}")
+            raise FeedhostError(self._no_room(name))
 
-    def check_owner(self, owner: str) -> None:
-        if not re.fullmatch(self.owner_pattern, owner):
-            raise FeedhostError(f"'{owner}' is no identity; write it as {self.owner_example}")
+    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+        """Each key that this kind cannot use as it stands, and why. Secrets have been read."""
+        yield from self.own_mistakes(settings)
+        for key in settings.__struct_fields__:
+            if getattr(settings, key) and key not in _COMMON_KEYS + self.own_keys:
+                yield key, "it has no effect on this kind of network; leave it out"
+        for room in settings.rooms:
+            if not self.is_room(name := room.partition(" ")[0]):
+                yield "rooms", self._no_room(name)
+        for owner in settings.owners:
+            if not re.fullmatch(self.owner_pattern, owner):
+                yield "owners", f"'{owner}' is no identity; write it as {self.owner_example}"
+
+    def _no_room(self, name: str) -> str:
+        return f"'{name}' is not a room's name, such as {self.room_example}"

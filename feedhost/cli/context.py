@@ -30,9 +30,10 @@ def home() -> "Home":
 
 
 def config() -> "Config":
+    from feedhost.chat.kinds import KINDS
     from feedhost.config.load import load_config
 
-    return load_config(home())
+    return load_config(home(), KINDS)
 
 
 @contextmanager

@@ -58,7 +58,9 @@ def link(name: str, identity: str) -> None:
 
     with context.transaction(writing=True) as conn:
         found = accounts.existing(conn, name)
-        accounts.link_identity(conn, found, None if identity == "off" else identity)
+        accounts.link_identity(
+            conn, context.config(), found, None if identity == "off" else identity
+        )
     who = "Nobody" if identity == "off" else identity
     context.print_text(f"{who} can log in as {found.name} from chat.")
 

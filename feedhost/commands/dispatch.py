@@ -13,6 +13,7 @@ from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
 
 from feedhost.actions.core import Core
+from feedhost.chat.kinds import fold_room
 from feedhost.chat.network import Line, Message, Rights
 from feedhost.commands.backlog import Backlog
 from feedhost.commands.flood import BURST, SECONDS_EACH, FloodLimit, Verdict
@@ -26,7 +27,6 @@ from feedhost.commands.table import (
     nearest_command,
 )
 from feedhost.commands.turns import Turns
-from feedhost.config import fold_room
 from feedhost.config.duration import DAY
 from feedhost.hosting.process import PluginFailed
 from feedhost.model import FeedhostError
@@ -60,7 +60,6 @@ class Dispatcher:
         self._turns = Turns(core.reactor)
         self._backlogs: dict[tuple[str, str], Backlog] = {}
         self._unconfirmed: Counter[str] = Counter()  # lines, by place
-        core.plugins.reserved_commands = set(self._own)
 
     def heard(self, message: Message) -> None:
         name, text, addressed = self._split(message)
@@ -215,7 +214,7 @@ class Dispatcher:
         """An owner in private names the room first, unless there is only one."""
         rooms = self._core.networks.rooms
         first, _, rest = text.partition(" ")
-        named = fold_room(first)
+        named = fold_room(self._core.config, first)
         matching = [room for room in rooms if named in (room, room.partition("/")[2])]
         if len(matching) > 1:
             matching = [room for room in matching if room.startswith(f"{message.network}/")]

@@ -7,7 +7,6 @@ from feedhost.config.settings import (
     FetchSettings,
     UpdateSettings,
     WebSettings,
-    fold_room,
 )
 
 __all__ = [
@@ -17,5 +16,4 @@ __all__ = [
     "FetchSettings",
     "UpdateSettings",
     "WebSettings",
-    "fold_room",
 ]

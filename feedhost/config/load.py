@@ -2,12 +2,12 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Protocol, get_args, get_origin
 from urllib.parse import urlsplit
 
 import msgspec
@@ -22,10 +22,17 @@ from feedhost.model import FeedhostError
 
 MAX_CONFIG_BYTES = 1_000_000
 _OTHER_WORDS = {"channel": "rooms", "channels": "rooms", "admins": "owners", "jid": "url"}
-_NICK = re.compile(r"[^\s\d#&:,!@*?$-][^\s,!@*?]*")
 
 
-def load_config(home: Home) -> Config:
+class ChatKind(Protocol):
+    """What loading needs of a kind of network. `chat.kinds.KINDS` has them by URL scheme."""
+
+    def fold(self, name: str) -> str: ...
+
+    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]: ...
+
+
+def load_config(home: Home, kinds: Mapping[str, ChatKind]) -> Config:
     """The home's settings, or the defaults where it has no config file."""
     try:
         if not home.config.exists():
@@ -33,7 +40,7 @@ def load_config(home: Home) -> Config:
         if home.config.stat().st_size > MAX_CONFIG_BYTES:
             raise FeedhostError(f"it is over the limit of {MAX_CONFIG_BYTES:,} bytes")
         table = tomllib.loads(home.config.read_text("utf-8-sig"))
-        return _checked(_section(table, Config, ""), home.path)
+        return _checked(_section(table, Config, ""), home.path, kinds)
     except UnicodeDecodeError:
         raise FeedhostError(f"{home.config}: it is not UTF-8; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
@@ -107,7 +114,7 @@ def _value(value: object, kind: Any, path: str) -> object:
         return msgspec.convert(value, kind, dec_hook=lambda _, text: Duration.parse(str(text)))
 
 
-def _checked(config: Config, home: Path) -> Config:
+def _checked(config: Config, home: Path, kinds: Mapping[str, ChatKind]) -> Config:
     for name, interval in {
         "fetch.interval": config.fetch.interval,
         "fetch.min_interval": config.fetch.min_interval,
@@ -136,34 +143,25 @@ def _checked(config: Config, home: Path) -> Config:
         config,
         ca_file=_readable("ca_file", config.ca_file, home),
         updates=replace(config.updates, root=str(home / config.updates.root)),
-        chat={name: checked_chat(name, chat, home) for name, chat in config.chat.items()},
+        chat={name: checked_chat(name, chat, home, kinds) for name, chat in config.chat.items()},
     )
 
 
-def checked_chat(name: str, chat: ChatSettings, home: Path) -> ChatSettings:
+def checked_chat(
+    name: str, chat: ChatSettings, home: Path, kinds: Mapping[str, ChatKind]
+) -> ChatSettings:
     path = f"chat.{name}"
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name) or name == "console":
         raise FeedhostError(f"{path}: name the network in lower-case letters and digits")
     with _key(f"{path}.url"):
-        _check_url(chat.url, ("ircs", "irc", "xmpp"))
+        _check_url(chat.url, tuple(kinds))
         address = urlsplit(chat.url)
-        if address.password or (address.username and not chat.is_xmpp):
+        if address.password:
             raise FeedhostError("the password and the nick have keys of their own")
-        if not chat.is_xmpp and (address.path.strip("/") or address.fragment):
-            raise FeedhostError('name only the server here, and channels in rooms = ["#news"]')
-        if chat.is_xmpp and "@" not in chat.url:
-            raise FeedhostError("expected the bot's own address, such as xmpp://bot@example.org")
-    if not (chat.nick.isprintable() and (chat.is_xmpp or _NICK.fullmatch(chat.nick))):
+    if not chat.nick.isprintable():
         raise FeedhostError(f"{path}.nick: '{chat.nick}' cannot be a nick")
     if chat.prefix.split() != [chat.prefix]:
         raise FeedhostError(f'{path}.prefix: expected something without spaces, such as "!"')
-    with _key(f"{path}.rooms"):
-        for room in chat.rooms:
-            chat.check_room(room.partition(" ")[0])
-    for owner in chat.owners:
-        if not re.fullmatch(r"[^@/\s]+@[^@/\s]+" if chat.is_xmpp else r"(account|mask):\S+", owner):
-            wanted = "alice@example.org" if chat.is_xmpp else "account:alice or mask:*!*@host"
-            raise FeedhostError(f"{path}.owners: '{owner}' is no identity; write it as {wanted}")
     if chat.server:
         with _key(f"{path}.server"):
             if not re.fullmatch(r"[\w.-]+|\[[\w:]+\]", chat.server):
@@ -176,10 +174,15 @@ def checked_chat(name: str, chat: ChatSettings, home: Path) -> ChatSettings:
             password = (
                 (home / Path(chat.password_file).expanduser()).read_text("utf-8-sig").strip("\r\n")
             )
-    if chat.is_xmpp and not password:
-        raise FeedhostError(f"{path}.password is missing")
-    certificate = _readable(f"{path}.certificate", chat.certificate, home)
-    return replace(chat, password=password, certificate=certificate)
+    kind, chat = kinds[address.scheme], replace(chat, password=password)
+    for key, problem in kind.mistakes(chat):
+        raise FeedhostError(f"{path}.{key}: {problem}")
+    rooms = (room.partition(" ") for room in chat.rooms)
+    return replace(
+        chat,
+        rooms=tuple(kind.fold(room) + space + key for room, space, key in rooms),
+        certificate=_readable(f"{path}.certificate", chat.certificate, home),
+    )
 
 
 def _check_url(url: str, schemes: tuple[str, ...]) -> None:

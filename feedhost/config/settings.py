@@ -1,23 +1,15 @@
 """Every setting, with its default. Once loaded, paths are absolute and secrets are read."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from feedhost.config.duration import HOUR, MINUTE, Duration
-from feedhost.model import FeedhostError
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Signup = Literal["off", "operators", "anyone"]
-
-
-def fold_room(name: str) -> str:
-    """The spelling of a room's name that is stored and compared."""
-    # XMPP is blind to all case, but to IRC servers #Ä and #ä are two channels.
-    return name.lower() if "@" in name and "#" not in name else name.encode().lower().decode()
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -43,7 +35,7 @@ class ChatSettings(Section, frozen=True):
     url: str
     nick: str = "feedhost"
     prefix: str = "!"
-    rooms: tuple[str, ...] = ()  # each "NAME" or "NAME KEY"
+    rooms: tuple[str, ...] = ()  # each "NAME" or "NAME KEY"; once loaded, in its stored spelling
     owners: tuple[str, ...] = ()
     rate: Annotated[float, Meta(gt=0)] = 0.5
     account: str | None = None  # IRC: the services account, if it is not the nick
@@ -54,19 +46,9 @@ class ChatSettings(Section, frozen=True):
     server: str | None = None  # XMPP: "HOST:PORT" in place of the SRV lookup
     direct_tls: bool = False  # XMPP: `server` speaks TLS from the first byte
 
-    @property
-    def is_xmpp(self) -> bool:
-        return self.url.lower().startswith("xmpp:")
-
     def same_connection(self, other: "ChatSettings") -> bool:
         """Whether one connection serves both: rooms and the prefix can change while it is up."""
         return replace(other, rooms=self.rooms, prefix=self.prefix) == self
-
-    def check_room(self, name: str) -> None:
-        shape = r"[^\s@/]+@[^\s@/]+" if self.is_xmpp else r"[#&+!][^\s,]*"
-        if not (re.fullmatch(shape, name) and name.isprintable()):
-            example = "news@rooms.example.org" if self.is_xmpp else "#news"
-            raise FeedhostError(f"'{name}' is not a room's name, such as {example}")
 
 
 class WebSettings(Section, frozen=True):
@@ -97,7 +79,7 @@ class Config(Section, frozen=True):
     def rooms(self) -> dict[str, str | None]:
         """Each configured room as NETWORK/NAME, with its key."""
         return {
-            f"{network}/{fold_room(name)}": key.strip() or None
+            f"{network}/{name}": key.strip() or None
             for network, chat in self.chat.items()
             for name, _, key in (room.partition(" ") for room in chat.rooms)
         }

@@ -1,7 +1,7 @@
 """Chat as the rest of the daemon uses it. Rooms are named `NETWORK/NAME` here."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
 from feedhost.chat.network import Line, Message, Network, Offline, Rights
 from feedhost.config import Config
@@ -15,6 +15,7 @@ from feedhost.delivery.connection_states import (
 from feedhost.delivery.connections import Connections
 from feedhost.delivery.memberships import Memberships
 from feedhost.delivery.relaying import Relay
+from feedhost.observers import Observers
 from feedhost.reactor import Reactor
 from feedhost.store.rooms import CONSOLE
 from feedhost.store.threads import Store
@@ -26,12 +27,12 @@ log = logging.getLogger(__name__)
 
 class Networks:
     def __init__(self, reactor: Reactor, store: Store) -> None:
-        self.on_message: Callable[[Message], None] = lambda message: None
-        self.on_room_ready: Callable[[], None] = lambda: None
+        self.messages = Observers[[Message]]()
+        self.room_ready = Observers[[]]()  # a room or a destination may have become reachable
         self._store = store
         self._states = ConnectionStates(reactor, store)
         self._connections = Connections(
-            reactor, store, self._states, self, self._opened, lambda: self.on_room_ready()
+            reactor, store, self._states, self, self._opened, self.room_ready.notify
         )
         self._memberships = Memberships(reactor, store, self._connections, self._states)
         self._relay = Relay(reactor, store, self._reply, self._can_reach, self._owners_in_chat)
@@ -104,7 +105,7 @@ class Networks:
                 return  # said while we were frozen, and answered by whoever took over
             if message.rights == Rights.OWNER:
                 self._relay.owner_spoke(f"{message.network}/{message.address}")
-        self.on_message(message)
+        self.messages.notify(message)
 
     def connection_changed(self, network: str, trouble: str | None) -> None:
         self._report(network, trouble, "connected")
@@ -117,7 +118,7 @@ class Networks:
         if name in self._states and self._states.note(name, state):  # else it has been left
             (log.warning if trouble else log.info)("%s: %s", name, trouble or success)
             if state.phase is Phase.UP:
-                self.on_room_ready()
+                self.room_ready.notify()
                 self._relay.wake()
 
     def _opened(self) -> None:

@@ -19,6 +19,7 @@ from feedhost.hosting.process import PluginFailed
 from feedhost.hosting.services import FeedInfo, Services
 from feedhost.hosting.slot import Slot, Status
 from feedhost.model import Document, Entry, FeedhostError, Item
+from feedhost.observers import Observers
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion
@@ -46,13 +47,17 @@ class Registry:
     """`Declarations` go through `msgspec.json.encode` and `decode(..., type=Declarations)`."""
 
     def __init__(
-        self, reactor: Reactor, services: Services, settings: Mapping[str, dict[str, Any]]
+        self,
+        reactor: Reactor,
+        services: Services,
+        settings: Mapping[str, dict[str, Any]],
+        built_in: Callable[[], Collection[str]],
     ) -> None:
-        self.reserved_commands: Collection[str] = ()
-        # Called with the package and the last cause when a version keeps crashing. May be async.
-        self.on_crashing: Callable[[Package, str], object] = lambda package, cause: None
-        self.on_change: Callable[[], None] = lambda: None
-        self.commands: dict[str, Command] = {}
+        """`built_in` names feedhost's own commands. Most short runs never ask, and save a load."""
+        self.changed = Observers[[]]()
+        self.crashing = Observers[[Package, str]]()  # a version that keeps crashing, and why
+        self._built_in = built_in
+        self._commands: dict[str, Command] | None = None
         self._reactor = reactor
         self._services = services
         self._settings = settings
@@ -119,10 +124,30 @@ class Registry:
     def status(self) -> list[Status]:
         return [slot.status() for slot in self._serving()]
 
+    @property
+    def commands(self) -> Mapping[str, Command]:
+        """Never one of feedhost's own, though a release may take a name that a plugin had."""
+        if self._commands is None:
+            built_in = self._built_in()
+            self._commands = {
+                hook.name: Command(slot.name, hook.name, hook.usage, hook.help, Rights(hook.rights))
+                for slot, hook in self._hooks.get("command", ())
+                if hook.name not in built_in
+            }
+        return self._commands
+
+    def report_hidden_commands(self) -> None:
+        for slot, hook in self._hooks.get("command", ()):
+            if hook.name not in self.commands:
+                slot.tell(
+                    f"its {hook.name} command is off, since feedhost now has one of that name; "
+                    "a version that renames it will bring it back"
+                )
+
     async def command(self, name: str, text: str, message: Message) -> list[str]:
         """The lines that answer a command; `text` is what follows its name."""
         for slot, hook in self._hooks.get("command", ()):
-            if hook.name == name:
+            if hook.name == name and name in self.commands:
                 if message.rights < hook.rights:
                     who = "owners" if hook.rights == Rights.OWNER else "the room's operators"
                     raise FeedhostError(f"{name} is for {who}")
@@ -317,7 +342,7 @@ class Registry:
                 self._reactor,
                 self._services,
                 self._settings.get(name, {}),
-                lambda package, cause: self.on_crashing(package, cause),
+                self.crashing.notify,
             )
         return self._slots[name]
 
@@ -332,17 +357,14 @@ class Registry:
         # A source that was chosen for a page goes ahead of one that reads any page.
         for slot, hook in sorted(hooks, key=lambda pair: _is_general_source(pair[1])):
             self._hooks.setdefault(hook.kind, []).append((slot, hook))
-        self.commands = {
-            hook.name: Command(slot.name, hook.name, hook.usage, hook.help, Rights(hook.rights))
-            for slot, hook in self._hooks.get("command", ())
-        }
-        self.on_change()
+        self._commands = None
+        self.changed.notify()
 
     def _check_commands(self, package: Package, declarations: Declarations) -> None:
         taken = {name: command.plugin for name, command in self.commands.items()}
         for plugin, arriving in self._arriving.items():
             taken |= dict.fromkeys(_command_names(arriving), plugin)
-        taken |= dict.fromkeys(self.reserved_commands, "feedhost itself")
+        taken |= dict.fromkeys(self._built_in(), "feedhost itself")
         for name in _command_names(declarations):
             if taken.get(name, package.name) != package.name:
                 raise PluginFailed(

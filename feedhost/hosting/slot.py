@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 from twisted.internet import defer
-from twisted.internet.defer import Deferred, DeferredSemaphore, maybeDeferred
+from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.internet.interfaces import IDelayedCall
 
 from feedhost.hosting import wire
@@ -52,7 +52,7 @@ class Slot:
         reactor: Reactor,
         services: Services,
         settings: dict[str, Any],
-        on_crashing: Callable[[Package, str], object],
+        on_crashing: Callable[[Package, str], None],
     ) -> None:
         self.name = name
         self.package: Package | None = None
@@ -195,9 +195,6 @@ class Slot:
                     self._reporter.tell(f"{hook.name} failed: {error}", f"{hook.kind} {hook.name}")
                 raise _Reported(f"the {self.name} plugin failed; its owners know why") from None
 
-    def in_background(self, job: Job) -> None:
-        Deferred.fromCoroutine(self._attempt(job))
-
     async def _attempt(self, job: Job) -> None:
         try:
             await job()
@@ -284,7 +281,7 @@ class Slot:
             f"version {process.package.version} will be restarted: {cause}", "crash"
         )
         if self._crashes_in_a_row == limits.CRASHES:
-            self.in_background(partial(maybeDeferred, self._on_crashing, process.package, cause))
+            self._on_crashing(process.package, cause)
 
     def ended(self, process: Process) -> None:
         self._alive.discard(process)

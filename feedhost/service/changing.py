@@ -6,7 +6,6 @@ from typing import TypeVar
 from twisted.internet.task import deferLater
 
 from feedhost.actions.core import Core
-from feedhost.commands import builtin
 from feedhost.model import FeedhostError
 from feedhost.store import installs, locks
 from feedhost.updates import limits
@@ -14,14 +13,8 @@ from feedhost.updates import limits
 T = TypeVar("T")
 
 
-def reserve_commands(core: Core) -> None:
-    """Refuse here, too, a plugin that takes the name of one of the daemon's commands."""
-    core.plugins.reserved_commands = {each.name for each in builtin.COMMANDS}
-
-
 async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
     """If a daemon is running, it answers with the new versions by the time that this returns."""
-    reserve_commands(core)
     before = {each.digest for each in (await core.store.read(installs.everything)).values()}
     result = await work(core)
     deadline = core.now() + limits.DAEMON_SWITCH

@@ -12,6 +12,7 @@ from twisted.internet.defer import CancelledError, Deferred, DeferredLock, First
 
 from feedhost import __version__
 from feedhost.actions.core import Core
+from feedhost.chat.kinds import KINDS
 from feedhost.commands import builtin
 from feedhost.commands.dispatch import Dispatcher
 from feedhost.config import Config
@@ -44,7 +45,7 @@ OLD_CLIENT_SECONDS = 600
 
 async def serve(reactor: Reactor, home: Home, shortcuts: Shortcuts, sockets: Sequence[int]) -> None:
     """Run until cancelled. `sockets` are those that systemd passed."""
-    config, feed_rooms = shortcuts.apply(load_config(home))
+    config, feed_rooms = shortcuts.apply(load_config(home, KINDS))
     logs.set_format(config.log_format)
     async with open_core(reactor, home, config, daemon=True) as core, AsyncExitStack() as stack:
         await Daemon(core, shortcuts, sockets).start(stack)
@@ -62,11 +63,13 @@ async def serve(reactor: Reactor, home: Home, shortcuts: Shortcuts, sockets: Seq
 
 
 class Daemon:
-    def __init__(self, core: Core, shortcuts: Shortcuts, sockets: Sequence[int] = ()) -> None:
+    def __init__(
+        self, core: Core, shortcuts: Shortcuts, sockets: Sequence[int] = (), rolls_back: bool = True
+    ) -> None:
         self._core = core
         self._shortcuts = shortcuts
         self._couriers = Couriers(core.reactor, core.store, partial(route, core))
-        self._keeper = PluginKeeper(core)
+        self._keeper = PluginKeeper(core, rolls_back)
         self._website = Website(core, sockets)
         self._supervision = Supervision(core)
         self._upkeep = Upkeep(core)
@@ -85,16 +88,16 @@ class Daemon:
         core.store.listen()
         await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)
-        networks.on_message = Dispatcher(core, builtin.COMMANDS).heard
-        networks.on_room_ready = self._couriers.wake
+        networks.messages.add(Dispatcher(core, builtin.COMMANDS).heard)
+        networks.room_ready.add(self._couriers.wake)
 
         stack.push_async_callback(self._leave_chat)
         networks.open_console(interactive=not core.config.chat)
         await networks.connect(core.config)
         if not core.config.chat:
             log.info("no chat is configured, so this terminal is the room; try: help")
-        core.plugins.on_change = lambda: networks.deliver_to(core.plugins.destinations)
-        core.plugins.on_change()
+        core.plugins.changed.add(lambda: networks.deliver_to(core.plugins.destinations))
+        networks.deliver_to(core.plugins.destinations)
         core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
         await core.poller.start()
         stack.push_async_callback(self._rescheduling.stop)
@@ -148,7 +151,7 @@ class Daemon:
     async def _prepare(self) -> tuple[Config, Client]:
         """All of a reload that can fail. Only the last step changes anything, and then wholly."""
         core = self._core
-        config, _ = self._shortcuts.apply(load_config(core.home))
+        config, _ = self._shortcuts.apply(load_config(core.home, KINDS))
         _try_certificates(config)
         client = open_client(core.reactor, core.home, config)
         if config.web.listen != core.config.web.listen:

@@ -1,13 +1,13 @@
 """What plugins may ask of the host, answered by the same actions that users reach."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection
 
 from feedhost.actions import finding, subscribing
 from feedhost.actions.core import Core
+from feedhost.chat.kinds import fold_room
 from feedhost.chat.network import Line
-from feedhost.config import fold_room
 from feedhost.hosting.services import Request, Response
 from feedhost.model import Entry, Item
 from feedhost.net import exchange
@@ -18,15 +18,19 @@ from feedhost.store.time_limit import TimeLimit
 
 
 class PluginServices:
-    core: Core  # set once it exists, since it holds the registry that holds us
-
-    def __init__(self, fires_timers: bool) -> None:
+    def __init__(self, core: Callable[[], Core], fires_timers: bool) -> None:
+        """The core is asked for on use, since it holds the registry that holds these services."""
+        self._core = core
         self._fires_timers = fires_timers
+
+    @property
+    def core(self) -> Core:
+        return self._core()
 
     async def say(self, room: str, text: str) -> None:
         networks = self.core.networks
         # A room's name may be typed in any case, but a person's address is left as it is.
-        folded = fold_room(room)
+        folded = fold_room(self.core.config, room)
         await networks.say(folded if folded in networks.rooms else room, Line.of(text))
 
     async def fetch(self, request: Request, trusted: bool) -> Response:

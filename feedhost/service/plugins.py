@@ -1,4 +1,4 @@
-"""Brings installed plugins into a process, and in a daemon keeps them up to date."""
+"""Keeps a daemon's plugins up to date, and rolls back a new version that keeps crashing."""
 
 from contextlib import suppress
 from functools import partial
@@ -6,22 +6,24 @@ from functools import partial
 from twisted.internet.defer import CancelledError, Deferred
 
 from feedhost.actions.core import Core
+from feedhost.hosting.package import Package
+from feedhost.model import FeedhostError
 from feedhost.store import installs
 from feedhost.store.job import Job
 from feedhost.store.signals import Topic
 from feedhost.updates import limits
-from feedhost.updates.installer import Installer
 
 
-async def load_plugins(core: Core) -> None:
-    """Register what is installed. Every process that has a core does this."""
-    core.installer = Installer(core.reactor, core.home.plugins, core.store, core.plugins)
-    await core.installer.load()
+def built_in_commands() -> set[str]:
+    from feedhost.commands import builtin
+
+    return {each.name for each in builtin.COMMANDS}
 
 
 class PluginKeeper:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, rolls_back: bool) -> None:
         self._core = core
+        self._rolls_back = rolls_back
         self._following = Job(core.reactor, "following plugin changes", self._follow)
         self._checking = Job(core.reactor, "checking for plugin updates", self._check)
         self._followers: dict[str, Job] = {}  # by plugin, so that a slow swap delays no other
@@ -29,7 +31,9 @@ class PluginKeeper:
         self._server_failed = False
 
     def start(self) -> None:
-        self._core.plugins.on_crashing = self._core.installer.crashing
+        self._core.plugins.report_hidden_commands()
+        if self._rolls_back:
+            self._core.plugins.crashing.add(self._crashing)
         self._core.store.on(Topic.PLUGINS, self._following.wake)
         self.reconfigure()
 
@@ -47,6 +51,16 @@ class PluginKeeper:
             await each
         for stopped in [follower.stop() for follower in self._followers.values()]:
             await stopped
+
+    def _crashing(self, package: Package, cause: str) -> None:
+        async def roll_back() -> None:
+            try:
+                await self._core.installer.crashing(package, cause)
+            except FeedhostError as error:
+                text = f"it keeps crashing, and could not be rolled back: {error}"
+                self._core.plugins.tell_owners(package.name, text, "rollback")
+
+        Deferred.fromCoroutine(roll_back())
 
     async def _follow(self) -> None:
         reactor, installer = self._core.reactor, self._core.installer

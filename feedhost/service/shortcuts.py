@@ -12,6 +12,7 @@ from twisted.internet.task import deferLater
 from feedhost.actions.core import Core
 from feedhost.actions.probing import NoFeedThere, SeveralFeeds
 from feedhost.actions.subscribing import AlreadySubscribed, subscribe
+from feedhost.chat.kinds import KINDS
 from feedhost.config import ChatSettings, Config
 from feedhost.config.duration import spell
 from feedhost.config.load import checked_chat
@@ -46,8 +47,10 @@ class Shortcuts(Struct, frozen=True):
             name = name or _network_name(url, chats)
             chat = chats.get(name) or ChatSettings(url=url)
             more = replace(chat, rooms=rooms, nick=self.nick or chat.nick, owners=self.owners)
-            _check(name, more)
-            chats[name] = replace(more, rooms=chat.rooms + rooms, owners=chat.owners + self.owners)
+            more = replace(more, rooms=_checked(name, more).rooms)
+            chats[name] = replace(
+                more, rooms=chat.rooms + more.rooms, owners=chat.owners + self.owners
+            )
             joined += Config(chat={name: more}).rooms()
         configured = list(config.rooms())
         if self.feeds and not joined and len(configured) > 1:
@@ -86,10 +89,10 @@ async def follow(core: Core, room: str, address: str) -> None:
             return
 
 
-def _check(name: str, chat: ChatSettings) -> None:
+def _checked(name: str, chat: ChatSettings) -> ChatSettings:
     """A mistake names the option that was typed, in place of the config's key."""
     try:
-        checked_chat(name, replace(chat, password_file=None), Path())
+        return checked_chat(name, replace(chat, password_file=None), Path(), KINDS)
     except FeedhostError as error:
         key, _, problem = str(error).partition(": ")
         option = {"nick": "--nick", "owners": "--owner"}.get(key.rpartition(".")[2], "--join")

@@ -23,9 +23,10 @@ from feedhost.polling.poller import Poller
 from feedhost.reactor import Reactor
 from feedhost.service.memory import use_few_arenas
 from feedhost.service.plugin_services import PluginServices
-from feedhost.service.plugins import load_plugins
+from feedhost.service.plugins import built_in_commands
 from feedhost.store.database import Database
 from feedhost.store.threads import Store
+from feedhost.updates.installer import Installer
 
 T = TypeVar("T")
 
@@ -51,17 +52,20 @@ async def open_core(
         stack.push_async_callback(store.locks.stop)
         networks = Networks(reactor, store)
         stack.push_async_callback(networks.stop)
-        services = PluginServices(fires_timers=daemon)
-        plugins = Registry(reactor, services, config.plugins)
+        services = PluginServices(lambda: core, fires_timers=daemon)
+        plugins = Registry(reactor, services, config.plugins, built_in_commands)
         fetcher = Fetcher(reactor, store, open_client(reactor, home, config), plugins)
         stack.push_async_callback(fetcher.close)
         stack.push_async_callback(plugins.stop)
         node = node_name(home) + ("" if daemon else f"-{os.getpid()}")
         poller = Poller(reactor, store, fetcher, config.fetch, node)
         stack.push_async_callback(poller.stop)
-        services.core = Core(reactor, home, config, store, plugins, fetcher, poller, networks)
-        await load_plugins(services.core)
-        yield services.core
+        installer = Installer(reactor, home.plugins, store, plugins)
+        core: Core = Core(
+            reactor, home, config, store, plugins, fetcher, poller, networks, installer
+        )
+        await installer.load()
+        yield core
 
 
 def run_reactor(reactor: Reactor, main: Callable[[], Coroutine[Any, Any, T]]) -> T:

@@ -16,7 +16,6 @@ from feedhost.config.settings import WebSettings
 from feedhost.hosting.package import read_package
 from feedhost.model import FeedhostError
 from feedhost.reactor import Reactor
-from feedhost.service.changing import reserve_commands
 from feedhost.service.daemon import Daemon
 from feedhost.service.logs import start_logging
 from feedhost.service.shortcuts import Shortcuts
@@ -40,11 +39,9 @@ def run_workbench(folder: Path, yours: Config) -> None:
 async def _work(reactor: Reactor, home: Home, config: Config, folder: Path) -> None:
     async with open_core(reactor, home, config, daemon=True) as core, AsyncExitStack() as stack:
         # Before the console opens, so that the first line typed finds the plugin.
-        reserve_commands(core)
         loaded = latest = _look(folder)
         await _load(core, folder)
-        await Daemon(core, Shortcuts()).start(stack)
-        core.plugins.on_crashing = lambda package, cause: None  # What runs is what was saved.
+        await Daemon(core, Shortcuts(), rolls_back=False).start(stack)  # What was saved runs.
         while True:
             await deferLater(reactor, limits.DEV_POLL)
             before, latest = latest, await deferToThread(_look, folder)

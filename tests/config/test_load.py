@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import feedhost.config
-from feedhost.config import Config, fold_room
+from feedhost.chat.kinds import KINDS
+from feedhost.config import Config
 from feedhost.config.duration import Duration
 from feedhost.config.home import Home
 from feedhost.config.load import load_config
@@ -17,7 +18,7 @@ IRC = '[chat.net]\nurl = "ircs://irc.example"\n'
 def load(tmp_path):
     def load(text, encoding="utf-8"):
         (tmp_path / "feedhost.toml").write_bytes(text.encode(encoding))
-        return load_config(Home(tmp_path))
+        return load_config(Home(tmp_path), KINDS)
 
     return load
 
@@ -47,6 +48,12 @@ def load(tmp_path):
         (IRC + 'rooms = "#news"', 'chat.net.rooms: expected a list, such as ["#news"]'),
         (IRC + 'rooms = ["news"]', "chat.net.rooms: 'news' is not a room's name, such as #news"),
         (IRC + 'owners = ["alice"]', "chat.net.owners: 'alice' is no identity"),
+        (
+            IRC + "direct_tls = true",
+            "chat.net.direct_tls: it has no effect on this kind of network",
+        ),
+        ('[chat.net]\nurl = "xmpp://a@b"', "chat.net.password: it is missing"),
+        ('[chat.net]\nurl = "xmpp://b"', "chat.net.url: expected the bot's own address"),
         (IRC + 'nick = "a b"', "chat.net.nick"),
         (IRC + 'password_file = "absent"', "chat.net.password_file: cannot read"),
         ('[chat.net]\nurl = "irc.example"', "chat.net.url: expected ircs://HOST"),
@@ -72,7 +79,7 @@ def test_an_xmpp_server_needs_no_port_and_a_secret_may_be_under_a_tilde(
     (tmp_path / "secret").write_text("word")
     text = '[chat.net]\nurl = "XMPP://a@b"\nserver = "xmpp.example"\npassword_file = "~/secret"'
     chat = load(text).chat["net"]
-    assert (chat.is_xmpp, chat.password) == (True, "word")
+    assert chat.password == "word"
 
 
 def test_windows_files_read_the_same(load, tmp_path):
@@ -100,6 +107,7 @@ def test_durations(text, seconds):
     assert Duration.parse(text) == seconds
 
 
-def test_rooms_fold_as_their_servers_fold_them():
-    assert fold_room("Net/#ÄRGER") == "net/#Ärger"
-    assert fold_room("ÄRGER@Rooms.example") == "ärger@rooms.example"
+def test_rooms_are_loaded_in_their_stored_spelling(load):
+    irc = IRC + 'rooms = ["#ÄRGER Key"]\n'
+    xmpp = '[chat.work]\nurl = "xmpp://a@b"\npassword = "p"\nrooms = ["ÄRGER@Rooms.example"]'
+    assert load(irc + xmpp).rooms() == {"net/#Ärger": "Key", "work/ärger@rooms.example": None}

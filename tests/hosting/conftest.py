@@ -80,7 +80,7 @@ class Rig:
         self.reactor = reactor
         self.folder = folder
         self.services = Services(reactor)
-        self.registry = Registry(reactor, self.services, {})
+        self.registry = Registry(reactor, self.services, {}, lambda: {"help"})
         self.versions = count(1)
 
     def package(self, code, name="demo"):

@@ -114,7 +114,7 @@ async def test_a_call_that_hangs_does_not_cut_another_short(rig, monkeypatch):
 @ensureDeferred
 async def test_repeated_crashes_back_off_and_are_reported(rig):
     reports = []
-    rig.registry.on_crashing = lambda package, cause: reports.append((package.version, cause))
+    rig.registry.crashing.add(lambda package, cause: reports.append((package.version, cause)))
     await rig.install(ANYTHING)
     waits = []
     while not reports:
@@ -180,7 +180,8 @@ class Services:
     async def say(self, room, text):
         print(text, flush=True)
 
-react(lambda reactor: Registry(reactor, Services(), {}).swap(read_package(Path(sys.argv[1]))))
+package = read_package(Path(sys.argv[1]))
+react(lambda reactor: Registry(reactor, Services(), {}, set).swap(package))
 """
 STUCK = """
 import ctypes, signal, subprocess, threading

@@ -62,7 +62,6 @@ async def test_a_running_call_finishes_on_the_old_version_while_the_new_one_answ
 )
 @ensureDeferred
 async def test_a_bad_version_is_refused_and_the_old_one_serves(rig, monkeypatch, code, cause):
-    rig.registry.reserved_commands = {"help"}
     await rig.install(VERSION.format("old"))
     if "while" in code:
         monkeypatch.setitem(limits.DEADLINES, "load", 0.3)
@@ -99,7 +98,7 @@ async def test_stored_declarations_serve_without_a_process_until_one_is_needed(r
     stored = msgspec.json.encode(await rig.registry.swap(package))
     await rig.registry.stop()
     monkeypatch.setattr(limits, "IDLE", 0.05)
-    rig.registry = Registry(rig.reactor, rig.services, {})
+    rig.registry = Registry(rig.reactor, rig.services, {}, set)
     rig.registry.register(package, msgspec.json.decode(stored, type=Declarations))
     command = rig.registry.commands["version"]
     assert (command.help, command.usage) == ("Say which version this is.", "[ROOM]")
@@ -110,6 +109,22 @@ async def test_stored_declarations_serve_without_a_process_until_one_is_needed(r
         assert await asking == ["one"]
         await rig.until(lambda pid=pid: not psutil.pid_exists(pid))
     assert rig.status.restarts == 0
+
+
+@ensureDeferred
+async def test_a_command_that_a_later_release_takes_is_off_and_the_rest_works(rig):
+    package = rig.package(VERSION.format("one") + "plugin.command('other')(lambda call: 'yes')")
+    declarations = await rig.registry.swap(package)
+    await rig.registry.stop()
+    rig.registry = Registry(rig.reactor, rig.services, {}, lambda: {"version"})
+    rig.registry.register(package, declarations)
+    assert "version" not in rig.registry.commands
+    with pytest.raises(FeedhostError, match="no command called version"):
+        await rig.ask("version")
+    assert await rig.ask("other") == ["yes"]
+    rig.registry.report_hidden_commands()
+    [told] = rig.services.told
+    assert "its version command is off" in told
 
 
 @ensureDeferred

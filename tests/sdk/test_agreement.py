@@ -43,8 +43,7 @@ async def test_searches_agree(tmp_path):
     fake.store(given, Feed("town", "https://town.example/town", "Town"))
     with closing(Store(reactor, Database(Home(tmp_path)))) as threads:
         await threads.write(lambda conn: store(conn, subscribe(conn).feed_id, ENTRIES))
-        real = PluginServices(fires_timers=False)
-        real.core = SimpleNamespace(store=threads)
+        real = PluginServices(lambda: SimpleNamespace(store=threads), fires_timers=False)
         for query in QUERIES:
             for room in ("console", None):
                 try:

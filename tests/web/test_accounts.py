@@ -4,6 +4,7 @@ import pytest
 
 from feedhost.actions import accounts
 from feedhost.actions.accounts import CHAT_LINK_SECONDS, SignupRefused, Throttled
+from feedhost.config import Config
 from feedhost.config.duration import DAY
 from feedhost.config.home import Home
 from feedhost.store import users
@@ -48,7 +49,7 @@ def test_somebody_removed_stays_out_until_linked(conn):
     accounts.remove_user(conn, log_in(conn, True, "anyone"), NOW)
     with pytest.raises(SignupRefused, match="removed"):
         log_in(conn, True, "anyone")
-    accounts.link_identity(conn, accounts.add_user(conn, "alan", None), "net/account:AL")
+    accounts.link_identity(conn, Config(), accounts.add_user(conn, "alan", None), "net/account:AL")
     assert log_in(conn, False, "off").name == "alan"
     assert not users.is_removed(conn, AL)
 

@@ -18,6 +18,7 @@ _NICK = r"[^\s\d#&:,!@*?$-][^\s,!@*?]*"
 
 class Irc(NetworkKind):
     schemes = ("ircs", "irc")
+    own_keys = ("account", "server_password", "certificate")
     room_pattern = r"[#&+!][^\s,]*"
     room_example = "#news"
     owner_pattern = r"(account|mask):\S+"
@@ -26,7 +27,7 @@ class Irc(NetworkKind):
     def fold(self, name: str) -> str:
         return lower_ascii(name)  # to IRC servers, #Ä and #ä are two channels
 
-    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
         url = urlsplit(settings.url)
         if url.username:
             yield "url", "the password and the nick have keys of their own"

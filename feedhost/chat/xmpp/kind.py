@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Xmpp(NetworkKind):
     schemes = ("xmpp",)
+    own_keys = ("server", "direct_tls")
     room_pattern = owner_pattern = r"[^\s@/]+@[^\s@/]+"
     room_example = "news@rooms.example.org"
     owner_example = "alice@example.org"
@@ -23,7 +24,7 @@ class Xmpp(NetworkKind):
         # An IRC channel behind a gateway, such as #news%irc.example.org@gateway, keeps IRC's rule.
         return lower_ascii(name) if "#" in name else name.lower()
 
-    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
         if not urlsplit(settings.url).username:
             yield "url", "expected the bot's own address, such as xmpp://bot@example.org"
         if not settings.password:
