@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from msgspec.structs import replace
 from sqlalchemy import Connection
 from twisted.internet.defer import DeferredSemaphore, gatherResults
 
-from feedhost.actions import lists
+from feedhost.actions import lists, marking
+from feedhost.actions.batches import write_in_batches
 from feedhost.actions.core import Core
 from feedhost.actions.subscribing import subscribe
 from feedhost.config.duration import MINUTE
@@ -17,11 +17,13 @@ from feedhost.net.urls import host_of, redact
 from feedhost.store import feeds, readings, subscriptions
 from feedhost.store.feeds import Feed
 from feedhost.store.signals import Topic, signal
+from feedhost.store.subscription_updates import change_many
 from feedhost.store.subscriptions import Subscription
 from feedhost.store.users import User
 
 MAX_FEEDS = 10_000
 LOOKUPS_AT_ONCE = 8
+IMPORTED_AT_ONCE = 250
 BETWEEN_REFRESHES = MINUTE
 
 
@@ -38,13 +40,10 @@ async def follow(
 ) -> Subscription:
     await _check_space(core, user, 1)
     made = await subscribe(core, user.room, address, trusted=False, folder=checked_folder(folder))
-
-    def settle(conn: Connection) -> None:
-        subscriptions.change(conn, made.id, announce=False)
-        if mark_read:
-            readings.mark_all_read(conn, user.id, [made.feed_id], readings.last_item_id(conn))
-
-    await core.store.write(settle)
+    await core.store.write(change_many, user.room, [made.feed_id], announce=False)
+    if mark_read:
+        last = await core.store.read(readings.last_item_id)
+        await marking.mark_all_read(core, user, last, made.feed_id)
     return made
 
 
@@ -58,23 +57,26 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
     checks = await gatherResults([turns.run(_refusal, core, url) for url in by_host.values()])
     refusals = dict(zip(by_host, checks, strict=True))
 
-    def write(conn: Connection) -> lists.Imported:
-        allowed, skipped = [], []
-        for ref in refs:
-            refusal = None if ref.url in mine else refusals[host_of(ref.url) or ref.url]
-            # A name that is not found today may be tomorrow, and then the guard will judge it.
-            if refusal and not isinstance(refusal, UnknownName):
-                skipped.append(f"{redact(ref.url)[:200]}: {refusal}")
-            else:
-                allowed.append(ref)
-        before = subscriptions.feed_ids(conn, user.room)
-        imported = lists.import_feeds(conn, user.room, allowed, core.now(), trusted=False)
-        added = [s for s in subscriptions.in_room(conn, user.room) if s.feed_id not in before]
-        for each in added:
-            subscriptions.change(conn, each.id, announce=False)
-        return replace(imported, skipped=skipped + imported.skipped)
+    allowed, skipped = [], []
+    for ref in refs:
+        refusal = None if ref.url in mine else refusals[host_of(ref.url) or ref.url]
+        # A name that is not found today may be tomorrow, and then the guard will judge it.
+        if refusal and not isinstance(refusal, UnknownName):
+            skipped.append(f"{redact(ref.url)[:200]}: {refusal}")
+        else:
+            allowed.append(ref)
 
-    return await core.store.write(write)
+    def write(conn: Connection, batch: Sequence[FeedRef]) -> lists.Imported:
+        before = subscriptions.feed_ids(conn, user.room)
+        imported = lists.import_feeds(conn, user.room, batch, core.now(), trusted=False)
+        change_many(conn, user.room, set(imported.feed_ids.values()) - before, announce=False)
+        return imported
+
+    parts = await write_in_batches(core.store, allowed, write, IMPORTED_AT_ONCE)
+    added = sum(part.added for part in parts)
+    ids = {url: feed_id for part in parts for url, feed_id in part.feed_ids.items()}
+    skipped += [reason for part in parts for reason in part.skipped]
+    return lists.Imported(added, len(set(ids.values())) - added, skipped, ids)
 
 
 def chosen(conn: Connection, user: User, feed_ids: Collection[int]) -> list[Subscription]:
@@ -84,24 +86,45 @@ def chosen(conn: Connection, user: User, feed_ids: Collection[int]) -> list[Subs
     return found
 
 
-def move(conn: Connection, followed: Sequence[Subscription], folder: str) -> None:
-    for each in followed:
-        subscriptions.change(conn, each.id, folder=checked_folder(folder), other_folders=None)
+async def unsubscribe(core: Core, room: str, feed_ids: Collection[int]) -> None:
+    """`room` is a user's or a mix's."""
+
+    def write(conn: Connection, batch: Sequence[int]) -> None:
+        followed = [each for each in subscriptions.of_feeds(conn, batch) if each.room == room]
+        lists.unsubscribe(conn, followed, core.now())
+
+    await write_in_batches(core.store, sorted(feed_ids), write)
 
 
-def set_private(conn: Connection, followed: Sequence[Subscription], on: bool, now: float) -> None:
-    for each in followed:
-        subscriptions.change(conn, each.id, private=on or None)
-    feeds.reconsider(conn, [each.feed_id for each in followed], now)
+async def move(core: Core, user: User, feed_ids: Collection[int], folder: str) -> None:
+    name = checked_folder(folder)
+
+    def write(conn: Connection, batch: Sequence[int]) -> None:
+        change_many(conn, user.room, batch, folder=name, other_folders=None)
+
+    await write_in_batches(core.store, sorted(feed_ids), write)
 
 
-def refresh(conn: Connection, followed: Sequence[Subscription], now: float) -> list[Feed]:
+async def set_private(core: Core, user: User, feed_ids: Collection[int], on: bool) -> None:
+    def write(conn: Connection, batch: Sequence[int]) -> None:
+        change_many(conn, user.room, batch, private=on or None)
+        feeds.reconsider(conn, batch, core.now())
+
+    await write_in_batches(core.store, sorted(feed_ids), write)
+
+
+async def refresh(core: Core, followed: Sequence[Subscription]) -> list[Feed]:
     """Returns those that will be fetched, which leaves out those fetched a moment ago."""
-    states = feeds.get(conn, [each.feed_id for each in followed]).values()
-    due = [feed for feed in states if (feed.fetched_at or 0) < now - BETWEEN_REFRESHES]
-    feeds.ask(conn, now, [feed.id for feed in due])
-    signal(conn, Topic.FEEDS)
-    return due
+    now = core.now()
+
+    def write(conn: Connection, batch: Sequence[Subscription]) -> list[Feed]:
+        states = feeds.get(conn, [each.feed_id for each in batch]).values()
+        due = [feed for feed in states if (feed.fetched_at or 0) < now - BETWEEN_REFRESHES]
+        feeds.ask(conn, now, [feed.id for feed in due])
+        signal(conn, Topic.FEEDS)
+        return due
+
+    return [feed for due in await write_in_batches(core.store, followed, write) for feed in due]
 
 
 async def _refusal(core: Core, url: str) -> FeedhostError | None:

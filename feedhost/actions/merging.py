@@ -10,13 +10,16 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from feedhost.actions.finding import SEARCH_SECONDS
 from feedhost.actions.public import Post, posts
 from feedhost.model import Item
 from feedhost.query.syntax import parse_search
+from feedhost.query.tree import FromFeed
 from feedhost.store import feeds, items, mixes, readings, subscriptions
 from feedhost.store.marks import address_mark
 from feedhost.store.mixes import Mix
 from feedhost.store.search import search
+from feedhost.store.time_limit import TimeLimit
 
 MAX_ITEMS = 500
 SPARE_ITEMS = 100  # of each feed, looked at in case its newest are duplicates
@@ -52,7 +55,12 @@ def _candidates(conn: Connection, mix: Mix, feed_ids: set[int]) -> list[int]:
     most = mix.cap + SPARE_ITEMS
     if mix.query:
         query = parse_search(mix.query)
-        each = (search(conn, query, mix.room, most, feed_ids=[feed]) for feed in feed_ids)
+        limit = TimeLimit(SEARCH_SECONDS)  # for all feeds together
+        # Only `feed:` needs the room, whose feeds would be listed again for every search.
+        room = mix.room if any(isinstance(term, FromFeed) for term, _ in query.terms()) else None
+        each = (
+            search(conn, query, room, most, feed_ids=[feed], time_limit=limit) for feed in feed_ids
+        )
     else:
         each = (readings.newest(conn, [feed], None, most) for feed in feed_ids)
     return [item_id for ids in each for item_id in ids]

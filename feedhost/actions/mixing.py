@@ -37,12 +37,17 @@ def checked(mix: Mix, stored_query: str | None = None) -> Mix:
     return replace(mix, name=name, title=title or name, query=query)
 
 
-def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mix:
-    """Make or change a mix. `names` has the name of each of its feeds, by id."""
+def checked_change(conn: Connection, mix: Mix, feed_count: int) -> Mix:
     stored = mixes.get(conn, mix.name)
     mix = checked(mix, stored.query if stored else None)
-    if not 1 <= len(names) <= MAX_FEEDS:
+    if not 1 <= feed_count <= MAX_FEEDS:
         raise FeedhostError(f"a mix has from 1 to {MAX_FEEDS:,} feeds; choose some")
+    return mix
+
+
+def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mix:
+    """Make or change a mix. `names` has the name of each of its feeds, by id."""
+    mix = checked_change(conn, mix, len(names))
     mixes.save(conn, mix := replace(mix, changed_at=now))
     present = subscriptions.in_room(conn, mix.room)
     lists.unsubscribe(conn, [each for each in present if each.feed_id not in names], now)

@@ -6,9 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from feedhost.actions.errors import NotFound
 from feedhost.model import Item
 from feedhost.net.redaction import Redaction
-from feedhost.store import feeds
+from feedhost.store import feeds, outbox, subscriptions
+from feedhost.store import items as stored_items
 from feedhost.store.feeds import Feed
 
 
@@ -32,6 +34,15 @@ def posts(conn: Connection, items: Sequence[Item]) -> list[Post]:
         Post(replace(item, entry=redactions[item.feed_id].entry(item.entry)), sources[item.feed_id])
         for item in items
     ]
+
+
+def folded(conn: Connection, token: str, start: int, size: int) -> tuple[Source, list[Post], int]:
+    """A page of the items behind "and 45 more", with their source and how many there are."""
+    if not (fold := outbox.folded_items(conn, token)):
+        raise NotFound("these items are no longer kept, or the link was cut short")
+    subscription, ids = fold
+    source = source_of(conn, subscriptions.get(conn, subscription).feed_id)
+    return source, posts(conn, stored_items.get(conn, ids[start : start + size])), len(ids)
 
 
 def source_of(conn: Connection, feed_id: int) -> Source:

@@ -27,6 +27,7 @@ Ts = TypeVarTuple("Ts")
 Position = tuple[int, int]  # an item's date and id; lists run from the greatest down
 
 UNDO_SECONDS = DAY  # for which an item that was unflagged can be opened and flagged again
+ROWS_PER_STEP = 5000  # of `reads`, that one transaction adds or deletes
 
 
 def last_item_id(conn: Connection) -> int:
@@ -126,33 +127,48 @@ def past_undoing(now: float) -> ColumnElement[bool]:
 
 def mark_read(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
     unread = select(items.c.id).where(items.c.feed_id == feed_id, is_unread(user_id))
-    if conn.scalar(unread.where(items.c.id + 0 < item_id).limit(1)):
-        if conn.scalar(unread.where(items.c.id == item_id)):
-            conn.execute(
-                reads.insert(), {"user_id": user_id, "feed_id": feed_id, "item_id": item_id}
-            )
-    else:  # the mark moves up over all that is read, so that `reads` stays small
-        following = conn.scalars(unread.where(items.c.id + 0 > item_id))
-        mark_all_read(conn, user_id, [feed_id], min(following, default=last_item_id(conn) + 1) - 1)
+    if not conn.scalar(unread.where(items.c.id + 0 < item_id).limit(1)):
+        # The mark moves up over all that is read, so that `reads` stays small.
+        following = conn.scalar(
+            unread.with_only_columns(func.min(items.c.id + 0)).where(items.c.id + 0 > item_id)
+        )
+        upto = following - 1 if following else last_item_id(conn)
+        if mark_all_read(conn, user_id, [feed_id], upto):
+            return
+    if conn.scalar(unread.where(items.c.id == item_id)):
+        conn.execute(reads.insert(), {"user_id": user_id, "feed_id": feed_id, "item_id": item_id})
 
 
-def mark_unread(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
+def mark_unread(conn: Connection, user_id: int, feed_id: int, item_id: int) -> bool:
+    """Returns whether it is done. Until then a call only lowers the mark, which no user sees."""
     mine = reads.c.user_id == user_id, reads.c.feed_id == feed_id
     conn.execute(reads.delete().where(*mine, reads.c.item_id == item_id))
     mark = conn.scalar(select(mark_of(user_id, literal(feed_id, Id)))) or 0
-    if item_id <= mark:
-        uncovered = select(literal(user_id, Id), items.c.feed_id, items.c.id).where(
-            items.c.feed_id == feed_id, items.c.id.between(item_id + 1, mark)
-        )
-        conn.execute(reads.insert().from_select(["user_id", "feed_id", "item_id"], uncovered))
-        upsert(conn, read_marks, user_id=user_id, feed_id=feed_id, upto=item_id - 1)
+    if item_id > mark:
+        return True
+    later = select(literal(user_id, Id), items.c.feed_id, items.c.id).where(
+        items.c.feed_id == feed_id, items.c.id.between(item_id + 1, mark)
+    )
+    downwards = later.with_only_columns(items.c.id).order_by(items.c.id.desc())
+    stop = conn.scalar(downwards.offset(ROWS_PER_STEP).limit(1))
+    upto = stop or item_id - 1
+    uncovered = later.where(items.c.id > upto)
+    conn.execute(reads.insert().from_select(["user_id", "feed_id", "item_id"], uncovered))
+    upsert(conn, read_marks, user_id=user_id, feed_id=feed_id, upto=upto)
+    return stop is None
 
 
-def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upto: int) -> None:
-    """Items stored after `upto` stay unread, for the user has not been shown them."""
+def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upto: int) -> bool:
+    """Returns whether it is done; if not, call it again.
+
+    Items stored after `upto` stay unread, for the user has not been shown them.
+    """
     if not feed_ids:
-        return
-    upto = min(upto, last_item_id(conn))
+        return True
+    mine = reads.c.user_id == user_id, among(reads.c.feed_id, feed_ids)
+    covered = select(reads.c.item_id).where(*mine, reads.c.item_id <= upto)
+    stop = conn.scalar(covered.order_by(reads.c.item_id).offset(ROWS_PER_STEP).limit(1))
+    upto = stop or min(upto, last_item_id(conn))
     higher = case((read_marks.c.upto > upto, read_marks.c.upto), else_=upto)
     conn.execute(
         insert(conn, read_marks).on_conflict_do_update(
@@ -160,8 +176,8 @@ def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upt
         ),
         [{"user_id": user_id, "feed_id": feed_id, "upto": upto} for feed_id in feed_ids],
     )
-    mine = reads.c.user_id == user_id, among(reads.c.feed_id, feed_ids)
-    conn.execute(reads.delete().where(*mine, reads.c.item_id <= mark_of(user_id, reads.c.feed_id)))
+    conn.execute(reads.delete().where(*mine, reads.c.item_id <= upto))
+    return stop is None
 
 
 def saved_searches(conn: Connection, user_id: int) -> Sequence[str]:

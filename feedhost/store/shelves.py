@@ -19,7 +19,7 @@ from feedhost.store.users import User
 MOST_REMEMBERED = 100_000
 
 
-class Shelved(NamedTuple):
+class FollowedFeed(NamedTuple):
     feed_id: int
     title: str
     folder: str | None
@@ -28,6 +28,8 @@ class Shelved(NamedTuple):
     newest: int  # no unread item has a later date
     other_folders: str | None = None
 
+
+Shelved = FollowedFeed  # as web/templating.py imports it
 
 _FOLLOWED = (
     select(
@@ -48,7 +50,7 @@ _FOLLOWED = (
 _Above = dict[tuple[int, int], tuple[int, int]]  # by feed and mark: a count and the latest date
 
 
-class Shelves:
+class UnreadCounts:
     """Remembers what each feed has above a mark. Threads may share it."""
 
     def __init__(self) -> None:
@@ -61,7 +63,7 @@ class Shelves:
     def items_changed(self) -> None:
         self._doubtful = True
 
-    def of(self, conn: Connection, user: User) -> list[Shelved]:
+    def of(self, conn: Connection, user: User) -> list[FollowedFeed]:
         """By title."""
         rows = conn.execute(_FOLLOWED, {"room": user.room, "user": user.id}).all()
         read = readings.read_singly(conn, user.id).get
@@ -72,13 +74,13 @@ class Shelves:
                 found = _count_above(conn, user, missing)
                 above |= {key: found.get(key[0], (0, 0)) for key in missing.items()}
             counts = [above[key] for key in keys]
-        shelf = [
-            Shelved(feed, title, folder, failures > 0, count - read(feed, 0), newest, others)
+        followed = [
+            FollowedFeed(feed, title, folder, failures > 0, count - read(feed, 0), newest, others)
             for (feed, _, title, folder, failures, others), (count, newest) in zip(
                 rows, counts, strict=True
             )
         ]
-        return sorted(shelf, key=lambda each: each.title.casefold())
+        return sorted(followed, key=lambda each: each.title.casefold())
 
     def _current(self, conn: Connection) -> _Above:
         """The counts that still hold in this transaction."""
@@ -112,10 +114,16 @@ def _count_above(
 
 
 def newest_unread(
-    conn: Connection, user_id: int, shelf: Iterable[Shelved], before: Position | None, limit: int
+    conn: Connection,
+    user_id: int,
+    followed: Iterable[FollowedFeed],
+    before: Position | None,
+    limit: int,
 ) -> list[int]:
     """Asks the feeds with the latest news first, which mostly spares it all the others."""
-    fresh = sorted((each for each in shelf if each.unread), key=attrgetter("newest"), reverse=True)
+    fresh = sorted(
+        (each for each in followed if each.unread), key=attrgetter("newest"), reverse=True
+    )
     first = [each.feed_id for each in fresh[: 2 * limit]]
     found = readings.newest_unread(conn, user_id, first, before, limit)
     rivals = [each.feed_id for each in fresh if len(found) < limit or each.newest >= found[-1][0]]

@@ -2,27 +2,48 @@
 
 from typing import Any
 
-from werkzeug.exceptions import MethodNotAllowed, NotFound
-from werkzeug.routing import RequestRedirect
+from klein import Klein
+from twisted.internet.defer import Deferred
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
+from werkzeug.routing import IntegerConverter, RequestRedirect
 
 from feedhost.actions.core import Core
-from feedhost.store.shelves import Shelves
+from feedhost.store.shelves import UnreadCounts
 from feedhost.store.signals import Topic
 from feedhost.web import pages
-from feedhost.web.publishing import Press
-from feedhost.web.visit import router
+from feedhost.web.arguments import NUMBER
+from feedhost.web.context import RequestContext
+from feedhost.web.mix_cache import MixCache
+from feedhost.web.page_queue import PageQueue
+from feedhost.web.responses import Response
+from feedhost.web.routing import ROUTES, Route, answer, refuse
 
 __all__ = ["Application", "pages"]
 
 
+class _Id(IntegerConverter):
+    regex = NUMBER
+
+
 class Application:
     def __init__(self, core: Core) -> None:
-        self.core = core
-        self.shelves = Shelves()
-        self.press = Press(core)
-        self._pages = router.__get__(self, Application).resource()
+        self._core = core
+        self._unread_counts = UnreadCounts()
+        self._mix_cache = MixCache(core)
+        self._queue = PageQueue(core.reactor)
+        core.store.on(Topic.ITEMS, self._unread_counts.items_changed)
+        router = Klein()
+        router.url_map.converters["int"] = _Id
+        router.url_map.merge_slashes = False
+        for route in ROUTES:
+            self._add(router, route)
+
+        @router.handle_errors(HTTPException)
+        def unrouted(request: Any, failure: Any) -> Any:
+            return Deferred.fromCoroutine(refuse(self._context(request), failure.value))
+
+        self._pages = router.resource()
         self._addresses = router.url_map.bind("")
-        core.store.on(Topic.ITEMS, self.shelves.items_changed)
 
     def has_page(self, path: list[bytes]) -> bool:
         try:
@@ -34,4 +55,18 @@ class Application:
         return True
 
     def resource_for(self, request: Any) -> Any:
-        return self.press.ready_for(request) or self._pages
+        return self._mix_cache.ready_for(request) or self._pages
+
+    def _context(self, request: Any) -> RequestContext:
+        return RequestContext(
+            request, self._core, self._unread_counts, self._mix_cache, self._queue
+        )
+
+    def _add(self, router: Klein, route: Route) -> None:
+        @router.route(route.path, methods=[route.method], endpoint=f"{route.method} {route.path}")
+        def endpoint(request: Any, **values: object) -> Any:
+            answering = Deferred.fromCoroutine(answer(self._context(request), route, values))
+            # Klein cancels what it is given when the browser leaves; a change must still finish.
+            response: Deferred[Response] = Deferred()
+            answering.chainDeferred(response)
+            return response

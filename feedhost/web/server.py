@@ -1,4 +1,4 @@
-"""The front door: limits on a request's size, the host and path that it may name, and who answers.
+"""The HTTP server: limits on a request's size, the host and path that it may name, and who answers.
 
 The pages, and with them Klein and Jinja2, are imported when the first is asked for.
 """
@@ -6,7 +6,6 @@ The pages, and with them Klein and Jinja2, are imported when the first is asked 
 import gc
 from functools import cached_property
 from io import BytesIO
-from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -16,14 +15,14 @@ from twisted.web.server import Request, Site
 from feedhost.actions.core import Core
 from feedhost.config import Config
 from feedhost.config.listen import TcpAddress, parse_listen
+from feedhost.web.addresses import path_prefix, plain_address
+from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from feedhost.web.monitoring import Monitoring
 from feedhost.web.responses import Response
 
 if TYPE_CHECKING:
     from feedhost.web.application import Application
 
-MAX_FORM_BYTES = 256 * 2**10
-MAX_UPLOAD_BYTES = 4 * 2**20
 IDLE_SECONDS = 75
 LINGER_SECONDS = 5  # for a browser to finish sending, without which it shows no refusal
 
@@ -114,16 +113,6 @@ class WebSite(Site):
         gc.collect()
         gc.freeze()  # or a page would now and then wait while all that was imported is searched
         return application
-
-
-def path_prefix(config: Config) -> str:
-    return urlsplit(config.web.url or "").path.rstrip("/")
-
-
-def plain_address(text: str) -> IPv4Address | IPv6Address:
-    """A socket for both families gives an IPv4 address as ::ffff:192.0.2.1."""
-    address = ip_address(text)
-    return getattr(address, "ipv4_mapped", None) or address
 
 
 def _is_our_host(header: bytes, config: Config, reached: object) -> bool:

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
+from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from feedhost.web.listing import PAGE
-from feedhost.web.server import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from tests.e2e.harness import Blog
 from tests.servers.process import free_port, is_listening, wait_for
 from tests.web.site import PASSWORD, TITLES, Site, count, ids

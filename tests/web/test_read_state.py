@@ -17,7 +17,7 @@ from feedhost.store.database import Database
 from feedhost.store.packing import pack, words_of
 from feedhost.store.schema.feeds import items as items_table
 from feedhost.store.schema.readers import flags
-from feedhost.store.shelves import Shelves, newest_unread
+from feedhost.store.shelves import UnreadCounts, newest_unread
 from tests.store.sample import store, subscribe
 
 STEPS = st.tuples(
@@ -40,7 +40,7 @@ def play(conn, steps):
     refs = [FeedRef(f"https://example.org/{n}") for n in range(4)]
     for user in (ada, bob):
         feeds = list(lists.import_feeds(conn, user.room, refs, 0, trusted=False).feed_ids.values())
-    shelves, feed_of, dates, unread = Shelves(), {}, {}, set()
+    counter, feed_of, dates, unread = UnreadCounts(), {}, {}, set()
     for step, n in steps:
         feed, item = feeds[n % len(feeds)], sorted(feed_of)[n % len(feed_of)] if feed_of else None
         if step == "add" or item is None:
@@ -59,17 +59,17 @@ def play(conn, steps):
             unread = {each for each in unread if each > item or feed_of[each] != feed}
         else:
             conn.execute(items_table.delete().where(items_table.c.id == item))
-            shelves.items_changed()
+            counter.items_changed()
             del feed_of[item]
             unread.discard(item)
         for user, expected in ((ada, unread), (bob, feed_of)):
-            counts = {each.feed_id: each.unread for each in shelves.of(conn, user)}
+            counts = {each.feed_id: each.unread for each in counter.of(conn, user)}
             assert counts == {f: sum(feed_of[each] == f for each in expected) for f in feeds}
         newest_first = sorted(unread, key=lambda each: (dates[each], each), reverse=True)
-        shelf, before = shelves.of(conn, ada), None
-        assert newest_unread(conn, ada.id, shelf, None, 99) == newest_first
+        followed, before = counter.of(conn, ada), None
+        assert newest_unread(conn, ada.id, followed, None, 99) == newest_first
         for each in newest_first:
-            assert newest_unread(conn, ada.id, shelf, before, 1) == [each]
+            assert newest_unread(conn, ada.id, followed, before, 1) == [each]
             before = dates[each], each
 
 

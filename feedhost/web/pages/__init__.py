@@ -1,5 +1,5 @@
 """The pages. Importing a module here adds its routes."""
 
-from feedhost.web.pages import accounts, admin, feeds, mixes, public, reading
+from feedhost.web.pages import accounts, admin, feeds, items, mixes, public
 
-__all__ = ["accounts", "admin", "feeds", "mixes", "public", "reading"]
+__all__ = ["accounts", "admin", "feeds", "items", "mixes", "public"]

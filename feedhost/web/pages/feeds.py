@@ -1,44 +1,43 @@
 """Adding, importing, sorting and looking after a user's feeds."""
 
-from sqlalchemy import Connection
-from werkzeug.exceptions import NotFound
-
-from feedhost.actions import following, lists
+from feedhost.actions import feed_health, following, lists
 from feedhost.actions.probing import SeveralFeeds, find_feed
-from feedhost.actions.status import held_notice, next_fetch, plural
+from feedhost.actions.status import held_notice, plural
 from feedhost.actions.subscribing import AlreadySubscribed
 from feedhost.model import FeedhostError
-from feedhost.store import feeds, holds, sharing, shelves, subscriptions
+from feedhost.store import sharing, subscriptions
+from feedhost.store.database import StoreError
 from feedhost.store.sharing import Asker
-from feedhost.store.users import User
+from feedhost.web.arguments import MAX_UPLOAD_BYTES
+from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
-from feedhost.web.server import MAX_UPLOAD_BYTES
-from feedhost.web.visit import Visit, get, post
+from feedhost.web.routing import get, post
 
 PREVIEWED_ITEMS = 5
-CHART_DAYS = 30
 
 
 @get("/add")
-async def add_page(visit: Visit, status: int = 200, **values: object) -> Response:
-    typed = visit.field("url") or visit.args.get("url", "")
-    return await visit.page("add.html", status, typed=typed, most=MAX_UPLOAD_BYTES, **values)
+async def add_page(context: RequestContext, status: int = 200, **values: object) -> Response:
+    typed = context.field("url") or context.args.get("url", "")
+    return await context.page("add.html", status, typed=typed, most=MAX_UPLOAD_BYTES, **values)
 
 
 @post("/add")
-async def preview(visit: Visit) -> Response:
+async def preview(context: RequestContext) -> Response:
     try:
-        found = await find_feed(visit.core, visit.field("url"), trusted=False)
+        found = await find_feed(context.core, context.field("url"), trusted=False)
     except SeveralFeeds as several:
-        return await add_page(visit, offers=several.offers)
+        return await add_page(context, offers=several.offers)
+    except StoreError:
+        raise
     except FeedhostError as error:
-        return await add_page(visit, 422, problem=error)
+        return await add_page(context, 422, problem=error)
     url = found.feed.url
-    document = await visit.in_thread(found.document)
-    known = (await visit.store.read(sharing.find, Asker(visit.user.room, False), [url])).get(url)
+    document = await context.in_thread(found.document)
+    known = (await context.load(sharing.find, Asker(context.user.room, False), [url])).get(url)
     entries = sorted(document.entries, key=lambda entry: entry.date or 0, reverse=True)
     return await add_page(
-        visit,
+        context,
         url=url,
         document=document,
         entries=entries[:PREVIEWED_ITEMS],
@@ -47,119 +46,108 @@ async def preview(visit: Visit) -> Response:
 
 
 @post("/subscribe")
-async def subscribe(visit: Visit) -> Response:
-    address, folder, read = visit.field("url"), visit.field("folder"), bool(visit.field("read"))
+async def subscribe(context: RequestContext) -> Response:
+    address, folder, read = (
+        context.field("url"),
+        context.field("folder"),
+        bool(context.field("read")),
+    )
     try:
-        made = await following.follow(visit.core, visit.user, address, folder, read)
+        made = await following.follow(context.core, context.user, address, folder, read)
     except AlreadySubscribed as known:
-        return visit.redirect(
+        return context.redirect(
             f"/feed/{known.subscription.feed_id}", "You follow this feed already."
         )
+    except StoreError:
+        raise
     except FeedhostError as error:
-        return await add_page(visit, 422, problem=error)
-    return visit.redirect(f"/feed/{made.feed_id}", f"You now follow {made.title or made.name}.")
+        return await add_page(context, 422, problem=error)
+    return context.redirect(f"/feed/{made.feed_id}", f"You now follow {made.title or made.name}.")
 
 
 @post("/import")
-async def import_(visit: Visit) -> Response:
+async def import_(context: RequestContext) -> Response:
     from feedhost.formats.feedlist import read_feed_list
 
     try:
-        if not (upload := visit.files.get("file")):
+        if not (upload := context.files.get("file")):
             raise FeedhostError("choose a file first")
-        found = await visit.in_thread(lambda: read_feed_list(upload.read()))
-        imported = await following.import_list(visit.core, visit.user, found.feeds)
+        found = await context.in_thread(lambda: read_feed_list(upload.read()))
+        imported = await following.import_list(context.core, context.user, found.feeds)
+    except StoreError:
+        raise
     except FeedhostError as error:
-        return await add_page(visit, 422, import_problem=error)
+        return await add_page(context, 422, import_problem=error)
     present = f" You had {imported.present:,} already." if imported.present else ""
     summary = f"Imported {plural(imported.added, 'feed')}.{present}"
     if skipped := found.skipped + imported.skipped:
-        return await add_page(visit, summary=summary, skipped=skipped)
-    return visit.redirect("/subscriptions", summary)
+        return await add_page(context, summary=summary, skipped=skipped)
+    return context.redirect("/subscriptions", summary)
 
 
 @get("/export.opml")
-async def export(visit: Visit) -> Response:
-    opml = await visit.store.read(lists.export_feeds, visit.user.room)
+async def export(context: RequestContext) -> Response:
+    opml = await context.load(lists.export_feeds, context.user.room)
     download = {"Content-Disposition": 'attachment; filename="feedhost.opml"'}
     return Response(opml, "text/x-opml", headers=download)
 
 
 @get("/subscriptions")
-async def subscriptions_page(visit: Visit, status: int = 200, **values: object) -> Response:
-    followed = await visit.store.read(subscriptions.in_room, visit.user.room)
+async def subscriptions_page(
+    context: RequestContext, status: int = 200, **values: object
+) -> Response:
+    followed = await context.load(subscriptions.in_room, context.user.room)
     urls = {each.feed_id: each.url for each in followed}
-    ticked = visit.numbers("feed")
-    return await visit.page("subscriptions.html", status, urls=urls, ticked=ticked, **values)
+    ticked = context.numbers("feed")
+    return await context.page("subscriptions.html", status, urls=urls, ticked=ticked, **values)
 
 
 @post("/subscriptions")
-async def change(visit: Visit) -> Response:
-    wish, folder = visit.field("do"), visit.field("folder")
-
-    def write(conn: Connection) -> str:
-        chosen = following.chosen(conn, visit.user, visit.numbers("feed"))
-        what = (
-            chosen[0].title or chosen[0].name if len(chosen) == 1 else plural(len(chosen), "feed")
-        )
-        if wish == "unsubscribe":
-            lists.unsubscribe(conn, chosen, visit.now)
-            still = lists.mixes_with(conn, chosen) if visit.user.admin else []
-            note = f" The operator's mixes keep their feeds: see {', '.join(still)} under Mixes."
-            return f"You no longer follow {what}.{note if still else ''}"
-        if wish in ("private", "public"):
-            following.set_private(conn, chosen, wish == "private", visit.now)
-            return "Saved."
-        if wish == "refresh":
-            asked = following.refresh(conn, chosen, visit.now)
-            if not asked:
-                return "That was fetched less than a minute ago."
-            return held_notice(conn, asked, visit.now) or f"Fetching {what}."
-        following.move(conn, chosen, folder)
-        return f"Moved {what} {f'to {folder}' if folder.strip() else 'out of any folder'}."
-
+async def change(context: RequestContext) -> Response:
+    wish = context.field("do")
     try:
-        notice = await visit.store.write(write)
+        notice = await _change(context, wish)
+    except StoreError:
+        raise
     except FeedhostError as error:
-        return await subscriptions_page(visit, 422, problem=error)
-    return visit.redirect("/subscriptions", notice) if wish == "unsubscribe" else visit.back(notice)
-
-
-@get("/feed/<int:feed_id>/edit")
-async def feed_page(visit: Visit, feed_id: int) -> Response:
-    found = await visit.store.read(_health, visit.user, visit.now, feed_id)
-    if not found:
-        raise NotFound("you do not follow that feed")
-    return await visit.page("feed.html", health=found[0])
-
-
-@get("/health")
-async def health(visit: Visit) -> Response:
-    return await visit.page(
-        "health.html", feeds=await visit.store.read(_health, visit.user, visit.now)
+        return await subscriptions_page(context, 422, problem=error)
+    return (
+        context.redirect("/subscriptions", notice)
+        if wish == "unsubscribe"
+        else context.back(notice)
     )
 
 
-def _health(
-    conn: Connection, user: User, now: float, only: int | None = None
-) -> list[dict[str, object]]:
-    """The failing feeds first."""
-    followed = [s for s in subscriptions.in_room(conn, user.room) if only in (None, s.feed_id)]
-    followed.sort(key=lambda each: (not each.error, (each.title or each.name).casefold()))
-    states = feeds.get(conn, [each.feed_id for each in followed])
-    activity = shelves.activity(conn, states.keys(), now, CHART_DAYS)
-    held = holds.of_hosts(conn, {feed.host for feed in states.values()})
-    return [
-        {
-            "title": each.title or each.name,
-            "folder": each.folder,
-            "other_folders": each.folders[1:],
-            "private": each.private,
-            "site": each.site,
-            "feed": (feed := states[each.feed_id]),
-            "due": (upcoming := next_fetch(feed, held.get(feed.host)))[0],
-            "why_later": upcoming[1],
-            "activity": activity[feed.id],
-        }
-        for each in followed
-    ]
+@get("/feed/<int:feed_id>/edit")
+async def feed_page(context: RequestContext, feed_id: int) -> Response:
+    found = await context.load(feed_health.of_feed, context.user, feed_id, context.now)
+    return await context.page("feed.html", health=found)
+
+
+@get("/health")
+async def health(context: RequestContext) -> Response:
+    return await context.page(
+        "health.html", feeds=await context.load(feed_health.of_all, context.user, context.now)
+    )
+
+
+async def _change(context: RequestContext, wish: str) -> str:
+    """Does what was asked to the ticked feeds, and returns the notice to show."""
+    core, user, folder = context.core, context.user, context.field("folder")
+    chosen = await context.load(following.chosen, user, context.numbers("feed"))
+    ids = [each.feed_id for each in chosen]
+    what = chosen[0].title or chosen[0].name if len(chosen) == 1 else plural(len(chosen), "feed")
+    if wish == "unsubscribe":
+        await following.unsubscribe(core, user.room, ids)
+        still = await context.load(lists.mixes_with, chosen) if user.admin else []
+        note = f" The operator's mixes keep their feeds: see {', '.join(still)} under Mixes."
+        return f"You no longer follow {what}.{note if still else ''}"
+    if wish in ("private", "public"):
+        await following.set_private(core, user, ids, wish == "private")
+        return "Saved."
+    if wish == "refresh":
+        if not (asked := await following.refresh(core, chosen)):
+            return "That was fetched less than a minute ago."
+        return await context.load(held_notice, asked, context.now) or f"Fetching {what}."
+    await following.move(core, user, ids, folder)
+    return f"Moved {what} {f'to {folder}' if folder.strip() else 'out of any folder'}."

@@ -1,51 +1,44 @@
 """What needs no login: mixes, the items behind a fold, and the static files."""
 
-from sqlalchemy import Connection
-from werkzeug.exceptions import NotFound
-
-from feedhost.actions import public
-from feedhost.store import items, mixes, outbox, subscriptions
-from feedhost.web.pages.mixes import is_owner
-from feedhost.web.publishing import FORMS
+from feedhost.actions import public, user_mixes
+from feedhost.actions.errors import NotFound
+from feedhost.web.arguments import number
+from feedhost.web.context import RequestContext
+from feedhost.web.publishing import FORMS, render_mix
 from feedhost.web.responses import Response
+from feedhost.web.routing import NO_PAGE, Who, get
 from feedhost.web.templating import STATIC
-from feedhost.web.visit import Visit, Who, get, number
 
 FOLD_PAGE = 100
 
 
 @get("/mix/<name>", "/mix/<name>/<any(embed):form>", who=Who.ANYONE)
-async def mix(visit: Visit, name: str, form: str = "page") -> Response:
+async def mix(context: RequestContext, name: str, form: str = "page") -> Response:
     stem, _, suffix = name.rpartition(".")
     if form == "page" and suffix in FORMS and stem:
         name, form = stem, suffix
-    press = visit.application.press
-    edition = press.edition
-    found = await visit.store.read(mixes.get, name.lower())
-    if not (found and (found.public or is_owner(visit.someone, found))):
-        raise NotFound("there is no public mix of that name")
-    return await press.print(visit, found, form, edition)
+    cached = context.mix_cache.current
+    found = await context.load(user_mixes.readable, context.someone, name)
+
+    def render(posts: list[public.Post]) -> Response:
+        response = render_mix(context, found, form, posts)
+        return response.reusable() if found.public else response
+
+    return await context.mix_cache.response(
+        context.request, found, cached, lambda posts: context.in_turn(lambda: render(posts))
+    )
 
 
 @get("/more/<token>", who=Who.ANYONE)
-async def more(visit: Visit, token: str) -> Response:
-    start = number(visit.args.get("start")) or 0
-
-    def draw(conn: Connection) -> Response:
-        if not (fold := outbox.folded_items(conn, token)):
-            raise NotFound("these items are no longer kept, or the link was cut short")
-        subscription, ids = fold
-        feed_id = subscriptions.get(conn, subscription).feed_id
-        source = public.source_of(conn, feed_id)
-        posts = public.posts(conn, items.get(conn, ids[start : start + FOLD_PAGE]))
-        rest = start + FOLD_PAGE if ids[start + FOLD_PAGE :] else None
-        return visit.draw("more.html", source=source, posts=posts, total=len(ids), rest=rest)
-
-    return await visit.store.read(draw)
+async def more(context: RequestContext, token: str) -> Response:
+    start = number(context.args.get("start")) or 0
+    source, posts, total = await context.load(public.folded, token, start, FOLD_PAGE)
+    rest = start + FOLD_PAGE if total > start + FOLD_PAGE else None
+    return await context.render("more.html", source=source, posts=posts, total=total, rest=rest)
 
 
 @get("/static/<name>", who=Who.ANYONE)
-async def static(visit: Visit, name: str) -> Response:
+async def static(context: RequestContext, name: str) -> Response:
     if name not in STATIC:
-        raise NotFound
+        raise NotFound(NO_PAGE)
     return STATIC[name]

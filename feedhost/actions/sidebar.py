@@ -1,21 +1,21 @@
-"""What the first pane shows: a user's folders, feeds and saved searches, with their counts."""
+"""A user's folders, feeds and saved searches, with their counts."""
 
 from sqlalchemy import Connection
 
 from feedhost.store import readings
-from feedhost.store.shelves import Shelved, Shelves
+from feedhost.store.shelves import FollowedFeed, UnreadCounts
 from feedhost.store.subscriptions import folder_list
 from feedhost.store.users import User
 
 
 class Sidebar:
-    def __init__(self, conn: Connection, user: User, shelves: Shelves) -> None:
-        self.feeds = {each.feed_id: each for each in shelves.of(conn, user)}
+    def __init__(self, conn: Connection, user: User, counts: UnreadCounts) -> None:
+        self.feeds = {each.feed_id: each for each in counts.of(conn, user)}
         self.unread = sum(each.unread for each in self.feeds.values())
         self.failing = sum(each.failing for each in self.feeds.values())
         self.flagged = readings.count_flags(conn, user.id)
         self.searches = readings.saved_searches(conn, user.id)
-        grouped: dict[str, list[Shelved]] = {}
+        grouped: dict[str, list[FollowedFeed]] = {}
         for each in self.feeds.values():
             for folder in folder_list(each.folder, each.other_folders):
                 grouped.setdefault(folder, []).append(each)

@@ -2,72 +2,55 @@
 
 import hashlib
 import hmac
-import logging
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
-from enum import IntEnum
 from functools import cached_property
 from ipaddress import ip_network
-from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import parse_qsl, quote, unquote, urlencode
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import quote, unquote, urlencode
 
-from klein import Klein
 from sqlalchemy import Connection
-from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.threads import deferToThreadPool
 from werkzeug.datastructures import FileStorage, MultiDict
-from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, NotFound
 from werkzeug.formparser import FormDataParser
 from werkzeug.http import parse_options_header
-from werkzeug.routing import IntegerConverter
 
 from feedhost.actions.accounts import SESSION_SECONDS
-from feedhost.model import FeedhostError
+from feedhost.actions.core import Core
+from feedhost.actions.errors import Forbidden
+from feedhost.actions.sidebar import Sidebar
 from feedhost.store import users
+from feedhost.store.shelves import UnreadCounts
 from feedhost.store.users import User
+from feedhost.web.addresses import path_prefix, plain_address
+from feedhost.web.arguments import MAX_FORM_BYTES, arguments, form_pairs, number
+from feedhost.web.mix_cache import MixCache
+from feedhost.web.page_queue import PageQueue
 from feedhost.web.responses import Response
-from feedhost.web.server import MAX_FORM_BYTES, path_prefix, plain_address
-from feedhost.web.sidebar import Sidebar
 from feedhost.web.templating import render
 
-if TYPE_CHECKING:
-    from feedhost.web.application import Application
-
-log = logging.getLogger(__name__)
-
 T = TypeVar("T")
-Handler = Callable[..., Awaitable[Response]]
+P = ParamSpec("P")
 
 NOTICE_SECONDS = 30
 MAX_UPLOAD_PARTS = 10
-_NUMBER = "[0-9]{1,18}"  # fits a database's integer
 _STALE_FORM = "this form has expired, or cookies are off; go back, reload the page and try again"
 
 
-class _Id(IntegerConverter):
-    regex = _NUMBER
-
-
-router = Klein()
-router.url_map.converters["int"] = _Id
-router.url_map.merge_slashes = False
-
-
-class Who(IntEnum):
-    ANYONE = 0
-    USERS = 1
-    ADMINS = 2
-
-
-def number(text: str | None) -> int | None:
-    return int(text) if text and re.fullmatch(_NUMBER, text) else None
-
-
-class Visit:
-    def __init__(self, application: "Application", request: Any) -> None:
-        self.application = application
-        self.core = application.core
+class RequestContext:
+    def __init__(
+        self,
+        request: Any,
+        core: Core,
+        unread_counts: UnreadCounts,
+        mix_cache: MixCache,
+        queue: PageQueue,
+    ) -> None:
+        self.core = core
+        self.mix_cache = mix_cache
+        self.queue = queue
+        self._unread_counts = unread_counts
         self.store = self.core.store
         self.now = self.core.now()
         self.request = request
@@ -150,25 +133,36 @@ class Visit:
     async def page(self, template: str, status: int = 200, **values: object) -> Response:
         """A page beside the user's sidebar."""
         values["notice"] = self.take_notice()
-        return await self.store.read(
-            lambda conn: self.draw(template, status, sidebar=self.sidebar(conn), **values)
-        )
+        return await self.render(template, status, sidebar=await self.load(self.sidebar), **values)
 
-    async def lone_page(self, template: str, status: int = 200, **values: object) -> Response:
+    async def page_without_sidebar(
+        self, template: str, status: int = 200, **values: object
+    ) -> Response:
         """A page for someone who may not be logged in."""
         if not self.token:
             self.set_token(users.new_token())
-        return await self.in_thread(self.draw, template, status, **values)
+        return await self.render(template, status, **values)
 
     def sidebar(self, conn: Connection) -> Sidebar:
-        return Sidebar(conn, self.user, self.application.shelves)
+        return Sidebar(conn, self.user, self._unread_counts)
 
-    def draw(self, template: str, status: int = 200, **values: object) -> Response:
-        """Never on the reactor's thread."""
-        html = render(
-            template, visit=self, root=self.root, now=self.now, user=self.someone, **values
-        )
-        return Response(html, status=status)
+    async def load(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Read from the database. One user has one of its reader threads at most."""
+        async with self.queue.turns[self._asker]:
+            return await self.store.read(work, *args, **kwargs)
+
+    async def render(self, template: str, status: int = 200, **values: object) -> Response:
+        values |= {"context": self, "root": self.root, "now": self.now, "user": self.someone}
+        return Response(await self.in_turn(lambda: render(template, **values)), status=status)
+
+    async def in_turn(self, work: Callable[[], T]) -> T:
+        return await self.queue.render(self._asker, work)
+
+    @property
+    def _asker(self) -> str:
+        return f"user {self.someone.id}" if self.someone else self.client
 
     def take_notice(self) -> str:
         if notice := self._get_cookie(f"{self._cookie}-notice"):
@@ -190,7 +184,7 @@ class Visit:
             )
             self.form = MultiDict((k, v.replace("\0", "")) for k, v in form.items(multi=True))
         else:
-            self.form = MultiDict(_pairs(self.request.content.read(MAX_FORM_BYTES)))
+            self.form = MultiDict(form_pairs(self.request.content.read(MAX_FORM_BYTES)))
         ours = self.header("sec-fetch-site") in ("", "same-origin", "none")
         offered = self.field("csrf").encode()
         if not (ours and self.token and hmac.compare_digest(offered, self.csrf.encode())):
@@ -210,86 +204,3 @@ class Visit:
             httpOnly=True,
             sameSite="lax",
         )
-
-
-def arguments(request: Any) -> dict[str, str]:
-    return dict(_pairs(request.uri.partition(b"?")[2]))
-
-
-def _pairs(encoded: bytes) -> list[tuple[str, str]]:
-    pairs = parse_qsl(encoded.decode(errors="replace"), keep_blank_values=True)
-    return [(name, value.replace("\0", "")) for name, value in pairs]  # PostgreSQL has no NUL
-
-
-def get(*paths: str, who: Who = Who.USERS) -> Callable[[Handler], Handler]:
-    return _route("GET", paths, who)
-
-
-def post(*paths: str, who: Who = Who.USERS) -> Callable[[Handler], Handler]:
-    """The handler is called only with a form that came from one of our pages."""
-    return _route("POST", paths, who)
-
-
-def _route(method: str, paths: tuple[str, ...], who: Who) -> Callable[[Handler], Handler]:
-    def add(handler: Handler) -> Handler:
-        def endpoint(application: "Application", request: Any, **values: object) -> Any:
-            visit = Visit(application, request)
-            answering = Deferred.fromCoroutine(_answer(visit, handler, who, values))
-            # Klein cancels what it is given when the browser leaves; a change must still finish.
-            answer: Deferred[Response] = Deferred()
-            answering.chainDeferred(answer)
-            return answer
-
-        for path in paths:
-            router.route(path, methods=[method], endpoint=f"{method} {path}")(endpoint)
-        return handler
-
-    return add
-
-
-async def _answer(visit: Visit, handler: Handler, who: Who, values: dict[str, object]) -> Response:
-    posted = visit.request.method == b"POST"
-    try:
-        if "%00" in visit.path:
-            raise BadRequest("that address has a character that none can have")
-        await visit.identify()
-        if who > Who.ANYONE and not visit.someone:
-            if visit.header("x-requested-with"):
-                raise Forbidden("you are no longer logged in")
-            wanted = "/" if posted else visit.here
-            return visit.redirect("/login" + (f"?{urlencode({'next': wanted})}" * (wanted != "/")))
-        if who == Who.ADMINS and not visit.user.admin:
-            raise Forbidden("this page is for admins")
-        if posted:
-            await visit.read_form()
-        return await handler(visit, **values)
-    except HTTPException as error:
-        return await _refuse(visit, error)
-    except FeedhostError as error:
-        log.warning("a page failed: %s", error)
-        return await _trouble(
-            visit, 503, "Not just now", "the database failed; try again in a moment"
-        )
-    except CancelledError:
-        return Response(status=503)
-    except Exception:
-        log.exception("the page %s failed unexpectedly", handler.__name__)
-        return await _trouble(
-            visit, 500, "Something broke", "this is a fault in feedhost; its log has the details"
-        )
-
-
-@router.handle_errors(HTTPException)
-def _unrouted(self: Any, request: Any, failure: Any) -> Any:
-    """Klein calls this as a method of the application."""
-    return Deferred.fromCoroutine(_refuse(Visit(self, request), failure.value))
-
-
-async def _refuse(visit: Visit, error: HTTPException) -> Response:
-    usual = isinstance(error, NotFound) and error.description == NotFound.description
-    text = "there is nothing at this address" if usual else error.description
-    return await _trouble(visit, error.code or 400, error.name.capitalize(), text or "")
-
-
-async def _trouble(visit: Visit, status: int, title: str, text: str) -> Response:
-    return await visit.in_thread(visit.draw, "trouble.html", status, title=title, text=text)

@@ -4,7 +4,7 @@ from twisted.internet.defer import Deferred
 from twisted.internet.task import Clock
 
 from feedhost.store.mixes import Mix
-from feedhost.web.publishing import KEPT_SECONDS, Press
+from feedhost.web.mix_cache import KEPT_SECONDS, MixCache
 from feedhost.web.responses import Response
 
 
@@ -16,16 +16,19 @@ def request(query):
 def test_a_page_is_kept_once_whatever_is_added_to_its_address_and_not_for_long():
     page, clock = Response(b"page"), Clock()
 
-    async def read(work):
+    async def search(*_):
+        return []
+
+    async def render(posts):
         return page
 
-    store = Bag(on=lambda *_: None, read=read)
-    press = Press(Bag(store=store, reactor=clock, config=Bag(web=Bag(url="https://feeds.test"))))
-    visit, mix = Bag(request=request(b"?utm_source=a")), Mix("town", "Town", public=True)
-    Deferred.fromCoroutine(press.print(visit, mix, "page", press.edition))
+    store = Bag(on=lambda *_: None, search=search)
+    cache = MixCache(Bag(store=store, reactor=clock, config=Bag(web=Bag(url="https://feeds.test"))))
+    mix = Mix("town", "Town", public=True)
+    Deferred.fromCoroutine(cache.response(request(b"?utm_source=a"), mix, cache.current, render))
     for same in (b"", b"?_=123", b"?x=1;page=2"):
-        assert press.ready_for(request(same)) is page
+        assert cache.ready_for(request(same)) is page
     for other in (b"?page=2", b"?tag=x", b"?n=3"):
-        assert press.ready_for(request(other)) is None
+        assert cache.ready_for(request(other)) is None
     clock.advance(KEPT_SECONDS)
-    assert press.ready_for(request(b"")) is None
+    assert cache.ready_for(request(b"")) is None

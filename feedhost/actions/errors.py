@@ -1,0 +1,11 @@
+"""Refusals that a front end answers in a way of its own, such as with an HTTP status."""
+
+from feedhost.model import FeedhostError
+
+
+class NotFound(FeedhostError):
+    """It does not exist, or this user may not know that it does."""
+
+
+class Forbidden(FeedhostError):
+    pass

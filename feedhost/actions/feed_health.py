@@ -1,0 +1,65 @@
+"""How each of a user's feeds is doing."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from feedhost.actions.errors import NotFound
+from feedhost.actions.status import next_fetch
+from feedhost.store import feeds, holds, shelves, subscriptions
+from feedhost.store.feeds import Feed
+from feedhost.store.subscriptions import Subscription
+from feedhost.store.users import User
+
+CHART_DAYS = 30
+
+
+class FeedHealth(Struct, frozen=True):
+    title: str
+    folder: str | None
+    other_folders: Sequence[str]
+    private: bool
+    site: str | None
+    feed: Feed
+    due: float | None
+    why_later: str | None
+    activity: list[int]  # items a day, today last
+
+
+def of_all(conn: Connection, user: User, now: float) -> list[FeedHealth]:
+    """The failing feeds first."""
+    followed = subscriptions.in_room(conn, user.room)
+    followed.sort(key=lambda each: (not each.error, (each.title or each.name).casefold()))
+    return _health(conn, followed, now)
+
+
+def of_feed(conn: Connection, user: User, feed_id: int, now: float) -> FeedHealth:
+    followed = [each for each in subscriptions.of_feeds(conn, [feed_id]) if each.room == user.room]
+    if not followed:
+        raise NotFound("you do not follow that feed")
+    return _health(conn, followed, now)[0]
+
+
+def _health(conn: Connection, followed: list[Subscription], now: float) -> list[FeedHealth]:
+    states = feeds.get(conn, [each.feed_id for each in followed])
+    activity = shelves.activity(conn, states.keys(), now, CHART_DAYS)
+    held = holds.of_hosts(conn, {feed.host for feed in states.values()})
+    found = []
+    for each in followed:
+        feed = states[each.feed_id]
+        due, why_later = next_fetch(feed, held.get(feed.host))
+        found.append(
+            FeedHealth(
+                title=each.title or each.name,
+                folder=each.folder,
+                other_folders=each.folders[1:],
+                private=bool(each.private),
+                site=each.site,
+                feed=feed,
+                due=due,
+                why_later=why_later,
+                activity=activity[feed.id],
+            )
+        )
+    return found
