@@ -11,6 +11,8 @@ from feedhost.store import readings, subscriptions
 from feedhost.store.rows import chunks
 from feedhost.store.users import User
 
+FEEDS_AT_ONCE = 1000
+
 
 async def set_flag(core: Core, user: User, item_id: int, flagged: bool) -> None:
     now = core.now()
@@ -51,6 +53,6 @@ async def mark_all_read(
         for each in followed
         if feed_id in (None, each.feed_id) and folder in (None, *each.folders)
     ]
-    for feed_ids in chunks(chosen):
+    for feed_ids in chunks(chosen, FEEDS_AT_ONCE):
         while not await core.store.write(readings.mark_all_read, user.id, feed_ids, upto):
             pass

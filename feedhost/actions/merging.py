@@ -23,6 +23,7 @@ from feedhost.store.time_limit import TimeLimit
 
 MAX_ITEMS = 500
 SPARE_ITEMS = 100  # of each feed, looked at in case its newest are duplicates
+SECONDS_PER_FEED = 0.01  # on top of a search's time, since each feed is searched by itself
 _ID_PREFIX = "urn:feedhost:"
 
 
@@ -55,7 +56,7 @@ def _candidates(conn: Connection, mix: Mix, feed_ids: set[int]) -> list[int]:
     most = mix.cap + SPARE_ITEMS
     if mix.query:
         query = parse_search(mix.query)
-        limit = TimeLimit(SEARCH_SECONDS)  # for all feeds together
+        limit = TimeLimit(SEARCH_SECONDS + SECONDS_PER_FEED * len(feed_ids))
         # Only `feed:` needs the room, whose feeds would be listed again for every search.
         room = mix.room if any(isinstance(term, FromFeed) for term, _ in query.terms()) else None
         each = (

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedhost.actions.discretion import Discretion
 from feedhost.formats import syndication
 from feedhost.model import Entry
-from feedhost.store.feeds import Feed
+from feedhost.net.redaction import Redaction
 
 
 @given(st.text(), st.text(min_size=1), st.integers(0, 4 * 10**9))
@@ -40,14 +39,14 @@ def test_any_text_makes_one_well_formed_item(text, author, date):
     ],
 )
 def test_a_secret_is_taken_out_wherever_it_is_repeated(url, headers, secret):
-    discretion = Discretion(Feed(1, url, "a.example", headers, title=url, site=url))
+    redaction = Redaction([(url, headers)])
     link = f"https://a.example/item?id=3&{secret}"
-    entry = discretion.entry(Entry(title=secret, link=link, content=url + secret, tags=(secret,)))
-    assert secret not in repr((entry, discretion.source))
+    entry = redaction.entry(Entry(title=secret, link=link, content=url + secret, tags=(secret,)))
+    assert secret not in repr((entry, redaction.text(url), redaction.link(url)))
     assert entry.link == "https://a.example/item?id=3"
 
 
 def test_an_ordinary_address_changes_no_item():
-    feed = Feed(1, "https://a.example/releases/feed?project=feedhost", "a.example")
+    redaction = Redaction([("https://a.example/releases/feed?project=feedhost", "")])
     entry = Entry(title="feedhost releases", link="https://a.example/releases/feedhost")
-    assert Discretion(feed).entry(entry) == entry
+    assert redaction.entry(entry) == entry

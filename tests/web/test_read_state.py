@@ -3,6 +3,7 @@
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -26,11 +27,11 @@ STEPS = st.tuples(
 
 
 @settings(max_examples=25)
-@given(st.lists(STEPS, min_size=15, max_size=40))
-def test_counts_and_lists_agree_with_a_set(steps):
+@given(st.lists(STEPS, min_size=15, max_size=40), st.sampled_from([1, 2, 5000]))
+def test_counts_and_lists_agree_with_a_set(steps, rows_per_step):
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Home(Path(folder)))
-        with database.write() as conn:
+        with database.write() as conn, patch.object(readings, "ROWS_PER_STEP", rows_per_step):
             play(conn, steps)
         database.close()
 
@@ -52,10 +53,12 @@ def play(conn, steps):
             readings.mark_read(conn, ada.id, feed_of[item], item)
             unread.discard(item)
         elif step == "unread":
-            readings.mark_unread(conn, ada.id, feed_of[item], item)
+            while not readings.mark_unread(conn, ada.id, feed_of[item], item):
+                pass
             unread.add(item)
         elif step == "all":
-            readings.mark_all_read(conn, ada.id, [feed], item)
+            while not readings.mark_all_read(conn, ada.id, [feed], item):
+                pass
             unread = {each for each in unread if each > item or feed_of[each] != feed}
         else:
             conn.execute(items_table.delete().where(items_table.c.id == item))

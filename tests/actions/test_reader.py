@@ -1,0 +1,125 @@
+"""The reader's use cases, with no web server."""
+
+from contextlib import closing
+from types import SimpleNamespace as Bag
+
+import pytest
+from twisted.internet.defer import Deferred
+
+from feedhost.actions import (
+    accounts,
+    feed_health,
+    following,
+    item_lists,
+    marking,
+    merging,
+    user_mixes,
+)
+from feedhost.actions.errors import NotFound
+from feedhost.config.home import Home
+from feedhost.model import Entry, FeedhostError, FeedRef
+from feedhost.store import readings, subscriptions
+from feedhost.store.database import Database
+from feedhost.store.mixes import Mix
+from tests.store.sample import NOW, store, subscribe
+
+
+class ImmediateStore:
+    def __init__(self, conn):
+        self.conn, self.writes = conn, 0
+
+    async def read(self, work, *args, **kwargs):
+        return work(self.conn, *args, **kwargs)
+
+    async def write(self, work, *args, **kwargs):
+        self.writes += 1
+        return work(self.conn, *args, **kwargs)
+
+
+def run(coroutine):
+    results = []
+    Deferred.fromCoroutine(coroutine).addCallbacks(
+        results.append, lambda f: results.append(f.value)
+    )
+    if isinstance(results[0], Exception):
+        raise results[0]
+    return results[0]
+
+
+@pytest.fixture
+def conn(tmp_path):
+    with closing(Database(Home(tmp_path))) as database, database.write() as conn:
+        yield conn
+
+
+@pytest.fixture
+def core(conn):
+    async def allow(url):
+        pass
+
+    return Bag(store=ImmediateStore(conn), now=lambda: NOW, fetcher=Bag(client=Bag(check=allow)))
+
+
+@pytest.fixture
+def ada(conn):
+    return accounts.add_user(conn, "ada", None)
+
+
+def test_a_long_list_is_imported_moved_and_left_in_parts(core, conn, ada):
+    refs = [FeedRef(f"https://example.org/{n}") for n in range(300)]
+    run(following.import_list(core, ada, refs[:5]))
+    imported = run(following.import_list(core, ada, refs + refs[-100:]))
+    assert (imported.added, imported.present, core.store.writes) == (295, 5, 3)
+    ids = sorted(imported.feed_ids.values())
+    run(following.move(core, ada, ids, "News"))
+    run(following.unsubscribe(core, ada.room, ids[:-2]))
+    left = subscriptions.in_room(conn, ada.room)
+    assert [(each.folder, each.announce) for each in left] == [("News", False)] * 2
+    assert core.store.writes == 9
+
+
+def test_marking_far_below_the_mark_takes_several_writes(core, conn, ada, monkeypatch):
+    monkeypatch.setattr(readings, "ROWS_PER_STEP", 3)
+    ids = store(conn, subscribe(conn, room=ada.room).feed_id, [Entry()] * 10)
+
+    def unread():
+        return [
+            each.item.id for each in item_lists.visible_items(conn, ada, ids, NOW) if each.unread
+        ]
+
+    run(marking.mark_all_read(core, ada, ids[-1]))
+    run(marking.mark_unread(core, ada, item_lists.visible_item(conn, ada, ids[0], NOW).item))
+    assert (unread(), core.store.writes) == (ids[:1], 4)
+    run(marking.mark_all_read(core, ada, ids[-1]))
+    assert (unread(), readings.read_singly(conn, ada.id), core.store.writes) == ([], {}, 7)
+
+
+def test_what_is_another_users_is_not_found(core, conn, ada):
+    bob, feed = accounts.add_user(conn, "bob", None), subscribe(conn, room=ada.room).feed_id
+    [item] = store(conn, feed, [Entry()])
+    mix = run(user_mixes.save(core, ada, Mix("town", ""), {feed}, new=True))
+    for attempt in (
+        lambda: run(marking.set_flag(core, bob, item, True)),
+        lambda: feed_health.of_feed(conn, bob, feed, NOW),
+        lambda: user_mixes.readable(conn, bob, "town"),
+        lambda: run(user_mixes.save(core, bob, mix, {feed}, new=False)),
+        lambda: run(user_mixes.remove(core, bob, "town")),
+    ):
+        with pytest.raises(NotFound):
+            attempt()
+
+
+def test_a_refused_change_leaves_a_mix_its_feeds(core, conn, ada):
+    one, two = (subscribe(conn, name, ada.room).feed_id for name in ("one", "two"))
+    run(user_mixes.save(core, ada, Mix("town", ""), {one}, new=True))
+    with pytest.raises(FeedhostError, match="from 1 to"):
+        run(user_mixes.save(core, ada, Mix("town", "", cap=0), {two}, new=False))
+    assert subscriptions.feed_ids(conn, "+town") == {one}
+
+
+def test_a_mix_can_ask_for_a_feed_by_name(core, conn, ada):
+    one, two = (subscribe(conn, name, ada.room).feed_id for name in ("one", "two"))
+    for feed, title in ((one, "First"), (two, "Second")):
+        store(conn, feed, [Entry(title=title)])
+    mix = run(user_mixes.save(core, ada, Mix("town", "", "feed:two"), {one, two}, new=True))
+    assert [post.item.entry.title for post in merging.merge(conn, mix)] == ["Second"]
