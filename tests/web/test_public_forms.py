@@ -31,7 +31,6 @@ def test_any_text_makes_one_well_formed_item(text, author, date):
     [
         ("https://a.example/feed?api_key=plainword", "", "plainword"),
         ("https://a.example/feed?u=9f86d081884c7d659a2f", "", "9f86d081884c7d659a2f"),
-        ("https://a.example/feed?k=letmein", "", "k=letmein"),
         ("https://a.example/feed/9f86d081884c7d659a2f.xml", "", "9f86d081884c7d659a2f"),
         ("https://a.example/token/plainword/feed", "", "plainword"),
         ("https://me:pass%2Fword@a.example/feed", "", "pass/word"),
@@ -44,6 +43,11 @@ def test_a_secret_is_taken_out_wherever_it_is_repeated(url, headers, secret):
     entry = redaction.entry(Entry(title=secret, link=link, content=url + secret, tags=(secret,)))
     assert secret not in repr((entry, redaction.text(url), redaction.link(url)))
     assert entry.link == "https://a.example/item?id=3"
+
+
+def test_a_secret_that_looks_like_a_word_is_taken_out_of_a_private_feed():
+    redaction = Redaction([("https://a.example/feed?k=letmein", "")], private=True)
+    assert redaction.link("https://a.example/item?id=3&k=letmein") == "https://a.example/item?id=3"
 
 
 def test_an_ordinary_address_changes_no_item():
