@@ -2,26 +2,39 @@ import argparse
 import platform
 import random
 import tempfile
+from contextlib import ExitStack
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import chat, commands, plugins, report, scale, sweeps, web
+from benchmarks import report, stalls
 from benchmarks.farm import Farm
 from benchmarks.programs import Ours, Reader
+from tests.e2e.harness import PROGRAM
 
+# Each suite's module, which is imported only if the suite is run.
 SUITES = {
-    suite.__name__: suite
-    for suite in (
-        *(sweeps.cold, sweeps.warm, sweeps.secure, commands.commands),
-        *(chat.beside_limnoria, chat.under_load, chat.watches),
-        *(plugins.swapping, plugins.all_ten, web.large_store, scale.tenfold, scale.many_rooms),
-    )
+    **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
+    "commands": "commands",
+    **dict.fromkeys(["beside_limnoria", "under_load", "watches"], "chat"),
+    **dict.fromkeys(["swapping", "all_ten"], "plugins"),
+    "large_store": "web",
+    **dict.fromkeys(["tenfold", "many_rooms"], "scale"),
 }
 
 
 class Bench:
-    def __init__(self, scratch, farm, repeat):
-        self.scratch, self.farm, self.seed, self.repeat = scratch, farm, farm.seed, repeat
+    def __init__(self, stack, options):
+        self._stack = stack
+        self.seed, self.repeat = options.seed, options.repeat
+        self.program, self.scale = options.program.absolute(), options.scale
+        folder = tempfile.TemporaryDirectory(prefix="feedhost-bench-")
+        self.scratch = Path(stack.enter_context(folder))
+        self.scratch.chmod(0o755)  # for nginx's workers
+
+    @cached_property
+    def farm(self):
+        return self._stack.enter_context(Farm(self.scratch / "farm", 1000, self.seed))
 
     @cached_property
     def filled(self):
@@ -32,21 +45,41 @@ class Bench:
         return pair
 
 
-def main():
+def parse_options():
+    known = [*SUITES, "stalls", *stalls.ROWS]
     parser = argparse.ArgumentParser(prog="make bench ARGS=...")
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(known))
     parser.add_argument("--seed", type=int, default=random.randrange(1000, 10**6))
     parser.add_argument("--repeat", type=int, default=3, help="figures are medians of this many")
+    group = parser.add_argument_group("for stalls and its rows only")
+    group.add_argument("--program", type=Path, default=PROGRAM, help="the feedhost to measure")
+    group.add_argument(
+        "--scale", type=float, default=1, help="0.1 to 1: shrinks searches, bursts and large_feeds"
+    )
     options = parser.parse_args()
-    print(f"Seed {options.seed}, Python {platform.python_version()}, {platform.machine()}\n")
-    print(report.HEADER)
-    with tempfile.TemporaryDirectory(prefix="feedhost-bench-") as name:
-        scratch = Path(name)
-        scratch.chmod(0o755)  # for nginx's workers
-        with Farm(scratch / "farm", 1000, options.seed) as farm:
-            bench = Bench(scratch, farm, options.repeat)
-            for suite in options.suites or SUITES:
-                SUITES[suite](bench)
+    options.suites = options.suites or [*SUITES, "stalls"]
+    if unknown := [name for name in options.suites if name not in known]:
+        parser.error(f"there is no suite called {unknown[0]}")
+    if not 0.1 <= options.scale <= 1:
+        parser.error("--scale is from 0.1 to 1")
+    if (options.program, options.scale) != (PROGRAM, 1) and SUITES.keys() & options.suites:
+        parser.error("--program and --scale are for stalls and its rows only")
+    return options
+
+
+def main():
+    options = parse_options()
+    suites = [name for name in options.suites if name in SUITES]
+    rows = [row for row in stalls.ROWS if {row, "stalls"} & {*options.suites}]
+    print(f"Seed {options.seed}, Python {platform.python_version()}, {platform.machine()}")
+    with ExitStack() as stack:
+        bench = Bench(stack, options)
+        if suites:
+            print(f"\n{report.HEADER}")
+        for suite in suites:
+            getattr(import_module(f"benchmarks.{SUITES[suite]}"), suite)(bench)
+        if rows:
+            stalls.run(bench, rows)
 
 
 main()

@@ -172,7 +172,7 @@ def watches(bench):
         with database.write() as conn:
             for number in range(1000):
                 query = shapes[number % 5].format(*chance.sample(words[:20000], 2))
-                watch(conn, room.full_name, f"{query} -x{number}", None, 1000)
+                watch(conn, room.full_name, f"{query} -x{number}", None, 1000, time.time())
         database.close()
         added = _announcing(web, blog, ears, text) - before
         alone("1,000 watches add to an item", max(added, 0), most=0.005)
