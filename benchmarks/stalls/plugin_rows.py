@@ -18,7 +18,7 @@ QUICK = f"""
 @plugin.after_store()
 def tell(feed, item):
     if item.title.startswith("calm"):
-        plugin.say("net/{BUSY}", item.title, wait=False)
+        plugin.say("net/{BUSY}", item.title)
 """
 PRINTING = """
 @plugin.command("babble")
