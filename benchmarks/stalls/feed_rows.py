@@ -23,7 +23,7 @@ class HangingFeed(Feed):
 
 
 def hanging_feeds(bench):
-    """Of 2,000 feeds on one host, 20 stop answering. The others are due three more times."""
+    """2,000 feeds on one host are imported, and are due three more times. Twenty answer once."""
     fetches = []
     for kind in (Feed, HangingFeed):
         with Setting(bench, interval="7s") as setting:

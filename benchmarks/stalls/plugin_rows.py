@@ -10,7 +10,7 @@ from benchmarks.stalls.table import MOST_SECONDS, figure, worst
 SLOW = f"""
 @plugin.after_store()
 def dawdle(feed, item):
-    if item.title.startswith("many"):
+    if item.title.startswith("many") and item.title != "many #0.":
         plugin.say("net/{BUSY}", "dawdling", wait=False)
         time.sleep(60)
 """
