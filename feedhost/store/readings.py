@@ -10,6 +10,7 @@ from sqlalchemy import (
     Select,
     Subquery,
     and_,
+    bindparam,
     case,
     func,
     literal,
@@ -29,9 +30,25 @@ Position = tuple[int, int]  # an item's date and id; lists run from the greatest
 UNDO_SECONDS = DAY  # for which an item that was unflagged can be opened and flagged again
 ROWS_PER_STEP = 5000  # of `reads`, that one transaction adds or deletes
 
+# Built once, for they take longer to build than to run.
+_LAST_ITEM_ID = select(counters.c.value).where(counters.c.name == "items")
+_COVERED = and_(
+    reads.c.user_id == bindparam("user"),
+    reads.c.feed_id.in_(bindparam("feeds", expanding=True)),
+    reads.c.item_id <= bindparam("upto"),
+)
+_NTH_COVERED = (
+    select(reads.c.item_id)
+    .where(_COVERED)
+    .order_by(reads.c.item_id)
+    .offset(bindparam("n"))
+    .limit(1)
+)
+_DELETE_COVERED = reads.delete().where(_COVERED)
+
 
 def last_item_id(conn: Connection) -> int:
-    return conn.scalar(select(counters.c.value).where(counters.c.name == "items")) or 0
+    return conn.scalar(_LAST_ITEM_ID) or 0
 
 
 def mark_of(user_id: int, feed_id: ColumnElement[int]) -> ColumnElement[int]:
@@ -165,9 +182,8 @@ def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upt
     """
     if not feed_ids:
         return True
-    mine = reads.c.user_id == user_id, among(reads.c.feed_id, feed_ids)
-    covered = select(reads.c.item_id).where(*mine, reads.c.item_id <= upto)
-    stop = conn.scalar(covered.order_by(reads.c.item_id).offset(ROWS_PER_STEP).limit(1))
+    mine = {"user": user_id, "feeds": list(feed_ids)}
+    stop = conn.scalar(_NTH_COVERED, mine | {"upto": upto, "n": ROWS_PER_STEP})
     upto = stop or min(upto, last_item_id(conn))
     higher = case((read_marks.c.upto > upto, read_marks.c.upto), else_=upto)
     conn.execute(
@@ -176,7 +192,7 @@ def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upt
         ),
         [{"user_id": user_id, "feed_id": feed_id, "upto": upto} for feed_id in feed_ids],
     )
-    conn.execute(reads.delete().where(*mine, reads.c.item_id <= upto))
+    conn.execute(_DELETE_COVERED, mine | {"upto": upto})
     return stop is None
 
 

@@ -21,6 +21,7 @@ from feedhost.model import Entry, FeedhostError, FeedRef
 from feedhost.store import readings, subscriptions
 from feedhost.store.database import Database
 from feedhost.store.mixes import Mix
+from tests.store.conftest import KINDS, new_url
 from tests.store.sample import NOW, store, subscribe
 
 
@@ -46,9 +47,10 @@ def run(coroutine):
     return results[0]
 
 
-@pytest.fixture
-def conn(tmp_path):
-    with closing(Database(Home(tmp_path))) as database, database.write() as conn:
+@pytest.fixture(params=KINDS)
+def conn(request, tmp_path):
+    url = new_url(request.param)
+    with closing(Database(Home(tmp_path), url)) as database, database.write() as conn:
         yield conn
 
 

@@ -33,7 +33,7 @@ async def preview(context: RequestContext) -> Response:
     except FeedhostError as error:
         return await add_page(context, 422, problem=error)
     url = found.feed.url
-    document = await context.in_thread(found.document)
+    document = await context.in_turn(found.document)
     known = (await context.load(sharing.find, Asker(context.user.room, False), [url])).get(url)
     entries = sorted(document.entries, key=lambda entry: entry.date or 0, reverse=True)
     return await add_page(
@@ -72,7 +72,7 @@ async def import_(context: RequestContext) -> Response:
     try:
         if not (upload := context.files.get("file")):
             raise FeedhostError("choose a file first")
-        found = await context.in_thread(lambda: read_feed_list(upload.read()))
+        found = await context.in_turn(lambda: read_feed_list(upload.read()))
         imported = await following.import_list(context.core, context.user, found.feeds)
     except StoreError:
         raise
