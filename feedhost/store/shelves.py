@@ -29,8 +29,6 @@ class FollowedFeed(NamedTuple):
     other_folders: str | None = None
 
 
-Shelved = FollowedFeed  # as web/templating.py imports it
-
 _FOLLOWED = (
     select(
         subscriptions.c.feed_id,

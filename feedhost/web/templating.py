@@ -23,7 +23,7 @@ from feedhost.formats.links import clean_link
 from feedhost.formats.sanitize import safe_html
 from feedhost.model import Enclosure, Entry, Picture, shortened
 from feedhost.net.urls import redact, without_password
-from feedhost.store.shelves import Shelved
+from feedhost.store.shelves import FollowedFeed
 from feedhost.web.responses import Response
 
 HUES = 10  # as many as style.css has
@@ -154,7 +154,7 @@ def badge(title: str) -> Markup:
     )
 
 
-def feed_rows(root: str, feeds: list[Shelved], current: int | None) -> Markup:
+def feed_rows(root: str, feeds: list[FollowedFeed], current: int | None) -> Markup:
     return Markup("".join([_feed_row(root, feed, feed.feed_id == current) for feed in feeds]))
 
 

@@ -239,7 +239,7 @@ addEventListener("popstate", () => {
 
 // The sidebar stays as it was left: which folders are open, and how far it is scrolled.
 
-const shelves = $(".shelves");
+const feedList = $(".feed-list");
 const folded = JSON.parse(localStorage.folders ?? "{}");
 for (const folder of $$(".folder")) {
   const details = $("details", folder);
@@ -249,8 +249,8 @@ for (const folder of $$(".folder")) {
     localStorage.folders = JSON.stringify(Object.assign(folded, { [name]: !details.open }));
   });
 }
-shelves.scrollTop = sessionStorage.shelves ?? 0;
-addEventListener("pagehide", () => (sessionStorage.shelves = shelves.scrollTop));
+feedList.scrollTop = sessionStorage.feedList ?? 0;
+addEventListener("pagehide", () => (sessionStorage.feedList = feedList.scrollTop));
 
 localiseTimes(document);
 if (current) select(current);
