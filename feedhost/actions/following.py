@@ -17,8 +17,7 @@ from feedhost.net.urls import host_of, redact
 from feedhost.store import feeds, readings, subscriptions
 from feedhost.store.feeds import Feed
 from feedhost.store.signals import Topic, signal
-from feedhost.store.subscription_updates import change_many
-from feedhost.store.subscriptions import Subscription
+from feedhost.store.subscriptions import Subscription, change_many
 from feedhost.store.users import User
 
 MAX_FEEDS = 10_000

@@ -36,13 +36,11 @@ def listing(conn: Connection, followed: Sequence[Subscription]) -> list[Listed]:
 def unsubscribe(conn: Connection, followed: Sequence[Subscription], now: float) -> None:
     """A web user's mixes are made of their feeds, so those lose them too."""
     gone = {(each.room, each.feed_id) for each in followed}
-    mixed = [
-        each
-        for room in {each.room for each in followed}
-        for mix in mixes.of_reader(conn, room)
-        for each in subscriptions.in_room(conn, mix.room)
-        if (room, each.feed_id) in gone
-    ]
+    owners = {
+        m.room: room for room in {s.room for s in followed} for m in mixes.of_reader(conn, room)
+    }
+    sharers = subscriptions.of_feeds(conn, [each.feed_id for each in followed]) if owners else []
+    mixed = [each for each in sharers if (owners.get(each.room), each.feed_id) in gone]
     sharing.leave(conn, [*followed, *mixed], now)
 
 

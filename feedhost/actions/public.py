@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from feedhost.actions.errors import NotFound
 from feedhost.model import Item
 from feedhost.net.redaction import Redaction
-from feedhost.store import feeds, outbox, subscriptions
+from feedhost.store import feeds, folds, subscriptions
 from feedhost.store import items as stored_items
 from feedhost.store.feeds import Feed
 
@@ -38,7 +38,7 @@ def posts(conn: Connection, items: Sequence[Item]) -> list[Post]:
 
 def folded(conn: Connection, token: str, start: int, size: int) -> tuple[Source, list[Post], int]:
     """A page of the items behind "and 45 more", with their source and how many there are."""
-    if not (fold := outbox.folded_items(conn, token)):
+    if not (fold := folds.folded_items(conn, token)):
         raise NotFound("these items are no longer kept, or the link was cut short")
     subscription, ids = fold
     source = source_of(conn, subscriptions.get(conn, subscription).feed_id)

@@ -13,7 +13,7 @@ from feedhost.config.duration import DAY, Duration, spell
 from feedhost.delivery.timing import UNTIL_RESUMED, held_until
 from feedhost.model import FeedhostError
 from feedhost.query.syntax import parse_filter
-from feedhost.store import feeds, outbox, rooms, subscriptions
+from feedhost.store import feeds, folds, rooms, subscriptions
 from feedhost.store.rooms import CONSOLE, Room
 
 MAX_PAUSE = 365 * DAY
@@ -147,10 +147,10 @@ def open_fold(
     conn: Connection, room: str, subscription_id: int | None, since: float, count: int, now: float
 ) -> bool:
     """Queue more of the last "and 45 more", if there is one that was said after `since`."""
-    found = outbox.last_fold(conn, room, subscription_id)
-    if found is None or found[1] < since:
+    line = folds.last_fold(conn, room, subscription_id)
+    if line is None or (line.sent_at or 0) < since:
         return False
-    outbox.unfold(conn, found[0], count, now)
+    folds.unfold(conn, line, count, now)
     return True
 
 

@@ -16,6 +16,7 @@ from feedhost.store.feeds import Feed
 from feedhost.store.holds import Cause, Hold
 from feedhost.store.rooms import CONSOLE
 from feedhost.store.schema.plugins import plugin_installs
+from feedhost.wording import plural
 
 _MOST_LISTED = 10
 _NOT_RUNNING = "feedhost is not running, so nothing is fetched or announced: `feedhost run`."
@@ -99,10 +100,6 @@ def overview(conn: Connection, home: Home, now: float) -> Overview:
 def _first(lines: list[str], noun: str) -> list[str]:
     rest = len(lines) - _MOST_LISTED
     return lines[:_MOST_LISTED] + ([f"and {plural(rest, f'other {noun}')}"] if rest > 0 else [])
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def of_rooms(conn: Connection, now: float, only: str | None = None) -> list[RoomStatus]:

@@ -11,8 +11,10 @@ from feedhost.actions.naming import checked_name, make_up_name
 from feedhost.actions.probing import Found, find_feed
 from feedhost.model import FeedhostError
 from feedhost.net.urls import feed_url
-from feedhost.polling.recording import record, reschedule
+from feedhost.polling.deciding import decide
+from feedhost.polling.recording import Poll, in_parts, record, reschedule
 from feedhost.store import feeds, sharing, subscriptions
+from feedhost.store.feeds import Feed
 from feedhost.store.sharing import Asker
 from feedhost.store.subscriptions import Subscription
 
@@ -62,14 +64,25 @@ async def _store(
     asker = Asker(room, found.feed.trusted, found.feed.headers)
     stored = await core.store.read(sharing.find, asker, [url], attempt.moved_to)
     known = stored.get(url, found.feed)
-    poll = await core.fetcher.identify(known, found.fetched, name or make_up_name(title, url, ()))
+    plugin_name = name or make_up_name(title, url, ())
+    *parts, poll = in_parts(
+        await decide(core.store, core.plugins, known, found.fetched, plugin_name)
+    )
+
+    def store_part(conn: Connection, part: Poll) -> Feed:
+        feed = sharing.ensure(conn, asker, [url], attempt.moved_to)[url]
+        if known.id in (0, feed.id):
+            numbered = replace(part, feed=replace(part.feed, id=feed.id))
+            record(conn, [numbered], core.now(), core.config.fetch.interval)
+        if part.partial and not known.id:
+            feeds.reconsider(conn, [feed.id], core.now())  # so that it expires if we get no further
+        return feed
 
     def write(conn: Connection) -> Subscription:
         now, interval = core.now(), core.config.fetch.interval
         taken = _check(conn, asker, url, name, most)
-        feed = sharing.ensure(conn, asker, [url], attempt.moved_to)[url]
         # Before the subscription exists, so that only the feed's other rooms hear its news.
-        record(conn, [replace(poll, feed=replace(known, id=feed.id))], now, interval)
+        feed = store_part(conn, poll)
         row = {
             "feed_id": feed.id,
             "name": name or make_up_name(title, url, taken),
@@ -79,6 +92,8 @@ async def _store(
         reschedule(conn, feeds.get(conn, [feed.id]).values(), now, interval)
         return next(s for s in subscriptions.of_feeds(conn, [feed.id]) if s.room == room)
 
+    for part in parts:
+        await core.store.write(store_part, part)
     return await core.store.write(write)
 
 

@@ -1,5 +1,6 @@
 """A subscription's filter and settings."""
 
+import time
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -23,26 +24,33 @@ from feedhost.store.signals import Topic, signal
 from feedhost.store.subscriptions import Subscription
 
 RECENT_ITEMS = 50
+TRIAL_SECONDS = 1
 _CLEARING = ("off", "default", "none", "clear", "reset")
 _SAMPLE = Entry(title="An example title", link="https://example.org/post", author="An author")
 
 
-def set_filter(conn: Connection, subscription: Subscription, text: str) -> str:
-    """No text shows the filter, and `off` removes it."""
-    name = subscription.name
-    if text.lower() in _CLEARING or not (text or subscription.filter):
-        subscriptions.change(conn, subscription.id, filter=None)
+def set_filter(conn: Connection, subscription: Subscription, text: str) -> Subscription:
+    """No text leaves the filter as it is, and `off` removes it."""
+    if text:
+        cleared = text.lower() in _CLEARING
+        if not cleared:
+            parse_filter(text)
+        subscriptions.change(conn, subscription.id, filter=None if cleared else text)
+    return subscriptions.get(conn, subscription.id)
+
+
+def try_filter(conn: Connection, subscription: Subscription) -> str:
+    """Say what the filter does. A user decides what this costs, so use `Store.search`."""
+    name, text = subscription.name, subscription.filter
+    if not text:
         return f"{name} has no filter: every item is announced"
-    parse = parse_filter if text else parse_stored
-    query = parse(text := text or subscription.filter or "")
-    subscriptions.change(conn, subscription.id, filter=text)
-    recent = items.latest(conn, [subscription.feed_id], RECENT_ITEMS)
-    passing = sum(
-        subject_of(item.entry, item.date).matches(query, name, subscription.title)
-        for item in recent
-    )
-    trial = f"{passing} of its last {len(recent)} items would pass"
-    trial = trial if recent else "it has no items to try that on yet"
+    query, give_up_at, verdicts = parse_stored(text), time.monotonic() + TRIAL_SECONDS, []
+    for item in items.latest(conn, [subscription.feed_id], RECENT_ITEMS):
+        verdicts.append(subject_of(item.entry, item.date).matches(query, name, subscription.title))
+        if time.monotonic() > give_up_at:
+            break
+    trial = f"{sum(verdicts)} of its last {len(verdicts)} items would pass"
+    trial = trial if verdicts else "it has no items to try that on yet"
     trial += f"; needs mending: {query.mistake}" if query.mistake else ""
     return f"{name} announces only: {text} ({trial}){advice(text)}"
 
@@ -62,8 +70,6 @@ def set_option(
     min_interval: float = 1,
 ) -> Line:
     key = key.lower()
-    if key == "filter":  # `describe` lists it among the settings
-        return Line.of(set_filter(conn, subscription, text))
     if key not in _SETTINGS:
         nearest = get_close_matches(key, _SETTINGS, n=1)
         cure = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(_SETTINGS)}"

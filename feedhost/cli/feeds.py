@@ -116,9 +116,9 @@ def import_(file: IO[bytes], to: str) -> None:
     """Bring in OPML, a list of URLs or a Limnoria config, without fetching."""
     from feedhost.actions.lists import import_feeds
     from feedhost.actions.rooms import make_reachable
-    from feedhost.actions.status import plural
     from feedhost.formats.feedlist import MAX_LIST_BYTES, read_feed_list
     from feedhost.formats.limnoria import is_limnoria
+    from feedhost.wording import plural
 
     data = file.read(MAX_LIST_BYTES + 1)
     if is_limnoria(data):
@@ -155,15 +155,19 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
 
     from feedhost.actions.naming import named
     from feedhost.actions.refreshing import Refreshed, refresh_feeds
-    from feedhost.actions.status import held_notice, plural
+    from feedhost.actions.status import held_notice
     from feedhost.cli.progress import countdown
     from feedhost.hosting.chores import Chores
+    from feedhost.polling.deciding import describe
+    from feedhost.wording import plural
 
     async def work(core: "Core") -> Refreshed:
         ids = {each.feed_id for name in names for each in await core.store.read(named, None, name)}
         with countdown("Fetching") as remaining:
             done = await refresh_feeds(core, ids or None, not everything, remaining)
-        await Chores(core.reactor, core.store, core.plugins, core.fetcher.describe).catch_up()
+        await Chores(
+            core.reactor, core.store, core.plugins, lambda feed: core.store.read(describe, feed)
+        ).catch_up()
         return done
 
     logging.getLogger("feedhost.polling.poller").setLevel(logging.ERROR)  # failures follow below
@@ -185,12 +189,17 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
 @_room_option
 def filter_(name: str, query: tuple[str, ...], room: str | None) -> None:
     """Announce only the items that match QUERY; `off` removes the filter."""
+    _set_filter(name, " ".join(query), room)
+
+
+def _set_filter(name: str, query: str, room: str | None) -> None:
     from feedhost.actions.naming import one_named
-    from feedhost.actions.tuning import set_filter
+    from feedhost.actions.tuning import set_filter, try_filter
 
     with context.transaction(writing=True) as conn:
-        answer = set_filter(conn, one_named(conn, context.room(room), name), " ".join(query))
-    context.print_text(answer)
+        changed = set_filter(conn, one_named(conn, context.room(room), name), query)
+    with context.transaction() as conn:
+        context.print_text(try_filter(conn, changed))
 
 
 @click.command("set", context_settings=context.TEXT_FOLLOWS)
@@ -206,6 +215,9 @@ def set_(name: str, key: str | None, value: tuple[str, ...], room: str | None) -
     from feedhost.actions import tuning
     from feedhost.actions.naming import one_named
 
+    if key and key.lower() == "filter":  # it is listed among the settings
+        _set_filter(name, " ".join(value), room)
+        return
     with context.transaction(writing=True) as conn:
         chosen = one_named(conn, context.room(room), name, or_in_mix=key == "private")
         answer = tuning.describe(chosen)
@@ -222,8 +234,8 @@ def _warn(warning: str | None) -> None:
 
 def _move_in(data: bytes) -> None:
     from feedhost.actions.limnoria import move_in
-    from feedhost.actions.status import plural
     from feedhost.formats.limnoria import read_limnoria
+    from feedhost.wording import plural
 
     bot, path = read_limnoria(data), context.home().config
     with context.transaction(writing=True) as conn:

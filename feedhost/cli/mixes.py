@@ -30,9 +30,9 @@ def add(name: str, feeds: tuple[str, ...], **options: object) -> None:
 
     from feedhost.actions import mixing
     from feedhost.actions.naming import named
-    from feedhost.actions.status import plural
     from feedhost.model import FeedhostError
     from feedhost.store import mixes, subscriptions
+    from feedhost.wording import plural
 
     names: dict[int, str] = {}
     addresses = []

@@ -72,9 +72,15 @@ async def filter_(call: Call) -> Reply:
     Example: filter lwn kernel OR rust -title:/^\\[\\$\\]/
     """
     name, query = call.words(1, 2, rest=True)
-    return await call.core.store.write(
+    return await _set_filter(call, name, query)
+
+
+async def _set_filter(call: Call, name: str, query: str) -> str:
+    store = call.core.store
+    changed = await store.write(
         lambda conn: tuning.set_filter(conn, one_named(conn, call.room, name), query)
     )
+    return await store.search([f"filter {call.room}"], tuning.try_filter, changed)
 
 
 @command("NAME [KEY VALUE]", Rights.OPERATOR)
@@ -85,6 +91,8 @@ async def set_(call: Call) -> Reply:
     """
     name, key, value = call.words(1, 3, rest=True)
     config = call.core.config
+    if key.lower() == "filter":  # it is listed among the settings
+        return await _set_filter(call, name, value)
 
     def write(conn: Connection) -> str | Line:
         chosen = one_named(conn, call.room, name)

@@ -6,7 +6,6 @@ from feedhost.actions import finding, lists, rooms
 from feedhost.actions import status as statuses
 from feedhost.actions.finding import Hit
 from feedhost.actions.naming import one_named
-from feedhost.actions.status import plural
 from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Command, Declined, Reply, command, nearest_command
 from feedhost.config.duration import spell
@@ -14,6 +13,7 @@ from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import render
 from feedhost.model import FeedhostError
 from feedhost.store import subscriptions
+from feedhost.wording import plural
 
 PAGE = 3
 MOST_FOUND = 300

@@ -1,5 +1,8 @@
 """Chooses a room's next line: digests, pauses and folding all happen here."""
 
+from collections.abc import Iterator
+from enum import Enum, auto
+
 from msgspec import Struct
 from sqlalchemy import Connection
 
@@ -8,10 +11,11 @@ from feedhost.delivery import timing
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title, render
 from feedhost.model import Item
-from feedhost.store import items, outbox, rooms, subscriptions
-from feedhost.store.outbox import Kind, Row
+from feedhost.store import folds, items, outbox, rooms, subscriptions
+from feedhost.store.outbox import Kind, Row, State
 from feedhost.store.rooms import Room
 from feedhost.store.subscriptions import Subscription
+from feedhost.wording import plural
 
 
 class Style(Struct, frozen=True):
@@ -21,74 +25,113 @@ class Style(Struct, frozen=True):
     web_url: str | None
 
 
-class Letter(Struct, frozen=True):
-    row: Row
+class Announcement(Struct, frozen=True):
+    row: Row  # the line is about its first item
     source: Subscription
     item: Item | None
     line: Line
 
 
-def next_letter(conn: Connection, name: str, style: Style, now: float) -> Letter | float | None:
-    """What to send now; failing that, when something will be due, if ever."""
+class Needs(Enum):
+    ARRANGING = auto()
+
+
+def due_times(conn: Connection, now: float) -> dict[str, float]:
+    """When each room that has lines waiting may next have one to say."""
+    waiting = [each for each in outbox.waiting(conn) if each.state != State.UNMATCHED]
+    known = rooms.named(conn, {each.room for each in waiting})
+    times: dict[str, float] = {}
+    for each in waiting:
+        room, due = known[each.room], each.not_before
+        if each.state == State.GATHERED:
+            due = timing.digest_due(each.digest, each.since, room.timezone)
+        if not each.asked:
+            due = max(due, timing.held_until(room, now) or 0)
+        times[each.room] = min(due, times.get(each.room, due))
+    return times
+
+
+def next_announcement(
+    conn: Connection, name: str, style: Style, now: float
+) -> Announcement | Needs | None:
+    """This only reads. When the queue needs changing first, `arrange` does that."""
     room = rooms.get(conn, name)
-    held_until = timing.held_until(room, now)
-    later = [held_until]
-    if held_until is None:
-        later += _release_digests(conn, room, now)
-        if style.burst:
-            outbox.fold_bursts(conn, name, style.burst, now)
-    while row := outbox.first_due(conn, name, now, only_asked=held_until is not None):
-        if letter := _write(conn, row, room, style):
-            return letter
-        outbox.mark_sent(conn, row.id, now)
-    return min(filter(None, [*later, outbox.next_retry(conn, name, now)]), default=None)
+    held = timing.held_until(room, now) is not None
+    if not held and (any(_due_digests(conn, room, now)) or _crowded(conn, name, style, now)):
+        return Needs.ARRANGING
+    row = outbox.first_due(conn, name, now, only_asked=held)
+    return None if row is None else _announcement(conn, row, room, style) or Needs.ARRANGING
 
 
-def _release_digests(conn: Connection, room: Room, now: float) -> list[float]:
-    """Returns when those that are not due yet will be."""
-    later = []
+def arrange(conn: Connection, name: str, style: Style, now: float) -> None:
+    """Release the digests that are due, fold bursts, and pass over a line whose item is gone."""
+    room = rooms.get(conn, name)
+    held = timing.held_until(room, now) is not None
+    if not held:
+        for source in list(_due_digests(conn, room, now)):
+            _release_digest(conn, source, now)
+        for subscription_id in _crowded(conn, name, style, now):
+            folds.fold_burst(conn, subscription_id, style.burst, now)
+    row = outbox.first_due(conn, name, now, only_asked=held)
+    if row and not (items.exists(conn, row.item_id) if row.item_id else _note(conn, row, style)):
+        outbox.mark_sent(conn, row, now)
+
+
+def _crowded(conn: Connection, room: str, style: Style, now: float) -> list[int]:
+    return folds.crowded(conn, room, style.burst, now) if style.burst else []
+
+
+def _due_digests(conn: Connection, room: Room, now: float) -> Iterator[Subscription]:
     for subscription_id, since in outbox.gathered(conn, room.room):
-        period = subscriptions.get(conn, subscription_id).digest
-        if (due := timing.digest_due(period, since, room.timezone)) > now:
-            later.append(due)
-            continue
-        released = outbox.release_gathered(conn, subscription_id)
-        if period:
-            count = f"{len(released)} item{'s' * (len(released) != 1)}"
-            heading = Row(
-                room=room.room,
-                subscription_id=subscription_id,
-                kind=Kind.NOTE,
-                text=f"{period.capitalize()} digest: {count}",
-                place=released[0] - 1,
-                queued_at=now,
-            )
-            outbox.add(conn, [heading])
-    return later
+        source = subscriptions.get(conn, subscription_id)
+        if timing.digest_due(source.digest, since, room.timezone) <= now:
+            yield source
 
 
-def _write(conn: Connection, row: Row, room: Room, style: Style) -> Letter | None:
+def _release_digest(conn: Connection, source: Subscription, now: float) -> None:
+    released = outbox.release_gathered(conn, source.id)
+    if source.digest:
+        count = plural(sum(row.size for row in released), "item")
+        heading = Row(
+            room=source.room,
+            subscription_id=source.id,
+            kind=Kind.NOTE,
+            text=f"{source.digest.capitalize()} digest: {count}",
+            place=released[0].position - 1,
+            queued_at=now,
+        )
+        outbox.add(conn, [heading])
+
+
+def _announcement(conn: Connection, row: Row, room: Room, style: Style) -> Announcement | None:
     """None if what the row spoke of has been removed."""
     view = RoomView(conn, subscriptions.get(conn, row.subscription_id))
-    source = view.source
-    item = None
-    spans: tuple[Span, ...]
-    if row.item_id is not None:
-        if not (found := items.get(conn, [row.item_id])):
+    source, item = view.source, None
+    if row.item_id is None:
+        if not (spans := _note(conn, row, style)):
             return None
+        spans = (Span(f"[{feed_title(source)}] {spans[0].text}"), *spans[1:])
+    elif found := items.get(conn, [row.item_id]):
         item = view.item(found[0])
         spans = render(source.template or style.template, item, source, room.timezone)
         if row.kind == Kind.EDIT:
             spans = (Span("(updated) "), *spans)
         elif row.text:
             spans = (Span(f"{row.text}: "), *spans)
-    elif row.fold:
-        if not (count := outbox.count_folded(conn, row.fold)):
-            return None
-        spans = (Span(f"[{feed_title(source)}] and {count} more ({style.prefix}more)"),)
-        if style.web_url:
-            spans += (Span(f" {style.web_url.rstrip('/')}/more/{row.fold}", keep=True),)
     else:
-        spans = (Span(f"[{feed_title(source)}] {row.text}"),)
-    line = Line(spans, source.notice, id=f"feedhost-{row.queued_at:.0f}-{row.id}")
-    return Letter(row, source, item, line)
+        return None
+    # A row's items move to other rows as it is split, but keep their place.
+    line_id = f"feedhost-{row.queued_at:.0f}-{row.position}-{row.item_id or row.id}"
+    return Announcement(row, source, item, Line(spans, source.notice, id=line_id))
+
+
+def _note(conn: Connection, row: Row, style: Style) -> tuple[Span, ...]:
+    """What a row says that is about no one item."""
+    if not row.fold:
+        return (Span(row.text or ""),)
+    if not (count := folds.count_folded(conn, row.fold)):
+        return ()
+    link = (
+        [Span(f" {style.web_url.rstrip('/')}/more/{row.fold}", keep=True)] if style.web_url else []
+    )
+    return (Span(f"and {count} more ({style.prefix}more)"), *link)

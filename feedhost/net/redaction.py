@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
 import msgspec
 
-from feedhost.model import Entry
+from feedhost.model import Entry, Picture
 from feedhost.net import tokens
 
 Address = tuple[str, str]  # a URL and its header lines
@@ -34,6 +34,11 @@ class Redaction:
             comments=self.link(entry.comments),
             thumbnail=self.link(entry.thumbnail),
             enclosures=tuple(each for each in entry.enclosures if self.link(each.url)),
+            pictures=tuple(
+                Picture(url, each.description)
+                for each in entry.pictures
+                if (url := self.link(each.url))
+            ),
             base=self.link(entry.base),
         )
         return msgspec.convert(self._scrubbed(msgspec.to_builtins(entry)), Entry)

@@ -91,7 +91,7 @@ def secrets_in_query(query: str) -> Iterator[str]:
             continue
         if is_secret_name(name) or HIDDEN in _hide(value.strip("=") or name):
             yield from (pair, value if value.strip("=") else name)
-        elif not (value.isdecimal() or _PLAIN_VALUE.fullmatch(value)):
+        elif not value.isdecimal():
             yield pair
 
 

@@ -1,18 +1,21 @@
-"""Works out what a reading changes in the store, without writing anything."""
+"""Works out what a parsed feed changes in the store. Pure."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection
 
 from feedhost.model import Entry
 from feedhost.polling.identity import identify
 from feedhost.polling.reading import Fresh, Reading
-from feedhost.store import sightings
 from feedhost.store.feeds import Feed
-from feedhost.store.marks import Sighting
+from feedhost.store.marks import REREAD, Sighting
 from feedhost.store.packing import pack, unpack, words_of
+from feedhost.store.stories import Story
+
+BYTES_AN_ITEM = 6000  # of words, which take as long to index as an item takes to store
+EDIT_WEIGHT = 6  # its old words have to be found and removed
 
 
 class Arrival(Struct, frozen=True, gc=False):
@@ -21,7 +24,7 @@ class Arrival(Struct, frozen=True, gc=False):
     fresh: Fresh
     item_id: int | None = None
     is_news: bool = False  # for a stored item: its title or text changed
-    story: int | None = None
+    story: Story | None = None
     revised: bool = False  # by a plugin
     dropped: bool = False
 
@@ -37,6 +40,12 @@ class Arrival(Struct, frozen=True, gc=False):
     def entry(self) -> Entry:
         return unpack(self.fresh.body)
 
+    @property
+    def weight(self) -> float:
+        """The time that it takes to store, in small items."""
+        weight = 1 + len(self.fresh.words.body) / BYTES_AN_ITEM
+        return weight if self.item_id is None else weight * EDIT_WEIGHT
+
 
 class Changes(Struct, frozen=True):
     reading: Reading
@@ -45,22 +54,25 @@ class Changes(Struct, frozen=True):
     resighted: list[Sighting]
 
 
-def work_out(conn: Connection, feed: Feed, reading: Reading) -> Changes:
+def work_out(feed: Feed, reading: Reading, seen: Sequence[Sighting]) -> Changes:
+    """`seen` is what the feed listed last, and whatever older may be one of the fresh entries."""
     fresh = {at: entry for at, entry in enumerate(reading.entries) if isinstance(entry, Fresh)}
-    seen = []
-    if feed.read_at is not None:
-        seen = sightings.related(conn, feed.id, [entry.marks for entry in fresh.values()])
     listed = {old.listed: old.marks for old in seen}
     marks = [each.marks if isinstance(each, Fresh) else listed[each] for each in reading.entries]
-    found = identify(marks, seen, feed.oldest)
+    reread = feed.digest == REREAD
+    found = identify(marks, seen, feed.oldest, reread)
+    if reread and not seen:  # the earlier release found no items in it, perhaps wrongly
+        old_ones = {at for at in found.unseen if (marks[at].date or 0) < (feed.read_at or 0)}
+        found = replace(found, backlog=old_ones)
 
     links = Counter(each.link for each in marks)
+
+    def story(entry: Fresh) -> Story | None:
+        link = entry.marks.link
+        return Story(link, entry.page) if feed.primed and link and links[link] == 1 else None
+
     arrivals = [
-        Arrival(
-            fresh[at],
-            is_news=feed.primed and at not in found.backlog,
-            story=marks[at].link if links[marks[at].link] == 1 else None,
-        )
+        Arrival(fresh[at], is_news=feed.primed and at not in found.backlog, story=story(fresh[at]))
         for at in found.unseen
         if at in fresh
     ]
@@ -69,7 +81,7 @@ def work_out(conn: Connection, feed: Feed, reading: Reading) -> Changes:
         if (entry := fresh.get(at)) and entry.fingerprint != old.listed:
             resighted.append(Sighting(old.item_id, entry.fingerprint, entry.marks))
             edited = (entry.marks.title, entry.marks.text) != (old.marks.title, old.marks.text)
-            arrivals.append(Arrival(entry, old.item_id, is_news=edited))
+            arrivals.append(Arrival(entry, old.item_id, is_news=edited and not reread))
     if reading.entries and not reading.cut_short:
         staying = {old.item_id for old in found.known.values()}
         resighted += [

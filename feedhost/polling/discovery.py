@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from feedhost.model import FeedRef
 from feedhost.net.redaction import secrets_of
 from feedhost.net.urls import redact
-from feedhost.polling.fetching import Fetched, Fetcher, beside
+from feedhost.polling.fetching import Fetched, Fetcher, Progress, beside
 from feedhost.polling.pacing import asks_to_wait
 from feedhost.polling.schedule import Attempt
 from feedhost.store.feeds import Feed
@@ -32,11 +32,9 @@ async def try_candidates(
     return feed, fetched
 
 
-async def fetch_or_discover(
-    fetcher: Fetcher, feed: Feed, answered: Callable[[Attempt], None]
-) -> Fetched:
+async def fetch_or_discover(fetcher: Fetcher, feed: Feed, progress: Progress) -> Fetched:
     """Poll a feed. One that came in a list, and has never been read, may turn out to be a site."""
-    page = await fetcher.fetch(feed, discover=feed.read_at is None, answered=answered)
+    page = await fetcher.fetch(feed, discover=feed.read_at is None, progress=progress)
     if page.offers is None or feed.read_at is not None:
         return page
     from feedhost.formats.discovery import is_feed_address, main_feeds
@@ -50,7 +48,7 @@ async def fetch_or_discover(
         return Fetched(Attempt(f"that page has {len(offers)} feeds; follow one, such as {named}"))
     if not offers and feed.failures >= GUESSING_POLLS:
         return page
-    found, fetched = await try_candidates(partial(fetcher.fetch, answered=answered), feed, offers)
+    found, fetched = await try_candidates(partial(fetcher.fetch, progress=progress), feed, offers)
     if not fetched.reading:
         return fetched if asks_to_wait(fetched.attempt) else page
     return replace(fetched, attempt=replace(fetched.attempt, moved_to=found.url, discovered=True))

@@ -1,15 +1,16 @@
-"""One feed's poll, up to the point of writing it down: fetch, parse, identify."""
+"""Fetches one feed, and has it parsed."""
 
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection
 from twisted.internet.threads import deferToThread
 
+from feedhost.fair_queue import FairQueue
 from feedhost.hosting.registry import PluginFailed, Registry
-from feedhost.hosting.services import FeedInfo
 from feedhost.model import Document, FeedhostError, FeedRef
+from feedhost.net import limits
 from feedhost.net.client import Client
 from feedhost.net.exchange import FetchError, Request, Response, Unreachable, fresh_for, retry_after
 from feedhost.net.guard import is_local_name
@@ -17,18 +18,19 @@ from feedhost.net.names import UnknownName
 from feedhost.net.redaction import secrets_of
 from feedhost.net.urls import feed_url, host_of, locate, same_origin
 from feedhost.polling import pacing, schedule
-from feedhost.polling.changes import Changes, work_out
 from feedhost.polling.parsers import Parsers
 from feedhost.polling.reading import Reading, Task, Unreadable, prepare
-from feedhost.polling.recording import Poll, is_unchanged
 from feedhost.polling.schedule import Attempt
 from feedhost.reactor import Reactor
-from feedhost.store import feeds, sightings, subscriptions
+from feedhost.store import sightings
 from feedhost.store.database import StoreError
 from feedhost.store.feeds import Feed
 from feedhost.store.threads import Store
 
 MAX_REFRESHES = 3  # pages in a row that send the browser on
+# Documents wait on disk, and only so many bytes of them are between the parser and the database.
+BYTES_IN_FLIGHT = 16 * 2**20
+LARGEST_SHARE = 12 * 2**20  # so that a huge one leaves room for the middling
 
 
 class Fetched(Struct, frozen=True):
@@ -38,6 +40,16 @@ class Fetched(Struct, frozen=True):
     unreachable: bool = False
 
 
+class Progress(Struct, frozen=True):
+    """How the poller follows a fetch."""
+
+    answered: Callable[[Attempt], None] = lambda attempt: None  # the server's part is over
+    memory: AsyncExitStack | None = None  # closed once the result has been stored
+
+
+NOT_FOLLOWED = Progress()
+
+
 class Fetcher:
     def __init__(self, reactor: Reactor, store: Store, client: Client, plugins: Registry) -> None:
         self.client = client
@@ -45,17 +57,13 @@ class Fetcher:
         self._reactor = reactor
         self._store = store
         self._plugins = plugins
+        self._memory = FairQueue(BYTES_IN_FLIGHT)
 
     async def fetch(
-        self,
-        feed: Feed,
-        *,
-        discover: bool = False,
-        answered: Callable[[Attempt], None] = lambda attempt: None,
+        self, feed: Feed, *, discover: bool = False, progress: Progress = NOT_FOLLOWED
     ) -> Fetched:
-        """`answered` is called when the server's part is over, if it gave an answer."""
         try:
-            fetched = await self._claimed(feed) or await self._fetch(feed, discover, answered)
+            fetched = await self._claimed(feed) or await self._fetch(feed, discover, progress)
             unjudged = feed.internal is None or (fetched.reading and not feed.internal)
             if unjudged and not fetched.attempt.error:
                 internal = feed.trusted and await self._is_internal(feed)
@@ -65,7 +73,7 @@ class Fetcher:
             raise
         except PluginFailed as error:
             attempt = Attempt(error=str(error), retry_after=error.retry_after)
-            answered(attempt)
+            progress.answered(attempt)
             return Fetched(attempt)
         except FeedhostError as error:
             return Fetched(Attempt(error=str(error)), unreachable=isinstance(error, Unreachable))
@@ -82,16 +90,22 @@ class Fetcher:
         return Fetched(Attempt(), await self._prepare(document, await self._listed(feed)))
 
     async def _fetch(
-        self, feed: Feed, discover: bool, answered: Callable[[Attempt], None], refreshes: int = 0
+        self, feed: Feed, discover: bool, progress: Progress, refreshes: int = 0
     ) -> Fetched:
         now = self._reactor.seconds
         conditional = not refreshes and schedule.is_conditional(feed, now())
         response = await self.client.fetch(request_for(feed, conditional))
         attempt = _judge(response, conditional, now())
-        answered(attempt)
+        progress.answered(attempt)
         if attempt.error or attempt.unmodified or (feed.primed and attempt.digest == feed.digest):
             return Fetched(attempt)
-        reading = await self._read(feed, response, discover)
+        async with AsyncExitStack() as memory:
+            if response.size > limits.BODY_IN_MEMORY:
+                share = min(response.size, LARGEST_SHARE)
+                await memory.enter_async_context(self._memory.turn(response.size, share))
+            reading = await self._read(feed, response, discover)
+            if progress.memory and isinstance(reading, Reading):
+                await progress.memory.enter_async_context(memory.pop_all())
         if isinstance(reading, Reading):
             if reading.cut_short:
                 # These would vouch for the whole document, which we have yet to see.
@@ -102,7 +116,7 @@ class Fetcher:
             return page
         assert reading.refresh_to
         target = beside(feed, reading.refresh_to)
-        onward = await self._fetch(target, discover, answered, refreshes + 1)
+        onward = await self._fetch(target, discover, progress, refreshes + 1)
         if onward.attempt.error:
             return page if page.offers and not onward.offers else onward
         permanent = response.url in (feed.url, response.moved_to)
@@ -129,25 +143,6 @@ class Fetcher:
             return False
         return True
 
-    async def identify(self, feed: Feed, fetched: Fetched, name: str | None = None) -> Poll:
-        """`name` is the feed's, for plugins, if it has no subscription yet."""
-        plugins, reading = self._plugins, fetched.reading
-        if not (reading and (plugins.has_item_hooks or plugins.chore_doers)):
-            return Poll(feed, fetched.attempt, reading)
-
-        def look(conn: Connection) -> tuple[FeedInfo, Changes | None]:
-            stored = feeds.get(conn, [feed.id]).get(feed.id, feed)
-            wanted = plugins.has_item_hooks and is_unchanged(feed, stored)
-            return _describe(conn, feed, name), work_out(conn, feed, reading) if wanted else None
-
-        info, changes = await self._store.read(look)
-        if changes:
-            changes = await self._through_hooks(info, changes)
-        return Poll(feed, fetched.attempt, changes or reading, await plugins.chores_for(info))
-
-    async def describe(self, feed: Feed) -> FeedInfo:
-        return await self._store.read(_describe, feed, None)
-
     async def close(self) -> None:
         await self.client.close()
         self.parsers.close()
@@ -156,8 +151,8 @@ class Fetcher:
         listed = await self._listed(feed)
         content_type = response.headers.get("content-type")
         link, refresh = (response.headers.get(name, "") for name in ("link", "refresh"))
-        task = Task(response.body, response.url, content_type, listed, discover, link, refresh)
-        reading = await self.parsers.read(task)
+        task = Task(response.url, content_type, listed, discover, link, refresh)
+        reading = await self.parsers.read(task, response.content)
         if isinstance(reading, Unreadable):
             document = await self._plugins.read_source(
                 feed.url,
@@ -173,26 +168,12 @@ class Fetcher:
         return reading
 
     async def _listed(self, feed: Feed) -> frozenset[int]:
-        if feed.read_at is None:
+        if not feed.version:
             return frozenset()
         return await self._store.read(sightings.fingerprints, feed.id)
 
     async def _prepare(self, document: Document, listed: frozenset[int]) -> Reading:
         return replace(await deferToThread(prepare, document, listed), native=False)
-
-    async def _through_hooks(self, feed: FeedInfo, changes: Changes) -> Changes:
-        arrivals = list(changes.arrivals)
-        before = {
-            at: each.entry for at, each in enumerate(arrivals) if not each.item_id or each.is_news
-        }
-        after = await self._plugins.transform(feed, list(before.values()))
-
-        def apply() -> Changes:
-            for (at, entry), changed in zip(before.items(), after, strict=True):
-                arrivals[at] = arrivals[at].through_hooks(entry, changed)
-            return replace(changes, arrivals=arrivals)
-
-        return changes if after == list(before.values()) else await deferToThread(apply)
 
 
 def beside(page: Feed, url: str) -> Feed:
@@ -212,13 +193,6 @@ def request_for(feed: Feed, conditional: bool = False) -> Request:
         feed.trusted,
         gunzip=True,
     )
-
-
-def _describe(conn: Connection, feed: Feed, name: str | None) -> FeedInfo:
-    followers = sorted(subscriptions.of_feeds(conn, [feed.id]), key=lambda each: each.id)
-    names = [each.name for each in followers]
-    first, *others = [name, *names] if name else names or [""]
-    return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others), feed.private)
 
 
 def _secret_url(feed: Feed, response: Response) -> str | None:

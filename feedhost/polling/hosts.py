@@ -1,15 +1,37 @@
-"""Which of the claimed feeds may be fetched now, given each host's limit. Pure."""
+"""Which of the claimed feeds may be fetched now, given each host's limit. Pure.
 
-from collections import Counter, deque
+A feed that hangs holds one of its host's turns for a whole minute. So those that hung last time
+never take the last turn, and while healthy feeds wait, all but a quarter of the turns are taken
+back from fetches that are overdue.
+"""
+
+from collections import deque
+from dataclasses import dataclass, field
 
 from feedhost.store.feeds import Feed
+
+LEAST_PATIENCE = 1.0  # seconds
+PATIENCE_FACTOR = 5  # times what the host's answers take
+PATIENCE_UNKNOWN = 6.0  # for a host that has not answered yet
+MOST_UNANSWERED = 32  # fetches given up, after which the whole host is taken to hang
+REMEMBERED_HOSTS = 4096
+
+
+@dataclass
+class _Host:
+    limit: int
+    healthy: deque[Feed] = field(default_factory=deque)
+    hung: deque[Feed] = field(default_factory=deque)
+    turns: dict[int, Feed] = field(default_factory=dict)  # ready, or being fetched
+    given_up: int = 0
 
 
 class HostQueues:
     def __init__(self) -> None:
+        self._hosts: dict[str, _Host] = {}
         self._ready: deque[Feed] = deque()
-        self._waiting: dict[str, deque[Feed]] = {}
-        self._turns: Counter[str] = Counter()  # feeds that are ready or being fetched
+        self._began: dict[int, float] = {}  # of the feeds being fetched
+        self._usual: dict[str, float] = {}  # the seconds that a host's slower answers take
 
     @property
     def ready(self) -> int:
@@ -17,40 +39,81 @@ class HostQueues:
 
     @property
     def hosts(self) -> list[str]:
-        return list(self._turns)
+        return list(self._hosts)
 
     @property
     def crowded(self) -> list[str]:
-        """The hosts whose feeds are waiting for a turn."""
-        return list(self._waiting)
+        """The hosts that have healthy feeds waiting for a turn."""
+        return [name for name, host in self._hosts.items() if host.healthy]
 
     def add(self, feed: Feed, per_host: int) -> None:
-        if self._turns[feed.host] < per_host:
-            self._turns[feed.host] += 1
-            self._ready.append(feed)
-        else:
-            self._waiting.setdefault(feed.host, deque()).append(feed)
+        host = self._hosts.setdefault(feed.host, _Host(per_host))
+        host.limit = per_host
+        (host.hung if feed.hung else host.healthy).append(feed)
+        self._ready.extend(self._grant(host))
 
-    def take(self) -> Feed:
-        return self._ready.popleft()
+    def take(self, now: float) -> Feed:
+        feed = self._ready.popleft()
+        self._began[feed.id] = now
+        return feed
 
-    def done(self, host: str) -> None:
-        """Pass a turn on."""
-        if waiting := self._waiting.get(host):
-            # Ahead of the rest, since the most crowded host decides when a sweep ends.
-            self._ready.appendleft(waiting.popleft())
-            if not waiting:
-                del self._waiting[host]
-        elif self._turns[host] > 1:
-            self._turns[host] -= 1
-        else:
-            del self._turns[host]
+    def done(self, feed: Feed, now: float, answered: bool) -> bool:
+        """Pass a turn on, and say whether the fetch hung."""
+        host, seconds = self._hosts[feed.host], now - self._began.pop(feed.id)
+        hung = not answered and seconds >= self._patience(feed.host)
+        if answered and not feed.hung:
+            self._usual[feed.host] = max(seconds, self._usual.pop(feed.host, 0) * 0.8)
+            if len(self._usual) > REMEMBERED_HOSTS:
+                del self._usual[next(iter(self._usual))]
+        host.given_up = 0 if answered else host.given_up + hung
+        del host.turns[feed.id]
+        # Ahead of the rest, since the most crowded host decides when a sweep ends.
+        self._ready.extendleft(self._grant(host))
+        if not host.turns:
+            del self._hosts[feed.host]
+        return hung
 
-    def withdraw(self, host: str) -> list[Feed]:
+    def slow(self, now: float) -> int:
+        """How many fetches have taken longer than most do."""
+        return sum(now - began > LEAST_PATIENCE for began in self._began.values())
+
+    def overdue(self, now: float) -> list[Feed]:
+        """The fetches to give up, so that healthy feeds get their turns."""
+        surplus = []
+        for name, host in self._hosts.items():
+            if host.healthy and host.given_up < MOST_UNANSWERED:
+                since = now - self._patience(name)
+                late = [f for f in host.turns.values() if self._began.get(f.id, now) <= since]
+                surplus += late[max(host.limit // 4, 1) :]
+        return surplus
+
+    def withdraw(self, name: str) -> list[Feed]:
         """Remove and return the host's feeds that have not been taken."""
-        withdrawn = list(self._waiting.pop(host, ()))
-        for feed in [each for each in self._ready if each.host == host]:
+        if (host := self._hosts.get(name)) is None:
+            return []
+        granted = [feed for feed in host.turns.values() if feed.id not in self._began]
+        for feed in granted:
             self._ready.remove(feed)
-            self.done(host)
-            withdrawn.append(feed)
+            del host.turns[feed.id]
+        withdrawn = [*granted, *host.healthy, *host.hung]
+        host.healthy.clear()
+        host.hung.clear()
+        if not host.turns:
+            del self._hosts[name]
         return withdrawn
+
+    def _patience(self, name: str) -> float:
+        usual = self._usual.get(name)
+        return PATIENCE_UNKNOWN if usual is None else max(usual * PATIENCE_FACTOR, LEAST_PATIENCE)
+
+    def _grant(self, host: _Host) -> list[Feed]:
+        granted = []
+        while len(host.turns) < host.limit:
+            hanging = sum(feed.hung for feed in host.turns.values())
+            most = max(host.limit // 4, 1) if host.healthy else max(host.limit - 1, 1)
+            queue = host.hung if host.hung and hanging < most else host.healthy
+            if not queue:
+                break
+            granted.append(feed := queue.popleft())
+            host.turns[feed.id] = feed
+        return granted

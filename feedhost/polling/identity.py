@@ -43,10 +43,15 @@ class Identified(Struct, frozen=True):
     oldest: int | None
 
 
-def identify(entries: Sequence[Marks], seen: Sequence[Sighting], oldest: int | None) -> Identified:
-    """`oldest` is the earliest date that the feed has listed before."""
+def identify(
+    entries: Sequence[Marks], seen: Sequence[Sighting], oldest: int | None, reread: bool = False
+) -> Identified:
+    """`oldest` is the earliest date that the feed has listed before.
+
+    `reread` says that an earlier release made the sightings, so what differs may be our own doing.
+    """
     distinct = _without_repeats(entries)
-    known = _recognise(distinct, seen) if seen else {}
+    known = _recognise(distinct, seen, reread) if seen else {}
     unseen = [position for position in distinct if position not in known]
     oldest_first = _is_oldest_first(distinct, known, unseen)
     if not oldest_first:
@@ -92,7 +97,9 @@ def _is_oldest_first(entries: dict[int, Marks], known: dict[int, Sighting], new:
     return bool(known and new) and undated and new[0] > max(known)
 
 
-def _recognise(entries: dict[int, Marks], seen: Sequence[Sighting]) -> dict[int, Sighting]:
+def _recognise(
+    entries: dict[int, Marks], seen: Sequence[Sighting], reread: bool
+) -> dict[int, Sighting]:
     common = {
         (part, value)
         for group in (list(entries.values()), [each.marks for each in seen])
@@ -112,7 +119,7 @@ def _recognise(entries: dict[int, Marks], seen: Sequence[Sighting]) -> dict[int,
 
     likely = _pair(entries, seen, lambda entry, old: shared(entry, old.marks) > 0)
     changes = [_differences(entries[at], old.marks) for at, old in likely.items()]
-    restless = _restless(changes, len(entries))
+    restless = _restless(changes, len(entries)) | ({"link", "title", "text"} if reread else set())
 
     def is_same(entry: Marks, old: Sighting) -> bool:
         differences = _differences(entry, old.marks)

@@ -1,21 +1,26 @@
-"""Keeps every due feed moving: claim, fetch, identify, record."""
+"""Keeps every due feed moving: claim, fetch, decide, record."""
 
 import logging
 import time
 from collections.abc import Callable, Collection
-from typing import Any
+from contextlib import AsyncExitStack
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import deferLater
 
 from feedhost.config import FetchSettings
+from feedhost.hosting.registry import Registry
 from feedhost.polling import pacing
+from feedhost.polling.deciding import decide
 from feedhost.polling.discovery import fetch_or_discover
-from feedhost.polling.fetching import Fetcher
+from feedhost.polling.fetching import Fetched, Fetcher, Progress
 from feedhost.polling.hosts import HostQueues
+from feedhost.polling.recorder import Recorder
 from feedhost.polling.recording import Poll, Recorded, record, reschedule
 from feedhost.polling.schedule import Attempt
+from feedhost.reactor import Reactor
 from feedhost.store import feeds, leases
 from feedhost.store.database import StoreError
 from feedhost.store.feeds import Feed
@@ -26,33 +31,44 @@ from feedhost.store.threads import Store
 log = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 180  # from the request until it is on disk
-BATCH, BATCH_SECONDS = 90, 0.5
+MOST_SLOW = 220  # besides those, so that servers which hang do not use them all up
+MOST_DECIDING = 2000  # nor do feeds that wait for a slow plugin's hook
 LONGEST_WAIT = 60
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 ASKED_CHECK_SECONDS = 0.05
+OVERDUE_CHECK_SECONDS = 0.25
+RESCHEDULED_AT_ONCE = 2000
 
 
 class Poller:
     def __init__(
-        self, reactor: Any, store: Store, fetcher: Fetcher, settings: FetchSettings, node: str
+        self,
+        reactor: Reactor,
+        store: Store,
+        fetcher: Fetcher,
+        plugins: Registry,
+        settings: FetchSettings,
+        node: str,
     ) -> None:
         self.settings = settings
         self.observers: list[Callable[[Recorded], None]] = []
         self._reactor = reactor
         self._store = store
         self._fetcher = fetcher
+        self._plugins = plugins
         self._node = node
         self._scheduled = False
         self._queues = HostQueues()
         self._leased: set[int] = set()
         self._running: dict[int, Deferred[None]] = {}
-        self._finished: list[Poll] = []
-        self._recorded_at = self._renewed_at = 0.0
+        self._given_up: set[int] = set()
+        self._deciding = 0
+        self._renewed_at = 0.0
         self._held: dict[int, str] = {}  # hosts that asked us to wait, by the poll to record
-        self._store_error: StoreError | None = None
+        self._recorder = Recorder(reactor, store, self._write, lambda: self._queues.ready > 0)
         self._claiming = Job(reactor, "polling", self._claim)
         self._starting = Job(reactor, "fetching", self._start_next)
-        self._recording = Job(reactor, "storing", self._record)
+        self._watching = Job(reactor, "watching for fetches that hang", self._give_up_overdue)
         self._renewing = Job(reactor, "renewing leases", self._renew)
 
     async def start(self) -> None:
@@ -64,10 +80,15 @@ class Poller:
 
     async def reconfigure(self, settings: FetchSettings) -> None:
         self.settings = settings
-        now = self._reactor.seconds()
-        await self._store.write(
-            lambda conn: reschedule(conn, feeds.scheduled(conn), now, settings.interval)
-        )
+
+        def write(conn: Connection, after: int) -> list[Feed]:
+            some = feeds.scheduled(conn, after, RESCHEDULED_AT_ONCE)
+            reschedule(conn, some, self._reactor.seconds(), settings.interval)
+            return some
+
+        some = await self._store.write(write, 0)
+        while len(some) == RESCHEDULED_AT_ONCE:
+            some = await self._store.write(write, some[-1].id)
 
     async def refresh(
         self,
@@ -78,21 +99,21 @@ class Poller:
     ) -> None:
         """Fetch these feeds, or all, and return when they are stored, by whichever process."""
         now = self._reactor.seconds
-        self._store_error = None
+        self._recorder.error = None
         await self._store.write(feeds.ask, now(), ids, only_due)
         self._claiming.wake()
         while remaining := await self._store.read(leases.still_asked, now(), ids):
-            if self._store_error:
-                raise self._store_error
+            if self._recorder.error:
+                raise self._recorder.error
             progress(remaining)
             await deferLater(self._reactor, ASKED_CHECK_SECONDS)
 
     async def stop(self) -> None:
-        await self._claiming.stop()
-        await self._starting.stop()
+        for job in (self._claiming, self._starting, self._watching, self._recorder):
+            await job.stop()
+        self._given_up.clear()
         for running in list(self._running.values()):
             running.cancel()
-        await self._recording.stop()
         await self._renewing.stop()
         if self._leased:
             await self._store.write(leases.release, self._node)
@@ -110,11 +131,12 @@ class Poller:
         if claimed and not self._leased:
             self._renewed_at = began
             self._renewing.wake(leases.LEASE_SECONDS / 3)
-        for feed in claimed:
+            self._watching.wake(OVERDUE_CHECK_SECONDS)
+        for feed in (each for each in claimed if each.id not in self._leased):
+            self._leased.add(feed.id)
             if feed.host in self._held.values():
                 self._give_back([feed])
-            elif feed.id not in self._leased:
-                self._leased.add(feed.id)
+            else:
                 self._queues.add(feed, self.settings.per_host)
         self._starting.wake()
         wait: float = (look_again or float("inf")) - self._reactor.seconds()
@@ -129,88 +151,88 @@ class Poller:
         if self._store.shared and time.monotonic() - self._renewed_at > leases.LEASE_SECONDS:
             # We were frozen or cut off, and another machine has these by now.
             self._give_back([f for host in self._queues.hosts for f in self._queues.withdraw(host)])
-        if not self._queues.ready or len(self._running) >= MOST_AT_ONCE:
+        now = self._reactor.seconds()
+        surplus = len(self._running) - min(self._deciding, MOST_DECIDING) - MOST_AT_ONCE
+        if not self._queues.ready or (
+            surplus >= 0 and surplus >= min(self._queues.slow(now), MOST_SLOW)
+        ):
             return None
-        feed = self._queues.take()
-        self._running[feed.id] = Deferred.fromCoroutine(self._poll(feed))
+        feed = self._queues.take(now)
+        if not (running := Deferred.fromCoroutine(self._poll(feed))).called:
+            self._running[feed.id] = running
         return 0
 
-    async def _poll(self, feed: Feed) -> None:
-        has_turn = True
+    async def _give_up_overdue(self) -> float | None:
+        for feed in self._queues.overdue(self._reactor.seconds()):
+            self._given_up.add(feed.id)
+            self._running[feed.id].cancel()
+        self._starting.wake()
+        return OVERDUE_CHECK_SECONDS if self._leased else None
 
-        def pass_turn(attempt: Attempt | None = None) -> None:
-            nonlocal has_turn
+    async def _poll(self, feed: Feed) -> None:
+        try:
+            async with AsyncExitStack() as memory:
+                await self._record(await self._fetch_and_decide(feed, memory))
+        except CancelledError:
+            if feed.id in self._given_up:
+                self._given_up.remove(feed.id)
+                self._queues.add(replace(feed, hung=True), self.settings.per_host)
+        finally:
+            self._running.pop(feed.id, None)
+            self._starting.wake()
+
+    async def _fetch_and_decide(self, feed: Feed, memory: AsyncExitStack) -> Poll:
+        hung: bool | None = None
+
+        def pass_turn(attempt: Attempt | None) -> None:
+            nonlocal hung
             if attempt and pacing.asks_to_wait(attempt) and feed.id not in self._held:
                 self._held[feed.id] = feed.host
                 self._give_back(self._queues.withdraw(feed.host))
-            if has_turn:
-                has_turn = False
-                self._queues.done(feed.host)
+            if hung is None:
+                hung = self._queues.done(feed, self._reactor.seconds(), attempt is not None)
                 self._starting.wake()
 
         try:
-            fetched = await fetch_or_discover(self._fetcher, feed, pass_turn)
-            poll = await self._fetcher.identify(feed, fetched)
+            try:
+                fetched = await fetch_or_discover(self._fetcher, feed, Progress(pass_turn, memory))
+            finally:
+                pass_turn(None)
+            if hung and fetched.attempt.error:
+                fetched = replace(fetched, attempt=replace(fetched.attempt, hung=True))
+            return await self._decide(feed, fetched)
         except CancelledError:
-            return
+            raise
         except StoreError:
-            poll = Poll(feed)  # no fault of the feed's, so it stays due
+            return Poll(feed)  # no fault of the feed's, so it stays due
         except Exception as error:
             log.exception("polling %s failed unexpectedly", feed.shown_url)
-            poll = Poll(feed, Attempt(error=f"feedhost failed on it ({type(error).__name__})"))
+            return Poll(feed, Attempt(error=f"feedhost failed on it ({type(error).__name__})"))
+
+    async def _decide(self, feed: Feed, fetched: Fetched) -> Poll:
+        self._deciding += 1
+        try:
+            return await decide(self._store, self._plugins, feed, fetched)
         finally:
-            pass_turn()
-        self._finished.append(poll)
-        self._recording.wake()
+            self._deciding -= 1
 
     def _give_back(self, unfetched: list[Feed]) -> None:
-        self._finished += [Poll(feed) for feed in unfetched]
-        self._recording.wake()
+        for feed in unfetched:
+            Deferred.fromCoroutine(self._record(Poll(feed)))
 
-    async def _record(self) -> float | None:
-        """Polls that finish while one batch is being written make up the next."""
-        if not (polls := list(self._finished)):
-            return None
-        # In a sweep, wait for company: each commit costs the index a new segment.
-        waited = time.monotonic() - self._recorded_at
-        if self._queues.ready and len(polls) < BATCH and waited < BATCH_SECONDS:
-            return BATCH_SECONDS - waited
-        try:
-            results = await self._store.write(self._write, polls)
-        except StoreError as error:
-            self._store_error = error
-            raise
-        except Exception:
-            log.exception("storing failed unexpectedly; taking the feeds one by one")
-            results = [each for poll in polls for each in await self._record_alone(poll)]
-        self._store_error = None
-        del self._finished[: len(polls)]
-        for poll in polls:
-            self._leased.discard(poll.feed.id)
-            self._running.pop(poll.feed.id, None)
-            self._held.pop(poll.feed.id, None)
-        self._starting.wake()
+    async def _record(self, poll: Poll) -> None:
+        recorded = await self._recorder.record(poll)
+        self._leased.discard(poll.feed.id)
+        self._held.pop(poll.feed.id, None)
         self._claiming.wake()
-        for recorded in results:
+        if recorded:
             _log(recorded)
             for observer in self.observers:
                 observer(recorded)
-        self._recorded_at = time.monotonic()
-        return None
-
-    async def _record_alone(self, poll: Poll) -> list[Recorded]:
-        try:
-            return await self._store.write(self._write, [poll])
-        except StoreError:
-            raise
-        except Exception as error:
-            failure = Attempt(error=f"feedhost could not store it ({type(error).__name__})")
-            return await self._store.write(self._write, [Poll(poll.feed, failure)])
 
     def _write(self, conn: Connection, polls: list[Poll]) -> list[Recorded]:
-        ids = [poll.feed.id for poll in polls]
-        wanted = leases.still_wanted(conn, ids)
-        leases.release(conn, self._node, ids)
+        wanted = leases.still_wanted(conn, [poll.feed.id for poll in polls])
+        leases.release(conn, self._node, [poll.feed.id for poll in polls if not poll.partial])
         polls = [poll for poll in polls if poll.feed.id in wanted]
         return record(conn, polls, self._reactor.seconds(), self.settings.interval)
 

@@ -1,5 +1,6 @@
 """A document made ready to identify and store. This is the work that the worker processes do."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from msgspec import Struct
@@ -11,7 +12,6 @@ from feedhost.store.packing import compress, encode, words_of
 
 
 class Task(Struct, frozen=True, array_like=True):
-    body: bytes
     url: str
     content_type: str | None
     listed: frozenset[int]  # fingerprints of the entries that are stored already
@@ -27,6 +27,7 @@ class Fresh(Struct, frozen=True, array_like=True, gc=False):
     marks: Marks
     body: bytes
     words: Words
+    page: int | None = None  # see store/stories.py
 
 
 class Reading(Struct, frozen=True, tag=True):
@@ -48,13 +49,17 @@ class Unreadable(Struct, frozen=True, tag=True):
 def prepare(document: Document, listed: Collection[int]) -> Reading:
     site = address_mark(document.link)
 
+    pages = Counter((entry.link or "").partition("#")[0] for entry in document.entries)
+
     def ready(entry: Entry) -> Fresh | int:
         encoded = encode(entry)
         fingerprint = digest(encoded)
         if fingerprint in listed:
             return fingerprint
         words = words_of(entry)
-        return Fresh(fingerprint, marks_of(entry, words, site), compress(encoded), words)
+        page, _, fragment = (entry.link or "").partition("#")
+        page_mark = address_mark(page) if fragment and pages[page] == 1 else None
+        return Fresh(fingerprint, marks_of(entry, words, site), compress(encoded), words, page_mark)
 
     entries = [ready(entry) for entry in document.entries]
     return Reading(

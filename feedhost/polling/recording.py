@@ -1,6 +1,6 @@
 """Writes polls down: items, their outbox rows and the feed's new state, in one transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,21 +8,29 @@ from sqlalchemy import Connection
 
 from feedhost.config.duration import spell
 from feedhost.polling import pacing, schedule
-from feedhost.polling.changes import Arrival, Changes, work_out
-from feedhost.polling.reading import Reading
-from feedhost.polling.routing import News, queue_news, queue_note
+from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.schedule import Attempt
-from feedhost.store import chores, feeds, holds, items, sharing, sightings
+from feedhost.store import chores, feeds, holds, id_ranges, items, sharing, sightings, stories
 from feedhost.store.feeds import Feed
 from feedhost.store.items import NewItem
+from feedhost.store.outbox import Kind
+from feedhost.store.queueing import News, queue_news, queue_note
 from feedhost.store.signals import Topic, signal
+from feedhost.store.stories import Copy, Story
+
+MOST_WEIGHT = 2000  # of a transaction, in small items: about a fifth of a second
 
 
 class Poll(Struct, frozen=True):
     feed: Feed  # as it was when the poll began
     attempt: Attempt | None = None  # None if it was not fetched after all
-    changes: Changes | Reading | None = None  # a reading is worked out as it is recorded
+    changes: Changes | None = None
     chores: tuple[str, ...] = ()  # the plugins that want its items once they are stored
+    partial: bool = False  # more of its items follow
+
+    @property
+    def weight(self) -> float:
+        return 1 + sum(each.weight for each in self.changes.arrivals) if self.changes else 1
 
 
 class Recorded(Struct, frozen=True):
@@ -32,50 +40,57 @@ class Recorded(Struct, frozen=True):
     edited: list[int]
 
 
+def in_parts(poll: Poll) -> Iterator[Poll]:
+    """A poll as transactions' worth. Only the last changes the feed's state and tells rooms."""
+    if not (changes := poll.changes):
+        yield poll
+        return
+    start, weight, feed = 0, 0.0, poll.feed
+    for at, arrival in enumerate(changes.arrivals):
+        if weight > MOST_WEIGHT:
+            some = replace(changes, arrivals=changes.arrivals[start:at], resighted=[])
+            yield replace(poll, feed=feed, changes=some, partial=True)
+            start, weight, feed = at, 0, replace(feed, version=feed.version + 1)
+        weight += arrival.weight
+    yield replace(poll, feed=feed, changes=replace(changes, arrivals=changes.arrivals[start:]))
+
+
 def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float) -> list[Recorded]:
     """A poll is dropped if another was recorded since it began, for it rests on an old state."""
     current = feeds.get(conn, [poll.feed.id for poll in polls])
-    valid = [
-        (feed, poll.attempt, _worked_out(conn, feed, poll.changes))
-        for poll in polls
-        if poll.attempt and (feed := current.get(poll.feed.id)) and is_unchanged(poll.feed, feed)
-    ]
-    batch = _Batch(conn, now, sum(len(changes.arrivals) for *_, changes in valid if changes))
+    note_holds(conn, [(p.feed, p.attempt) for p in polls if p.attempt and not p.partial], now)
+    batch = _Batch(conn, now, sum(len(poll.changes.arrivals) for poll in polls if poll.changes))
     results = []
-    note_holds(conn, [(poll.feed, poll.attempt) for poll in polls if poll.attempt], now)
-    for before, attempt, changes in valid:
-        feed = before
-        if attempt.internal and not before.internal:
+    for poll in polls:
+        before = current.get(poll.feed.id)
+        if not (poll.attempt and before and is_unchanged(poll.feed, before)):
+            continue
+        if poll.attempt.internal and not before.internal:
             sharing.split_off_untrusted(conn, before, now)
-        new: list[int] = []
-        edited: list[int] = []
-        if changes:
-            new, edited = batch.take(feed, changes)
-            feed = _described(feed, changes, now if new or edited or not feed.primed else None)
-        feed = schedule.advance(feed, attempt, now, interval)
-        if before.due_at == feeds.ASKED:
-            feed = replace(feed, due_at=feeds.ASKED, unconditional=before.unconditional)
-        if feed.url != before.url:
-            feeds.remember_address(conn, feed.id, (before.url, before.headers))
-        if attempt.secret_url and (new or edited):
-            feeds.remember_address(conn, feed.id, (attempt.secret_url, ""))
-        if schedule.needs_report(feed, now):
-            queue_note(conn, feed.id, _failure_report(feed, now), now)
-            feed = replace(feed, reported=True)
-        results.append(Recorded(before, feed, new, edited))
+        recorded = batch.take(before, poll)
+        if poll.attempt.secret_url and (recorded.new or recorded.edited):
+            feeds.remember_address(conn, before.id, (poll.attempt.secret_url, ""))
+        after = recorded.after
+        if not poll.partial:
+            after = _advanced(conn, after, poll.attempt, now, interval)
+        results.append(replace(recorded, after=after))
     feeds.save(conn, [(each.before, each.after) for each in results])
     batch.write()
-    wanting = {poll.feed.id: poll.chores for poll in polls}
-    chores.add(
-        conn,
-        (
-            chores.Chore(item_id, plugin, now)
-            for each in results
-            for plugin in wanting[each.after.id]
-            for item_id in each.new + each.edited
-        ),
-    )
     return results
+
+
+def _advanced(
+    conn: Connection, before: Feed, attempt: Attempt, now: float, interval: float
+) -> Feed:
+    feed = schedule.advance(before, attempt, now, interval)
+    if before.due_at == feeds.ASKED:
+        feed = replace(feed, due_at=feeds.ASKED, unconditional=before.unconditional)
+    if feed.url != before.url:
+        feeds.remember_address(conn, feed.id, (before.url, before.headers))
+    if schedule.needs_report(feed, now):
+        queue_note(conn, feed.id, _failure_report(feed, now), now)
+        feed = replace(feed, reported=True)
+    return feed
 
 
 def note_holds(conn: Connection, attempts: Sequence[tuple[Feed, Attempt]], now: float) -> None:
@@ -87,7 +102,7 @@ def note_holds(conn: Connection, attempts: Sequence[tuple[Feed, Attempt]], now: 
 
 
 def is_unchanged(then: Feed, now: Feed) -> bool:
-    return (then.fetched_at, then.primed) == (now.fetched_at, now.primed)
+    return (then.fetched_at, then.primed, then.version) == (now.fetched_at, now.primed, now.version)
 
 
 def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: float) -> None:
@@ -99,10 +114,6 @@ def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: 
     ]
     feeds.save(conn, changes)
     signal(conn, Topic.FEEDS)
-
-
-def _worked_out(conn: Connection, feed: Feed, changes: Changes | Reading | None) -> Changes | None:
-    return work_out(conn, feed, changes) if isinstance(changes, Reading) else changes
 
 
 def _described(feed: Feed, changes: Changes, news_at: float | None) -> Feed:
@@ -136,33 +147,55 @@ class _Batch:
         self._ids = iter(items.reserve_ids(conn, most) if most else ())
         self._items: list[NewItem] = []
         self._sightings: list[sightings.New] = []
+        self._stories: list[tuple[Copy, Story]] = []
         self._news: list[News] = []
+        self._chores: list[chores.Chore] = []
 
-    def take(self, feed: Feed, changes: Changes) -> tuple[list[int], list[int]]:
-        """Returns the ids of the new items, and of the edited ones."""
-        new = []
-        versions = {}
-        for arrival in changes.arrivals:
-            if arrival.item_id is not None:
-                versions[arrival.item_id] = arrival
-                continue
-            fresh, item_id = arrival.fresh, next(self._ids)
-            self._sightings.append((feed.id, item_id, fresh.fingerprint, fresh.marks))
-            if not arrival.dropped:
-                date = int(min(fresh.marks.date or self._now, self._now))
-                self._items.append(
-                    NewItem(item_id, feed.id, date, fresh.body, fresh.words, arrival.revised)
-                )
-                new.append(item_id)
-                if arrival.is_news:
-                    self._news.append(News(feed.id, item_id, date, arrival))
-        sightings.change(self._conn, feed.id, changes.resighted)
-        return new, self._rewrite(feed, versions) if versions else []
+    def take(self, before: Feed, poll: Poll) -> Recorded:
+        feed, changes = before, poll.changes
+        # Kept with the feed until the last part, so that no crash loses it and it is folded once.
+        news = id_ranges.unpack(feed.unannounced)
+        new: list[int] = []
+        edited: list[int] = []
+        if changes:
+            for arrival in (each for each in changes.arrivals if each.item_id is None):
+                if item_id := self._add(feed, arrival):
+                    new.append(item_id)
+                    news += [item_id] * arrival.is_news
+            sightings.change(self._conn, feed.id, changes.resighted)
+            if versions := {each.item_id: each for each in changes.arrivals if each.item_id}:
+                edited = self._rewrite(feed, versions)
+            feed = replace(feed, version=feed.version + 1)
+            if poll.attempt and poll.attempt.internal:
+                feed = replace(feed, internal=True)
+            if not poll.partial:
+                fresh = new or edited or not feed.primed
+                feed = _described(feed, changes, self._now if fresh else None)
+        if news and not poll.partial:
+            self._news.append(News(feed.id, Kind.ITEM, news))
+        feed = replace(feed, unannounced=id_ranges.pack(news) or None if poll.partial else None)
+        self._chores += [chores.Chore(i, to, self._now) for to in poll.chores for i in new + edited]
+        return Recorded(before, feed, new, edited)
 
     def write(self) -> None:
         sightings.add(self._conn, self._sightings)
+        stories.add(self._conn, self._stories, self._now)
         queue_news(self._conn, self._news, self._now)
         items.add(self._conn, self._items, self._now)
+        chores.add(self._conn, self._chores)
+
+    def _add(self, feed: Feed, arrival: Arrival) -> int | None:
+        fresh, item_id = arrival.fresh, next(self._ids)
+        self._sightings.append((feed.id, item_id, fresh.fingerprint, fresh.marks))
+        if arrival.dropped:
+            return None
+        date = int(min(fresh.marks.date or self._now, self._now))
+        self._items.append(
+            NewItem(item_id, feed.id, date, fresh.body, fresh.words, arrival.revised)
+        )
+        if arrival.story and arrival.is_news:
+            self._stories.append((Copy(feed.id, item_id), arrival.story))
+        return item_id
 
     def _rewrite(self, feed: Feed, versions: dict[int, Arrival]) -> list[int]:
         # A new date or link is not worth undoing a plugin's work on the item.
@@ -177,6 +210,7 @@ class _Batch:
                 if arrival.is_news and not arrival.dropped and arrival.revised == revised
             }
             edited += items.rewrite(self._conn, entries, revised=revised, edited=self._now)
-        if feed.primed:
-            self._news += [News(feed.id, item.id, item.date, versions[item.id]) for item in edited]
-        return [item.id for item in edited]
+        ids = sorted(item.id for item in edited)
+        if ids and feed.primed:
+            self._news.append(News(feed.id, Kind.EDIT, ids))
+        return ids

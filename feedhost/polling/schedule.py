@@ -44,6 +44,7 @@ class Attempt(Struct, frozen=True):
     retry_after: float | None = None
     throttled: bool = False
     allowance: Allowance | None = None
+    hung: bool = False
     fresh_for: float | None = None
     conditional: bool = False
     unmodified: bool = False
@@ -83,7 +84,8 @@ def advance(feed: Feed, attempt: Attempt, now: float, default_interval: float) -
             internal=feed.internal
             or (feed.internal if attempt.internal is None else attempt.internal),
         )
-    feed = replace(feed, fetched_at=now, fresh_for=attempt.fresh_for, throttled=attempt.throttled)
+    feed = replace(feed, fetched_at=now, fresh_for=attempt.fresh_for)
+    feed = replace(feed, throttled=attempt.throttled, hung=attempt.hung)
     return replace(feed, due_at=None) if attempt.gone else timed(feed, now, default_interval)
 
 

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Iterable
 from typing import IO
 
 import msgspec
@@ -16,7 +17,12 @@ PARSE_SECONDS = 60
 
 def send(pipe: IO[bytes], value: object) -> None:
     data = msgspec.msgpack.encode(value)
-    pipe.write(len(data).to_bytes(4) + data)
+    send_pieces(pipe, len(data), [data])
+
+
+def send_pieces(pipe: IO[bytes], size: int, pieces: Iterable[bytes]) -> None:
+    pipe.write(size.to_bytes(4))
+    pipe.writelines(pieces)
     pipe.flush()
 
 
@@ -27,15 +33,15 @@ def receive(pipe: IO[bytes]) -> bytes:
     return data if len(data) == size else b""
 
 
-def read(task: Task) -> Reading | Unreadable:
+def read(task: Task, body: bytes) -> Reading | Unreadable:
     from feedhost.formats.feed import parse_feed
 
     try:
-        return prepare(parse_feed(task.body, task.url, task.content_type), task.listed)
+        return prepare(parse_feed(body, task.url, task.content_type), task.listed)
     except FeedhostError as error:
         from feedhost.formats.discovery import discover, refresh_target
 
-        page = task.body, task.url, task.content_type
+        page = body, task.url, task.content_type
         offers = discover(*page, task.link_header) if task.discover else []
         return Unreadable(str(error), offers, refresh_target(*page, task.refresh_header))
 
@@ -44,11 +50,11 @@ def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.nice(10)  # chat and the database's one writer go first
     gc.set_threshold(20_000)
-    read(Task(b"<rss/>", "http://localhost/", None, frozenset()))  # imports, ahead of need
+    read(Task("http://localhost/", None, frozenset()), b"<rss/>")  # imports, ahead of need
     gc.freeze()
     while data := receive(sys.stdin.buffer):
         signal.alarm(PARSE_SECONDS)
-        result = read(msgspec.msgpack.decode(data, type=Task))
+        result = read(msgspec.msgpack.decode(data, type=Task), receive(sys.stdin.buffer))
         signal.alarm(0)
         send(sys.stdout.buffer, result)
 

@@ -18,11 +18,14 @@ from feedhost.commands.dispatch import Dispatcher
 from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.config.load import load_config
-from feedhost.delivery.courier import Couriers
+from feedhost.delivery.matching import Matcher
+from feedhost.delivery.networks import network_of
+from feedhost.delivery.senders import Senders
 from feedhost.hosting.chores import Chores
 from feedhost.model import FeedhostError
 from feedhost.net.client import Client
 from feedhost.net.tls import Trust
+from feedhost.polling.deciding import describe
 from feedhost.reactor import Reactor
 from feedhost.service import logs
 from feedhost.service.memory import MemoryReturn
@@ -68,7 +71,7 @@ class Daemon:
     ) -> None:
         self._core = core
         self._shortcuts = shortcuts
-        self._couriers = Couriers(core.reactor, core.store, partial(route, core))
+        self._senders = Senders(core.reactor, core.store, partial(route, core))
         self._keeper = PluginKeeper(core, rolls_back)
         self._website = Website(core, sockets)
         self._supervision = Supervision(core)
@@ -89,7 +92,12 @@ class Daemon:
         await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)
         networks.messages.add(Dispatcher(core, builtin.COMMANDS).heard)
-        networks.room_ready.add(self._couriers.wake)
+        networks.room_ready.add(self._senders.wake)
+
+        matcher = Matcher(core.reactor, core.store, lambda room: networks.is_ours(network_of(room)))
+        networks.room_ready.add(matcher.wake)
+        stack.push_async_callback(matcher.stop)
+        matcher.wake()
 
         stack.push_async_callback(self._leave_chat)
         networks.open_console(interactive=not core.config.chat)
@@ -101,7 +109,9 @@ class Daemon:
         core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
         await core.poller.start()
         stack.push_async_callback(self._rescheduling.stop)
-        chores = Chores(core.reactor, core.store, core.plugins, core.fetcher.describe)
+        chores = Chores(
+            core.reactor, core.store, core.plugins, lambda feed: core.store.read(describe, feed)
+        )
         stack.push_async_callback(chores.stop)
         chores.start()
         stack.push_async_callback(self._keeper.stop)
@@ -119,7 +129,7 @@ class Daemon:
         giving_up = core.reactor.callLater(
             LAST_LINES_SECONDS, lambda: Deferred.fromCoroutine(core.networks.stop())
         )
-        await self._couriers.stop()
+        await self._senders.stop()
         if giving_up.active():
             giving_up.cancel()
         await core.networks.stop()

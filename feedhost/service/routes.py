@@ -1,13 +1,13 @@
-"""Where each room's letters go: to a chat network, or to a plugin."""
+"""Where each room's announcements go: to a chat network, or to a plugin."""
 
 from functools import partial
 
 from msgspec.structs import replace
 
 from feedhost.actions.core import Core
-from feedhost.delivery.courier import Route
 from feedhost.delivery.networks import network_of
-from feedhost.delivery.planning import Letter, Style
+from feedhost.delivery.planning import Announcement, Style
+from feedhost.delivery.senders import Route
 from feedhost.hosting.services import FeedInfo
 from feedhost.model import Entry, Item
 
@@ -19,16 +19,16 @@ def route(core: Core, room: str) -> Route | None:
         announce.template, announce.burst, core.networks.prefix(network), core.config.web.url
     )
     if core.networks.is_in(room):
-        return Route(style, lambda letter: core.networks.say(room, letter.line))
+        return Route(style, lambda said: core.networks.say(room, said.line))
     if network in core.plugins.destinations and core.networks.is_ours(network):
         # Nobody there can say `more`, so nothing is folded.
         return Route(replace(style, burst=0), partial(_to_plugin, core, room))
     return None
 
 
-async def _to_plugin(core: Core, room: str, letter: Letter) -> None:
-    source = letter.source
+async def _to_plugin(core: Core, room: str, said: Announcement) -> None:
+    source = said.source
     now = int(core.now())
-    item = letter.item or Item(0, source.feed_id, now, now, None, Entry(title=letter.line.text))
+    item = said.item or Item(0, source.feed_id, now, now, None, Entry(title=said.line.text))
     feed = FeedInfo(source.name, source.url, source.title)
-    await core.plugins.deliver(room, feed, item, letter.line.text)
+    await core.plugins.deliver(room, feed, item, said.line.text)

@@ -58,7 +58,7 @@ async def open_core(
         stack.push_async_callback(fetcher.close)
         stack.push_async_callback(plugins.stop)
         node = node_name(home) + ("" if daemon else f"-{os.getpid()}")
-        poller = Poller(reactor, store, fetcher, config.fetch, node)
+        poller = Poller(reactor, store, fetcher, plugins, config.fetch, node)
         stack.push_async_callback(poller.stop)
         installer = Installer(reactor, home.plugins, store, plugins)
         core: Core = Core(

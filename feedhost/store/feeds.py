@@ -79,7 +79,9 @@ def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
     wanted = select(subscriptions.c.id).where(mine).exists()
     these = feeds.update().where(among(feeds.c.id, ids))
     # What appears while nobody wants a feed is not news to whoever wants it next.
-    conn.execute(these.where(~wanted).values(due_at=None, orphaned_at=now, primed=False))
+    conn.execute(
+        these.where(~wanted).values(due_at=None, orphaned_at=now, primed=False, unannounced=None)
+    )
     idle = feeds.c.orphaned_at.is_not(None) | feeds.c.fetched_at.is_(None)
     due = func.coalesce(feeds.c.due_at, now)
     conn.execute(these.where(wanted, idle).values(due_at=due, orphaned_at=None))
@@ -123,8 +125,10 @@ def redactions(conn: Connection, wanted: Collection[Feed]) -> dict[int, Redactio
     return {feed.id: Redaction(addresses[feed.id], feed.private) for feed in wanted}
 
 
-def scheduled(conn: Connection) -> list[Feed]:
-    return [Feed(*row) for row in conn.execute(select(*FEED).where(feeds.c.due_at.is_not(None)))]
+def scheduled(conn: Connection, after: int = 0, limit: int | None = None) -> list[Feed]:
+    """By id."""
+    polled = select(*FEED).where(feeds.c.due_at.is_not(None), feeds.c.id > after)
+    return [Feed(*row) for row in conn.execute(polled.order_by(feeds.c.id).limit(limit))]
 
 
 def ask(conn: Connection, now: float, ids: Collection[int] | None, only_due: bool = False) -> None:

@@ -77,6 +77,10 @@ def get(conn: Connection, ids: Iterable[int]) -> list[Item]:
     return [found[each] for each in wanted if each in found]
 
 
+def exists(conn: Connection, item_id: int) -> bool:
+    return conn.scalar(select(items.c.id).where(items.c.id == item_id)) is not None
+
+
 def revised_among(conn: Connection, ids: Collection[int]) -> set[int]:
     return set(conn.scalars(select(items.c.id).where(among(items.c.id, ids), items.c.revised)))
 

@@ -1,15 +1,19 @@
-"""The durable queue of lines, where polling and delivery meet."""
+"""The durable queue of what rooms are to be told, where polling and delivery meet.
 
-import secrets
+A row stands for any number of one feed's items, so a burst costs a row for each line said.
+"""
+
 from collections.abc import Collection, Sequence
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, func, select
+from msgspec.structs import asdict, replace
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
+from feedhost.store import id_ranges
 from feedhost.store.rows import among, columns
-from feedhost.store.schema.rooms import outbox
+from feedhost.store.schema.rooms import outbox, subscriptions
 from feedhost.store.signals import Topic, signal
 
 
@@ -21,6 +25,7 @@ class Kind(StrEnum):
 
 
 class State(StrEnum):
+    UNMATCHED = "unmatched"  # the room's filter and watches have yet to see it
     PENDING = "pending"
     GATHERED = "gathered"  # for the next digest
     FOLDED = "folded"  # until someone says `more`
@@ -31,17 +36,34 @@ class Row(Struct, frozen=True, kw_only=True):
     id: int = 0
     room: str
     subscription_id: int
-    item_id: int | None = None
+    item_id: int | None = None  # the first of `items`
+    last_item_id: int | None = None
+    items: str | None = None
+    size: int = 1
     kind: str = Kind.ITEM
     state: str = State.PENDING
     text: str | None = None
-    story: int | None = None
     place: int | None = None
     fold: str | None = None
     asked: bool = False
     queued_at: float
     not_before: float = 0
     refusals: int = 0
+    error: str | None = None
+    sent_at: float | None = None
+
+    @property
+    def item_ids(self) -> list[int]:
+        return id_ranges.unpack(self.items)
+
+    @property
+    def position(self) -> int:
+        return self.id if self.place is None else self.place
+
+    def holding(self, ids: Sequence[int], **changes: Any) -> "Row":
+        """The same row for other items, in rising order."""
+        held = {"item_id": ids[0], "last_item_id": ids[-1], "items": id_ranges.pack(ids)}
+        return replace(self, **held, size=len(ids), **changes)
 
 
 class Backlog(Struct, frozen=True):
@@ -51,179 +73,154 @@ class Backlog(Struct, frozen=True):
     error: str | None
 
 
-_ROW = select(*columns(outbox, Row))
-_IN_ORDER = func.coalesce(outbox.c.place, outbox.c.id), outbox.c.id
-_OF_ITEM = outbox.c.item_id.is_not(None)
-_UNSENT = outbox.c.state.in_([State.PENDING, State.GATHERED])
+class Waiting(NamedTuple):
+    """One subscription's rows in one state."""
+
+    room: str
+    state: str
+    asked: bool
+    digest: str | None
+    since: float
+    not_before: float
 
 
-def add(conn: Connection, rows: Sequence[Row]) -> None:
-    if rows:
-        values = [asdict(row) for row in rows]
-        for each in values:
-            del each["id"]
-        conn.execute(outbox.insert(), values)
-        signal(conn, Topic.OUTBOX)
+UNSENT = outbox.c.state.in_([State.UNMATCHED, State.PENDING, State.GATHERED])
+OF_ITEMS = outbox.c.item_id.is_not(None)
+
+_ROWS = select(*columns(outbox, Row)).order_by(
+    func.coalesce(outbox.c.place, outbox.c.id), ~OF_ITEMS, outbox.c.item_id, outbox.c.id
+)
+# Built once, since each line that is said runs them.
+_DUE = _ROWS.where(
+    outbox.c.state == State.PENDING,
+    outbox.c.room == bindparam("room"),
+    outbox.c.not_before <= bindparam("now"),
+)
+_FIRST_DUE = _DUE.limit(1)
+_FIRST_ASKED = _DUE.where(outbox.c.asked).limit(1)
+_BY_ID = _ROWS.where(outbox.c.id == bindparam("row"))
+_SAVE = outbox.update().where(outbox.c.id == bindparam("row"))
+_GROUPS = (*outbox.c["room", "state", "asked"], subscriptions.c.digest)
+_WAITING: Select[*tuple[Any, ...]] = (
+    select(*_GROUPS, func.min(outbox.c.queued_at), func.min(outbox.c.not_before))
+    .join_from(outbox, subscriptions)
+    .where(UNSENT)
+    .group_by(*_GROUPS)
+)
 
 
-def tellers(conn: Connection, stories: Collection[int], since: float) -> list[tuple[str, int, int]]:
-    """The room, story and subscription of each recent row for these stories."""
-    told = select(*outbox.c["room", "story", "subscription_id"])
-    rows = conn.execute(told.where(among(outbox.c.story, stories), outbox.c.queued_at > since))
-    return [(room, story, subscription) for room, story, subscription in rows]
+def rows(conn: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Row]:
+    """In the order in which they are said."""
+    return [Row(**row._asdict()) for row in conn.execute(_ROWS.where(*conditions).limit(limit))]
 
 
-def history(conn: Connection, subscription_id: int, item_id: int) -> tuple[bool, float | None]:
-    """Whether a line for the item is still waiting, and when an edit of it was last sent."""
-    mine = outbox.c.subscription_id == subscription_id, outbox.c.item_id == item_id
-    edited = select(func.max(outbox.c.sent_at)).where(*mine, outbox.c.kind == Kind.EDIT)
-    return conn.scalar(select(outbox.c.id).where(*mine, _UNSENT)) is not None, conn.scalar(edited)
-
-
-def waiting_rooms(conn: Connection) -> list[str]:
-    return list(conn.scalars(select(outbox.c.room).where(_UNSENT).distinct()))
-
-
-def first_due(conn: Connection, room: str, now: float, only_asked: bool) -> Row | None:
-    due = _ROW.where(*_due(room, now)).order_by(outbox.c.asked.desc(), *_IN_ORDER)
-    row = conn.execute((due.where(outbox.c.asked) if only_asked else due).limit(1)).first()
+def get(conn: Connection, row_id: int) -> Row | None:
+    row = conn.execute(_BY_ID, {"row": row_id}).first()
     return Row(**row._asdict()) if row else None
 
 
-def next_retry(conn: Connection, room: str, now: float) -> float | None:
-    later = *_in(room, State.PENDING), outbox.c.not_before > now
-    soonest: float | None = conn.scalar(select(func.min(outbox.c.not_before)).where(*later))
-    return soonest
+def add(conn: Connection, new: Sequence[Row]) -> None:
+    if new:
+        conn.execute(outbox.insert(), [_values(row) for row in new])
+        signal(conn, Topic.OUTBOX)
 
 
-def mark_sent(conn: Connection, row_id: int, now: float) -> None:
-    _change(conn, outbox.c.id == row_id, state=State.SENT, sent_at=now, error=None)
+def remove(conn: Connection, ids: Collection[int]) -> None:
+    conn.execute(outbox.delete().where(among(outbox.c.id, ids)))
 
 
-def mark_refused(conn: Connection, row: Row, error: str, retry_at: float) -> None:
-    _change(
-        conn, outbox.c.id == row.id, refusals=row.refusals + 1, error=error, not_before=retry_at
-    )
+def change(conn: Connection, row: Row, ids: Sequence[int], **changes: Any) -> None:
+    """Change these of a row's items. If it has others, they stay as they were."""
+    if 0 < len(ids) < row.size:
+        rest = sorted(set(row.item_ids).difference(ids))
+        conn.execute(outbox.insert(), _values(row.holding(ids, place=row.position, **changes)))
+        conn.execute(_SAVE, _values(row.holding(rest)) | {"row": row.id})
+    else:
+        conn.execute(_SAVE, changes | {"row": row.id})
+
+
+def change_all(conn: Connection, ids: Collection[int], **changes: Any) -> None:
+    conn.execute(outbox.update().where(among(outbox.c.id, ids)).values(changes))
+
+
+def waiting(conn: Connection) -> list[Waiting]:
+    return [Waiting(*row) for row in conn.execute(_WAITING)]
+
+
+def waiting_rooms(conn: Connection) -> list[str]:
+    return list(conn.scalars(select(outbox.c.room).where(UNSENT).distinct()))
+
+
+def unmatched_rooms(conn: Connection) -> list[str]:
+    found = select(outbox.c.room).where(outbox.c.state == State.UNMATCHED)
+    return list(conn.scalars(found.distinct()))
+
+
+def first_due(conn: Connection, room: str, now: float, only_asked: bool) -> Row | None:
+    """What was asked for with `more` goes first."""
+    at = {"room": room, "now": now}
+    row = conn.execute(_FIRST_ASKED, at).first()
+    if row is None and not only_asked:
+        row = conn.execute(_FIRST_DUE, at).first()
+    return Row(**row._asdict()) if row else None
+
+
+def first_unmatched(conn: Connection, room: str) -> Row | None:
+    return next(iter(rows(conn, *in_state(room, State.UNMATCHED), limit=1)), None)
+
+
+def mark_sent(conn: Connection, said: Row, now: float) -> None:
+    """The row's first item."""
+    _change_first(conn, said, state=State.SENT, sent_at=now, error=None)
+
+
+def mark_refused(conn: Connection, said: Row, error: str, retry_at: float) -> None:
+    _change_first(conn, said, refusals=said.refusals + 1, error=error, not_before=retry_at)
 
 
 def gathered(conn: Connection, room: str) -> list[tuple[int, float]]:
     """Each subscription that has a digest waiting, and since when."""
-    waiting = select(outbox.c.subscription_id, func.min(outbox.c.queued_at))
-    rows = conn.execute(
-        waiting.where(*_in(room, State.GATHERED)).group_by(outbox.c.subscription_id)
-    )
-    return [(subscription, since) for subscription, since in rows]
+    since = select(outbox.c.subscription_id, func.min(outbox.c.queued_at))
+    found = since.where(*in_state(room, State.GATHERED)).group_by(outbox.c.subscription_id)
+    return [(subscription, oldest) for subscription, oldest in conn.execute(found)]
 
 
-def release_gathered(conn: Connection, subscription_id: int) -> list[int]:
-    released = conn.scalars(
-        outbox.update()
-        .where(outbox.c.subscription_id == subscription_id, outbox.c.state == State.GATHERED)
-        .values(state=State.PENDING)
-        .returning(outbox.c.id)
-    )
-    return sorted(released)
-
-
-def fold_bursts(conn: Connection, room: str, burst: int, now: float) -> None:
-    """Leave each subscription `burst` lines that are due, and one that stands for the rest."""
-    foldable = *_due(room, now), _OF_ITEM, ~outbox.c.asked
-    crowded = select(outbox.c.subscription_id).where(*foldable).group_by(outbox.c.subscription_id)
-    for subscription in conn.scalars(crowded.having(func.count() > burst)).all():
-        mine = outbox.c.subscription_id == subscription
-        # Lines that mention someone are the last to be folded away.
-        queue = select(outbox.c.id).where(*foldable, mine)
-        rest = conn.scalars(queue.order_by(outbox.c.text.is_(None), outbox.c.id)).all()
-        unsaid = *_in(room, State.PENDING), mine, outbox.c.kind == Kind.FOLD
-        fold = conn.scalar(select(outbox.c.fold).where(*unsaid))
-        if fold is None:
-            fold = secrets.token_urlsafe(16)
-            place = max(rest[: burst + 1])
-            add(conn, [_fold_line(room, subscription, fold, now, place=place)])
-        _change(conn, among(outbox.c.id, rest[burst:]), state=State.FOLDED, fold=fold)
-
-
-def count_folded(conn: Connection, fold: str) -> int:
-    folded = outbox.c.fold == fold, outbox.c.state == State.FOLDED
-    return conn.scalar(select(func.count()).where(*folded)) or 0
-
-
-def folded_items(conn: Connection, fold: str) -> tuple[int, list[int]] | None:
-    """The subscription and the items behind one "and 45 more", whether since shown or not."""
-    rows = conn.execute(_ROW.where(outbox.c.fold == fold, _OF_ITEM).order_by(outbox.c.id)).all()
-    return (rows[0].subscription_id, [row.item_id for row in rows]) if rows else None
-
-
-def last_fold(conn: Connection, room: str, subscription_id: int | None) -> tuple[Row, float] | None:
-    """The fold line said last that still has items behind it, and when it was said."""
-    behind = outbox.alias()
-    unopened = select(behind.c.fold).where(behind.c.state == State.FOLDED, behind.c.room == room)
-    said_at = func.coalesce(outbox.c.sent_at, 0)
-    lines = _ROW.add_columns(said_at).where(outbox.c.fold.in_(unopened), outbox.c.kind == Kind.FOLD)
-    if subscription_id is not None:
-        lines = lines.where(outbox.c.subscription_id == subscription_id)
-    found = conn.execute(lines.order_by(said_at.desc()).limit(1)).first()
-    if found is None:
-        return None
-    return Row(**dict(zip(Row.__struct_fields__, found, strict=False))), found[-1]
-
-
-def unfold(conn: Connection, line: Row, count: int, now: float) -> None:
-    """Queue the next items behind a fold line, and a new fold line for what remains."""
-    assert line.fold
-    behind = select(outbox.c.id).where(outbox.c.fold == line.fold, outbox.c.state == State.FOLDED)
-    ids = conn.scalars(behind.order_by(outbox.c.id).limit(count + 1)).all()
-    _change(conn, outbox.c.id.in_(ids[:count]), state=State.PENDING, asked=True, not_before=0)
-    unsaid = outbox.c.fold == line.fold, outbox.c.kind == Kind.FOLD, _UNSENT
-    conn.execute(outbox.delete().where(*unsaid))
-    if ids[count:]:
-        add(conn, [_fold_line(line.room, line.subscription_id, line.fold, now, asked=True)])
-    signal(conn, Topic.OUTBOX)
+def release_gathered(conn: Connection, subscription_id: int) -> list[Row]:
+    mine = outbox.c.subscription_id == subscription_id, outbox.c.state == State.GATHERED
+    released = rows(conn, *mine)
+    conn.execute(outbox.update().where(*mine).values(state=State.PENDING))
+    return released
 
 
 def backlogs(conn: Connection) -> dict[str, Backlog]:
     summary = select(
         outbox.c.room,
-        func.count(),
+        func.sum(outbox.c.size),
         func.min(outbox.c.queued_at),
         func.count(outbox.c.error),
         func.max(outbox.c.error),
-    )
-    rows = conn.execute(summary.where(outbox.c.state == State.PENDING).group_by(outbox.c.room))
-    return {room: Backlog(*rest) for room, *rest in rows}
+    ).where(outbox.c.state.in_([State.UNMATCHED, State.PENDING]))
+    return {room: Backlog(*rest) for room, *rest in conn.execute(summary.group_by(outbox.c.room))}
 
 
 def last_sent(conn: Connection, room: str) -> float | None:
-    sent = select(outbox.c.sent_at).where(*_in(room, State.SENT))
-    return conn.scalar(sent.order_by(outbox.c.id.desc()).limit(1))
-
-
-def _fold_line(
-    room: str,
-    subscription: int,
-    fold: str,
-    now: float,
-    place: int | None = None,
-    asked: bool = False,
-) -> Row:
-    return Row(
-        room=room,
-        subscription_id=subscription,
-        kind=Kind.FOLD,
-        fold=fold,
-        place=place,
-        asked=asked,
-        queued_at=now,
+    sent: float | None = conn.scalar(
+        select(func.max(outbox.c.sent_at)).where(*in_state(room, State.SENT))
     )
+    return sent
 
 
-def _in(room: str, state: State) -> tuple[ColumnElement[bool], ...]:
+def in_state(room: str, state: State) -> tuple[ColumnElement[bool], ...]:
     return outbox.c.state == state, outbox.c.room == room
 
 
-def _due(room: str, now: float) -> tuple[ColumnElement[bool], ...]:
-    return *_in(room, State.PENDING), outbox.c.not_before <= now
+def _change_first(conn: Connection, said: Row, **changes: Any) -> None:
+    # Doing this twice, after a commit whose outcome was not known, must not take the next item.
+    if (row := get(conn, said.id)) and row.item_id == said.item_id:
+        change(conn, row, [row.item_id] if row.item_id else [], **changes)
 
 
-def _change(conn: Connection, which: ColumnElement[bool], **values: object) -> None:
-    conn.execute(outbox.update().where(which).values(values))
+def _values(row: Row) -> dict[str, object]:
+    values = asdict(row)
+    del values["id"]
+    return values

@@ -53,6 +53,11 @@ def get(conn: Connection, room: str) -> Room:
     return Room(*row) if row else Room(room)
 
 
+def named(conn: Connection, names: Collection[str]) -> dict[str, Room]:
+    rows = conn.execute(select(*columns(rooms, Room)).where(rooms.c.room.in_(names)))
+    return {name: Room(name) for name in names} | {row.room: Room(*row) for row in rows}
+
+
 def stored(conn: Connection) -> list[Room]:
     return [Room(*row) for row in conn.execute(select(*columns(rooms, Room)))]
 

@@ -129,5 +129,5 @@ def key_of(url: str, headers: str) -> str:
 
 
 def _may_reach(asker: Asker, feed: Feed) -> bool:
-    unjudged = feed.internal is None and feed.trusted and feed.read_at is not None
+    unjudged = feed.internal is None and feed.trusted and feed.version > 0
     return asker.trusted or not (feed.internal or unjudged)

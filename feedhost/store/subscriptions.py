@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from feedhost.net.urls import redact
 from feedhost.store.rooms import is_spoken_to
-from feedhost.store.rows import columns
+from feedhost.store.rows import among, columns
 from feedhost.store.schema.feeds import feeds
 from feedhost.store.schema.rooms import subscriptions
 
@@ -93,6 +93,13 @@ def feed_ids(conn: Connection, room: str | None) -> set[int]:
 
 def change(conn: Connection, subscription_id: int, **values: object) -> None:
     conn.execute(subscriptions.update().where(subscriptions.c.id == subscription_id).values(values))
+
+
+def change_many(
+    conn: Connection, /, room: str, feed_ids: Collection[int], **values: object
+) -> None:
+    chosen = subscriptions.c.room == room, among(subscriptions.c.feed_id, feed_ids)
+    conn.execute(subscriptions.update().where(*chosen).values(values))
 
 
 def _where(conn: Connection, *conditions: ColumnElement[bool]) -> list[Subscription]:

@@ -7,16 +7,16 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select
 
 from feedhost.config.duration import DAY, MINUTE
 from feedhost.store.index import index_for
-from feedhost.store.outbox import State, waiting_rooms
+from feedhost.store.outbox import UNSENT, State, waiting_rooms
 from feedhost.store.packing import unpack, words_of
 from feedhost.store.readings import UNDO_SECONDS
 from feedhost.store.rows import among, upsert
 from feedhost.store.running_time import counters_under
 from feedhost.store.schema.cluster import locks
-from feedhost.store.schema.feeds import counters, feeds, holds, items, sightings
+from feedhost.store.schema.feeds import counters, feeds, holds, items, sightings, stories
 from feedhost.store.schema.plugins import plugin_chores
 from feedhost.store.schema.readers import flags, sessions
-from feedhost.store.schema.rooms import outbox
+from feedhost.store.schema.rooms import outbox, subscriptions
 from feedhost.store.signals import Topic, signal
 
 ORPHAN_SECONDS = 30 * DAY
@@ -74,7 +74,7 @@ def sweeps(
     old_lines = outbox.c.state.in_([State.SENT, State.FOLDED]) & (
         (said < cutoff(FOLD_SECONDS)) | (outbox.c.fold.is_(None) & (said < cutoff(SENT_SECONDS)))
     )
-    unheard = outbox.c.state.in_([State.PENDING, State.GATHERED]) & outbox.c.room.in_(left)
+    unheard = UNSENT & outbox.c.room.in_(left)
     unflagged = ~select(flags.c.item_id).where(flags.c.item_id == items.c.id).exists()
     forsaken = feeds.c.orphaned_at < cutoff(ORPHAN_SECONDS)
     forsaken_ids = select(feeds.c.id).where(forsaken)
@@ -84,6 +84,7 @@ def sweeps(
         Sweep(holds, holds.c.until < cutoff(DAY)),
         Sweep(sessions, sessions.c.expires < cutoff(SESSION_GRACE_SECONDS)),
         Sweep(outbox, old_lines),
+        Sweep(stories, stories.c.found < cutoff(SENT_SECONDS)),
         Sweep(outbox, unheard & (outbox.c.queued_at < cutoff(LEFT_SECONDS))),
         Sweep(flags, flags.c.removed_at < cutoff(UNDO_SECONDS)),
         Sweep(items, items.c.feed_id.in_(forsaken_ids) & unflagged, _delete_items),
@@ -92,9 +93,14 @@ def sweeps(
         Sweep(feeds, forsaken & empty),
     ]
     if retention:
-        unsaid = outbox.c.state.in_([State.PENDING, State.GATHERED, State.FOLDED])
         expired = func.coalesce(items.c.edited, items.c.found) < cutoff(retention)
-        awaited = items.c.id.in_(select(outbox.c.item_id).where(unsaid, outbox.c.item_id > 0))
+        awaited = (
+            select(outbox.c.id)
+            .join_from(subscriptions, outbox)
+            .where(subscriptions.c.feed_id == items.c.feed_id, outbox.c.state != State.SENT)
+            .where(items.c.id.between(outbox.c.item_id, outbox.c.last_item_id))
+            .exists()
+        )
         due.append(Sweep(items, expired & unflagged & ~awaited, _delete_items))
     return due
 

@@ -76,7 +76,7 @@ def read(document: bytes) -> list[Release]:
         raise FeedhostError(f"{FILE} is not valid: {error}") from None
 
 
-def _release(plugin: etree._Element) -> Release:
+def _release(plugin: etree.Element) -> Release:
     api, bundle = (next(plugin.iterfind(tag)).attrib for tag in ("api", "bundle"))
     Version(plugin.attrib["version"])
     return Release(

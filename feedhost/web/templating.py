@@ -15,7 +15,6 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
 from xxhash import xxh3_64_hexdigest
 
-from feedhost.actions.status import plural
 from feedhost.config.duration import DAY, HOUR, MINUTE, spell
 from feedhost.formats.dates import format_date
 from feedhost.formats.html import excerpt
@@ -25,6 +24,7 @@ from feedhost.model import Enclosure, Entry, Picture, shortened
 from feedhost.net.urls import redact, without_password
 from feedhost.store.shelves import FollowedFeed
 from feedhost.web.responses import Response
+from feedhost.wording import plural
 
 HUES = 10  # as many as style.css has
 TITLE_LENGTH = 80  # of one that is made from the text

@@ -5,20 +5,23 @@ from feedhost.actions.naming import one_named
 from feedhost.actions.tuning import set_filter, set_option
 from feedhost.config import Config
 from feedhost.config.home import Home
-from feedhost.delivery.planning import Letter, Style, next_letter
+from feedhost.delivery.planning import Style
 from feedhost.model import Document, Entry, FeedRef
 from feedhost.polling.changes import work_out
+from feedhost.polling.deciding import known_entries
 from feedhost.polling.reading import prepare
-from feedhost.polling.recording import Poll, record
+from feedhost.polling.recording import Poll, in_parts, record
 from feedhost.polling.schedule import Attempt
-from feedhost.store import feeds, outbox, sightings
+from feedhost.store import feeds, sightings
 from feedhost.store.database import Database
+from tests.delivery import saying
 
 
 class Town:
     """One room, and the whole way of an item but the network, on a clock that the test moves."""
 
     room = "net/#town"
+    parts_stored = None  # of each poll, before a crash
 
     def __init__(self, database):
         self.database = database
@@ -54,18 +57,17 @@ class Town:
         with self.database.write() as conn:
             (feed,) = feeds.get(conn, [one_named(conn, self.room, name).feed_id]).values()
             reading = document and prepare(document, sightings.fingerprints(conn, feed.id))
-            changes = reading and work_out(conn, feed, reading)
-            record(conn, [Poll(feed, attempt, changes)], self.now, 900)
+            changes = reading and work_out(feed, reading, known_entries(conn, feed, reading))
+            for part in list(in_parts(Poll(feed, attempt, changes)))[: self.parts_stored]:
+                record(conn, [part], self.now, 900)
+            saying.match_all(conn, self.room, self.now)
 
     def next(self):
-        return self.do(next_letter, self.room, self.style, self.now)
+        return self.do(saying.next_line, self.room, self.style, self.now)
 
     def hears(self):
-        lines = []
-        while isinstance(letter := self.next(), Letter):
-            self.do(outbox.mark_sent, letter.row.id, self.now)
-            lines.append(letter.line.text)
-            self.now += 0.001
+        lines = self.do(saying.say_all, self.room, self.style, self.now)
+        self.now += 0.001
         return lines
 
 

@@ -1,10 +1,14 @@
+import pytest
 from msgspec.structs import replace
 
 from feedhost.actions import rooms, status
 from feedhost.config.duration import DAY, HOUR
 from feedhost.delivery import timing
+from feedhost.polling import recording
 from feedhost.polling.schedule import Attempt
-from feedhost.store import items, outbox
+from feedhost.store import folds, items, outbox, sightings
+from feedhost.store.marks import marks_of
+from feedhost.store.packing import words_of
 
 
 def numbers(first, last):
@@ -32,7 +36,7 @@ def test_each_feed_folds_by_itself_and_links_to_its_items(town):
     first, fold, second, _ = town.hears()
     assert (first, second) == ("a1", "b1")
     assert fold.startswith("[a] and 2 more (!more) https://feeds.example/more/")
-    _, ids = town.do(outbox.folded_items, fold.rpartition("/")[2])
+    _, ids = town.do(folds.folded_items, fold.rpartition("/")[2])
     assert [item.entry.title for item in town.do(items.get, ids)] == ["a2", "a3"]
 
 
@@ -163,3 +167,47 @@ def test_templates_style_their_own_text_only(town):
         ("https://a.example/1", False, None, True),
     ]
     assert "".join(span.text for span in spans[5:]) == "> $5 "
+
+
+@pytest.mark.parametrize("links", [("/a", "/a#comments"), ("/a#comments", "/a")])
+def test_a_link_with_a_fragment_added_is_the_same_story(town, links):
+    for name, link in zip(("one", "two"), links, strict=True):
+        town.follow(name)
+        town.publish(name, name, link=f"https://news.example{link}")
+    assert town.hears() == ["one"]
+
+
+def test_a_changelogs_entries_are_each_announced(town):
+    for name in ("planet", "changes"):
+        town.follow(name)
+    town.publish("changes", "1.0", link="https://a.example/changes#1.0")
+    town.publish("planet", "See the page", link="https://a.example/changes")
+    town.publish("planet", "About 0.9", link="https://a.example/changes#0.9")
+    for version in ("1.1", "1.2"):
+        town.publish("changes", version, link=f"https://a.example/changes#{version}")
+    assert town.hears() == ["1.0", "About 0.9", "1.1", "1.2"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"filter": "-nothing"}])
+def test_a_burst_takes_a_row_for_each_line_and_outlasts_a_crash(town, monkeypatch, settings):
+    monkeypatch.setattr(recording, "MOST_WEIGHT", 50)
+    town.follow("flood", **settings)
+    town.parts_stored = 2
+    town.publish("flood", *map(str, range(300)))
+    assert town.hears() == []
+    town.parts_stored = None
+    town.publish("flood")
+    assert town.hears() == ["0", "1", "2", "3", "4", "[flood] and 295 more (!more)"]
+    assert len(town.do(outbox.rows)) == 7
+
+
+def test_a_text_that_all_items_have_does_not_bring_up_the_history(town):
+    town.follow("links")
+    for batch in range(8):
+        town.entries["links"].clear()
+        town.publish("links", *(f"{batch}-{n}" for n in range(100)), summary="Comments")
+    (old,) = town.do(lambda conn: items.latest(conn, [1], 800)[-1:])
+    marks = marks_of(old.entry, words_of(old.entry), None)
+    related = town.do(sightings.related, 1, [marks])
+    assert old.id in {each.item_id for each in related}
+    assert len(related) < 210

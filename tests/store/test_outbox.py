@@ -1,7 +1,11 @@
-from feedhost.delivery.planning import Letter, Style, next_letter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from feedhost.delivery.planning import Style
 from feedhost.model import Entry
-from feedhost.store import outbox, relay
+from feedhost.store import folds, id_ranges, outbox, relay
 from feedhost.store.outbox import Row, State
+from tests.delivery import saying
 from tests.store.sample import NOW, store, subscribe
 
 ROOM = "console"
@@ -10,28 +14,24 @@ ROOM = "console"
 def queue(conn, source, titles, **options):
     ids = store(conn, source.feed_id, [Entry(title=title) for title in titles])
     common = {"room": ROOM, "subscription_id": source.id, "queued_at": NOW}
-    outbox.add(conn, [Row(item_id=item, **common, **options) for item in ids])
+    outbox.add(conn, [Row(**common, **options).holding(ids)])
 
 
 def say_all(conn, now=NOW):
-    said = []
-    while isinstance(letter := next_letter(conn, ROOM, Style("$title", 2, "!", None), now), Letter):
-        outbox.mark_sent(conn, letter.row.id, now)
-        said.append(letter.line.text)
-    return said
+    return saying.say_all(conn, ROOM, Style("$title", 2, "!", None), now)
 
 
 def test_a_burst_is_folded_and_more_shows_each_item_once(conn):
     queue(conn, subscribe(conn), "abcdefg")
     queue(conn, subscribe(conn, "other"), "xy")
     assert say_all(conn) == ["a", "b", "[Town] and 5 more (!more)", "x", "y"]
-    line, _ = outbox.last_fold(conn, ROOM, None)
-    outbox.unfold(conn, line, 3, NOW)
+    line = folds.last_fold(conn, ROOM, None)
+    folds.unfold(conn, line, 3, NOW)
     assert say_all(conn) == ["c", "d", "e", "[Town] and 2 more (!more)"]
-    outbox.unfold(conn, line, 3, NOW)
+    folds.unfold(conn, line, 3, NOW)
     assert say_all(conn) == ["f", "g"]
-    assert outbox.last_fold(conn, ROOM, None) is None
-    assert len(outbox.folded_items(conn, line.fold)[1]) == 5
+    assert folds.last_fold(conn, ROOM, None) is None
+    assert len(folds.folded_items(conn, line.fold)[1]) == 5
 
 
 def test_a_line_that_mentions_someone_is_folded_last(conn):
@@ -62,3 +62,16 @@ def test_relayed_lines_are_taken_once_and_do_not_pile_up(conn):
     assert relay.take(conn, ["net/#a"], NOW) == [("net/#a", "one"), ("net/#a", "two")]
     assert relay.take(conn, [None], NOW) == [(None, text) for text in texts[-relay.MOST_UNTOLD :]]
     assert relay.places(conn) == set()
+
+
+@given(st.sets(st.integers(1, 40)))
+def test_ids_come_back_from_their_ranges(ids):
+    assert id_ranges.unpack(id_ranges.pack(ids)) == sorted(ids)
+
+
+def test_marking_a_line_twice_takes_only_that_line(conn):
+    queue(conn, subscribe(conn), "ab")
+    row = outbox.first_due(conn, ROOM, NOW, False)
+    outbox.mark_sent(conn, row, NOW)
+    outbox.mark_sent(conn, row, NOW)
+    assert say_all(conn) == ["b"]

@@ -89,7 +89,7 @@ def test_a_rewritten_item_is_found_by_its_new_words_only(conn):
     ids=["positions", "long word", "long prefix", "vocabulary", "nul"],
 )
 def test_texts_beyond_what_a_tsvector_holds(conn, text, present, absent):
-    ids = store(conn, subscribe(conn).feed_id, [Entry(title=text)])
+    ids = store(conn, subscribe(conn).feed_id, [Entry(summary=text)])
     assert (find(conn, present), find(conn, absent)) == (ids, [])
 
 

@@ -25,7 +25,8 @@ def flag(conn, item):
 
 
 def queue(conn, source, **values):
-    outbox.add(conn, [Row(room="console", subscription_id=source.id, queued_at=NOW, **values)])
+    row = Row(room="console", subscription_id=source.id, queued_at=NOW, **values)
+    outbox.add(conn, [row.holding([row.item_id]) if row.item_id else row])
 
 
 def indexed(conn):
@@ -91,7 +92,7 @@ def test_lines_expire_a_month_after_their_room_was_left_and_free_their_items(con
         state = State.GATHERED if item == ids[0] else State.PENDING
         outbox.add(
             conn,
-            [Row(room=room, subscription_id=source.id, item_id=item, state=state, queued_at=NOW)],
+            [Row(room=room, subscription_id=source.id, state=state, queued_at=NOW).holding([item])],
         )
 
     def kept(day, *wanted):

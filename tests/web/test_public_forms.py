@@ -45,8 +45,8 @@ def test_a_secret_is_taken_out_wherever_it_is_repeated(url, headers, secret):
     assert entry.link == "https://a.example/item?id=3"
 
 
-def test_a_secret_that_looks_like_a_word_is_taken_out_of_a_private_feed():
-    redaction = Redaction([("https://a.example/feed?k=letmein", "")], private=True)
+def test_a_parameter_that_is_not_known_to_be_harmless_is_taken_out_of_links():
+    redaction = Redaction([("https://a.example/feed?k=letmein", "")])
     assert redaction.link("https://a.example/item?id=3&k=letmein") == "https://a.example/item?id=3"
 
 

@@ -97,6 +97,17 @@ sightings = Table(
     sqlite_with_rowid=False,
 )
 
+# The links of recent news. See store/stories.py.
+stories = Table(
+    "stories",
+    metadata,
+    Column("item_id", Id, primary_key=True, autoincrement=False),
+    Column("feed_id", Id, nullable=False),
+    Column("link", BigInteger, nullable=False, index=True),
+    Column("page", BigInteger, index=True),
+    Column("found", Double, nullable=False),
+)
+
 # Item ids come from here, so that they rise in commit order and are never used twice.
 counters = Table(
     "counters",

@@ -1,6 +1,6 @@
 """What plugins keep, and which are installed."""
 
-from sqlalchemy import Column, Double, ForeignKey, LargeBinary, Table, Text
+from sqlalchemy import Column, Double, ForeignKey, Index, LargeBinary, Table, Text
 
 from feedhost.store.schema.base import flag, metadata, owned_by, tally
 
@@ -18,8 +18,9 @@ plugin_chores = Table(
     metadata,
     owned_by("item_id", "items", primary_key=True),
     Column("plugin", Text, primary_key=True),
-    Column("due", Double, nullable=False, index=True),
+    Column("due", Double, nullable=False),
     tally("failures"),
+    Index("plugin_chores_by_plugin", "plugin", "due"),
 )
 
 # The last firing of each timer, which only one daemon gets to claim.

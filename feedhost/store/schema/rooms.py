@@ -66,11 +66,10 @@ outbox = Table(
     Column("id", Id, primary_key=True),
     Column("room", Text, nullable=False),
     owned_by("subscription_id", "subscriptions"),
-    Column("item_id", Id),
+    Column("item_id", Id),  # the first of `items`
     Column("kind", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("text", Text),
-    Column("story", BigInteger),  # shared by items that are the same story in different feeds
     Column("place", BigInteger),  # the row that it follows in the queue, if not the last
     Column("fold", Text, index=True),  # an unguessable name for the rows folded together
     flag("asked"),  # for with `more`, so it is neither folded again nor held back
@@ -79,8 +78,10 @@ outbox = Table(
     tally("refusals"),
     Column("error", Text),
     Column("sent_at", Double),
+    Column("last_item_id", Id),
+    Column("items", Text),  # see store/id_ranges.py
+    Column("size", Integer, nullable=False, server_default="1"),  # in lines
     Index("outbox_by_state", "state", "room"),
-    Index("outbox_by_story", "story", "room"),
     Index("outbox_by_item", "subscription_id", "item_id"),
     sqlite_autoincrement=True,
 )

@@ -2,7 +2,7 @@
 
 from feedhost.actions import feed_health, following, lists
 from feedhost.actions.probing import SeveralFeeds, find_feed
-from feedhost.actions.status import held_notice, plural
+from feedhost.actions.status import held_notice
 from feedhost.actions.subscribing import AlreadySubscribed
 from feedhost.model import FeedhostError
 from feedhost.store import sharing, subscriptions
@@ -12,6 +12,7 @@ from feedhost.web.arguments import MAX_UPLOAD_BYTES
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
+from feedhost.wording import plural
 
 PREVIEWED_ITEMS = 5
 

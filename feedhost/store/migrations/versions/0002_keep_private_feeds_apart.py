@@ -26,6 +26,7 @@ def upgrade() -> None:
     _add_columns()
     _fill_columns()
     _find_moved_feeds()
+    _move_stories()
     reindex(op.get_bind())
 
 
@@ -44,6 +45,14 @@ def _add_tables() -> None:
         sa.Column("url", sa.Text, nullable=False),
         sa.Column("headers", sa.Text, nullable=False),
     )
+    op.create_table(
+        "stories",
+        sa.Column("item_id", _ID, primary_key=True, autoincrement=False),
+        sa.Column("feed_id", _ID, nullable=False),
+        sa.Column("link", sa.BigInteger, nullable=False, index=True),
+        sa.Column("page", sa.BigInteger, index=True),
+        sa.Column("found", sa.Double, nullable=False),
+    )
 
 
 def _add_columns() -> None:
@@ -51,6 +60,8 @@ def _add_columns() -> None:
         feeds.drop_constraint(op.f("feeds_unique_key"), type_="unique")
         feeds.create_index(op.f("feeds_by_key"), ["key"])
         feeds.create_index(op.f("feeds_by_url"), ["url"])
+    op.create_index("plugin_chores_by_plugin", "plugin_chores", ["plugin", "due"])
+    op.drop_index("plugin_chores_by_due", "plugin_chores")
     added: dict[str, list[sa.Column[Any]]] = {
         "feeds": [
             _flag("moved"),
@@ -66,6 +77,11 @@ def _add_columns() -> None:
             sa.Column("unannounced", sa.Text),
         ],
         "flags": [sa.Column("removed_at", sa.Double)],
+        "outbox": [
+            sa.Column("last_item_id", _ID),
+            sa.Column("items", sa.Text),
+            sa.Column("size", sa.Integer, nullable=False, server_default="1"),
+        ],
         "holds": [
             sa.Column("cause", sa.Text, nullable=False, server_default="retry-after"),
             sa.Column("pace", sa.Double),
@@ -84,7 +100,24 @@ def _add_columns() -> None:
             op.add_column(table, column)
 
 
+def _move_stories() -> None:
+    op.execute(
+        "INSERT INTO stories (item_id, feed_id, link, found)"
+        " SELECT item_id, max(feed_id), max(story), max(queued_at) FROM outbox"
+        " JOIN subscriptions ON subscriptions.id = subscription_id"
+        " WHERE story IS NOT NULL AND item_id IS NOT NULL GROUP BY item_id"
+    )
+    op.drop_index("outbox_by_story", "outbox")
+    op.drop_column("outbox", "story")
+
+
 def _fill_columns() -> None:
+    # Entries are read better now. Digest 0 (`marks.REREAD`) keeps that from counting as news.
+    op.execute(
+        "UPDATE feeds SET version = 1, title = substr(title, 1, 4000),"
+        " digest = 0, etag = NULL, last_modified = NULL WHERE read_at IS NOT NULL"
+    )
+    op.execute("UPDATE outbox SET last_item_id = item_id, items = CAST(item_id AS text)")
     op.execute(
         "UPDATE subscriptions SET trusted = true WHERE room NOT LIKE '~%'"
         " AND feed_id IN (SELECT id FROM feeds WHERE trusted)"

@@ -1,0 +1,193 @@
+"""Runs each room's filters and watches on its new items, away from the database's writer.
+
+Rooms take turns on one thread, a few milliseconds each, and the room that has had least goes next.
+So a costly query delays only its own room.
+"""
+
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Generator
+from functools import partial
+
+from msgspec import Struct
+from sqlalchemy import Connection
+from twisted.internet.threads import deferToThread
+
+from feedhost.fair_queue import FairQueue
+from feedhost.query.matching import Subject
+from feedhost.query.syntax import parse_stored
+from feedhost.reactor import Reactor
+from feedhost.store import items, outbox, queueing, rooms, subscriptions
+from feedhost.store.database import Database
+from feedhost.store.job import Job
+from feedhost.store.outbox import Kind, Row, State
+from feedhost.store.packing import subject_of
+from feedhost.store.rooms import Watch
+from feedhost.store.signals import Topic
+from feedhost.store.subscriptions import Subscription
+from feedhost.store.threads import Store
+
+TURN_SECONDS = 0.01
+SECONDS_AN_ITEM = 0.0001  # a guess, by which a few items go ahead of a burst
+RECHECK_SECONDS = 0.5  # of matching, after which the room's queries are read again
+KEPT_CHARACTERS = 2_000_000  # of the items that are ready for the next room
+READ_AHEAD = 20
+
+
+class Task(Struct, frozen=True):
+    row: Row
+    follower: Subscription
+    watches: list[Watch]
+
+    @property
+    def queries(self) -> object:
+        return self.row.id, self.follower.filter, self.watches
+
+
+Matching = Generator[None, None, list[Row]]
+
+
+def next_task(conn: Connection, room: str) -> Task | None:
+    if (row := outbox.first_unmatched(conn, room)) is None:
+        return None
+    watches = rooms.watches_in(conn, [room]) if row.kind == Kind.ITEM else []
+    return Task(row, subscriptions.get(conn, row.subscription_id), watches)
+
+
+def match(task: Task, subject: Callable[[int], Subject | None]) -> Matching:
+    """The rows that take the place of the task's. Pure; it pauses after each query."""
+    row, follower = task.row, task.follower
+    about = follower.name, follower.title, row.queued_at
+    watches = [(watch, parse_stored(watch.query)) for watch in task.watches]
+    wanted = parse_stored(follower.filter) if follower.filter else None
+    chosen: dict[tuple[State, str | None], list[int]] = defaultdict(list)
+    for item_id in row.item_ids:
+        if (item := subject(item_id)) is None:
+            continue
+        matched = []
+        for watch, query in watches:
+            matched += [watch] if item.matches(query, *about) else []
+            yield
+        if matched:
+            mentions = ", ".join(dict.fromkeys(each.mention for each in matched if each.mention))
+            chosen[State.PENDING, mentions or None].append(item_id)
+        elif follower.announce and (wanted is None or item.matches(wanted, *about)):
+            chosen[queueing.unwatched_state(follower), None].append(item_id)
+        yield
+    return [
+        row.holding(ids, state=state, text=text, place=row.position)
+        for (state, text), ids in chosen.items()
+    ]
+
+
+def settle(conn: Connection, task: Task, chosen: list[Row], now: float) -> None:
+    if outbox.get(conn, task.row.id):
+        outbox.remove(conn, [task.row.id])
+        queueing.queue_chosen(conn, chosen, now)
+
+
+class Matcher:
+    def __init__(self, reactor: Reactor, store: Store, is_ours: Callable[[str], bool]) -> None:
+        """`is_ours` says whether this daemon is the one that speaks in a room."""
+        self._reactor = reactor
+        self._store = store
+        self._is_ours = is_ours
+        self._thread = FairQueue(1)
+        self._at_store = FairQueue(1)
+        self._subjects = _Subjects(store.database)
+        self._jobs: dict[str, Job] = {}
+        self._busy: set[str] = set()
+        self._stopping = False
+        self._dispatch = Job(reactor, "matching", self._wake_rooms)
+        store.on(Topic.OUTBOX, self.wake)
+
+    def wake(self) -> None:
+        self._dispatch.wake()
+
+    async def stop(self) -> None:
+        self._stopping = True
+        await self._dispatch.stop()
+        for stopping in [job.stop() for job in self._jobs.values()]:
+            await stopping
+
+    async def _wake_rooms(self) -> None:
+        for room in filter(self._is_ours, await self._store.read(outbox.unmatched_rooms)):
+            if room not in self._jobs:
+                self._jobs[room] = Job(
+                    self._reactor, f"matching for {room}", partial(self._run, room)
+                )
+            self._jobs[room].wake()
+
+    async def _run(self, room: str) -> None:
+        self._busy.add(room)
+        used = 0.0
+        try:
+            while not self._stopping and (task := await self._next_task(room, used)):
+                used = await self._do(task, used)
+        finally:
+            self._busy.remove(room)
+            if not self._busy:
+                self._subjects.clear()
+
+    async def _next_task(self, room: str, used: float) -> Task | None:
+        async with self._at_store.turn(used):
+            return await self._store.read(next_task, room)
+
+    async def _do(self, task: Task, used: float) -> float:
+        """Returns the seconds that the room has used. It gives up if the room's queries change."""
+        row, checked = task.row, used
+        matching = match(task, partial(self._subjects.get, row))
+        chosen = None
+        while chosen is None:
+            async with self._thread.turn(used + row.size * SECONDS_AN_ITEM):
+                if self._stopping:
+                    return used
+                chosen, seconds = await deferToThread(_take_turn, matching)
+            if (used := used + seconds) > checked + RECHECK_SECONDS:
+                checked, current = used, await self._next_task(row.room, used)
+                if current is None or current.queries != task.queries:
+                    return used
+        async with self._at_store.turn(used):
+            await self._store.write(settle, task, chosen, self._reactor.seconds())
+        return used
+
+
+def _take_turn(matching: Matching) -> tuple[list[Row] | None, float]:
+    began = time.monotonic()
+    try:
+        while time.monotonic() - began < TURN_SECONDS:
+            next(matching)
+    except StopIteration as done:
+        return done.value, time.monotonic() - began
+    return None, time.monotonic() - began
+
+
+class _Subjects:
+    """Recent items, ready to be matched. Rooms that follow one feed ask for the same ones."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        # By the time of queueing too, since an item that is queued again has been edited.
+        self._kept: OrderedDict[tuple[int, float], tuple[Subject | None, int]] = OrderedDict()
+        self._size = 0
+
+    def get(self, row: Row, item_id: int) -> Subject | None:
+        if (item_id, row.queued_at) not in self._kept:
+            self._load(range(item_id, min(item_id + READ_AHEAD, (row.last_item_id or 0) + 1)), row)
+        return self._kept[item_id, row.queued_at][0]
+
+    def clear(self) -> None:
+        self._kept.clear()
+        self._size = 0
+
+    def _load(self, ids: range, row: Row) -> None:
+        while self._size > KEPT_CHARACTERS:
+            self._size -= self._kept.popitem(last=False)[1][1]
+        with self._database.read() as conn:
+            found = {item.id: item for item in items.get(conn, ids)}
+        for item_id in (each for each in ids if (each, row.queued_at) not in self._kept):
+            item = found.get(item_id)
+            size = 1000 + (len(item.entry.content or item.entry.summary or "") if item else 0)
+            subject = subject_of(item.entry, item.date) if item else None
+            self._kept[item_id, row.queued_at] = subject, size
+            self._size += size

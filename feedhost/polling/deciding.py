@@ -1,0 +1,68 @@
+"""Between the fetch and the write: reads what is known, identifies, and asks the plugins."""
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+from twisted.internet.threads import deferToThread
+
+from feedhost.hosting.registry import Registry
+from feedhost.hosting.services import FeedInfo
+from feedhost.polling.changes import Changes, work_out
+from feedhost.polling.fetching import Fetched
+from feedhost.polling.reading import Fresh, Reading
+from feedhost.polling.recording import Poll, is_unchanged
+from feedhost.store import feeds, sightings, subscriptions
+from feedhost.store.feeds import Feed
+from feedhost.store.marks import Sighting
+from feedhost.store.threads import Store
+
+FEW_ENTRIES = 100  # these are identified sooner than a thread could be handed them
+
+
+async def decide(
+    store: Store, plugins: Registry, feed: Feed, fetched: Fetched, name: str | None = None
+) -> Poll:
+    """`name` is the feed's, for plugins, if it has no subscription yet."""
+    if (reading := fetched.reading) is None:
+        return Poll(feed, fetched.attempt)
+    seen = await store.read(known_entries, feed, reading) if feed.version else []
+    if seen is None:
+        return Poll(feed)
+    if len(reading.entries) + len(seen) <= FEW_ENTRIES:
+        changes = work_out(feed, reading, seen)
+    else:
+        changes = await deferToThread(work_out, feed, reading, seen)
+    if not (plugins.has_item_hooks or plugins.chore_doers):
+        return Poll(feed, fetched.attempt, changes)
+    info = await store.read(describe, feed, name)
+    if plugins.has_item_hooks:
+        changes = await _through_hooks(plugins, info, changes)
+    return Poll(feed, fetched.attempt, changes, await plugins.chores_for(info))
+
+
+def known_entries(conn: Connection, feed: Feed, reading: Reading) -> list[Sighting] | None:
+    """None if another poll of the feed was stored since this one began."""
+    if not is_unchanged(feed, feeds.get(conn, [feed.id]).get(feed.id, feed)):
+        return None
+    fresh = [entry.marks for entry in reading.entries if isinstance(entry, Fresh)]
+    return sightings.related(conn, feed.id, fresh)
+
+
+def describe(conn: Connection, feed: Feed, name: str | None = None) -> FeedInfo:
+    followers = sorted(subscriptions.of_feeds(conn, [feed.id]), key=lambda each: each.id)
+    names = [each.name for each in followers]
+    first, *others = [name, *names] if name else names or [""]
+    return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others), feed.private)
+
+
+async def _through_hooks(plugins: Registry, feed: FeedInfo, changes: Changes) -> Changes:
+    arrivals = list(changes.arrivals)
+    wanted = [at for at, each in enumerate(arrivals) if not each.item_id or each.is_news]
+    before = await deferToThread(lambda: [arrivals[at].entry for at in wanted])
+    after = await plugins.transform(feed, before)
+
+    def apply() -> Changes:
+        for at, entry, changed in zip(wanted, before, after, strict=True):
+            arrivals[at] = arrivals[at].through_hooks(entry, changed)
+        return replace(changes, arrivals=arrivals)
+
+    return changes if after == before else await deferToThread(apply)

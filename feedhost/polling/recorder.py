@@ -1,0 +1,106 @@
+"""Gathers polls into transactions that are large enough to be quick, and short enough to share."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+from twisted.internet.defer import Deferred
+
+from feedhost.polling.recording import MOST_WEIGHT, Poll, Recorded, in_parts
+from feedhost.polling.schedule import Attempt
+from feedhost.reactor import Reactor
+from feedhost.store.database import StoreError
+from feedhost.store.job import Job
+from feedhost.store.threads import Store
+
+log = logging.getLogger(__name__)
+
+BATCH, BATCH_SECONDS = 90, 0.5
+
+Write = Callable[[Connection, list[Poll]], list[Recorded]]
+
+
+class _Waiting(NamedTuple):
+    poll: Poll
+    weight: float
+    done: Deferred[Recorded | None]
+
+
+class Recorder:
+    def __init__(
+        self, reactor: Reactor, store: Store, write: Write, is_sweeping: Callable[[], bool]
+    ) -> None:
+        """`is_sweeping` says whether more polls are on their way."""
+        self.error: StoreError | None = None  # why the last transaction failed
+        self._reactor = reactor
+        self._store = store
+        self._write = write
+        self._is_sweeping = is_sweeping
+        self._waiting: deque[_Waiting] = deque()
+        self._written_at = 0.0
+        self._job = Job(reactor, "storing", self._step)
+
+    async def record(self, poll: Poll) -> Recorded | None:
+        """Return once it is on disk, however long the database is away. None if it was dropped."""
+        results = []
+        for part in in_parts(poll):
+            waiting = _Waiting(part, part.weight, Deferred())
+            # News that a room is waiting for does not queue behind an import.
+            (self._waiting.appendleft if _is_urgent(part) else self._waiting.append)(waiting)
+            self._job.wake()
+            results.append(await waiting.done)
+        if (last := results[-1]) is None or len(results) == 1:
+            return last
+        new = [item_id for each in results if each for item_id in each.new]
+        return replace(last, new=new)
+
+    async def stop(self) -> None:
+        await self._job.stop()
+
+    async def _step(self) -> float | None:
+        batch: list[_Waiting] = []
+        weight = 0.0
+        for each in self._waiting:
+            if batch and weight + each.weight > MOST_WEIGHT:
+                break
+            batch.append(each)
+            weight += each.weight
+        if not batch:
+            return None
+        # In a sweep, wait for company: each commit costs the index a new segment.
+        patience = BATCH_SECONDS - abs(self._reactor.seconds() - self._written_at)
+        full = len(batch) < len(self._waiting) or len(batch) >= BATCH or batch[0].poll.partial
+        if self._is_sweeping() and patience > 0 and not (full or _is_urgent(batch[0].poll)):
+            return patience
+        try:
+            results = await self._write_all([each.poll for each in batch])
+        except StoreError as error:
+            self.error = error
+            raise
+        self.error, self._written_at = None, self._reactor.seconds()
+        written = {id(each) for each in batch}
+        self._waiting = deque(each for each in self._waiting if id(each) not in written)
+        by_feed = {each.after.id: each for each in results}
+        for each in batch:
+            each.done.callback(by_feed.get(each.poll.feed.id))
+        return 0
+
+    async def _write_all(self, polls: list[Poll]) -> list[Recorded]:
+        try:
+            return await self._store.write(self._write, polls)
+        except StoreError:
+            raise
+        except Exception as error:
+            if len(polls) > 1:
+                return [each for poll in polls for each in await self._write_all([poll])]
+            log.exception("storing %s failed unexpectedly", polls[0].feed.shown_url)
+            failure = Attempt(error=f"feedhost could not store it ({type(error).__name__})")
+            return await self._store.write(self._write, [Poll(polls[0].feed, failure)])
+
+
+def _is_urgent(poll: Poll) -> bool:
+    has_news = poll.changes is not None and any(each.is_news for each in poll.changes.arrivals)
+    return poll.feed.live and has_news and poll.weight < MOST_WEIGHT / 10
