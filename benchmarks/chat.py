@@ -15,7 +15,7 @@ from benchmarks.programs import PEERS, Ours
 from benchmarks.report import alone, versus
 from feedhost.actions.rooms import watch
 from feedhost.config.home import Home
-from feedhost.store.database import Database
+from feedhost.store.engine.database import Database
 from tests.e2e.harness import Blog
 from tests.e2e.rooms import Room
 from tests.servers.irc import Ngircd

@@ -10,7 +10,7 @@ from benchmarks.measure import megabytes
 from benchmarks.programs import Ours
 from benchmarks.report import alone
 from benchmarks.sweeps import after_start_up
-from feedhost.hosting.package import bundled
+from feedhost.plugin_host.package import bundled
 from tests.servers.web import WebServer
 from tests.updates.publishing import Publisher
 

@@ -12,7 +12,7 @@ from benchmarks.report import alone
 from feedhost.actions.lists import import_feeds
 from feedhost.config.home import Home
 from feedhost.model import FeedRef
-from feedhost.store.database import Database
+from feedhost.store.engine.database import Database
 from tests.e2e.harness import Blog
 from tests.servers.process import wait_for
 from tests.servers.web import WebServer

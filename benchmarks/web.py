@@ -12,11 +12,10 @@ from sqlalchemy import select
 from benchmarks.measure import percentile, timed
 from benchmarks.programs import Ours
 from benchmarks.report import alone
-from feedhost.actions import finding
 from feedhost.config.home import Home
-from feedhost.store import items
-from feedhost.store.database import Database
-from feedhost.store.packing import unpack, words_of
+from feedhost.store.content import items
+from feedhost.store.content.packing import unpack, words_of
+from feedhost.store.engine.database import Database
 from feedhost.store.schema.feeds import items as table
 from tests.servers.process import free_port, is_listening, wait_for
 
@@ -87,7 +86,7 @@ def large_store(bench):
 
     def search(query):
         with database.read() as conn:
-            finding.hits(conn, "console", finding.search(conn, "console", query, 20))
+            search.hits(conn, "console", search.search(conn, "console", query, 20))
 
     took = [timed(lambda query=query: search(query)) for query in queries]
     database.close()

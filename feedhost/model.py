@@ -10,10 +10,6 @@ def shortened(text: str, length: int = MAX_LINE) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-class FeedhostError(Exception):
-    """An expected failure. Its message is one line that names the cause, and the cure if any."""
-
-
 class Enclosure(Struct, frozen=True, array_like=True, gc=False):
     url: str
     type: str | None = None

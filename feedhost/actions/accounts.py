@@ -14,10 +14,12 @@ from feedhost.config import Config
 from feedhost.config.duration import DAY, MINUTE, spell
 from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.config.settings import Signup
-from feedhost.model import FeedhostError
-from feedhost.store import mixes, sharing, subscriptions, users
-from feedhost.store.rooms import CONSOLE
-from feedhost.store.users import User
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.content import sharing
+from feedhost.store.readers import mixes, users
+from feedhost.store.readers.users import User
 
 if TYPE_CHECKING:
     from argon2 import PasswordHasher

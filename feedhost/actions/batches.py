@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 from sqlalchemy import Connection
 
 if TYPE_CHECKING:
-    from feedhost.store.threads import Store
+    from feedhost.store.engine.threads import Store
 
 T = TypeVar("T")
 R = TypeVar("R")

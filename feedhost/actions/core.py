@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from feedhost.config import Config
     from feedhost.config.home import Home
     from feedhost.delivery.networks import Networks
-    from feedhost.hosting.registry import Registry
+    from feedhost.plugin_host.registry import Registry
     from feedhost.polling.fetching import Fetcher
     from feedhost.polling.poller import Poller
-    from feedhost.store.threads import Store
+    from feedhost.store.engine.threads import Store
     from feedhost.updates.installer import Installer
 
 

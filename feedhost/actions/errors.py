@@ -1,6 +1,6 @@
 """Refusals that a front end answers in a way of its own, such as with an HTTP status."""
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 
 class NotFound(FeedhostError):

@@ -7,10 +7,12 @@ from sqlalchemy import Connection
 
 from feedhost.actions.errors import NotFound
 from feedhost.actions.status import next_fetch
-from feedhost.store import feeds, holds, shelves, subscriptions
-from feedhost.store.feeds import Feed
-from feedhost.store.subscriptions import Subscription
-from feedhost.store.users import User
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import feeds, holds
+from feedhost.store.content.feeds import Feed
+from feedhost.store.readers import unread_counts
+from feedhost.store.readers.users import User
 
 CHART_DAYS = 30
 
@@ -43,7 +45,7 @@ def of_feed(conn: Connection, user: User, feed_id: int, now: float) -> FeedHealt
 
 def _health(conn: Connection, followed: list[Subscription], now: float) -> list[FeedHealth]:
     states = feeds.get(conn, [each.feed_id for each in followed])
-    activity = shelves.activity(conn, states.keys(), now, CHART_DAYS)
+    activity = unread_counts.activity(conn, states.keys(), now, CHART_DAYS)
     held = holds.of_hosts(conn, {feed.host for feed in states.values()})
     found = []
     for each in followed:

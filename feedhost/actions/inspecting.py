@@ -5,9 +5,10 @@ from pathlib import Path
 
 from feedhost.actions.core import Core
 from feedhost.formats.feed import NotAFeed, parse_feed
-from feedhost.model import Document, FeedhostError
+from feedhost.model import Document
 from feedhost.net.compression import gunzip
 from feedhost.net.limits import MAX_BODY
+from feedhost.problems import FeedhostError
 
 _TYPES = {".gmi": "text/gemini", ".html": "text/html", ".htm": "text/html"}
 
@@ -18,7 +19,7 @@ def read_file(source: str) -> bytes:
         with sys.stdin.buffer if source == "-" else Path(source).open("rb") as file:
             body = file.read(MAX_BODY + 1)
     except OSError as error:
-        raise FeedhostError(error.strerror) from None
+        raise FeedhostError("general.quoted", text=error.strerror) from None
     if len(body) > MAX_BODY:
         raise FeedhostError(f"it is over the limit of {MAX_BODY >> 20} MB")
     return gunzip(body)
@@ -44,7 +45,7 @@ async def inspect_source(
 
 
 async def _fetch(core: Core, address: str) -> Document:
-    from feedhost.actions.probing import SeveralFeeds, find_feed
+    from feedhost.actions.discovery import SeveralFeeds, find_feed
 
     try:
         return (await find_feed(core, address, trusted=True)).document()

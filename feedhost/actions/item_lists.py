@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from feedhost.actions import finding
 from feedhost.actions.errors import NotFound
+from feedhost.actions.search import search as search_ids
 from feedhost.actions.sidebar import Sidebar
 from feedhost.model import Item
-from feedhost.store import feeds, items, readings, shelves, subscriptions
-from feedhost.store.readings import Position
-from feedhost.store.search import WINDOW
-from feedhost.store.shelves import FollowedFeed
-from feedhost.store.users import User
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import feeds, items
+from feedhost.store.readers import read_state, unread_counts
+from feedhost.store.readers.read_state import Position
+from feedhost.store.readers.unread_counts import FollowedFeed
+from feedhost.store.readers.users import User
+from feedhost.store.search.queries import WINDOW
 
 
 class UserItem(Struct, frozen=True):
@@ -38,13 +40,13 @@ def visible_items(conn: Connection, user: User, ids: Sequence[int], now: float) 
     followers = subscriptions.of_feeds(conn, feed_ids)
     sources = {s.feed_id: s.title or s.name for s in followers if s.room == user.room}
     left = feeds.get(conn, feed_ids - sources.keys()) if len(sources) < len(feed_ids) else {}
-    states = readings.states(conn, user.id, ids)
+    states = read_state.states(conn, user.id, ids)
     shown = []
     for item in found:
         unread, flagged = states.get(item.id, (False, False))
         if item.feed_id in sources:
             shown.append(UserItem(item, sources[item.feed_id], True, unread, flagged))
-        elif flagged or readings.was_just_unflagged(conn, user.id, item.id, now):
+        elif flagged or read_state.was_just_unflagged(conn, user.id, item.id, now):
             feed = left[item.feed_id]
             shown.append(UserItem(item, feed.title or feed.host, False, False, flagged))
     return shown
@@ -82,14 +84,14 @@ def newest(
     only_unread: bool,
 ) -> Page:
     if only_unread:
-        ids = shelves.newest_unread(conn, user.id, followed, before, size + 1)
+        ids = unread_counts.newest_unread(conn, user.id, followed, before, size + 1)
     else:
-        ids = readings.newest(conn, [each.feed_id for each in followed], before, size + 1)
+        ids = read_state.newest(conn, [each.feed_id for each in followed], before, size + 1)
     return _page(conn, user, ids, size, now)
 
 
 def flagged(conn: Connection, user: User, before: Position | None, size: int, now: float) -> Page:
-    return _page(conn, user, readings.newest_flagged(conn, user.id, before, size + 1), size, now)
+    return _page(conn, user, read_state.newest_flagged(conn, user.id, before, size + 1), size, now)
 
 
 def search(
@@ -104,9 +106,7 @@ def search(
 ) -> Page:
     """In the user's feeds and flagged items. Run it through `Store.search`."""
     limit = min(start + size + 1, WINDOW)
-    ids = finding.search(
-        conn, user.room, text, limit, by_relevance=by_relevance, flagged_by=user.id
-    )
+    ids = search_ids(conn, user.room, text, limit, by_relevance=by_relevance, flagged_by=user.id)
     return _page(conn, user, ids[start:], size, now)
 
 

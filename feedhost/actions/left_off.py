@@ -6,8 +6,8 @@ from twisted.internet.defer import Deferred
 
 from feedhost.actions.core import Core
 from feedhost.config.duration import MINUTE
-from feedhost.store import users
-from feedhost.store.users import User
+from feedhost.store.readers import users
+from feedhost.store.readers.users import User
 
 BETWEEN_VISITS = 15 * MINUTE
 

@@ -11,13 +11,14 @@ from sqlalchemy import Connection
 
 from feedhost.actions import rooms
 from feedhost.actions.lists import Imported, import_feeds
-from feedhost.actions.tuning import set_filter, set_option
+from feedhost.actions.subscription_settings import set_filter, set_option
 from feedhost.chat.kinds import fold_room
 from feedhost.config import Config
 from feedhost.formats.limnoria import Announcement, LimnoriaBot, Network
-from feedhost.model import FeedhostError, FeedRef
-from feedhost.store import subscriptions
-from feedhost.store.rooms import CONSOLE
+from feedhost.model import FeedRef
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.rooms import CONSOLE
 
 
 class MovedIn(Struct, frozen=True):

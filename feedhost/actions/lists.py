@@ -6,12 +6,15 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.naming import make_up_name
-from feedhost.model import FeedhostError, FeedRef
+from feedhost.model import FeedRef
 from feedhost.net.urls import feed_url, locate, redact
-from feedhost.store import feeds, items, mixes, sharing, subscriptions
-from feedhost.store.feeds import Feed
-from feedhost.store.sharing import Asker
-from feedhost.store.subscriptions import Subscription
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import feeds, items, sharing
+from feedhost.store.content.feeds import Feed
+from feedhost.store.content.sharing import Asker
+from feedhost.store.readers import mixes
 
 
 class Listed(Struct, frozen=True):

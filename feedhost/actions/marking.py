@@ -1,4 +1,4 @@
-"""Marks a user's items read, unread or flagged."""
+"""EntryHashes a user's items read, unread or flagged."""
 
 from collections.abc import Collection
 
@@ -7,9 +7,10 @@ from sqlalchemy import Connection
 from feedhost.actions.core import Core
 from feedhost.actions.item_lists import visible_item, visible_items
 from feedhost.model import Item
-from feedhost.store import readings, subscriptions
-from feedhost.store.rows import chunks
-from feedhost.store.users import User
+from feedhost.store.announcing import subscriptions
+from feedhost.store.engine.rows import chunks
+from feedhost.store.readers import read_state
+from feedhost.store.readers.users import User
 
 FEEDS_AT_ONCE = 1000
 
@@ -19,19 +20,19 @@ async def set_flag(core: Core, user: User, item_id: int, flagged: bool) -> None:
 
     def write(conn: Connection) -> None:
         visible_item(conn, user, item_id, now)
-        readings.set_flag(conn, user.id, item_id, flagged, now)
+        read_state.set_flag(conn, user.id, item_id, flagged, now)
 
     await core.store.write(write)
 
 
 async def mark_read(core: Core, user: User, item: Item) -> None:
     """For an item that `visible_item` has given."""
-    await core.store.write(readings.mark_read, user.id, item.feed_id, item.id)
+    await core.store.write(read_state.mark_read, user.id, item.feed_id, item.id)
 
 
 async def mark_unread(core: Core, user: User, item: Item) -> None:
     """For an item that `visible_item` has given."""
-    while not await core.store.write(readings.mark_unread, user.id, item.feed_id, item.id):
+    while not await core.store.write(read_state.mark_unread, user.id, item.feed_id, item.id):
         pass
 
 
@@ -54,5 +55,5 @@ async def mark_all_read(
         if feed_id in (None, each.feed_id) and folder in (None, *each.folders)
     ]
     for feed_ids in chunks(chosen, FEEDS_AT_ONCE):
-        while not await core.store.write(readings.mark_all_read, user.id, feed_ids, upto):
+        while not await core.store.write(read_state.mark_all_read, user.id, feed_ids, upto):
             pass

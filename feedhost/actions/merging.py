@@ -10,16 +10,18 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions.finding import SEARCH_SECONDS
 from feedhost.actions.public import Post, posts
+from feedhost.actions.search import SEARCH_SECONDS
 from feedhost.model import Item
 from feedhost.query.syntax import parse_search
 from feedhost.query.tree import FromFeed
-from feedhost.store import feeds, items, mixes, readings, subscriptions
-from feedhost.store.marks import address_mark
-from feedhost.store.mixes import Mix
-from feedhost.store.search import search
-from feedhost.store.time_limit import TimeLimit
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import feeds, items
+from feedhost.store.content.entry_hashes import address_hash
+from feedhost.store.engine.time_limit import TimeLimit
+from feedhost.store.readers import mixes, read_state
+from feedhost.store.readers.mixes import Mix
+from feedhost.store.search.queries import search
 
 MAX_ITEMS = 500
 SPARE_ITEMS = 100  # of each feed, looked at in case its newest are duplicates
@@ -63,7 +65,7 @@ def _candidates(conn: Connection, mix: Mix, feed_ids: set[int]) -> list[int]:
             search(conn, query, room, most, feed_ids=[feed], time_limit=limit) for feed in feed_ids
         )
     else:
-        each = (readings.newest(conn, [feed], None, most) for feed in feed_ids)
+        each = (read_state.newest(conn, [feed], None, most) for feed in feed_ids)
     return [item_id for ids in each for item_id in ids]
 
 
@@ -95,9 +97,9 @@ def _later_copies(shown: list[Item], sites: dict[int, str | None]) -> set[int]:
 def _story_keys(item: Item, site: str | None) -> list[Hashable]:
     """What would be the same in another feed's copy."""
     entry = item.entry
-    link = address_mark(entry.link)
+    link = address_hash(entry.link)
     keys = (
-        link if link != address_mark(site) else None,
+        link if link != address_hash(site) else None,
         entry.id if _is_from_a_mix(item) else None,
         (entry.title, item.date) if entry.title and not entry.link else None,
     )

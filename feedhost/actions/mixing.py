@@ -8,10 +8,12 @@ from sqlalchemy import Connection
 
 from feedhost.actions import lists
 from feedhost.actions.naming import make_up_name
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import check_mix_query
-from feedhost.store import mixes, sharing, subscriptions
-from feedhost.store.mixes import Mix
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import sharing
+from feedhost.store.readers import mixes
+from feedhost.store.readers.mixes import Mix
 
 MAX_NAME_LENGTH = 40
 MAX_TITLE_LENGTH = 200

@@ -8,11 +8,12 @@ from itertools import chain, count
 
 from sqlalchemy import Connection
 
-from feedhost.model import FeedhostError
 from feedhost.net.urls import host_of, redact, without_password
-from feedhost.store import mixes, subscriptions
-from feedhost.store.marks import address_mark
-from feedhost.store.subscriptions import Subscription
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content.entry_hashes import address_hash
+from feedhost.store.readers import mixes
 
 MAX_NAME_LENGTH = 40
 _MADE_UP_LENGTH = 24
@@ -61,7 +62,7 @@ def named(conn: Connection, room: str | None, name: str) -> list[Subscription]:
 
 def _address(url: str) -> int | None:
     """The same with or without a scheme, a password or a final slash."""
-    return address_mark(without_password(url))
+    return address_hash(without_password(url))
 
 
 def one_named(

@@ -14,10 +14,10 @@ from sqlalchemy import Connection
 from twisted.internet.threads import deferToThread
 
 from feedhost.actions.core import Core
-from feedhost.hosting.package import check_name, read_package
-from feedhost.model import FeedhostError
-from feedhost.store import installs
-from feedhost.store.installs import SERVER, Install, Origin, Policy
+from feedhost.plugin_host.package import check_name, read_package
+from feedhost.problems import FeedhostError
+from feedhost.store.plugins import installs
+from feedhost.store.plugins.installs import SERVER, Install, Origin, Policy
 from feedhost.updates import offers
 from feedhost.updates.bundle import digest
 from feedhost.updates.offers import Offer

@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 from feedhost.actions.errors import NotFound
 from feedhost.model import Item
 from feedhost.net.redaction import Redaction
-from feedhost.store import feeds, folds, subscriptions
-from feedhost.store import items as stored_items
-from feedhost.store.feeds import Feed
+from feedhost.store.announcing import folds, subscriptions
+from feedhost.store.content import feeds
+from feedhost.store.content import items as stored_items
+from feedhost.store.content.feeds import Feed
 
 
 class Source(Struct, frozen=True):

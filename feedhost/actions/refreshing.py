@@ -6,8 +6,8 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.core import Core
-from feedhost.store import feeds, items
-from feedhost.store.feeds import Feed
+from feedhost.store.content import feeds, items
+from feedhost.store.content.feeds import Feed
 
 
 class Refreshed(Struct, frozen=True):

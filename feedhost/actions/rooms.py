@@ -11,10 +11,11 @@ from feedhost.chat.kinds import fold_room, kind_of
 from feedhost.config import Config
 from feedhost.config.duration import DAY, Duration, spell
 from feedhost.delivery.timing import UNTIL_RESUMED, held_until
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_filter
-from feedhost.store import feeds, folds, rooms, subscriptions
-from feedhost.store.rooms import CONSOLE, Room
+from feedhost.store.announcing import folds, rooms, subscriptions
+from feedhost.store.announcing.rooms import CONSOLE, Room
+from feedhost.store.content import feeds
 
 MAX_PAUSE = 365 * DAY
 _TIME = r"(\d\d?)(?:[:.]?(\d\d))?(?:\s?([ap])m\b)?"

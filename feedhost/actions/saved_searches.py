@@ -2,22 +2,22 @@
 
 from sqlalchemy import Connection
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import MAX_QUERY_LENGTH
-from feedhost.store import readings
-from feedhost.store.users import User
+from feedhost.store.readers import read_state
+from feedhost.store.readers.users import User
 
 MAX_SAVED_SEARCHES = 100
 
 
 def save(conn: Connection, user: User, query: str) -> None:
-    full = len(readings.saved_searches(conn, user.id)) >= MAX_SAVED_SEARCHES
+    full = len(read_state.saved_searches(conn, user.id)) >= MAX_SAVED_SEARCHES
     if full or not 0 < len(query.strip()) <= MAX_QUERY_LENGTH:
         raise FeedhostError(
             f"you can save {MAX_SAVED_SEARCHES} searches, of 1 to {MAX_QUERY_LENGTH:,} characters"
         )
-    readings.set_search(conn, user.id, query.strip(), True)
+    read_state.set_search(conn, user.id, query.strip(), True)
 
 
 def remove(conn: Connection, user: User, query: str) -> None:
-    readings.set_search(conn, user.id, query.strip(), False)
+    read_state.set_search(conn, user.id, query.strip(), False)

@@ -2,10 +2,10 @@
 
 from sqlalchemy import Connection
 
-from feedhost.store import readings
-from feedhost.store.shelves import FollowedFeed, UnreadCounts
-from feedhost.store.subscriptions import folder_list
-from feedhost.store.users import User
+from feedhost.store.announcing.subscriptions import folder_list
+from feedhost.store.readers import read_state
+from feedhost.store.readers.unread_counts import FollowedFeed, UnreadCounts
+from feedhost.store.readers.users import User
 
 
 class Sidebar:
@@ -13,8 +13,8 @@ class Sidebar:
         self.feeds = {each.feed_id: each for each in counts.of(conn, user)}
         self.unread = sum(each.unread for each in self.feeds.values())
         self.failing = sum(each.failing for each in self.feeds.values())
-        self.flagged = readings.count_flags(conn, user.id)
-        self.searches = readings.saved_searches(conn, user.id)
+        self.flagged = read_state.count_flags(conn, user.id)
+        self.searches = read_state.saved_searches(conn, user.id)
         grouped: dict[str, list[FollowedFeed]] = {}
         for each in self.feeds.values():
             for folder in folder_list(each.folder, each.other_folders):

@@ -11,10 +11,12 @@ from feedhost.actions.rooms import describe_hold
 from feedhost.config.duration import spell
 from feedhost.config.home import Home
 from feedhost.polling.schedule import Slowed
-from feedhost.store import feeds, holds, locks, outbox, rooms, subscriptions
-from feedhost.store.feeds import Feed
-from feedhost.store.holds import Cause, Hold
-from feedhost.store.rooms import CONSOLE
+from feedhost.store.announcing import outbox, rooms, subscriptions
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.content import feeds, holds
+from feedhost.store.content.feeds import Feed
+from feedhost.store.content.holds import Cause, Hold
+from feedhost.store.engine import locks
 from feedhost.store.schema.plugins import plugin_installs
 from feedhost.wording import plural
 
@@ -85,7 +87,7 @@ class Overview(Struct, frozen=True):
 
 def overview(conn: Connection, home: Home, now: float) -> Overview:
     alive = locks.holders(conn, locks.DAEMON)
-    running = home.ring() if alive is None else bool(alive)
+    running = home.wake_daemon() if alive is None else bool(alive)
     speakers = locks.holders(conn, locks.NETWORK) or {}
     daemons = {
         daemon: sorted(network for network, holder in speakers.items() if holder == daemon)

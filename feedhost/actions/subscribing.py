@@ -7,16 +7,17 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.actions.core import Core
+from feedhost.actions.discovery import Found, find_feed
 from feedhost.actions.naming import checked_name, make_up_name
-from feedhost.actions.probing import Found, find_feed
-from feedhost.model import FeedhostError
 from feedhost.net.urls import feed_url
 from feedhost.polling.deciding import decide
 from feedhost.polling.recording import Poll, in_parts, record, reschedule
-from feedhost.store import feeds, sharing, subscriptions
-from feedhost.store.feeds import Feed
-from feedhost.store.sharing import Asker
-from feedhost.store.subscriptions import Subscription
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import feeds, sharing
+from feedhost.store.content.feeds import Feed
+from feedhost.store.content.sharing import Asker
 
 
 class AlreadySubscribed(FeedhostError):

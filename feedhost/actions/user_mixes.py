@@ -5,14 +5,15 @@ from collections.abc import Collection
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions import following, mixing
+from feedhost.actions import mixing, user_feeds
 from feedhost.actions.core import Core
 from feedhost.actions.errors import NotFound
-from feedhost.model import FeedhostError
-from feedhost.store import mixes, subscriptions
-from feedhost.store.mixes import Mix
-from feedhost.store.subscriptions import Subscription
-from feedhost.store.users import User
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.readers import mixes
+from feedhost.store.readers.mixes import Mix
+from feedhost.store.readers.users import User
 
 MAX_MIXES = 100  # for each user
 
@@ -64,13 +65,13 @@ async def save(core: Core, user: User, mix: Mix, feed_ids: Collection[int], *, n
 
     # Feeds leave first, so that a mix that is being made public never shows them.
     _, leaving = await core.store.read(check)
-    await following.unsubscribe(core, mix.room, leaving)
+    await user_feeds.unsubscribe(core, mix.room, leaving)
     return await core.store.write(lambda conn: mixing.save(conn, mix, check(conn)[0], core.now()))
 
 
 async def remove(core: Core, user: User, name: str) -> Mix:
     mix = await core.store.read(owned, user, name)
     feed_ids = await core.store.read(subscriptions.feed_ids, mix.room)
-    await following.unsubscribe(core, mix.room, feed_ids)
+    await user_feeds.unsubscribe(core, mix.room, feed_ids)
     await core.store.write(lambda conn: mixing.remove(conn, owned(conn, user, name), core.now()))
     return mix

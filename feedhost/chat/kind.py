@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from feedhost.config.settings import ChatSettings
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 if TYPE_CHECKING:
     from feedhost.chat.network import Listener, Network

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 
 class Span(Struct, frozen=True):

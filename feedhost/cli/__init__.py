@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from feedhost import __version__
-from feedhost.cli import data, feeds, mixes, plugins, publish, reading, running, users
+from feedhost.cli import data, feeds, items, mixes, plugins, publish, running, users
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -35,7 +35,7 @@ def feedhost(context: click.Context, home: Path | None) -> None:
 for _command in (
     *running.COMMANDS,
     *feeds.COMMANDS,
-    *reading.COMMANDS,
+    *items.COMMANDS,
     *data.COMMANDS,
     *users.COMMANDS,
     *mixes.COMMANDS,
@@ -52,7 +52,7 @@ def main() -> None:
     try:
         feedhost(prog_name="feedhost")
     except Exception as error:
-        from feedhost.model import FeedhostError
+        from feedhost.problems import FeedhostError
 
         if isinstance(error, OSError) and error.filename:
             sys.exit(f"feedhost: {os.fsdecode(error.filename)}: {error.strerror}")

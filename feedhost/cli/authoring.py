@@ -46,8 +46,8 @@ def new(folder: Path) -> None:
     """Make a working plugin, with a test, in a new folder called NAME."""
     import shlex
 
-    from feedhost.hosting.package import API, check_name
-    from feedhost.model import FeedhostError
+    from feedhost.plugin_host.package import API, check_name
+    from feedhost.problems import FeedhostError
 
     name = folder.resolve().name
     check_name(name)
@@ -79,8 +79,8 @@ def test(folder: Path) -> None:
     import sys
     from importlib.util import find_spec
 
-    from feedhost.hosting.package import check_runnable, read_package
-    from feedhost.model import FeedhostError
+    from feedhost.plugin_host.package import check_runnable, read_package
+    from feedhost.problems import FeedhostError
 
     package = read_package(folder)
     check_runnable(package)

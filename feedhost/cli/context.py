@@ -38,7 +38,7 @@ def config() -> "Config":
 
 @contextmanager
 def transaction(writing: bool = False) -> Iterator["Connection"]:
-    from feedhost.store.database import Database
+    from feedhost.store.engine.database import Database
 
     database = Database(home(), config().database)
     try:

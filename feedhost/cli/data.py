@@ -15,9 +15,9 @@ _file = click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def backup(file: Path, force: bool) -> None:
     """Copy the database to FILE. The daemon may be running."""
-    from feedhost.model import FeedhostError
-    from feedhost.store.backup import back_up
-    from feedhost.store.database import Database
+    from feedhost.problems import FeedhostError
+    from feedhost.store.engine.database import Database
+    from feedhost.store.maintenance.backup import back_up
 
     home, path = context.home(), file.resolve()
     if path.parent == home.path.resolve() and path.name.startswith(home.database.name):
@@ -35,7 +35,7 @@ def backup(file: Path, force: bool) -> None:
 @_file
 def restore(file: Path) -> None:
     """Replace the database with a backup, keeping a copy of the present one."""
-    from feedhost.store import backup
+    from feedhost.store.maintenance import backup
 
     old = backup.restore(context.home(), context.config().database, file)
     click.echo(f"Restored {_contents()} from {file}")
@@ -46,7 +46,7 @@ def restore(file: Path) -> None:
 @click.command("move-to-postgres")
 def move_to_postgres() -> None:
     """Copy this home's SQLite database to the PostgreSQL that feedhost.toml names."""
-    from feedhost.store import backup
+    from feedhost.store.maintenance import backup
 
     home = context.home()
     backup.move_to_postgres(home, context.config().database)

@@ -27,7 +27,7 @@ def add(url: str, name: str | None, to: str, headers: tuple[str, ...]) -> None:
 
     What it lists now counts as announced already.
     """
-    from feedhost.actions.probing import SeveralFeeds
+    from feedhost.actions.discovery import SeveralFeeds
     from feedhost.actions.rooms import make_reachable
     from feedhost.actions.subscribing import AlreadySubscribed, header_lines, subscribe
 
@@ -80,7 +80,7 @@ def feeds(room: str | None, as_json: bool) -> None:
     """List the feeds."""
     from feedhost.actions import lists
     from feedhost.net.urls import without_password
-    from feedhost.store import subscriptions
+    from feedhost.store.announcing import subscriptions
 
     with context.transaction() as conn:
         listing = lists.listing(conn, subscriptions.visible(conn, context.room(room)))
@@ -157,7 +157,7 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
     from feedhost.actions.refreshing import Refreshed, refresh_feeds
     from feedhost.actions.status import held_notice
     from feedhost.cli.progress import countdown
-    from feedhost.hosting.chores import Chores
+    from feedhost.plugin_host.after_store import AfterStoreQueues
     from feedhost.polling.deciding import describe
     from feedhost.wording import plural
 
@@ -165,7 +165,7 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
         ids = {each.feed_id for name in names for each in await core.store.read(named, None, name)}
         with countdown("Fetching") as remaining:
             done = await refresh_feeds(core, ids or None, not everything, remaining)
-        await Chores(
+        await AfterStoreQueues(
             core.reactor, core.store, core.plugins, lambda feed: core.store.read(describe, feed)
         ).catch_up()
         return done
@@ -194,7 +194,7 @@ def filter_(name: str, query: tuple[str, ...], room: str | None) -> None:
 
 def _set_filter(name: str, query: str, room: str | None) -> None:
     from feedhost.actions.naming import one_named
-    from feedhost.actions.tuning import set_filter, try_filter
+    from feedhost.actions.subscription_settings import set_filter, try_filter
 
     with context.transaction(writing=True) as conn:
         changed = set_filter(conn, one_named(conn, context.room(room), name), query)
@@ -212,7 +212,7 @@ def set_(name: str, key: str | None, value: tuple[str, ...], room: str | None) -
 
     The keys are name, template, interval, digest, announce, edits, notice and private.
     """
-    from feedhost.actions import tuning
+    from feedhost.actions import subscription_settings
     from feedhost.actions.naming import one_named
 
     if key and key.lower() == "filter":  # it is listed among the settings
@@ -220,10 +220,12 @@ def set_(name: str, key: str | None, value: tuple[str, ...], room: str | None) -
         return
     with context.transaction(writing=True) as conn:
         chosen = one_named(conn, context.room(room), name, or_in_mix=key == "private")
-        answer = tuning.describe(chosen)
+        answer = subscription_settings.describe(chosen)
         if key:
             config = context.config()
-            answer = tuning.set_option(conn, chosen, key, " ".join(value), config, time.time()).text
+            answer = subscription_settings.set_option(
+                conn, chosen, key, " ".join(value), config, time.time()
+            ).text
     context.print_text(answer)
 
 
@@ -246,7 +248,7 @@ def _move_in(data: bytes) -> None:
         with path.open("a", encoding="utf-8") as config:
             config.write(moved.new_config)
         click.echo(f"Added the bot's networks to {path}. Add its owners and passwords there.")
-        if context.home().ring():
+        if context.home().wake_daemon():
             click.echo("Then send the running daemon SIGHUP, and it will connect.")
     for note in moved.notes:
         context.print_text(f"note: {note}")

@@ -9,7 +9,7 @@ from feedhost.cli import context
 
 if TYPE_CHECKING:
     from feedhost.actions.core import Core
-    from feedhost.store.mixes import Mix
+    from feedhost.store.readers.mixes import Mix
 
 
 @click.group()
@@ -30,8 +30,9 @@ def add(name: str, feeds: tuple[str, ...], **options: object) -> None:
 
     from feedhost.actions import mixing
     from feedhost.actions.naming import named
-    from feedhost.model import FeedhostError
-    from feedhost.store import mixes, subscriptions
+    from feedhost.problems import FeedhostError
+    from feedhost.store.announcing import subscriptions
+    from feedhost.store.readers import mixes
     from feedhost.wording import plural
 
     names: dict[int, str] = {}
@@ -98,7 +99,8 @@ def remove(name: str, feeds: tuple[str, ...]) -> None:
 @context.json_option
 def list_(as_json: bool) -> None:
     """List the mixes."""
-    from feedhost.store import mixes, subscriptions
+    from feedhost.store.announcing import subscriptions
+    from feedhost.store.readers import mixes
 
     with context.transaction() as conn:
         known = [

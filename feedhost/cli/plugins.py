@@ -58,7 +58,7 @@ def list_(available: bool, as_json: bool) -> None:
 def install(wanted: tuple[str, ...]) -> None:
     """Install a plugin by its name, or from a folder such as ./hello."""
     from feedhost.actions import plugins
-    from feedhost.hosting.package import NAME
+    from feedhost.plugin_host.package import NAME
 
     async def one(core: "Core", text: str) -> str:
         folder = Path(text).expanduser()
@@ -114,7 +114,7 @@ def _add_policy_command(verb: str, policy: str, help: str) -> None:
     @click.argument("name")
     def set_policy(name: str) -> None:
         from feedhost.actions import plugins
-        from feedhost.store.installs import Policy
+        from feedhost.store.plugins.installs import Policy
 
         with context.transaction(writing=True) as conn:
             context.print_text(plugins.set_policy(conn, name, Policy(policy)))
@@ -132,13 +132,13 @@ def dev(folder: Path) -> None:
 
     It runs in a scratch home, with the [plugins] and [fetch] settings of yours.
     """
-    from feedhost.service.workbench import run_workbench
+    from feedhost.service.plugin_dev import run_plugin_dev
 
-    run_workbench(folder, context.config())
+    run_plugin_dev(folder, context.config())
 
 
 def _change(work: "Callable[[Core], Awaitable[T]]") -> T:
-    from feedhost.service.changing import change_plugins
+    from feedhost.service.plugin_sync import change_plugins
 
     return context.with_core(lambda core: change_plugins(core, work))
 

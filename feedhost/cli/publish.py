@@ -62,8 +62,8 @@ def init(folder: Path, keys: Path, days: int | None) -> None:
 @click.argument("plugins", metavar="PLUGIN...", nargs=-1, required=True, type=_FOLDER)
 def add(folder: Path, keys: Path, days: int | None, plugins: tuple[Path, ...]) -> None:
     """Bundle, sign and list the plugins in these folders."""
-    from feedhost.hosting.package import read_package
-    from feedhost.model import FeedhostError
+    from feedhost.plugin_host.package import read_package
+    from feedhost.problems import FeedhostError
     from feedhost.updates.bundle import pack, packed_files
     from feedhost.updates.manifest import release_of
 

@@ -38,12 +38,12 @@ def run(
 
     from feedhost.service.daemon import serve
     from feedhost.service.logs import start_logging
-    from feedhost.service.shortcuts import Shortcuts
+    from feedhost.service.run_options import RunOptions
     from feedhost.service.wiring import run_reactor
 
     start_logging(logging.INFO)
     sys.setswitchinterval(0.001)  # a reply must not queue behind a sweep for the interpreter
-    shortcuts = Shortcuts(joins, feeds, nick, owners)
+    shortcuts = RunOptions(joins, feeds, nick, owners)
     with suppress(KeyboardInterrupt):
         run_reactor(reactor, lambda: serve(reactor, home, shortcuts, sockets))
 
@@ -53,7 +53,7 @@ def init() -> None:
     """Write a commented feedhost.toml."""
     from importlib_resources import files
 
-    from feedhost.model import FeedhostError
+    from feedhost.problems import FeedhostError
 
     path = context.home().config
     if path.exists():

@@ -34,7 +34,7 @@ def add(name: str, admin: bool) -> None:
 def passwd(name: str) -> None:
     """Set a password, and log the account out everywhere."""
     from feedhost.actions import accounts
-    from feedhost.store import users
+    from feedhost.store.readers import users
 
     with context.transaction() as conn:
         accounts.existing(conn, name)
@@ -85,7 +85,8 @@ def remove(name: str) -> None:
 @context.json_option
 def list_(as_json: bool) -> None:
     """List the accounts."""
-    from feedhost.store import subscriptions, users
+    from feedhost.store.announcing import subscriptions
+    from feedhost.store.readers import users
 
     with context.transaction() as conn:
         known = [

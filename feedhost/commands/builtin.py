@@ -1,9 +1,9 @@
 """feedhost's own commands, in the order that `help` lists them."""
 
-from feedhost.commands import feeds, login, plugins, reading, rooms
+from feedhost.commands import everyone, feeds, login, plugins, rooms
 
 COMMANDS = (
-    *reading.COMMANDS,
+    *everyone.COMMANDS,
     *login.COMMANDS,
     *feeds.COMMANDS,
     *rooms.COMMANDS,

@@ -28,11 +28,11 @@ from feedhost.commands.table import (
 )
 from feedhost.commands.turns import Turns
 from feedhost.config.duration import DAY
-from feedhost.hosting.process import PluginFailed
-from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError
-from feedhost.store.database import StoreError
-from feedhost.store.rooms import CONSOLE
+from feedhost.plugin_host.process import PluginFailed
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.engine.database import StoreError
 
 log = logging.getLogger(__name__)
 

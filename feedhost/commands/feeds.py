@@ -2,19 +2,19 @@
 
 from sqlalchemy import Connection
 
-from feedhost.actions import lists, subscribing, tuning
+from feedhost.actions import lists, subscribing, subscription_settings
+from feedhost.actions.discovery import SeveralFeeds
 from feedhost.actions.naming import one_named
-from feedhost.actions.probing import SeveralFeeds
 from feedhost.actions.status import held_notice, of_feed
 from feedhost.chat.network import Line, Rights
-from feedhost.commands.reading import in_lines
+from feedhost.commands.everyone import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title
-from feedhost.model import FeedhostError
 from feedhost.net.urls import redact
-from feedhost.store.feeds import ASKED
-from feedhost.store.rooms import CONSOLE
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.content.feeds import ASKED
 
 MOST_OFFERS = 9
 
@@ -78,9 +78,9 @@ async def filter_(call: Call) -> Reply:
 async def _set_filter(call: Call, name: str, query: str) -> str:
     store = call.core.store
     changed = await store.write(
-        lambda conn: tuning.set_filter(conn, one_named(conn, call.room, name), query)
+        lambda conn: subscription_settings.set_filter(conn, one_named(conn, call.room, name), query)
     )
-    return await store.search([f"filter {call.room}"], tuning.try_filter, changed)
+    return await store.search([f"filter {call.room}"], subscription_settings.try_filter, changed)
 
 
 @command("NAME [KEY VALUE]", Rights.OPERATOR)
@@ -97,12 +97,16 @@ async def set_(call: Call) -> Reply:
     def write(conn: Connection) -> str | Line:
         chosen = one_named(conn, call.room, name)
         if not key:
-            return f"{chosen.name}: {tuning.describe(chosen)}"
+            return f"{chosen.name}: {subscription_settings.describe(chosen)}"
         floor = min(config.fetch.min_interval, config.fetch.interval)
         try:
-            return tuning.set_option(conn, chosen, key, value, config, call.core.now(), floor)
+            return subscription_settings.set_option(
+                conn, chosen, key, value, config, call.core.now(), floor
+            )
         except FeedhostError as error:
-            raise Mistyped(str(error), f"set {chosen.name} {tuning.example(key)}") from None
+            raise Mistyped(
+                str(error), f"set {chosen.name} {subscription_settings.example(key)}"
+            ) from None
 
     return await call.core.store.write(write)
 

@@ -6,9 +6,9 @@ from feedhost.actions import accounts
 from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Declined, Reply, command
 from feedhost.config.duration import MINUTE
-from feedhost.model import FeedhostError
-from feedhost.store import users
-from feedhost.store.rooms import CONSOLE
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.readers import users
 
 PATIENCE_SECONDS = 3  # for the server to confirm a link, beyond one line's turn
 

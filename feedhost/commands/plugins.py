@@ -3,8 +3,8 @@
 from feedhost.actions import plugins
 from feedhost.chat.network import Rights
 from feedhost.commands.table import Call, Declined, Reply, command
-from feedhost.model import FeedhostError
-from feedhost.store.installs import Policy
+from feedhost.problems import FeedhostError
+from feedhost.store.plugins.installs import Policy
 
 _CHANGES = {"install": plugins.install, "rollback": plugins.rollback, "remove": plugins.remove}
 _POLICIES = {"pin": Policy.PINNED, "ask": Policy.ASK, "unpin": Policy.AUTO}

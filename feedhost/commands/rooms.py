@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from feedhost.actions import rooms
 from feedhost.chat.network import Rights
-from feedhost.commands.reading import in_lines
+from feedhost.commands.everyone import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_stored
-from feedhost.store import rooms as stored
-from feedhost.store.rooms import CONSOLE
+from feedhost.store.announcing import rooms as stored
+from feedhost.store.announcing.rooms import CONSOLE
 
 _MENTION_FLAGS = ("--me", "--mention")
 

@@ -7,7 +7,8 @@ from difflib import get_close_matches
 
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
-from feedhost.model import FeedhostError, FeedRef
+from feedhost.model import FeedRef
+from feedhost.problems import FeedhostError
 
 Reply = str | Line | Sequence[str | Line]
 

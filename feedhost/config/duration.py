@@ -2,7 +2,7 @@
 
 import re
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1}

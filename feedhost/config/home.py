@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 
 class Home:
@@ -20,7 +20,7 @@ class Home:
         self.plugins = self.path / "plugins"
         self.backups = self.path / "backups"
         self.known_hosts = self.path / "gemini-hosts"
-        self.doorbell = self.path / "doorbell"  # a FIFO through which commands wake the daemon
+        self.wakeup_fifo = self.path / "doorbell"  # a FIFO through which commands wake the daemon
         self._lock = self.path / "daemon.lock"
 
     def make(self) -> None:
@@ -52,10 +52,10 @@ class Home:
             os.ftruncate(descriptor, 0)
             os.write(descriptor, str(os.getpid()).encode())
 
-    def ring(self, message: bytes = b"") -> bool:
+    def wake_daemon(self, message: bytes = b"") -> bool:
         """Pass a message to this home's daemon, and say whether one is running."""
         try:
-            descriptor = os.open(self.doorbell, os.O_WRONLY | os.O_NONBLOCK)
+            descriptor = os.open(self.wakeup_fifo, os.O_WRONLY | os.O_NONBLOCK)
             with os.fdopen(descriptor, "wb", 0) as doorbell:
                 doorbell.write(message)
         except OSError:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 
 class TcpAddress(Struct, frozen=True):

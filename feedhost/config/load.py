@@ -18,7 +18,7 @@ from feedhost.config.home import Home
 from feedhost.config.listen import parse_listen, split_address
 from feedhost.config.settings import ChatSettings, Config, Section
 from feedhost.config.template import parse_template
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 MAX_CONFIG_BYTES = 1_000_000
 _OTHER_WORDS = {"channel": "rooms", "channels": "rooms", "admins": "owners", "jid": "url"}

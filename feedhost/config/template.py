@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 MAX_TEMPLATE_LENGTH = 400
 VARIABLES = (

@@ -6,12 +6,13 @@ from enum import Enum
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
-from feedhost.store import locks, rooms
-from feedhost.store.job import Job
-from feedhost.store.rooms import CONSOLE
-from feedhost.store.threads import Store
+from feedhost.store.announcing import rooms
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.engine import locks
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.threads import Store
 
 
 class Phase(Enum):

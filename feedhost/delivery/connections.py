@@ -16,9 +16,9 @@ from feedhost.config import Config
 from feedhost.delivery.connection_states import ConnectionStates, Phase, State
 from feedhost.net.tls import Trust
 from feedhost.reactor import Reactor
-from feedhost.store.locks import NETWORK
-from feedhost.store.rooms import CONSOLE
-from feedhost.store.threads import Store
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.engine.locks import NETWORK
+from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 

@@ -17,15 +17,16 @@ from feedhost.fair_queue import FairQueue
 from feedhost.query.matching import Subject
 from feedhost.query.syntax import parse_stored
 from feedhost.reactor import Reactor
-from feedhost.store import items, outbox, queueing, rooms, subscriptions
-from feedhost.store.database import Database
-from feedhost.store.job import Job
-from feedhost.store.outbox import Kind, Row, State
-from feedhost.store.packing import subject_of
-from feedhost.store.rooms import Watch
-from feedhost.store.signals import Topic
-from feedhost.store.subscriptions import Subscription
-from feedhost.store.threads import Store
+from feedhost.store.announcing import outbox, queueing, rooms, subscriptions
+from feedhost.store.announcing.outbox import Kind, Row, State
+from feedhost.store.announcing.rooms import Watch
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import items
+from feedhost.store.content.packing import subject_of
+from feedhost.store.engine.database import Database
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.signals import Topic
+from feedhost.store.engine.threads import Store
 
 TURN_SECONDS = 0.01
 SECONDS_AN_ITEM = 0.0001  # a guess, by which a few items go ahead of a burst

@@ -8,10 +8,10 @@ from feedhost.config import Config
 from feedhost.delivery.connection_states import ConnectionStates, Phase, State, network_of
 from feedhost.delivery.connections import Connections
 from feedhost.reactor import Reactor
-from feedhost.store import rooms
-from feedhost.store.job import Job
-from feedhost.store.signals import Topic
-from feedhost.store.threads import Store
+from feedhost.store.announcing import rooms
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.signals import Topic
+from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from feedhost.delivery.memberships import Memberships
 from feedhost.delivery.relaying import Relay
 from feedhost.observers import Observers
 from feedhost.reactor import Reactor
-from feedhost.store.rooms import CONSOLE
-from feedhost.store.threads import Store
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.engine.threads import Store
 
 __all__ = ["Networks", "network_of"]
 

@@ -11,10 +11,11 @@ from feedhost.delivery import timing
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title, render
 from feedhost.model import Item
-from feedhost.store import folds, items, outbox, rooms, subscriptions
-from feedhost.store.outbox import Kind, Row, State
-from feedhost.store.rooms import Room
-from feedhost.store.subscriptions import Subscription
+from feedhost.store.announcing import folds, outbox, rooms, subscriptions
+from feedhost.store.announcing.outbox import Kind, Row, State
+from feedhost.store.announcing.rooms import Room
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import items
 from feedhost.wording import plural
 
 

@@ -5,9 +5,9 @@ from sqlalchemy import Connection
 
 from feedhost.model import Item
 from feedhost.net.redaction import Redaction
-from feedhost.store import feeds
-from feedhost.store.rooms import CONSOLE
-from feedhost.store.subscriptions import Subscription
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import feeds
 
 
 class RoomView:

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from twisted.internet.defer import Deferred
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
-from feedhost.store import relay
-from feedhost.store.job import Job
-from feedhost.store.signals import Topic
-from feedhost.store.threads import Store
+from feedhost.store.announcing import relay
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.signals import Topic
+from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from feedhost.formats.dates import format_date
 from feedhost.formats.html import excerpt
 from feedhost.model import Item, shortened
 from feedhost.net.urls import redact
-from feedhost.store.subscriptions import Subscription
+from feedhost.store.announcing.subscriptions import Subscription
 
 SUMMARY_LENGTH = 200
 FEED_TITLE_LENGTH = 60

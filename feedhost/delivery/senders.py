@@ -13,15 +13,15 @@ from feedhost.delivery import planning, timing
 from feedhost.delivery.networks import network_of
 from feedhost.delivery.planning import Announcement, Needs, Style
 from feedhost.fair_queue import FairQueue
-from feedhost.hosting.process import PluginFailed
-from feedhost.model import FeedhostError
+from feedhost.plugin_host.process import PluginFailed
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
-from feedhost.store import outbox
-from feedhost.store.job import Job
-from feedhost.store.locks import NETWORK
-from feedhost.store.outbox import Row
-from feedhost.store.signals import Topic
-from feedhost.store.threads import Store
+from feedhost.store.announcing import outbox
+from feedhost.store.announcing.outbox import Row
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.locks import NETWORK
+from feedhost.store.engine.signals import Topic
+from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 

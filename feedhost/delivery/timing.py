@@ -4,7 +4,7 @@ import math
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from feedhost.store.rooms import Room
+from feedhost.store.announcing.rooms import Room
 
 UNTIL_RESUMED = 1e15
 DAILY_DIGEST_MINUTE = 9 * 60

@@ -10,7 +10,8 @@ from typing import TypeVar
 from feedhost.formats.dates import Day
 from feedhost.formats.html import excerpt, label
 from feedhost.formats.text import one_line
-from feedhost.model import MAX_LINE, Enclosure, Entry, FeedhostError, Picture, Place, shortened
+from feedhost.model import MAX_LINE, Enclosure, Entry, Picture, Place, shortened
+from feedhost.problems import FeedhostError
 
 MADE_TITLE_LENGTH = 100
 MAX_ENTRIES = 100_000

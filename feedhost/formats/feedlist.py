@@ -8,7 +8,8 @@ from msgspec import Struct
 from feedhost.formats.links import clean_link, without_feed_scheme
 from feedhost.formats.opml import outlines
 from feedhost.formats.text import decode, one_line
-from feedhost.model import FeedhostError, FeedRef
+from feedhost.model import FeedRef
+from feedhost.problems import FeedhostError
 
 MAX_LIST_BYTES = 16 * 2**20
 

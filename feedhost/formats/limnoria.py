@@ -8,7 +8,8 @@ from msgspec import Struct
 from feedhost.formats.entry import number
 from feedhost.formats.feedlist import list_text, web_address
 from feedhost.formats.text import one_line
-from feedhost.model import FeedhostError, FeedRef
+from feedhost.model import FeedRef
+from feedhost.problems import FeedhostError
 
 MAX_ANNOUNCEMENTS = 100_000
 

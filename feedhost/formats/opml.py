@@ -8,7 +8,8 @@ from lxml import etree
 from feedhost.formats.html import decode_references
 from feedhost.formats.links import clean_link
 from feedhost.formats.text import one_line, without_controls
-from feedhost.model import FeedhostError, FeedRef
+from feedhost.model import FeedRef
+from feedhost.problems import FeedhostError
 
 MAX_FOLDER_DEPTH = 32
 MAX_FOLDER_LENGTH = 200

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 from xxhash import xxh3_64
 
-from feedhost.model import FeedhostError
 from feedhost.net import limits
 from feedhost.net.urls import redact
+from feedhost.problems import FeedhostError
 
 REDIRECTS = (301, 302, 303, 307, 308)
 TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"  # a method, or a header's name

@@ -5,10 +5,10 @@ from base64 import b64encode
 from urllib.parse import quote, unquote_to_bytes, urljoin
 
 from feedhost import __version__
-from feedhost.model import FeedhostError
 from feedhost.net import limits
 from feedhost.net.exchange import REDIRECTS, TOKEN, Body, FetchError, Message, Request, Response
 from feedhost.net.urls import Location, Origin, locate
+from feedhost.problems import FeedhostError
 
 _USUAL_HEADERS = {
     "User-Agent": f"feedhost/{__version__} (feed reader)".encode(),

@@ -6,8 +6,8 @@ from ipaddress import IPv6Address
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
-from feedhost.model import FeedhostError
 from feedhost.net.tokens import HIDDEN, shown_path, shown_query
+from feedhost.problems import FeedhostError
 
 __all__ = [
     "HIDDEN",

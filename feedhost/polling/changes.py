@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from feedhost.model import Entry
 from feedhost.polling.identity import identify
-from feedhost.polling.reading import Fresh, Reading
-from feedhost.store.feeds import Feed
-from feedhost.store.marks import REREAD, Sighting
-from feedhost.store.packing import pack, unpack, words_of
-from feedhost.store.stories import Story
+from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
+from feedhost.store.announcing.stories import Story
+from feedhost.store.content.entry_hashes import REREAD, SeenEntry
+from feedhost.store.content.feeds import Feed
+from feedhost.store.content.packing import pack, unpack, words_of
 
 BYTES_AN_ITEM = 6000  # of words, which take as long to index as an item takes to store
 EDIT_WEIGHT = 6  # its old words have to be found and removed
@@ -21,7 +21,7 @@ EDIT_WEIGHT = 6  # its old words have to be found and removed
 class Arrival(Struct, frozen=True, gc=False):
     """An entry that is new, or a new version of a stored item."""
 
-    fresh: Fresh
+    fresh: NewEntry
     item_id: int | None = None
     is_news: bool = False  # for a stored item: its title or text changed
     story: Story | None = None
@@ -48,17 +48,17 @@ class Arrival(Struct, frozen=True, gc=False):
 
 
 class Changes(Struct, frozen=True):
-    reading: Reading
+    reading: ParsedFeed
     oldest: int | None
     arrivals: list[Arrival]  # the new ones oldest first
-    resighted: list[Sighting]
+    resighted: list[SeenEntry]
 
 
-def work_out(feed: Feed, reading: Reading, seen: Sequence[Sighting]) -> Changes:
+def work_out(feed: Feed, reading: ParsedFeed, seen: Sequence[SeenEntry]) -> Changes:
     """`seen` is what the feed listed last, and whatever older may be one of the fresh entries."""
-    fresh = {at: entry for at, entry in enumerate(reading.entries) if isinstance(entry, Fresh)}
+    fresh = {at: entry for at, entry in enumerate(reading.entries) if isinstance(entry, NewEntry)}
     listed = {old.listed: old.marks for old in seen}
-    marks = [each.marks if isinstance(each, Fresh) else listed[each] for each in reading.entries]
+    marks = [each.marks if isinstance(each, NewEntry) else listed[each] for each in reading.entries]
     reread = feed.digest == REREAD
     found = identify(marks, seen, feed.oldest, reread)
     if reread and not seen:  # the earlier release found no items in it, perhaps wrongly
@@ -67,7 +67,7 @@ def work_out(feed: Feed, reading: Reading, seen: Sequence[Sighting]) -> Changes:
 
     links = Counter(each.link for each in marks)
 
-    def story(entry: Fresh) -> Story | None:
+    def story(entry: NewEntry) -> Story | None:
         link = entry.marks.link
         return Story(link, entry.page) if feed.primed and link and links[link] == 1 else None
 
@@ -79,7 +79,7 @@ def work_out(feed: Feed, reading: Reading, seen: Sequence[Sighting]) -> Changes:
     resighted = []
     for at, old in found.known.items():
         if (entry := fresh.get(at)) and entry.fingerprint != old.listed:
-            resighted.append(Sighting(old.item_id, entry.fingerprint, entry.marks))
+            resighted.append(SeenEntry(old.item_id, entry.fingerprint, entry.marks))
             edited = (entry.marks.title, entry.marks.text) != (old.marks.title, old.marks.text)
             arrivals.append(Arrival(entry, old.item_id, is_news=edited and not reread))
     if reading.entries and not reading.cut_short:

@@ -4,16 +4,17 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 from twisted.internet.threads import deferToThread
 
-from feedhost.hosting.registry import Registry
-from feedhost.hosting.services import FeedInfo
+from feedhost.plugin_host.registry import Registry
+from feedhost.plugin_host.services import FeedInfo
 from feedhost.polling.changes import Changes, work_out
 from feedhost.polling.fetching import Fetched
-from feedhost.polling.reading import Fresh, Reading
+from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
 from feedhost.polling.recording import Poll, is_unchanged
-from feedhost.store import feeds, sightings, subscriptions
-from feedhost.store.feeds import Feed
-from feedhost.store.marks import Sighting
-from feedhost.store.threads import Store
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import feeds, seen_entries
+from feedhost.store.content.entry_hashes import SeenEntry
+from feedhost.store.content.feeds import Feed
+from feedhost.store.engine.threads import Store
 
 FEW_ENTRIES = 100  # these are identified sooner than a thread could be handed them
 
@@ -39,12 +40,12 @@ async def decide(
     return Poll(feed, fetched.attempt, changes, await plugins.chores_for(info))
 
 
-def known_entries(conn: Connection, feed: Feed, reading: Reading) -> list[Sighting] | None:
+def known_entries(conn: Connection, feed: Feed, reading: ParsedFeed) -> list[SeenEntry] | None:
     """None if another poll of the feed was stored since this one began."""
     if not is_unchanged(feed, feeds.get(conn, [feed.id]).get(feed.id, feed)):
         return None
-    fresh = [entry.marks for entry in reading.entries if isinstance(entry, Fresh)]
-    return sightings.related(conn, feed.id, fresh)
+    fresh = [entry.marks for entry in reading.entries if isinstance(entry, NewEntry)]
+    return seen_entries.related(conn, feed.id, fresh)
 
 
 def describe(conn: Connection, feed: Feed, name: str | None = None) -> FeedInfo:

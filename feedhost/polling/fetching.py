@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from twisted.internet.threads import deferToThread
 
 from feedhost.fair_queue import FairQueue
-from feedhost.hosting.registry import PluginFailed, Registry
-from feedhost.model import Document, FeedhostError, FeedRef
+from feedhost.model import Document, FeedRef
 from feedhost.net import limits
 from feedhost.net.client import Client
 from feedhost.net.exchange import FetchError, Request, Response, Unreachable, fresh_for, retry_after
@@ -17,15 +16,17 @@ from feedhost.net.guard import is_local_name
 from feedhost.net.names import UnknownName
 from feedhost.net.redaction import secrets_of
 from feedhost.net.urls import feed_url, host_of, locate, same_origin
+from feedhost.plugin_host.registry import PluginFailed, Registry
 from feedhost.polling import pacing, schedule
+from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable, prepare
 from feedhost.polling.parsers import Parsers
-from feedhost.polling.reading import Reading, Task, Unreadable, prepare
 from feedhost.polling.schedule import Attempt
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
-from feedhost.store import sightings
-from feedhost.store.database import StoreError
-from feedhost.store.feeds import Feed
-from feedhost.store.threads import Store
+from feedhost.store.content import seen_entries
+from feedhost.store.content.feeds import Feed
+from feedhost.store.engine.database import StoreError
+from feedhost.store.engine.threads import Store
 
 MAX_REFRESHES = 3  # pages in a row that send the browser on
 # Documents wait on disk, and only so many bytes of them are between the parser and the database.
@@ -35,7 +36,7 @@ LARGEST_SHARE = 12 * 2**20  # so that a huge one leaves room for the middling
 
 class Fetched(Struct, frozen=True):
     attempt: Attempt
-    reading: Reading | None = None  # None if it failed, or nothing changed
+    reading: ParsedFeed | None = None  # None if it failed, or nothing changed
     offers: list[FeedRef] | None = None  # if it answered with something that is no feed
     unreachable: bool = False
 
@@ -104,9 +105,9 @@ class Fetcher:
                 share = min(response.size, LARGEST_SHARE)
                 await memory.enter_async_context(self._memory.turn(response.size, share))
             reading = await self._read(feed, response, discover)
-            if progress.memory and isinstance(reading, Reading):
+            if progress.memory and isinstance(reading, ParsedFeed):
                 await progress.memory.enter_async_context(memory.pop_all())
-        if isinstance(reading, Reading):
+        if isinstance(reading, ParsedFeed):
             if reading.cut_short:
                 # These would vouch for the whole document, which we have yet to see.
                 attempt = replace(attempt, etag=None, last_modified=None, digest=None)
@@ -147,7 +148,9 @@ class Fetcher:
         await self.client.close()
         self.parsers.close()
 
-    async def _read(self, feed: Feed, response: Response, discover: bool) -> Reading | Unreadable:
+    async def _read(
+        self, feed: Feed, response: Response, discover: bool
+    ) -> ParsedFeed | Unreadable:
         listed = await self._listed(feed)
         content_type = response.headers.get("content-type")
         link, refresh = (response.headers.get(name, "") for name in ("link", "refresh"))
@@ -170,9 +173,9 @@ class Fetcher:
     async def _listed(self, feed: Feed) -> frozenset[int]:
         if not feed.version:
             return frozenset()
-        return await self._store.read(sightings.fingerprints, feed.id)
+        return await self._store.read(seen_entries.fingerprints, feed.id)
 
-    async def _prepare(self, document: Document, listed: frozenset[int]) -> Reading:
+    async def _prepare(self, document: Document, listed: frozenset[int]) -> ParsedFeed:
         return replace(await deferToThread(prepare, document, listed), native=False)
 
 

@@ -8,7 +8,7 @@ back from fetches that are overdue.
 from collections import deque
 from dataclasses import dataclass, field
 
-from feedhost.store.feeds import Feed
+from feedhost.store.content.feeds import Feed
 
 LEAST_PATIENCE = 1.0  # seconds
 PATIENCE_FACTOR = 5  # times what the host's answers take

@@ -17,7 +17,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from feedhost.store.marks import Marks, Sighting
+from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry
 
 _SHARED = {"guid": 4, "link": 3, "title": 2, "text": 2, "date": 3}
 _DIFFERENT = {"guid": 4, "link": 3, "title": 2, "text": 1, "date": 1}
@@ -37,14 +37,17 @@ _CLOSEST_FIRST = [
 class Identified(Struct, frozen=True):
     """Entries are named by their position in the document."""
 
-    known: dict[int, Sighting]
+    known: dict[int, SeenEntry]
     unseen: list[int]  # oldest first
     backlog: set[int]  # those of the unseen that are not news
     oldest: int | None
 
 
 def identify(
-    entries: Sequence[Marks], seen: Sequence[Sighting], oldest: int | None, reread: bool = False
+    entries: Sequence[EntryHashes],
+    seen: Sequence[SeenEntry],
+    oldest: int | None,
+    reread: bool = False,
 ) -> Identified:
     """`oldest` is the earliest date that the feed has listed before.
 
@@ -78,7 +81,7 @@ def identify(
     return Identified(known, unseen, backlog, earliest)
 
 
-def _without_repeats(entries: Sequence[Marks]) -> dict[int, Marks]:
+def _without_repeats(entries: Sequence[EntryHashes]) -> dict[int, EntryHashes]:
     first: dict[object, int] = {}
     for position, entry in enumerate(entries):
         whole = entry.link and entry.date
@@ -88,7 +91,9 @@ def _without_repeats(entries: Sequence[Marks]) -> dict[int, Marks]:
     return {position: entries[position] for position in first.values()}
 
 
-def _is_oldest_first(entries: dict[int, Marks], known: dict[int, Sighting], new: list[int]) -> bool:
+def _is_oldest_first(
+    entries: dict[int, EntryHashes], known: dict[int, SeenEntry], new: list[int]
+) -> bool:
     dates = [date for position in sorted(known) if (date := entries[position].date)]
     if dates and dates[0] != dates[-1]:
         rises = sum(a < b for a, b in pairwise(dates))
@@ -98,8 +103,8 @@ def _is_oldest_first(entries: dict[int, Marks], known: dict[int, Sighting], new:
 
 
 def _recognise(
-    entries: dict[int, Marks], seen: Sequence[Sighting], reread: bool
-) -> dict[int, Sighting]:
+    entries: dict[int, EntryHashes], seen: Sequence[SeenEntry], reread: bool
+) -> dict[int, SeenEntry]:
     common = {
         (part, value)
         for group in (list(entries.values()), [each.marks for each in seen])
@@ -108,7 +113,7 @@ def _recognise(
         if count > 1
     }
 
-    def shared(entry: Marks, old: Marks) -> int:
+    def shared(entry: EntryHashes, old: EntryHashes) -> int:
         return sum(
             weight
             for part, weight in _SHARED.items()
@@ -121,7 +126,7 @@ def _recognise(
     changes = [_differences(entries[at], old.marks) for at, old in likely.items()]
     restless = _restless(changes, len(entries)) | ({"link", "title", "text"} if reread else set())
 
-    def is_same(entry: Marks, old: Sighting) -> bool:
+    def is_same(entry: EntryHashes, old: SeenEntry) -> bool:
         differences = _differences(entry, old.marks)
         evidence = shared(entry, old.marks)
         if "guid" in differences and not evidence:
@@ -139,7 +144,7 @@ def _recognise(
     return _pair(entries, seen, is_same)
 
 
-def _differences(entry: Marks, old: Marks) -> set[str]:
+def _differences(entry: EntryHashes, old: EntryHashes) -> set[str]:
     return {
         part
         for part in _SHARED
@@ -157,17 +162,17 @@ def _restless(pairs: list[set[str]], listed: int) -> set[str]:
 
 
 def _pair(
-    entries: dict[int, Marks],
-    seen: Sequence[Sighting],
-    accept: Callable[[Marks, Sighting], bool],
-) -> dict[int, Sighting]:
+    entries: dict[int, EntryHashes],
+    seen: Sequence[SeenEntry],
+    accept: Callable[[EntryHashes, SeenEntry], bool],
+) -> dict[int, SeenEntry]:
     # The likeliest candidate for a key goes last, where it is taken from.
     ranked = sorted(seen, key=lambda old: (old.listed is not None, old.item_id))
     free = {old.item_id: old for old in ranked}
     waiting = dict(entries)
-    pairs: dict[int, Sighting] = {}
+    pairs: dict[int, SeenEntry] = {}
 
-    def match(key: Callable[[Marks], object], exact: bool) -> None:
+    def match(key: Callable[[EntryHashes], object], exact: bool) -> None:
         candidates = defaultdict(list)
         for old in free.values():
             candidates[key(old.marks)].append(old)
@@ -184,6 +189,6 @@ def _pair(
     return pairs
 
 
-def _values(parts: tuple[str, ...], marks: Marks) -> object:
+def _values(parts: tuple[str, ...], marks: EntryHashes) -> object:
     values = tuple(getattr(marks, part) for part in parts)
     return object() if None in values else values  # a missing part equals nothing

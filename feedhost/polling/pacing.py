@@ -6,8 +6,8 @@ from datetime import datetime
 
 from feedhost.config.duration import DAY, HOUR
 from feedhost.polling.schedule import EXCUSED_REFUSALS, Allowance, Attempt
-from feedhost.store.feeds import Feed
-from feedhost.store.holds import Cause, Hold
+from feedhost.store.content.feeds import Feed
+from feedhost.store.content.holds import Cause, Hold
 
 FIRST_PACE = 2.0  # seconds
 SLOWEST_PACE = HOUR

@@ -14,8 +14,8 @@ from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
 from feedhost.net.exchange import Body
+from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable
 from feedhost.polling.parser_turns import MOST_WORKERS, ParserTurns
-from feedhost.polling.reading import Reading, Task, Unreadable
 from feedhost.polling.worker import PARSE_SECONDS, receive, send, send_pieces
 from feedhost.reactor import Reactor
 
@@ -28,7 +28,7 @@ PIPE_BYTES = 512 * 1024  # most documents then cross in one write
 # A process keeps the memory that a large document took, so it is replaced after one.
 LARGE_BYTES = 4_000_000
 
-_decode = msgspec.msgpack.Decoder(Reading | Unreadable).decode
+_decode = msgspec.msgpack.Decoder(ParsedFeed | Unreadable).decode
 
 
 class _Worker:
@@ -41,7 +41,7 @@ class _Worker:
             process_group=0,  # out of reach of the terminal's Ctrl-C
         )
 
-    def read(self, task: Task, body: Body) -> Reading | Unreadable | None:
+    def read(self, task: Task, body: Body) -> ParsedFeed | Unreadable | None:
         """None if the process died."""
         assert self._process.stdin and self._process.stdout
         with suppress(BrokenPipeError):
@@ -78,7 +78,7 @@ class Parsers:
             self._threads.callInThread(self._keep_one)
             self._end_when_idle()
 
-    async def read(self, task: Task, body: Body) -> Reading | Unreadable:
+    async def read(self, task: Task, body: Body) -> ParsedFeed | Unreadable:
         try:
             async with self._turns.turn(body.size):
                 return await deferToThreadPool(self._reactor, self._threads, self._read, task, body)
@@ -94,7 +94,7 @@ class Parsers:
         self._threads.stop()
         self._end_idle()
 
-    def _read(self, task: Task, body: Body) -> Reading | Unreadable:
+    def _read(self, task: Task, body: Body) -> ParsedFeed | Unreadable:
         # An idle process may have been killed, so one death does not condemn the document.
         for start in (self._take, _Worker):
             self._busy.add(worker := start())

@@ -11,22 +11,22 @@ from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import deferLater
 
 from feedhost.config import FetchSettings
-from feedhost.hosting.registry import Registry
+from feedhost.plugin_host.registry import Registry
 from feedhost.polling import pacing
 from feedhost.polling.deciding import decide
-from feedhost.polling.discovery import fetch_or_discover
 from feedhost.polling.fetching import Fetched, Fetcher, Progress
 from feedhost.polling.hosts import HostQueues
 from feedhost.polling.recorder import Recorder
 from feedhost.polling.recording import Poll, Recorded, record, reschedule
 from feedhost.polling.schedule import Attempt
+from feedhost.polling.site_feeds import fetch_or_discover
 from feedhost.reactor import Reactor
-from feedhost.store import feeds, leases
-from feedhost.store.database import StoreError
-from feedhost.store.feeds import Feed
-from feedhost.store.job import Job
-from feedhost.store.signals import Topic
-from feedhost.store.threads import Store
+from feedhost.store.content import feeds, leases
+from feedhost.store.content.feeds import Feed
+from feedhost.store.engine.database import StoreError
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.signals import Topic
+from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from twisted.internet.defer import Deferred
 from feedhost.polling.recording import MOST_WEIGHT, Poll, Recorded, in_parts
 from feedhost.polling.schedule import Attempt
 from feedhost.reactor import Reactor
-from feedhost.store.database import StoreError
-from feedhost.store.job import Job
-from feedhost.store.threads import Store
+from feedhost.store.engine.database import StoreError
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 

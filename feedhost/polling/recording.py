@@ -10,13 +10,15 @@ from feedhost.config.duration import spell
 from feedhost.polling import pacing, schedule
 from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.schedule import Attempt
-from feedhost.store import chores, feeds, holds, id_ranges, items, sharing, sightings, stories
-from feedhost.store.feeds import Feed
-from feedhost.store.items import NewItem
-from feedhost.store.outbox import Kind
-from feedhost.store.queueing import News, queue_news, queue_note
-from feedhost.store.signals import Topic, signal
-from feedhost.store.stories import Copy, Story
+from feedhost.store.announcing import id_ranges, stories
+from feedhost.store.announcing.outbox import Kind
+from feedhost.store.announcing.queueing import News, queue_news, queue_note
+from feedhost.store.announcing.stories import Copy, Story
+from feedhost.store.content import feeds, holds, items, seen_entries, sharing
+from feedhost.store.content.feeds import Feed
+from feedhost.store.content.items import NewItem
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.plugins import after_store_queue
 
 MOST_WEIGHT = 2000  # of a transaction, in small items: about a fifth of a second
 
@@ -146,10 +148,10 @@ class _Batch:
         self._now = now
         self._ids = iter(items.reserve_ids(conn, most) if most else ())
         self._items: list[NewItem] = []
-        self._sightings: list[sightings.New] = []
+        self._sightings: list[seen_entries.New] = []
         self._stories: list[tuple[Copy, Story]] = []
         self._news: list[News] = []
-        self._chores: list[chores.Chore] = []
+        self._chores: list[after_store_queue.AfterStoreTask] = []
 
     def take(self, before: Feed, poll: Poll) -> Recorded:
         feed, changes = before, poll.changes
@@ -162,7 +164,7 @@ class _Batch:
                 if item_id := self._add(feed, arrival):
                     new.append(item_id)
                     news += [item_id] * arrival.is_news
-            sightings.change(self._conn, feed.id, changes.resighted)
+            seen_entries.change(self._conn, feed.id, changes.resighted)
             if versions := {each.item_id: each for each in changes.arrivals if each.item_id}:
                 edited = self._rewrite(feed, versions)
             feed = replace(feed, version=feed.version + 1)
@@ -174,15 +176,19 @@ class _Batch:
         if news and not poll.partial:
             self._news.append(News(feed.id, Kind.ITEM, news))
         feed = replace(feed, unannounced=id_ranges.pack(news) or None if poll.partial else None)
-        self._chores += [chores.Chore(i, to, self._now) for to in poll.chores for i in new + edited]
+        self._chores += [
+            after_store_queue.AfterStoreTask(i, to, self._now)
+            for to in poll.chores
+            for i in new + edited
+        ]
         return Recorded(before, feed, new, edited)
 
     def write(self) -> None:
-        sightings.add(self._conn, self._sightings)
+        seen_entries.add(self._conn, self._sightings)
         stories.add(self._conn, self._stories, self._now)
         queue_news(self._conn, self._news, self._now)
         items.add(self._conn, self._items, self._now)
-        chores.add(self._conn, self._chores)
+        after_store_queue.add(self._conn, self._chores)
 
     def _add(self, feed: Feed, arrival: Arrival) -> int | None:
         fresh, item_id = arrival.fresh, next(self._ids)

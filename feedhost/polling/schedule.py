@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from feedhost.config.duration import DAY, HOUR
 from feedhost.net.urls import host_of, same_origin
-from feedhost.store.feeds import Feed
-from feedhost.store.marks import address_mark
+from feedhost.store.content.entry_hashes import address_hash
+from feedhost.store.content.feeds import Feed
 
 QUIET_DIVISOR = 48  # a feed that has been quiet for two days is fetched hourly
 QUIET_CEILING = 16  # times its interval
@@ -153,7 +153,7 @@ def _follow_move(feed: Feed, attempt: Attempt) -> Feed:
     moves = feed.moves + 1 if target == feed.moved_to else 1
     if moves < MOVES_TO_ADOPT and not attempt.discovered:
         return replace(feed, moved_to=target, moves=moves)
-    moved = address_mark(feed.url) != address_mark(target) and not attempt.discovered
+    moved = address_hash(feed.url) != address_hash(target) and not attempt.discovered
     upgraded = feed.url.replace("http:", "https:", 1)
     if not (same_origin(feed.url, target) or same_origin(upgraded, target)):
         # The operator's trust and headers were meant for the old place.

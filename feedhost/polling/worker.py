@@ -9,8 +9,8 @@ from typing import IO
 
 import msgspec
 
-from feedhost.model import FeedhostError
-from feedhost.polling.reading import Reading, Task, Unreadable, prepare
+from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable, prepare
+from feedhost.problems import FeedhostError
 
 PARSE_SECONDS = 60
 
@@ -33,7 +33,7 @@ def receive(pipe: IO[bytes]) -> bytes:
     return data if len(data) == size else b""
 
 
-def read(task: Task, body: bytes) -> Reading | Unreadable:
+def read(task: Task, body: bytes) -> ParsedFeed | Unreadable:
     from feedhost.formats.feed import parse_feed
 
     try:

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.query.links import link_phrases
 from feedhost.query.patterns import Pattern, bytes_to_read, compile_pattern, too_large
 from feedhost.query.tree import And, FromFeed, Node, Or, Phrase, Query, Regex, Since, join, negate

@@ -15,7 +15,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 # For all of a query's expressions together.
 MAX_WEIGHT = 500

@@ -3,7 +3,7 @@
 import logging
 from functools import lru_cache
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.query.parser import MAX_DEPTH, TOKEN, Parser
 from feedhost.query.tree import Phrase, Query, Regex
 

@@ -16,7 +16,7 @@ from itertools import count
 from queue import SimpleQueue
 from typing import Any
 
-from feedhost.sdk import limits, wire
+from feedhost.sdk import limits, serialization
 from feedhost.sdk.loading import load
 from feedhost.sdk.plugin import Link, Plugin
 from feedhost.sdk.values import PluginError
@@ -31,8 +31,8 @@ class Child:
         self._output = os.fdopen(TO_HOST, "wb")
         self._writing = threading.Lock()
         self._numbers = count()
-        self._waiting: dict[int, SimpleQueue[wire.Json]] = {}
-        self._calls: SimpleQueue[wire.Json] = SimpleQueue()
+        self._waiting: dict[int, SimpleQueue[serialization.Json]] = {}
+        self._calls: SimpleQueue[serialization.Json] = SimpleQueue()
         self._idle_workers = threading.Semaphore(0)
         self._current = threading.local()
         self._loaded = threading.Event()
@@ -64,13 +64,13 @@ class Child:
             self._serve(self._calls.get())
             self._idle_workers.release()
 
-    def _serve(self, message: wire.Json) -> None:
+    def _serve(self, message: serialization.Json) -> None:
         try:
             self._answer(message)
         except BaseException:
             os._exit(1)  # The host must not wait for an answer that cannot be sent.
 
-    def _answer(self, message: wire.Json) -> None:
+    def _answer(self, message: serialization.Json) -> None:
         number = self._current.call = message["id"]
         try:
             self._send({"id": number, "value": self._perform(message["request"], message["with"])})
@@ -83,7 +83,7 @@ class Child:
         except BaseException as error:
             self._send({"id": number, "error": self._describe(error), "fault": "bug"})
 
-    def _perform(self, kind: str, arguments: wire.Json) -> Any:
+    def _perform(self, kind: str, arguments: serialization.Json) -> Any:
         if kind == "load":
             self._folder = arguments["folder"]
             _, self._plugin = load(self._folder, Link(self._ask, arguments["settings"], MODULE))
@@ -97,7 +97,7 @@ class Child:
         name = arguments.pop("hook")
         if (kind, name) not in self._plugin._hooks:
             raise PluginError(f"this version has no {kind} called {name}")
-        return wire.run(kind, self._plugin._hooks[kind, name][1], arguments)
+        return serialization.run(kind, self._plugin._hooks[kind, name][1], arguments)
 
     def _describe(self, error: BaseException) -> str:
         import traceback
@@ -120,7 +120,7 @@ class Child:
             raise PluginError(answer["error"])
         return answer["value"]
 
-    def _send(self, message: wire.Json) -> None:
+    def _send(self, message: serialization.Json) -> None:
         line = json.dumps(message, ensure_ascii=False, allow_nan=False).encode(errors="replace")
         if len(line) > limits.MESSAGE:
             raise PluginError(f"a plugin can send at most {limits.MESSAGE >> 20} MB at once")

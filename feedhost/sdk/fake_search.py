@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from feedhost.formats.html import html_to_text
-from feedhost.model import Enclosure, Entry, FeedhostError
+from feedhost.model import Enclosure, Entry
+from feedhost.problems import FeedhostError
 from feedhost.query.matching import Subject, fold_texts, texts_of
 from feedhost.query.patterns import compile_hook_pattern
 from feedhost.query.syntax import check_search_size, parse_search

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from json import dumps
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from feedhost.sdk import limits, wire
+from feedhost.sdk import limits, serialization
 from feedhost.sdk.declarations import Hook, Kind, spelling
 from feedhost.sdk.state import State
 from feedhost.sdk.values import (
@@ -148,7 +148,7 @@ class Plugin:
 
         With `wait=False` the host queues the lines, and keeps them while the room is out of reach.
         """
-        for line in wire.lines(text):
+        for line in serialization.lines(text):
             self._ask("say" if wait else "queue_line", room=room, text=line)
 
     def tell_owners(self, text: str) -> None:
@@ -194,19 +194,19 @@ class Plugin:
         if room is None and not everywhere:  # as `call.room` is, when anyone asks in private
             raise PluginError("feeds belong to rooms, so say that in the room")
         found = self._ask("search", query=query, room=None if everywhere else room, limit=limit)
-        return [wire.read_item(data) for data in found]
+        return [serialization.read_item(data) for data in found]
 
     def item(self, reference: int | str) -> Item | None:
         """The stored item with this number or link."""
         data = self._ask("item", reference=reference)
-        return wire.read_item(data) if data else None
+        return serialization.read_item(data) if data else None
 
     def revise(self, item: Item) -> None:
         """Save what you changed in a stored item. It is indexed again, and not announced."""
         if item.number is None:
             raise ValueError("only a stored item can be revised")
-        self._ask("revise", number=item.number, changes=wire.changes(item))
-        item._received = wire.write_item(item)
+        self._ask("revise", number=item.number, changes=serialization.changes(item))
+        item._received = serialization.write_item(item)
 
     def subscribe(self, room: str, url: str, name: str | None = None) -> str:
         """Subscribe a room to a URL, and return the feed's name."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from feedhost.sdk import limits, wire
+from feedhost.sdk import limits, serialization
 from feedhost.sdk.declarations import Hook, Occasion, choices_in
 from feedhost.sdk.loading import load
 from feedhost.sdk.plugin import Link
@@ -117,7 +117,9 @@ class FakeHost:
         """Pass new items through both kinds of item hook, and return them as they end up."""
         kept = [_copy(item) for item in items]
         for hook, wanted in self._item_hooks("before_store", kept, feed):
-            edits = self._run(hook, feed=vars(feed), items=[wire.write_item(i) for i in wanted])
+            edits = self._run(
+                hook, feed=vars(feed), items=[serialization.write_item(i) for i in wanted]
+            )
             for item, edit in zip(wanted, edits, strict=True):
                 if edit is None:
                     item.drop()
@@ -130,7 +132,7 @@ class FakeHost:
             self._origins[item.number] = feed, time.time()
         for hook, wanted in self._item_hooks("after_store", kept, feed):
             for item in wanted:
-                self._run(hook, feed=vars(feed), item=wire.write_item(item))
+                self._run(hook, feed=vars(feed), item=serialization.write_item(item))
         return kept
 
     def read(
@@ -161,18 +163,22 @@ class FakeHost:
             found = next(filter(None, results), None)
         if not found:
             return None
-        return Document(list(map(wire.read_item, found["items"])), found["title"], found["link"])
+        return Document(
+            list(map(serialization.read_item, found["items"])), found["title"], found["link"]
+        )
 
     def deliver(self, name: str, item: Item, feed: Feed = FEED, text: str | None = None) -> None:
         hooks = self._hooks("destination", Occasion(names=(name,)))
         if not hooks:
             raise PluginError(f"{self.name} has no destination called {name}")
         text = text or f"[{feed.title}] {item.title} {item.link}"
-        self._run(hooks[0], name=name, feed=vars(feed), item=wire.write_item(item), text=text)
+        self._run(
+            hooks[0], name=name, feed=vars(feed), item=serialization.write_item(item), text=text
+        )
 
     def widgets(self, item: Item) -> list[str]:
         hooks = self._hooks("widget", _occasion(item, FEED))
-        drawn = (self._run(hook, items=[wire.write_item(item)])[0] for hook in hooks)
+        drawn = (self._run(hook, items=[serialization.write_item(item)])[0] for hook in hooks)
         return [html for html in drawn if html]
 
     def tick(self) -> None:
@@ -199,7 +205,7 @@ class FakeHost:
 
     def _run(self, hook: Hook, **arguments: Any) -> Any:
         function = self.plugin._hooks[hook.kind, hook.name][1]
-        return _carried(wire.run(hook.kind, function, _carried(arguments)))
+        return _carried(serialization.run(hook.kind, function, _carried(arguments)))
 
     def _served(self, request: Request) -> Response:
         if request.url not in self._pages:
@@ -214,7 +220,7 @@ class FakeHost:
         found = []
         for at, item in enumerate(self.items):
             feed, stored = self._origins.get(item.number, (FEED, now))
-            data = wire.write_item(item)
+            data = serialization.write_item(item)
             date = int(min(data["published"] or data["updated"] or stored, stored))
             if (not text and room is not None) or matches(item, date, feed):
                 found.append((date, at))
@@ -248,10 +254,10 @@ class FakeHost:
             case "search":
                 found = self._found(given["query"], given["room"])
                 most = max(0, min(given["limit"], limits.SEARCH_RESULTS))
-                return _carried([wire.write_item(item) for item in found[:most]])
+                return _carried([serialization.write_item(item) for item in found[:most]])
             case "item":
                 found = [i for i in self.items if given["reference"] in (i.number, i.link)]
-                return _carried(wire.write_item(found[-1])) if found else None
+                return _carried(serialization.write_item(found[-1])) if found else None
             case "revise":
                 _edit(self.items[given["number"] - 1], given["changes"])
             case "subscribe":
@@ -265,11 +271,13 @@ def _carried(value: Any) -> Any:
 
 
 def _copy(item: Item) -> Item:
-    return wire.read_item(_carried(wire.write_item(item)))
+    return serialization.read_item(_carried(serialization.write_item(item)))
 
 
-def _edit(item: Item, changes: wire.Json) -> None:
-    vars(item).update(vars(wire.read_item({**wire.write_item(item), **changes, "id": item.id})))
+def _edit(item: Item, changes: serialization.Json) -> None:
+    vars(item).update(
+        vars(serialization.read_item({**serialization.write_item(item), **changes, "id": item.id}))
+    )
 
 
 def _occasion(item: Item, feed: Feed) -> Occasion:

@@ -21,23 +21,23 @@ from feedhost.config.load import load_config
 from feedhost.delivery.matching import Matcher
 from feedhost.delivery.networks import network_of
 from feedhost.delivery.senders import Senders
-from feedhost.hosting.chores import Chores
-from feedhost.model import FeedhostError
 from feedhost.net.client import Client
 from feedhost.net.tls import Trust
+from feedhost.plugin_host.after_store import AfterStoreQueues
 from feedhost.polling.deciding import describe
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
 from feedhost.service import logs
+from feedhost.service.maintenance import Maintenance
 from feedhost.service.memory import MemoryReturn
-from feedhost.service.plugins import PluginKeeper
+from feedhost.service.plugins import PluginUpdater
 from feedhost.service.routes import route
-from feedhost.service.shortcuts import Shortcuts, follow
-from feedhost.service.supervision import Supervision
-from feedhost.service.upkeep import Upkeep
+from feedhost.service.run_options import RunOptions, follow
+from feedhost.service.systemd import Systemd
 from feedhost.service.website import Website
 from feedhost.service.wiring import open_client, open_core
-from feedhost.store.job import Job
-from feedhost.store.locks import DAEMON
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.locks import DAEMON
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,9 @@ LAST_LINES_SECONDS = 5
 OLD_CLIENT_SECONDS = 600
 
 
-async def serve(reactor: Reactor, home: Home, shortcuts: Shortcuts, sockets: Sequence[int]) -> None:
+async def serve(
+    reactor: Reactor, home: Home, shortcuts: RunOptions, sockets: Sequence[int]
+) -> None:
     """Run until cancelled. `sockets` are those that systemd passed."""
     config, feed_rooms = shortcuts.apply(load_config(home, KINDS))
     logs.set_format(config.log_format)
@@ -67,15 +69,19 @@ async def serve(reactor: Reactor, home: Home, shortcuts: Shortcuts, sockets: Seq
 
 class Daemon:
     def __init__(
-        self, core: Core, shortcuts: Shortcuts, sockets: Sequence[int] = (), rolls_back: bool = True
+        self,
+        core: Core,
+        shortcuts: RunOptions,
+        sockets: Sequence[int] = (),
+        rolls_back: bool = True,
     ) -> None:
         self._core = core
         self._shortcuts = shortcuts
         self._senders = Senders(core.reactor, core.store, partial(route, core))
-        self._keeper = PluginKeeper(core, rolls_back)
+        self._keeper = PluginUpdater(core, rolls_back)
         self._website = Website(core, sockets)
-        self._supervision = Supervision(core)
-        self._upkeep = Upkeep(core)
+        self._supervision = Systemd(core)
+        self._upkeep = Maintenance(core)
         self._rescheduling = Job(
             core.reactor, "rescheduling feeds", lambda: core.poller.reconfigure(core.config.fetch)
         )
@@ -109,7 +115,7 @@ class Daemon:
         core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
         await core.poller.start()
         stack.push_async_callback(self._rescheduling.stop)
-        chores = Chores(
+        chores = AfterStoreQueues(
             core.reactor, core.store, core.plugins, lambda feed: core.store.read(describe, feed)
         )
         stack.push_async_callback(chores.stop)

@@ -11,7 +11,7 @@ from twisted.internet.error import CannotListenError
 from twisted.internet.protocol import Factory
 
 from feedhost.config.listen import SystemdSockets, TcpAddress, UnixSocket, parse_listen
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
 
 BACKLOG = 512

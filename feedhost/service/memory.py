@@ -6,7 +6,7 @@ from typing import Any
 from twisted.internet.threads import deferToThread
 
 from feedhost.polling.recording import Recorded
-from feedhost.store.threads import Store
+from feedhost.store.engine.threads import Store
 
 LARGE_SWEEP_ITEMS = 500
 SETTLE_SECONDS = 3

@@ -4,17 +4,19 @@ from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection
 
-from feedhost.actions import finding, subscribing
+from feedhost.actions import search, subscribing
 from feedhost.actions.core import Core
 from feedhost.chat.kinds import fold_room
 from feedhost.chat.network import Line
-from feedhost.hosting.services import Request, Response
 from feedhost.model import Entry, Item
 from feedhost.net import exchange
+from feedhost.plugin_host.services import Request, Response
 from feedhost.query.syntax import check_search_size, parse_search
-from feedhost.store import items, plugin_state, subscriptions
-from feedhost.store.search import search
-from feedhost.store.time_limit import TimeLimit
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import items
+from feedhost.store.engine.time_limit import TimeLimit
+from feedhost.store.plugins import plugin_state
+from feedhost.store.search import queries
 
 
 class PluginServices:
@@ -51,8 +53,8 @@ class PluginServices:
             if not query and room is not None:
                 return items.latest(conn, subscriptions.feed_ids(conn, room), limit)
             check_search_size(parsed := parse_search(query))
-            time_limit = TimeLimit(finding.SEARCH_SECONDS)
-            return items.get(conn, search(conn, parsed, room, limit, time_limit=time_limit))
+            time_limit = TimeLimit(search.SEARCH_SECONDS)
+            return items.get(conn, queries.search(conn, parsed, room, limit, time_limit=time_limit))
 
         # Anyone in a room can make a plugin search it, so that counts as the room's turn.
         askers = (f"plugins in {room}", room) if room else ("plugins",)

@@ -6,11 +6,11 @@ from functools import partial
 from twisted.internet.defer import CancelledError, Deferred
 
 from feedhost.actions.core import Core
-from feedhost.hosting.package import Package
-from feedhost.model import FeedhostError
-from feedhost.store import installs
-from feedhost.store.job import Job
-from feedhost.store.signals import Topic
+from feedhost.plugin_host.package import Package
+from feedhost.problems import FeedhostError
+from feedhost.store.engine.job import Job
+from feedhost.store.engine.signals import Topic
+from feedhost.store.plugins import installs
 from feedhost.updates import limits
 
 
@@ -20,7 +20,7 @@ def built_in_commands() -> set[str]:
     return {each.name for each in builtin.COMMANDS}
 
 
-class PluginKeeper:
+class PluginUpdater:
     def __init__(self, core: Core, rolls_back: bool) -> None:
         self._core = core
         self._rolls_back = rolls_back

@@ -8,8 +8,8 @@ from feedhost.actions.core import Core
 from feedhost.delivery.networks import network_of
 from feedhost.delivery.planning import Announcement, Style
 from feedhost.delivery.senders import Route
-from feedhost.hosting.services import FeedInfo
 from feedhost.model import Entry, Item
+from feedhost.plugin_host.services import FeedInfo
 
 
 def route(core: Core, room: str) -> Route | None:

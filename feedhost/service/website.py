@@ -10,9 +10,9 @@ from twisted.internet.protocol import Factory
 
 from feedhost.actions import accounts
 from feedhost.actions.core import Core
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.service.listening import Listener
-from feedhost.store import users
+from feedhost.store.readers import users
 
 if TYPE_CHECKING:
     from feedhost.web.server import WebSite

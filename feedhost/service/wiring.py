@@ -15,17 +15,17 @@ from feedhost.actions.core import Core
 from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.delivery.networks import Networks
-from feedhost.hosting.registry import Registry
 from feedhost.net.client import Client
 from feedhost.net.tls import Trust
+from feedhost.plugin_host.registry import Registry
 from feedhost.polling.fetching import Fetcher
 from feedhost.polling.poller import Poller
 from feedhost.reactor import Reactor
 from feedhost.service.memory import use_few_arenas
 from feedhost.service.plugin_services import PluginServices
 from feedhost.service.plugins import built_in_commands
-from feedhost.store.database import Database
-from feedhost.store.threads import Store
+from feedhost.store.engine.database import Database
+from feedhost.store.engine.threads import Store
 from feedhost.updates.installer import Installer
 
 T = TypeVar("T")

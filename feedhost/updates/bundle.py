@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.updates import limits
 
 _LEFT_OUT = (".*", "__pycache__", "*.pyc", "*~", "#*#", "*.egg-info", "Thumbs.db")

@@ -16,14 +16,14 @@ from sqlalchemy import Connection
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
 from twisted.internet.threads import deferToThreadPool
 
-from feedhost.hosting.package import API, Package, read_package
-from feedhost.hosting.registry import Declarations, PluginFailed, Registry
-from feedhost.model import FeedhostError
+from feedhost.plugin_host.package import API, Package, read_package
+from feedhost.plugin_host.registry import Declarations, PluginFailed, Registry
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
-from feedhost.store import installs
-from feedhost.store.database import StoreError
-from feedhost.store.installs import Install, Origin, Policy, Version
-from feedhost.store.threads import Store
+from feedhost.store.engine.database import StoreError
+from feedhost.store.engine.threads import Store
+from feedhost.store.plugins import installs
+from feedhost.store.plugins.installs import Install, Origin, Policy, Version
 from feedhost.updates import limits
 from feedhost.updates.cache import Unpacked
 

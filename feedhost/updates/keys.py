@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from securesystemslib.signer import CryptoSigner, SSlibKey
 from tuf.api.metadata import Root
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 # The TUF roles that each key signs for.
 ROLES = {"root": ("root",), "code": ("targets",), "refresh": ("snapshot", "timestamp")}

@@ -8,8 +8,8 @@ from lxml import etree
 from msgspec import Struct
 from packaging.version import InvalidVersion, Version
 
-from feedhost.hosting.package import MANIFEST, Package, read_package
-from feedhost.model import FeedhostError
+from feedhost.plugin_host.package import MANIFEST, Package, read_package
+from feedhost.problems import FeedhostError
 from feedhost.updates.bundle import digest, pack
 
 FILE = "update-manifest.xml"

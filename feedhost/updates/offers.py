@@ -8,8 +8,8 @@ from msgspec import Struct
 from packaging.version import Version
 from twisted.internet.threads import deferToThread
 
-from feedhost.hosting.package import API, Package, advertised, bundled
-from feedhost.store.installs import Origin
+from feedhost.plugin_host.package import API, Package, advertised, bundled
+from feedhost.store.plugins.installs import Origin
 from feedhost.updates.bundle import pack
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from securesystemslib.signer import Signer
 from tuf.api.exceptions import RepositoryError
 from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Targets, Timestamp
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.updates import limits, manifest
 from feedhost.updates.cache import write_whole
 from feedhost.updates.keys import ROLES, Keys

@@ -20,9 +20,9 @@ from twisted.internet.threads import blockingCallFromThread, deferToThread
 
 from feedhost.config.home import Home
 from feedhost.config.settings import UpdateSettings
-from feedhost.model import FeedhostError
 from feedhost.net.client import Client
 from feedhost.net.exchange import FetchError, Request
+from feedhost.problems import FeedhostError
 from feedhost.updates import limits, manifest
 from feedhost.updates.bundle import digest
 from feedhost.updates.layout import METADATA

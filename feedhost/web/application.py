@@ -8,8 +8,8 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from werkzeug.routing import IntegerConverter, RequestRedirect
 
 from feedhost.actions.core import Core
-from feedhost.store.shelves import UnreadCounts
-from feedhost.store.signals import Topic
+from feedhost.store.engine.signals import Topic
+from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web import pages
 from feedhost.web.arguments import NUMBER
 from feedhost.web.context import RequestContext

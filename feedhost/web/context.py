@@ -20,9 +20,9 @@ from feedhost.actions.accounts import SESSION_SECONDS
 from feedhost.actions.core import Core
 from feedhost.actions.errors import Forbidden
 from feedhost.actions.sidebar import Sidebar
-from feedhost.store import users
-from feedhost.store.shelves import UnreadCounts
-from feedhost.store.users import User
+from feedhost.store.readers import users
+from feedhost.store.readers.unread_counts import UnreadCounts
+from feedhost.store.readers.users import User
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, arguments, form_pairs, number
 from feedhost.web.mix_cache import MixCache

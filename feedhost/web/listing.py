@@ -10,10 +10,11 @@ from feedhost.actions import item_lists
 from feedhost.actions.item_lists import UserItem
 from feedhost.actions.sidebar import Sidebar
 from feedhost.formats.html import html_to_text
-from feedhost.hosting.registry import Widget
-from feedhost.model import FeedhostError, Item
+from feedhost.model import Item
+from feedhost.plugin_host.registry import Widget
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_search
-from feedhost.store.readings import Position
+from feedhost.store.readers.read_state import Position
 from feedhost.web.arguments import number
 from feedhost.web.context import RequestContext
 from feedhost.web.snippets import MOST_SEARCHED, Highlighter

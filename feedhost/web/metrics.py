@@ -18,10 +18,10 @@ from twisted.internet.defer import Deferred, TimeoutError
 
 from feedhost import __version__
 from feedhost.actions.core import Core
-from feedhost.model import FeedhostError
 from feedhost.polling.recording import Recorded
-from feedhost.store import outbox
-from feedhost.store.feeds import ASKED_AND_TAKEN
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import outbox
+from feedhost.store.content.feeds import ASKED_AND_TAKEN
 from feedhost.store.schema.feeds import feeds
 
 LAG_SAMPLE_SECONDS = 0.5

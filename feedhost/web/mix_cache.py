@@ -10,8 +10,8 @@ from feedhost.actions.core import Core
 from feedhost.actions.merging import merge
 from feedhost.actions.public import Post
 from feedhost.config.duration import MINUTE
-from feedhost.store.mixes import Mix
-from feedhost.store.signals import Topic
+from feedhost.store.engine.signals import Topic
+from feedhost.store.readers.mixes import Mix
 from feedhost.web.arguments import arguments
 from feedhost.web.page_queue import NamedLocks
 from feedhost.web.responses import Response

@@ -12,8 +12,8 @@ from twisted.web.server import NOT_DONE_YET, Request
 
 from feedhost.actions.core import Core
 from feedhost.config.duration import MINUTE
-from feedhost.model import FeedhostError
-from feedhost.store.feeds import ASKED_AND_TAKEN
+from feedhost.problems import FeedhostError
+from feedhost.store.content.feeds import ASKED_AND_TAKEN
 from feedhost.store.schema.feeds import feeds, holds
 
 if TYPE_CHECKING:

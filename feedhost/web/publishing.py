@@ -6,7 +6,7 @@ from feedhost.actions.errors import NotFound
 from feedhost.actions.merging import mix_id
 from feedhost.actions.public import Post
 from feedhost.formats import syndication
-from feedhost.store.mixes import Mix
+from feedhost.store.readers.mixes import Mix
 from feedhost.web.arguments import number
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import POLICY, Response

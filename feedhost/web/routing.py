@@ -11,9 +11,9 @@ from twisted.internet.defer import CancelledError
 from werkzeug.exceptions import HTTPException
 
 from feedhost.actions.errors import Forbidden, NotFound
-from feedhost.model import FeedhostError
-from feedhost.store.database import StoreError
-from feedhost.store.turns import TooManyWaiting
+from feedhost.problems import FeedhostError
+from feedhost.store.engine.database import StoreError
+from feedhost.store.engine.turns import TooManyWaiting
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 

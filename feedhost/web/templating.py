@@ -22,7 +22,7 @@ from feedhost.formats.links import clean_link
 from feedhost.formats.sanitize import safe_html
 from feedhost.model import Enclosure, Entry, Picture, shortened
 from feedhost.net.urls import redact, without_password
-from feedhost.store.shelves import FollowedFeed
+from feedhost.store.readers.unread_counts import FollowedFeed
 from feedhost.web.responses import Response
 from feedhost.wording import plural
 

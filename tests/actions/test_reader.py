@@ -9,18 +9,20 @@ from twisted.internet.defer import Deferred
 from feedhost.actions import (
     accounts,
     feed_health,
-    following,
     item_lists,
     marking,
     merging,
+    user_feeds,
     user_mixes,
 )
 from feedhost.actions.errors import NotFound
 from feedhost.config.home import Home
-from feedhost.model import Entry, FeedhostError, FeedRef
-from feedhost.store import readings, subscriptions
-from feedhost.store.database import Database
-from feedhost.store.mixes import Mix
+from feedhost.model import Entry, FeedRef
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.engine.database import Database
+from feedhost.store.readers import read_state
+from feedhost.store.readers.mixes import Mix
 from tests.store.conftest import KINDS, new_url
 from tests.store.sample import NOW, store, subscribe
 
@@ -69,19 +71,19 @@ def ada(conn):
 
 def test_a_long_list_is_imported_moved_and_left_in_parts(core, conn, ada):
     refs = [FeedRef(f"https://example.org/{n}") for n in range(300)]
-    run(following.import_list(core, ada, refs[:5]))
-    imported = run(following.import_list(core, ada, refs + refs[-100:]))
+    run(user_feeds.import_list(core, ada, refs[:5]))
+    imported = run(user_feeds.import_list(core, ada, refs + refs[-100:]))
     assert (imported.added, imported.present, core.store.writes) == (295, 5, 3)
     ids = sorted(imported.feed_ids.values())
-    run(following.move(core, ada, ids, "News"))
-    run(following.unsubscribe(core, ada.room, ids[:-2]))
+    run(user_feeds.move(core, ada, ids, "News"))
+    run(user_feeds.unsubscribe(core, ada.room, ids[:-2]))
     left = subscriptions.in_room(conn, ada.room)
     assert [(each.folder, each.announce) for each in left] == [("News", False)] * 2
     assert core.store.writes == 9
 
 
 def test_marking_far_below_the_mark_takes_several_writes(core, conn, ada, monkeypatch):
-    monkeypatch.setattr(readings, "ROWS_PER_STEP", 3)
+    monkeypatch.setattr(read_state, "ROWS_PER_STEP", 3)
     ids = store(conn, subscribe(conn, room=ada.room).feed_id, [Entry()] * 10)
 
     def unread():
@@ -93,7 +95,7 @@ def test_marking_far_below_the_mark_takes_several_writes(core, conn, ada, monkey
     run(marking.mark_unread(core, ada, item_lists.visible_item(conn, ada, ids[0], NOW).item))
     assert (unread(), core.store.writes) == (ids[:1], 4)
     run(marking.mark_all_read(core, ada, ids[-1]))
-    assert (unread(), readings.read_singly(conn, ada.id), core.store.writes) == ([], {}, 7)
+    assert (unread(), read_state.read_singly(conn, ada.id), core.store.writes) == ([], {}, 7)
 
 
 def test_what_is_another_users_is_not_found(core, conn, ada):

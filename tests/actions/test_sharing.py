@@ -12,10 +12,12 @@ from feedhost.actions import lists, merging, mixing
 from feedhost.actions.subscribing import subscribe
 from feedhost.config import Config, FetchSettings
 from feedhost.config.home import Home
-from feedhost.model import FeedhostError, FeedRef
+from feedhost.model import FeedRef
+from feedhost.problems import FeedhostError
 from feedhost.service.wiring import open_core
-from feedhost.store import items, subscriptions
-from feedhost.store.mixes import Mix
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import items
+from feedhost.store.readers.mixes import Mix
 from tests.servers.web import WebServer
 
 ROOMS = ("~ann", "~bob", "net/#one", "net/#two")

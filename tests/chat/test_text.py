@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedhost.chat.irc import wire
+from feedhost.chat.irc import lines
 from feedhost.chat.network import Line, Span
 from feedhost.chat.text import LINK_TOO_LONG, clean, cut
 from feedhost.chat.xmpp import stanzas
@@ -34,7 +34,7 @@ links = st.integers(1, 400).map(lambda length: "https://example.org/" + "a" * le
 
 
 def compose(*spans):
-    return wire.compose(Line(spans), SOURCE, "#news", styled=True)
+    return lines.compose(Line(spans), SOURCE, "#news", styled=True)
 
 
 @given(anything)
@@ -61,7 +61,7 @@ def test_a_cut_keeps_as_many_whole_characters_as_fit(clusters, limit):
 def test_an_irc_line_fits_and_keeps_its_link(before, link, after):
     text = compose(*before, Span(" "), Span(link, keep=True), Span(" "), *after)
     assert len(f":{SOURCE} PRIVMSG #news :{text}\r\n".encode()) <= 512
-    shown = wire.strip_codes(text)
+    shown = lines.strip_codes(text)
     assert link in shown.split(" ")
     assert clean(shown) == shown
 
@@ -70,7 +70,7 @@ def test_an_irc_line_fits_and_keeps_its_link(before, link, after):
     st.lists(st.builds(Span, st.text("0123,x", max_size=4), color=st.integers(0, 15)), max_size=5)
 )
 def test_text_never_joins_a_colour_code(spans):
-    assert wire.strip_codes(compose(*spans)) == Line(tuple(spans)).text
+    assert lines.strip_codes(compose(*spans)) == Line(tuple(spans)).text
 
 
 def test_the_longest_span_gives_way():
@@ -90,7 +90,7 @@ def test_of_two_links_that_do_not_both_fit_the_first_stays():
 
 @given(anything)
 def test_no_parameter_makes_a_second_or_overlong_line(text):
-    raw = wire.encode("PRIVMSG", "#news", text * 50)
+    raw = lines.encode("PRIVMSG", "#news", text * 50)
     assert len(raw) <= 512
     assert re.fullmatch(rb"[^\0\r\n]+\r\n", raw)
 

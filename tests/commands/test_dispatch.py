@@ -11,7 +11,7 @@ from feedhost.commands.backlog import MOST_BYTES_IN_A_LINE
 from feedhost.commands.dispatch import MOST_ANSWERS_OWED, PATIENCE_SECONDS, Dispatcher
 from feedhost.commands.flood import BURST, SECONDS_EACH
 from feedhost.commands.table import Command
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 
 class Bot:

@@ -10,8 +10,8 @@ from feedhost.chat.network import Message, Refused, Rights
 from feedhost.commands.login import PATIENCE_SECONDS, login
 from feedhost.commands.table import Declined
 from feedhost.config.home import Home
-from feedhost.store import users
-from feedhost.store.database import Database
+from feedhost.store.engine.database import Database
+from feedhost.store.readers import users
 
 
 @pytest.fixture

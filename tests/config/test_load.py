@@ -9,7 +9,7 @@ from feedhost.config import Config
 from feedhost.config.duration import Duration
 from feedhost.config.home import Home
 from feedhost.config.load import load_config
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 IRC = '[chat.net]\nurl = "ircs://irc.example"\n'
 

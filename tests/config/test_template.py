@@ -1,7 +1,7 @@
 import pytest
 
 from feedhost.config.template import parse_stored_template, parse_template
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,18 @@ import pytest
 
 from feedhost.actions.lists import import_feeds
 from feedhost.actions.naming import one_named
-from feedhost.actions.tuning import set_filter, set_option
+from feedhost.actions.subscription_settings import set_filter, set_option
 from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.delivery.planning import Style
 from feedhost.model import Document, Entry, FeedRef
 from feedhost.polling.changes import work_out
 from feedhost.polling.deciding import known_entries
-from feedhost.polling.reading import prepare
+from feedhost.polling.parsed_feed import prepare
 from feedhost.polling.recording import Poll, in_parts, record
 from feedhost.polling.schedule import Attempt
-from feedhost.store import feeds, sightings
-from feedhost.store.database import Database
+from feedhost.store.content import feeds, seen_entries
+from feedhost.store.engine.database import Database
 from tests.delivery import saying
 
 
@@ -56,7 +56,7 @@ class Town:
     def poll(self, name, attempt, document=None):
         with self.database.write() as conn:
             (feed,) = feeds.get(conn, [one_named(conn, self.room, name).feed_id]).values()
-            reading = document and prepare(document, sightings.fingerprints(conn, feed.id))
+            reading = document and prepare(document, seen_entries.fingerprints(conn, feed.id))
             changes = reading and work_out(feed, reading, known_entries(conn, feed, reading))
             for part in list(in_parts(Poll(feed, attempt, changes)))[: self.parts_stored]:
                 record(conn, [part], self.now, 900)

@@ -1,8 +1,9 @@
 """What a room's sender does, less the network."""
 
 from feedhost.delivery import matching, planning
-from feedhost.store import items, outbox
-from feedhost.store.packing import subject_of
+from feedhost.store.announcing import outbox
+from feedhost.store.content import items
+from feedhost.store.content.packing import subject_of
 
 
 def match_all(conn, room, now):

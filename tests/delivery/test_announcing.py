@@ -6,9 +6,10 @@ from feedhost.config.duration import DAY, HOUR
 from feedhost.delivery import timing
 from feedhost.polling import recording
 from feedhost.polling.schedule import Attempt
-from feedhost.store import folds, items, outbox, sightings
-from feedhost.store.marks import marks_of
-from feedhost.store.packing import words_of
+from feedhost.store.announcing import folds, outbox
+from feedhost.store.content import items, seen_entries
+from feedhost.store.content.entry_hashes import marks_of
+from feedhost.store.content.packing import words_of
 
 
 def numbers(first, last):
@@ -208,6 +209,6 @@ def test_a_text_that_all_items_have_does_not_bring_up_the_history(town):
         town.publish("links", *(f"{batch}-{n}" for n in range(100)), summary="Comments")
     (old,) = town.do(lambda conn: items.latest(conn, [1], 800)[-1:])
     marks = marks_of(old.entry, words_of(old.entry), None)
-    related = town.do(sightings.related, 1, [marks])
+    related = town.do(seen_entries.related, 1, [marks])
     assert old.id in {each.item_id for each in related}
     assert len(related) < 210

@@ -12,8 +12,8 @@ from twisted.web.test.requesthelper import DummyRequest
 
 from feedhost.config import Config
 from feedhost.config.home import Home
-from feedhost.store import feeds, holds
-from feedhost.store.database import Database
+from feedhost.store.content import feeds, holds
+from feedhost.store.engine.database import Database
 from feedhost.web.monitoring import STUCK_SECONDS, Monitoring
 from tests.servers.process import free_port, is_listening, wait_for
 

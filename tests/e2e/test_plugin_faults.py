@@ -45,11 +45,11 @@ STEPS = {
     "feedhost.updates.server.UpdateServer.download": False,
     "tuf.api.metadata.TargetFile.verify_length_and_hashes": False,
     "pathlib.Path.replace": False,  # in mid-unpack
-    "feedhost.hosting.slot.Slot.spawn": False,
-    "feedhost.hosting.slot.Slot.try_out": False,
-    "feedhost.store.installs._changed": False,  # in mid-transaction
-    "feedhost.hosting.slot.Slot.switch": True,
-    "feedhost.hosting.process.Process.drain": True,
+    "feedhost.plugin_host.supervisor.Supervisor.spawn": False,
+    "feedhost.plugin_host.supervisor.Supervisor.try_out": False,
+    "feedhost.store.plugins.installs._changed": False,  # in mid-transaction
+    "feedhost.plugin_host.supervisor.Supervisor.switch": True,
+    "feedhost.plugin_host.process.Process.drain": True,
     "shutil.rmtree": True,
 }
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import closing
 
-from feedhost.hosting.package import bundled
+from feedhost.plugin_host.package import bundled
 from tests.e2e.harness import PROGRAM, Daemon, Feedhost
 from tests.e2e.rooms import Room
 from tests.servers.irc import Ngircd

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.updates import manifest
 from feedhost.updates.publisher import Site
 from tests.e2e.harness import PROGRAM

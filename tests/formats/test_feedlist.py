@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from feedhost.formats.feedlist import MAX_LIST_BYTES, read_feed_list
 from feedhost.formats.opml import write_opml
 from feedhost.formats.text import one_line, without_controls
-from feedhost.model import FeedhostError, FeedRef
+from feedhost.model import FeedRef
+from feedhost.problems import FeedhostError
 
 A, B = "https://a.org/feed?x=1&copy=2&utm_source=me", "http://me:pw@b.org/a,b.xml"
 

@@ -13,8 +13,8 @@ from feedhost.formats.html import html_to_text
 from feedhost.formats.item_json import entry_json
 from feedhost.formats.sanitize import safe_html
 from feedhost.model import MAX_LINE, Enclosure, Entry, Item, Picture
-from feedhost.store.packing import compress, unpack
-from feedhost.store.subscriptions import Subscription
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content.packing import compress, unpack
 from feedhost.web.templating import body_of
 from tests.formats.test_feed import TWO, atom, json_feed, only, rss, titles
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from feedhost.chat.irc import wire
+from feedhost.chat.irc import lines
 from feedhost.chat.network import Line, Message, Rights
 from feedhost.chat.session import Write
 from feedhost.delivery.render import render
@@ -20,13 +20,14 @@ from feedhost.formats.feedlist import read_feed_list
 from feedhost.formats.item_json import entry_json
 from feedhost.formats.limnoria import is_limnoria, read_limnoria
 from feedhost.formats.opml import write_opml
-from feedhost.model import Entry, FeedhostError, Item
-from feedhost.polling.reading import prepare
+from feedhost.model import Entry, Item
+from feedhost.polling.parsed_feed import prepare
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import MAX_QUERY_LENGTH, parse_filter, parse_search
-from feedhost.store.fts5 import match_expression
-from feedhost.store.index import is_indexed
-from feedhost.store.packing import subject_of
-from feedhost.store.subscriptions import Subscription
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content.packing import subject_of
+from feedhost.store.search.fts5 import match_expression
+from feedhost.store.search.index import is_indexed
 from feedhost.updates import manifest
 from tests.chat.test_irc_session import COMMANDS, WORDS, Peer
 from tests.formats.test_feed import DATED, SAMPLES, URL, rss
@@ -68,7 +69,7 @@ def queries(data):
 def templates(data):
     with suppress(FeedhostError):
         spans = render(data.decode(errors="replace"), Item(1, 1, 0, 0, None, ENTRY), SOURCE, "UTC")
-        line = wire.compose(Line(spans), "bot!u@h", "#a", styled=True)
+        line = lines.compose(Line(spans), "bot!u@h", "#a", styled=True)
         assert re.fullmatch(rb"[^\0\r\n]{1,510}", f":bot!u@h PRIVMSG #a :{line}".encode())
 
 

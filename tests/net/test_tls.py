@@ -9,9 +9,9 @@ from twisted.internet.endpoints import TCP4ClientEndpoint, connectProtocol, wrap
 from twisted.internet.protocol import Protocol
 from twisted.web.client import Agent
 
-from feedhost.model import FeedhostError
 from feedhost.net.exchange import FetchError, Request, Unreachable
 from feedhost.net.tls import Trust
+from feedhost.problems import FeedhostError
 from tests.servers.web import Visit, WebServer
 
 LONG_AGO = datetime(2001, 1, 1, tzinfo=UTC)

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedhost.model import FeedhostError
 from feedhost.net.redaction import secrets_of
 from feedhost.net.urls import feed_url, host_of, redact, same_origin
+from feedhost.problems import FeedhostError
 
 PROJECTS = (
     *("qBittorrent/qBittorrent", "FFmpeg/FFmpeg", "OpenRCT2/OpenRCT2", "i18next/react-i18next"),

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedhost.polling.identity import identify
-from feedhost.store.marks import Marks, Sighting, digest
+from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry, digest
 
 
 def marks(entry):
     *parts, day = entry.split()
     hashes = [None if part == "-" else digest(part.encode()) for part in parts]
-    return Marks(*hashes, None if day == "-" else 1_700_000_000 + int(day) * 86400)
+    return EntryHashes(*hashes, None if day == "-" else 1_700_000_000 + int(day) * 86400)
 
 
 def announced(*documents):
@@ -21,11 +21,11 @@ def announced(*documents):
         entries = [marks(each) for each in document]
         found = identify(entries, list(seen.values()), oldest)
         oldest = found.oldest
-        seen = {key: Sighting(key, None, old.marks) for key, old in seen.items()}
+        seen = {key: SeenEntry(key, None, old.marks) for key, old in seen.items()}
         for at, old in found.known.items():
-            seen[old.item_id] = Sighting(old.item_id, 1, entries[at])
+            seen[old.item_id] = SeenEntry(old.item_id, 1, entries[at])
         for at in found.unseen:
-            seen[len(seen)] = Sighting(len(seen), 1, entries[at])
+            seen[len(seen)] = SeenEntry(len(seen), 1, entries[at])
             if number and at not in found.backlog:
                 heard.append(document[at].split()[2])
     return " ".join(heard)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from feedhost.config.duration import DAY, HOUR
 from feedhost.polling import schedule
 from feedhost.polling.schedule import Attempt
-from feedhost.store.feeds import Feed
+from feedhost.store.content.feeds import Feed
 
 NOW = 1_800_000_000
 # With id 0 there is no jitter.

@@ -3,10 +3,11 @@ from string import ascii_lowercase
 
 import pytest
 
-from feedhost.model import Entry, FeedhostError
+from feedhost.model import Entry
+from feedhost.problems import FeedhostError
 from feedhost.query.patterns import compile_pattern
 from feedhost.query.syntax import parse_filter, parse_stored
-from feedhost.store.packing import subject_of
+from feedhost.store.content.packing import subject_of
 
 
 def keywords(letters, shape="{}", count=480):

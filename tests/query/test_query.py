@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedhost.model import Entry, FeedhostError
+from feedhost.model import Entry
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import check_mix_query, parse_filter, parse_search, parse_stored
 from feedhost.query.words import fold
-from feedhost.store.packing import subject_of
+from feedhost.store.content.packing import subject_of
 
 ENTRY = Entry(
     title="Crème brûlée in C++ 🎉",

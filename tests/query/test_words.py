@@ -8,8 +8,8 @@ import pytest
 
 from feedhost.model import Entry
 from feedhost.query.syntax import parse_filter
-from feedhost.store.marks import marks_of
-from feedhost.store.packing import subject_of, words_of
+from feedhost.store.content.entry_hashes import marks_of
+from feedhost.store.content.packing import subject_of, words_of
 
 
 def finds(query, text):

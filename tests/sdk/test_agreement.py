@@ -9,13 +9,14 @@ from pytest_twisted import ensureDeferred
 from twisted.internet import reactor
 
 from feedhost.config.home import Home
-from feedhost.hosting.slot import _search
-from feedhost.model import Entry, FeedhostError
-from feedhost.sdk import Feed, PluginError, wire
+from feedhost.model import Entry
+from feedhost.plugin_host.supervisor import _search
+from feedhost.problems import FeedhostError
+from feedhost.sdk import Feed, PluginError, serialization
 from feedhost.sdk.testing import FakeHost
 from feedhost.service.plugin_services import PluginServices
-from feedhost.store.database import Database
-from feedhost.store.threads import Store
+from feedhost.store.engine.database import Database
+from feedhost.store.engine.threads import Store
 from tests.store.sample import store, subscribe
 from tests.store.test_search import SHELF, VERDICTS
 
@@ -39,7 +40,7 @@ def fake_host(folder, code=""):
 @ensureDeferred
 async def test_searches_agree(tmp_path):
     fake = fake_host(tmp_path)
-    given = [wire.read_item(asdict(entry)) for entry in ENTRIES]
+    given = [serialization.read_item(asdict(entry)) for entry in ENTRIES]
     fake.store(given, Feed("town", "https://town.example/town", "Town"))
     with closing(Store(reactor, Database(Home(tmp_path)))) as threads:
         await threads.write(lambda conn: store(conn, subscribe(conn).feed_id, ENTRIES))

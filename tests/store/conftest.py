@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from feedhost.config.home import Home
-from feedhost.store.database import Database
+from feedhost.store.engine.database import Database
 from tests.servers.postgres import shared_postgres
 
 KINDS = ("sqlite", "postgres")

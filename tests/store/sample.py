@@ -11,15 +11,16 @@ from sqlalchemy import select
 from feedhost.config.home import Home
 from feedhost.model import Entry
 from feedhost.query.syntax import parse_search
-from feedhost.store import feeds, items, sharing, sightings, subscriptions
-from feedhost.store.backup import back_up
-from feedhost.store.database import Database
-from feedhost.store.items import NewItem
-from feedhost.store.marks import marks_of
-from feedhost.store.packing import pack, words_of
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import feeds, items, seen_entries, sharing
+from feedhost.store.content.entry_hashes import marks_of
+from feedhost.store.content.items import NewItem
+from feedhost.store.content.packing import pack, words_of
+from feedhost.store.engine.database import Database
+from feedhost.store.maintenance.backup import back_up
+from feedhost.store.maintenance.versions import FORMAT
 from feedhost.store.schema import metadata
-from feedhost.store.search import search
-from feedhost.store.versions import FORMAT
+from feedhost.store.search.queries import search
 
 NOW = 1_790_000_000.0
 FIXTURES = Path(__file__).parent / "formats"
@@ -47,7 +48,7 @@ def store(conn, feed_id, entries, now=NOW):
     ]
     items.add(conn, new, now)
     seen = zip(new, entries, strict=True)
-    sightings.add(conn, [(feed_id, i.id, i.id, marks_of(e, i.words, None)) for i, e in seen])
+    seen_entries.add(conn, [(feed_id, i.id, i.id, marks_of(e, i.words, None)) for i, e in seen])
     return list(ids)
 
 

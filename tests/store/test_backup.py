@@ -5,9 +5,11 @@ from contextlib import closing
 import pytest
 
 from feedhost.config.home import Home
-from feedhost.model import Entry, FeedhostError
-from feedhost.store import backup, items, versions
-from feedhost.store.database import Database
+from feedhost.model import Entry
+from feedhost.problems import FeedhostError
+from feedhost.store.content import items
+from feedhost.store.engine.database import Database
+from feedhost.store.maintenance import backup, versions
 from tests.store.conftest import KINDS, new_url
 from tests.store.sample import ENTRIES, FIXTURES, everything, fill, find, store, subscribe
 

@@ -12,10 +12,10 @@ from itertools import count
 import pytest
 
 from feedhost.config.home import Home
-from feedhost.model import FeedhostError
-from feedhost.store import backup
-from feedhost.store.database import Database
-from feedhost.store.scratch import remove_leftovers, scratch_beside
+from feedhost.problems import FeedhostError
+from feedhost.store.engine.database import Database
+from feedhost.store.maintenance import backup
+from feedhost.store.maintenance.scratch import remove_leftovers, scratch_beside
 from tests.e2e.harness import Feedhost
 from tests.store.sample import everything, subscribe
 

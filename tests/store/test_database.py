@@ -9,12 +9,13 @@ import psycopg
 import pytest
 from sqlalchemy import select
 
-from feedhost.model import FeedhostError
-from feedhost.store import plugin_state, transactions
-from feedhost.store.database import Database, StoreError
+from feedhost.problems import FeedhostError
+from feedhost.store.engine import transactions
+from feedhost.store.engine.database import Database, StoreError
+from feedhost.store.engine.signals import Topic
+from feedhost.store.engine.signals import signal as raise_topic
+from feedhost.store.plugins import plugin_state
 from feedhost.store.schema.feeds import feeds
-from feedhost.store.signals import Topic
-from feedhost.store.signals import signal as raise_topic
 from tests.servers.postgres import PASSWORD, shared_postgres
 from tests.servers.process import free_port
 from tests.store.sample import subscribe
@@ -107,7 +108,7 @@ def test_no_error_shows_the_password(home, password):
 
 def test_a_missing_driver_is_explained(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "feedhost.store.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "feedhost.store.engine.postgres", raising=False)
     with pytest.raises(StoreError, match=r"pip install 'feedhost\[postgres\]'"):
         Database(home, "postgresql://127.0.0.1/feedhost")
 

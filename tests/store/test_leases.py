@@ -1,5 +1,5 @@
-from feedhost.store import holds, leases
-from feedhost.store.leases import LEASE_SECONDS
+from feedhost.store.content import holds, leases
+from feedhost.store.content.leases import LEASE_SECONDS
 from tests.store.sample import NOW, subscribe
 
 

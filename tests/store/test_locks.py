@@ -4,11 +4,11 @@ from twisted.internet import reactor
 from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
 
-from feedhost.store import locks
-from feedhost.store.database import Database, StoreError
+from feedhost.store.engine import locks
+from feedhost.store.engine.database import Database, StoreError
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.engine.threads import Store
 from feedhost.store.schema.cluster import locks as table
-from feedhost.store.signals import Topic, signal
-from feedhost.store.threads import Store
 
 pytestmark = pytest.mark.parametrize("url", ["postgres"], indirect=True)
 

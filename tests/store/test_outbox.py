@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from feedhost.delivery.planning import Style
 from feedhost.model import Entry
-from feedhost.store import folds, id_ranges, outbox, relay
-from feedhost.store.outbox import Row, State
+from feedhost.store.announcing import folds, id_ranges, outbox, relay
+from feedhost.store.announcing.outbox import Row, State
 from tests.delivery import saying
 from tests.store.sample import NOW, store, subscribe
 

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from sqlalchemy import create_engine
 
 from feedhost.config.duration import DAY, HOUR
-from feedhost.store.running_time import LONGEST_DOUBT, Recorder
+from feedhost.store.maintenance.running_time import LONGEST_DOUBT, Recorder
 from feedhost.store.schema.feeds import counters
 from tests.store.sample import NOW
 

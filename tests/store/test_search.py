@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from feedhost.model import Entry
 from feedhost.query.parser import MAX_DEPTH
 from feedhost.query.syntax import parse_filter
-from feedhost.store import items
-from feedhost.store.packing import subject_of
+from feedhost.store.content import items
+from feedhost.store.content.packing import subject_of
 from tests.store.sample import NOW, find, store, subscribe
 
 SHELF = (
@@ -175,6 +175,6 @@ def test_a_filter_and_a_search_give_the_same_verdict(conn):
 
 
 def test_a_title_too_old_to_rank_first_is_still_found(conn, monkeypatch):
-    monkeypatch.setattr("feedhost.store.search.RANKED_ITEMS", 1)
+    monkeypatch.setattr("feedhost.store.search.queries.RANKED_ITEMS", 1)
     ids = store(conn, subscribe(conn).feed_id, [SHELF[3], SHELF[0]])
     assert find(conn, "brown", by_relevance=True) == ids[::-1]

@@ -9,14 +9,15 @@ from sqlalchemy import select, text
 from twisted.internet import reactor
 from twisted.internet.defer import Deferred, gatherResults
 
-from feedhost.actions import finding, mixing
-from feedhost.model import Entry, FeedhostError
+from feedhost.actions import mixing, search
+from feedhost.model import Entry
+from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_search
-from feedhost.store import mixes
-from feedhost.store.search import search
-from feedhost.store.threads import READERS, SEARCHERS, Store
-from feedhost.store.time_limit import TimeLimit, TooSlow
-from feedhost.store.turns import MAX_WAITING, TooManyWaiting, Turns
+from feedhost.store.engine.threads import READERS, SEARCHERS, Store
+from feedhost.store.engine.time_limit import TimeLimit, TooSlow
+from feedhost.store.engine.turns import MAX_WAITING, TooManyWaiting, Turns
+from feedhost.store.readers import mixes
+from feedhost.store.search import queries
 from tests.store.sample import NOW, find, store, subscribe
 
 ALPHABET = " OR ".join(f"{letter}*" for letter in ascii_lowercase)
@@ -37,7 +38,7 @@ ENDLESS = text(
 )
 def test_a_search_past_its_size_is_refused(query, limit):
     with pytest.raises(FeedhostError, match=limit):
-        finding.search(None, "console", query, 10)
+        search.search(None, "console", query, 10)
 
 
 def test_a_stored_mix_past_the_limits_still_works_and_can_be_renamed(conn):
@@ -57,9 +58,9 @@ def test_the_database_stops_a_search_that_is_out_of_time(database):
     query = parse_search("word")
     for seconds in (0, 0.05):
         with pytest.raises(TooSlow, match="stopped after"), database.read() as conn:
-            search(conn, query, None, 9, where=[ENDLESS], time_limit=TimeLimit(seconds))
+            queries.search(conn, query, None, 9, where=[ENDLESS], time_limit=TimeLimit(seconds))
     with database.read() as conn:
-        assert search(conn, query, None, 9, time_limit=TimeLimit(60)) == ids
+        assert queries.search(conn, query, None, 9, time_limit=TimeLimit(60)) == ids
 
 
 def test_rooms_take_turns_and_so_do_the_people_in_one():

@@ -2,8 +2,8 @@ import sqlite3
 
 import pytest
 
-from feedhost.model import FeedhostError
-from feedhost.store.sqlite import SQLiteFile
+from feedhost.problems import FeedhostError
+from feedhost.store.engine.sqlite import SQLiteFile
 
 
 def test_an_old_sqlite_is_refused_by_name(monkeypatch, tmp_path):

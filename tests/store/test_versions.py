@@ -7,13 +7,14 @@ import pytest
 from sqlalchemy import inspect
 
 from feedhost.config.home import Home
-from feedhost.model import FeedhostError
-from feedhost.store import copying, migrations, versions
-from feedhost.store.database import Database
-from feedhost.store.postgres import Postgres
+from feedhost.problems import FeedhostError
+from feedhost.store import migrations
+from feedhost.store.engine.database import Database
+from feedhost.store.engine.postgres import Postgres
+from feedhost.store.engine.sqlite import SQLite, SQLiteFile
+from feedhost.store.engine.transactions import Transactions
+from feedhost.store.maintenance import copying, versions
 from feedhost.store.schema.cluster import locks
-from feedhost.store.sqlite import SQLite, SQLiteFile
-from feedhost.store.transactions import Transactions
 from tests.store.conftest import new_url
 from tests.store.sample import everything, fill, find
 
@@ -113,7 +114,7 @@ def test_no_migration_happens_under_a_daemon(database, home, url, next_release, 
                 locks.insert().values(name="daemon:old", holder="", until=time.time() + 15)
             )
     else:
-        monkeypatch.setattr(home, "ring", lambda: True)
+        monkeypatch.setattr(home, "wake_daemon", lambda: True)
     with pytest.raises(FeedhostError, match="needs upgrading: feedhost is running on"):
         Database(home, url)
     assert shape(database)[-1] == PRESENT

@@ -4,7 +4,7 @@ import io
 import shutil
 import zipfile
 
-from feedhost.hosting.package import read_package
+from feedhost.plugin_host.package import read_package
 from feedhost.updates.bundle import pack
 from feedhost.updates.manifest import release_of
 from feedhost.updates.publisher import Site

@@ -3,10 +3,10 @@
 import pytest
 from twisted.internet.defer import CancelledError, Deferred
 
-from feedhost.hosting.registry import Declarations, PluginFailed
-from feedhost.model import FeedhostError
-from feedhost.store import installs
-from feedhost.store.installs import Origin
+from feedhost.plugin_host.registry import Declarations, PluginFailed
+from feedhost.problems import FeedhostError
+from feedhost.store.plugins import installs
+from feedhost.store.plugins.installs import Origin
 from feedhost.updates import limits
 from feedhost.updates.bundle import digest, pack
 from feedhost.updates.installer import Installer

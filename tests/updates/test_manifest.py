@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedhost.model import FeedhostError
+from feedhost.problems import FeedhostError
 from feedhost.updates import manifest
 from feedhost.updates.manifest import Release
 

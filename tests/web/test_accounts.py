@@ -7,8 +7,8 @@ from feedhost.actions.accounts import CHAT_LINK_SECONDS, SignupRefused, Throttle
 from feedhost.config import Config
 from feedhost.config.duration import DAY
 from feedhost.config.home import Home
-from feedhost.store import users
-from feedhost.store.database import Database
+from feedhost.store.engine.database import Database
+from feedhost.store.readers import users
 
 AL, NOW = "net/account:al", 1e9
 

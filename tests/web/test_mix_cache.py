@@ -3,7 +3,7 @@ from types import SimpleNamespace as Bag
 from twisted.internet.defer import Deferred
 from twisted.internet.task import Clock
 
-from feedhost.store.mixes import Mix
+from feedhost.store.readers.mixes import Mix
 from feedhost.web.mix_cache import KEPT_SECONDS, MixCache
 from feedhost.web.responses import Response
 

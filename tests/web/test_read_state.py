@@ -1,4 +1,4 @@
-"""Marks, single reads and remembered counts, against a plain set of unread items."""
+"""EntryHashes, single reads and remembered counts, against a plain set of unread items."""
 
 import tempfile
 from contextlib import closing
@@ -13,12 +13,13 @@ from feedhost.actions import accounts, lists
 from feedhost.config.duration import DAY
 from feedhost.config.home import Home
 from feedhost.model import Entry, FeedRef
-from feedhost.store import items, readings
-from feedhost.store.database import Database
-from feedhost.store.packing import pack, words_of
+from feedhost.store.content import items
+from feedhost.store.content.packing import pack, words_of
+from feedhost.store.engine.database import Database
+from feedhost.store.readers import read_state
+from feedhost.store.readers.unread_counts import UnreadCounts, newest_unread
 from feedhost.store.schema.feeds import items as items_table
 from feedhost.store.schema.readers import flags
-from feedhost.store.shelves import UnreadCounts, newest_unread
 from tests.store.sample import store, subscribe
 
 STEPS = st.tuples(
@@ -31,7 +32,7 @@ STEPS = st.tuples(
 def test_counts_and_lists_agree_with_a_set(steps, rows_per_step):
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Home(Path(folder)))
-        with database.write() as conn, patch.object(readings, "ROWS_PER_STEP", rows_per_step):
+        with database.write() as conn, patch.object(read_state, "ROWS_PER_STEP", rows_per_step):
             play(conn, steps)
         database.close()
 
@@ -50,14 +51,14 @@ def play(conn, steps):
             feed_of[item], dates[item] = feed, n
             unread.add(item)
         elif step == "read":
-            readings.mark_read(conn, ada.id, feed_of[item], item)
+            read_state.mark_read(conn, ada.id, feed_of[item], item)
             unread.discard(item)
         elif step == "unread":
-            while not readings.mark_unread(conn, ada.id, feed_of[item], item):
+            while not read_state.mark_unread(conn, ada.id, feed_of[item], item):
                 pass
             unread.add(item)
         elif step == "all":
-            while not readings.mark_all_read(conn, ada.id, [feed], item):
+            while not read_state.mark_all_read(conn, ada.id, [feed], item):
                 pass
             unread = {each for each in unread if each > item or feed_of[each] != feed}
         else:
@@ -80,11 +81,11 @@ def test_unflagging_can_be_undone_for_a_day(tmp_path):
     with closing(Database(Home(tmp_path))) as database, database.write() as conn:
         ada = accounts.add_user(conn, "ada", None).id
         item, other = store(conn, subscribe(conn).feed_id, [Entry(), Entry()])
-        readings.set_flag(conn, ada, item, True, 0)
-        assert not readings.was_just_unflagged(conn, ada, item, 0)
+        read_state.set_flag(conn, ada, item, True, 0)
+        assert not read_state.was_just_unflagged(conn, ada, item, 0)
         for now in (0, DAY):  # the second time does not lengthen it
-            readings.set_flag(conn, ada, item, False, now)
-        assert readings.was_just_unflagged(conn, ada, item, DAY)
-        assert not readings.was_just_unflagged(conn, ada, item, DAY + 1)
-        readings.set_flag(conn, ada, other, True, DAY + 1)
+            read_state.set_flag(conn, ada, item, False, now)
+        assert read_state.was_just_unflagged(conn, ada, item, DAY)
+        assert not read_state.was_just_unflagged(conn, ada, item, DAY + 1)
+        read_state.set_flag(conn, ada, other, True, DAY + 1)
         assert conn.scalars(select(flags.c.item_id)).all() == [other]

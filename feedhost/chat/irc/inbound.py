@@ -6,8 +6,8 @@ from collections.abc import Callable
 from irctokens.line import Line
 from msgspec.structs import replace
 
+from feedhost.chat.irc.lines import strip_codes
 from feedhost.chat.irc.roster import Person, Roster
-from feedhost.chat.irc.wire import strip_codes
 from feedhost.chat.network import Message, Rights
 from feedhost.chat.session import ANSWER_TIMEOUT, Event
 from feedhost.chat.text import clean

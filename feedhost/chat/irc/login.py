@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from irctokens.line import Line
 
-from feedhost.chat.irc.wire import encode, strip_codes
+from feedhost.chat.irc.lines import encode, strip_codes
 from feedhost.chat.session import Event, HangUp, Notable, Write
 from feedhost.config.settings import ChatSettings
 

@@ -18,12 +18,12 @@ from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT, Driver
+from feedhost.chat.irc.lines import encode
 from feedhost.chat.irc.session import IrcSession
-from feedhost.chat.irc.wire import encode
 from feedhost.chat.network import Listener
 from feedhost.config.settings import ChatSettings
-from feedhost.model import FeedhostError
 from feedhost.net.tls import Trust
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
 
 TLS_PORT, PLAIN_PORT = 6697, 6667

@@ -6,8 +6,8 @@ blamed on another line.
 
 from irctokens.line import Line
 
+from feedhost.chat.irc.lines import strip_codes
 from feedhost.chat.irc.roster import Roster
-from feedhost.chat.irc.wire import strip_codes
 from feedhost.chat.pacing import Outgoing
 from feedhost.chat.text import clean
 

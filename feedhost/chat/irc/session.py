@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from irctokens.line import Line
 
-from feedhost.chat.irc import wire
+from feedhost.chat.irc import lines
 from feedhost.chat.irc.inbound import Inbound
 from feedhost.chat.irc.login import NICKSERV_TIMEOUT, Login
 from feedhost.chat.irc.roster import Channel, Person, Roster
@@ -81,7 +81,7 @@ class IrcSession(Session[Channel]):
 
     def receive(self, raw: bytes) -> None:
         self._heard_at = self._clock()
-        if (line := wire.decode(raw)) is None:
+        if (line := lines.decode(raw)) is None:
             return
         self._login.receive(line)
         self._inbound.receive(line)
@@ -176,7 +176,7 @@ class IrcSession(Session[Channel]):
             self._roster.remove(nick, [channel])
         elif channel.joined:
             self._roster.vacate(channel)
-            self._shut_out(channel, wire.strip_codes(why))
+            self._shut_out(channel, lines.strip_codes(why))
 
     def _renamed(self, nick: str, regain_in: float) -> None:
         self.nick = nick
@@ -191,7 +191,7 @@ class IrcSession(Session[Channel]):
             self._regain_at = 0.0
 
     def _send(self, command: str, *params: str) -> None:
-        self._emit(Write(wire.encode(command, *params)))
+        self._emit(Write(lines.encode(command, *params)))
 
     @property
     def _token(self) -> str:
@@ -238,7 +238,7 @@ class IrcSession(Session[Channel]):
         channels = self._roster.channels.values()
         due = [channel for channel in channels if not channel.joined and self._due(channel.join_at)]
         due = sorted(due, key=lambda channel: channel.join_at)[:MAX_JOINS]
-        while len(wire.encode("JOIN", *_join_params(due))) > wire.MAX_LINE:
+        while len(lines.encode("JOIN", *_join_params(due))) > lines.MAX_LINE:
             due.pop()
         if not due:
             return 0
@@ -294,15 +294,15 @@ class IrcSession(Session[Channel]):
         channel = self._roster.channel(target)
         styled = not flight.without_style and (channel is None or channel.styled)
         user, host = self._me.user or "x" * LONGEST_USER, self._me.host or "x" * LONGEST_HOST
-        text = wire.compose(line, f"{self.nick}!{user}@{host}", target, styled=styled)
-        if not wire.strip_codes(text).strip():
+        text = lines.compose(line, f"{self.nick}!{user}@{host}", target, styled=styled)
+        if not lines.strip_codes(text).strip():
             raise Refused("the line is empty")
         flight.text = text
         if "echo-message" in self._login.capabilities:
             flight.ping_at = self._clock() + ECHO_TIMEOUT
             # The echo of a private line may come from a distant server, after the PONG.
             flight.expects_echo = channel is not None
-        self._send(wire.verb(line), target, text)
+        self._send(lines.verb(line), target, text)
 
     def _land(self, flight: Flight, *, echoed: bool) -> None:
         channel = self._roster.channel(flight.outgoing.target)

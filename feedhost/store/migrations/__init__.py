@@ -7,8 +7,8 @@ from alembic.config import Config
 from importlib_resources import as_file, files
 from sqlalchemy import Connection
 
-from feedhost.store.sqlite import SQLiteFile
-from feedhost.store.transactions import StoreError, Transactions
+from feedhost.store.engine.sqlite import SQLiteFile
+from feedhost.store.engine.transactions import StoreError, Transactions
 
 
 def upgrade(database: Transactions, revision: str) -> None:

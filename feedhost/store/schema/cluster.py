@@ -4,7 +4,7 @@ from sqlalchemy import Column, Double, Table, Text
 
 from feedhost.store.schema.base import Id, metadata
 
-# See store/locks.py.
+# See store/engine/locks.py.
 locks = Table(
     "locks",
     metadata,

@@ -81,7 +81,7 @@ items = Table(
     Column("found", BigInteger, nullable=False),
     Column("edited", BigInteger),
     flag("revised"),  # by a plugin, so it differs from what the feed lists
-    Column("body", LargeBinary, nullable=False),  # see store/packing.py
+    Column("body", LargeBinary, nullable=False),  # see store/content/packing.py
     Index("items_by_feed", "feed_id", "date"),
 )
 
@@ -97,7 +97,7 @@ sightings = Table(
     sqlite_with_rowid=False,
 )
 
-# The links of recent news. See store/stories.py.
+# The links of recent news. See store/announcing/stories.py.
 stories = Table(
     "stories",
     metadata,

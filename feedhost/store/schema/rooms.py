@@ -9,7 +9,7 @@ subscriptions = Table(
     "subscriptions",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("room", Text, nullable=False),  # see store/rooms.py
+    Column("room", Text, nullable=False),  # see store/announcing/rooms.py
     owned_by("feed_id", "feeds", index=True),
     Column("name", Text, nullable=False),
     Column("folder", Text),
@@ -79,7 +79,7 @@ outbox = Table(
     Column("error", Text),
     Column("sent_at", Double),
     Column("last_item_id", Id),
-    Column("items", Text),  # see store/id_ranges.py
+    Column("items", Text),  # see store/announcing/id_ranges.py
     Column("size", Integer, nullable=False, server_default="1"),  # in lines
     Index("outbox_by_state", "state", "room"),
     Index("outbox_by_item", "subscription_id", "item_id"),

@@ -8,10 +8,10 @@ from twisted.internet.defer import DeferredLock
 from feedhost.actions import accounts
 from feedhost.actions.accounts import SESSION_SECONDS, SignupRefused, Throttled
 from feedhost.actions.errors import Forbidden, NotFound
-from feedhost.model import FeedhostError
-from feedhost.store import users
-from feedhost.store.database import StoreError
-from feedhost.store.users import User
+from feedhost.problems import FeedhostError
+from feedhost.store.engine.database import StoreError
+from feedhost.store.readers import users
+from feedhost.store.readers.users import User
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import Who, get, post

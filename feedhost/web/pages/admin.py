@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from feedhost import __version__
 from feedhost.actions import plugins, status
-from feedhost.store import users
+from feedhost.store.readers import users
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import Who, get

@@ -1,13 +1,14 @@
 """Adding, importing, sorting and looking after a user's feeds."""
 
-from feedhost.actions import feed_health, following, lists
-from feedhost.actions.probing import SeveralFeeds, find_feed
+from feedhost.actions import feed_health, lists, user_feeds
+from feedhost.actions.discovery import SeveralFeeds, find_feed
 from feedhost.actions.status import held_notice
 from feedhost.actions.subscribing import AlreadySubscribed
-from feedhost.model import FeedhostError
-from feedhost.store import sharing, subscriptions
-from feedhost.store.database import StoreError
-from feedhost.store.sharing import Asker
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.content import sharing
+from feedhost.store.content.sharing import Asker
+from feedhost.store.engine.database import StoreError
 from feedhost.web.arguments import MAX_UPLOAD_BYTES
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
@@ -54,7 +55,7 @@ async def subscribe(context: RequestContext) -> Response:
         bool(context.field("read")),
     )
     try:
-        made = await following.follow(context.core, context.user, address, folder, read)
+        made = await user_feeds.follow(context.core, context.user, address, folder, read)
     except AlreadySubscribed as known:
         return context.redirect(
             f"/feed/{known.subscription.feed_id}", "You follow this feed already."
@@ -74,7 +75,7 @@ async def import_(context: RequestContext) -> Response:
         if not (upload := context.files.get("file")):
             raise FeedhostError("choose a file first")
         found = await context.in_turn(lambda: read_feed_list(upload.read()))
-        imported = await following.import_list(context.core, context.user, found.feeds)
+        imported = await user_feeds.import_list(context.core, context.user, found.feeds)
     except StoreError:
         raise
     except FeedhostError as error:
@@ -135,20 +136,20 @@ async def health(context: RequestContext) -> Response:
 async def _change(context: RequestContext, wish: str) -> str:
     """Does what was asked to the ticked feeds, and returns the notice to show."""
     core, user, folder = context.core, context.user, context.field("folder")
-    chosen = await context.load(following.chosen, user, context.numbers("feed"))
+    chosen = await context.load(user_feeds.chosen, user, context.numbers("feed"))
     ids = [each.feed_id for each in chosen]
     what = chosen[0].title or chosen[0].name if len(chosen) == 1 else plural(len(chosen), "feed")
     if wish == "unsubscribe":
-        await following.unsubscribe(core, user.room, ids)
+        await user_feeds.unsubscribe(core, user.room, ids)
         still = await context.load(lists.mixes_with, chosen) if user.admin else []
         note = f" The operator's mixes keep their feeds: see {', '.join(still)} under Mixes."
         return f"You no longer follow {what}.{note if still else ''}"
     if wish in ("private", "public"):
-        await following.set_private(core, user, ids, wish == "private")
+        await user_feeds.set_private(core, user, ids, wish == "private")
         return "Saved."
     if wish == "refresh":
-        if not (asked := await following.refresh(core, chosen)):
+        if not (asked := await user_feeds.refresh(core, chosen)):
             return "That was fetched less than a minute ago."
         return await context.load(held_notice, asked, context.now) or f"Fetching {what}."
-    await following.move(core, user, ids, folder)
+    await user_feeds.move(core, user, ids, folder)
     return f"Moved {what} {f'to {folder}' if folder.strip() else 'out of any folder'}."

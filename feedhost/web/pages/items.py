@@ -6,8 +6,8 @@ from feedhost.actions import marking, saved_searches
 from feedhost.actions.item_lists import visible_item
 from feedhost.actions.left_off import note_visit
 from feedhost.actions.sidebar import Sidebar
-from feedhost.model import FeedhostError
-from feedhost.store import readings
+from feedhost.problems import FeedhostError
+from feedhost.store.readers import read_state
 from feedhost.web.arguments import number
 from feedhost.web.context import RequestContext
 from feedhost.web.listing import PAGE, Card, Listing, highlight, list_items
@@ -28,7 +28,7 @@ async def reader(
             opened.unread = False
 
     def load(conn: Connection) -> tuple[Sidebar, Listing, int]:
-        last = readings.last_item_id(conn)
+        last = read_state.last_item_id(conn)
         sidebar = context.sidebar(conn)
         return sidebar, list_items(conn, context, sidebar, kind, feed_id), last
 

@@ -1,10 +1,10 @@
 """Making and changing mixes."""
 
 from feedhost.actions import user_mixes
-from feedhost.model import FeedhostError
-from feedhost.store import subscriptions
-from feedhost.store.database import StoreError
-from feedhost.store.mixes import Mix
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.engine.database import StoreError
+from feedhost.store.readers.mixes import Mix
 from feedhost.web.arguments import number
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from alembic import op
 
 from feedhost.net.tokens import is_secret_name
-from feedhost.store.copying import reindex
-from feedhost.store.packing import unpack
-from feedhost.store.sharing import key_of
+from feedhost.store.content.packing import unpack
+from feedhost.store.content.sharing import key_of
+from feedhost.store.maintenance.copying import reindex
 
 revision = "0002"
 down_revision = "0001"

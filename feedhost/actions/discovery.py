@@ -1,0 +1,75 @@
+"""Finds the feed behind an address that somebody typed."""
+
+from functools import partial
+
+from msgspec import Struct
+
+from feedhost.actions.core import Core
+from feedhost.config.duration import spell
+from feedhost.model import Document, FeedRef
+from feedhost.net.exchange import FetchError
+from feedhost.net.urls import feed_url, host_of, redact
+from feedhost.polling.fetching import Fetched
+from feedhost.polling.pacing import asks_to_wait
+from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
+from feedhost.polling.recording import note_holds
+from feedhost.polling.site_feeds import try_candidates
+from feedhost.store.content import holds
+from feedhost.store.content.feeds import Feed
+from feedhost.store.content.packing import unpack
+
+
+class NoFeedThere(FetchError):
+    """The address answers, but not with a feed."""
+
+
+class SeveralFeeds(NoFeedThere):
+    def __init__(self, offers: list[FeedRef]) -> None:
+        super().__init__(f"that page has {len(offers)} feeds; choose one")
+        self.offers = offers
+
+
+class Found(Struct, frozen=True):
+    feed: Feed  # not stored
+    fetched: Fetched
+    reading: ParsedFeed  # every entry is NewEntry
+
+    def document(self) -> Document:
+        reading = self.reading
+        entries = tuple(unpack(each.body) for each in reading.entries if isinstance(each, NewEntry))
+        return Document(
+            reading.title, reading.site, entries, reading.ttl, reading.cut_short, reading.unfinished
+        )
+
+
+async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "") -> Found:
+    """The feed at the address, or the one feed of the page there. Raises `FetchError`."""
+    url = feed_url(address)
+    named = Feed(0, url, host_of(url), headers, trusted)
+    fetched = await _fetch(core, named)
+    if fetched.reading:
+        return Found(named, fetched, fetched.reading)
+    problem = f"{redact(url)}: {fetched.attempt.error}"
+    if fetched.unreachable and url.startswith("https:") and "https:" not in address.lower():
+        problem += f"; if the site has no HTTPS, write {redact(url).replace('https', 'http', 1)}"
+    if fetched.offers is None:
+        raise FetchError(problem)
+    if len(fetched.offers) > 1:
+        raise SeveralFeeds(fetched.offers)
+    feed, second = await try_candidates(partial(_fetch, core), named, fetched.offers)
+    if second.reading:
+        return Found(feed, second, second.reading)
+    if fetched.offers:
+        raise FetchError(f"that page's feed is {redact(feed.url)}: {second.attempt.error}")
+    raise NoFeedThere(f"{problem}, and no feed was found from there")
+
+
+async def _fetch(core: Core, feed: Feed) -> Fetched:
+    hold = await core.store.read(holds.current, feed.host, core.now())
+    if hold and hold.forbids(core.now()):
+        wait = spell(max(hold.until - core.now(), 1))
+        raise FetchError(f"{feed.host} asked us to wait; try again in {wait}")
+    fetched = await core.fetcher.fetch(feed, discover=True)
+    if asks_to_wait(fetched.attempt):
+        await core.store.write(note_holds, [(feed, fetched.attempt)], core.now())
+    return fetched

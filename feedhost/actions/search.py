@@ -1,0 +1,71 @@
+"""Searching, and the latest items."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from feedhost.actions.naming import one_named
+from feedhost.delivery.redaction import RoomView
+from feedhost.model import Item
+from feedhost.query.syntax import check_search_size, parse_search
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import items
+from feedhost.store.engine.time_limit import TimeLimit
+from feedhost.store.search.queries import search as search_store
+
+SEARCH_SECONDS = 3
+
+
+class Hit(Struct, frozen=True):
+    item: Item
+    source: Subscription
+
+
+def search(
+    conn: Connection,
+    room: str | None,
+    text: str,
+    limit: int,
+    *,
+    by_relevance: bool = True,
+    flagged_by: int | None = None,
+    seconds: float | None = None,
+) -> list[int]:
+    """Item ids, within the limits of size and time. None looks in every room's feeds.
+
+    In the daemon, run this through `Store.search`.
+    """
+    query = parse_search(text)
+    check_search_size(query)
+    return search_store(
+        conn,
+        query,
+        room,
+        limit,
+        by_relevance=by_relevance,
+        feed_ids=subscriptions.feed_ids(conn, None) if room is None else None,
+        flagged_by=flagged_by,
+        time_limit=TimeLimit(seconds or SEARCH_SECONDS),
+    )
+
+
+def hits(conn: Connection, room: str | None, ids: Sequence[int]) -> list[Hit]:
+    return _with_sources(conn, room, items.get(conn, ids))
+
+
+def latest(conn: Connection, room: str, name: str | None, count: int) -> list[Hit]:
+    ids = [one_named(conn, room, name).feed_id] if name else subscriptions.followed(room)
+    return as_the_room_sees(conn, _with_sources(conn, room, items.latest(conn, ids, count)))
+
+
+def _with_sources(conn: Connection, room: str | None, found: list[Item]) -> list[Hit]:
+    followers = subscriptions.of_feeds(conn, {item.feed_id for item in found})
+    sources = {each.feed_id: each for each in followers if room in (None, each.room)}
+    return [Hit(item, sources[item.feed_id]) for item in found if item.feed_id in sources]
+
+
+def as_the_room_sees(conn: Connection, hits: Sequence[Hit]) -> list[Hit]:
+    views = [RoomView(conn, hit.source) for hit in hits]
+    return [Hit(view.item(hit.item), view.source) for hit, view in zip(hits, views, strict=True)]

@@ -1,0 +1,145 @@
+"""A web user's own list of feeds. Whoever the user is, their addresses are never trusted."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection
+from twisted.internet.defer import DeferredSemaphore, gatherResults
+
+from feedhost.actions import lists, marking
+from feedhost.actions.batches import write_in_batches
+from feedhost.actions.core import Core
+from feedhost.actions.subscribing import subscribe
+from feedhost.config.duration import MINUTE
+from feedhost.formats.text import one_line
+from feedhost.model import FeedRef
+from feedhost.net.names import UnknownName
+from feedhost.net.urls import host_of, redact
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription, change_many
+from feedhost.store.content import feeds
+from feedhost.store.content.feeds import Feed
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.readers import read_state
+from feedhost.store.readers.users import User
+
+MAX_FEEDS = 10_000
+LOOKUPS_AT_ONCE = 8
+IMPORTED_AT_ONCE = 250
+BETWEEN_REFRESHES = MINUTE
+
+
+def checked_folder(typed: str) -> str | None:
+    from feedhost.formats.opml import MAX_FOLDER_LENGTH
+
+    if len(folder := one_line(typed)) > MAX_FOLDER_LENGTH:
+        raise FeedhostError(f"a folder's name has at most {MAX_FOLDER_LENGTH} characters")
+    return folder or None
+
+
+async def follow(
+    core: Core, user: User, address: str, folder: str, mark_read: bool
+) -> Subscription:
+    await _check_space(core, user, 1)
+    made = await subscribe(core, user.room, address, trusted=False, folder=checked_folder(folder))
+    await core.store.write(change_many, user.room, [made.feed_id], announce=False)
+    if mark_read:
+        last = await core.store.read(read_state.last_item_id)
+        await marking.mark_all_read(core, user, last, made.feed_id)
+    return made
+
+
+async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.Imported:
+    """Leaves out, with the reason, each address that the guard would refuse."""
+    mine = {each.url for each in await core.store.read(subscriptions.in_room, user.room)}
+    new = [ref for ref in refs if ref.url not in mine]
+    await _check_space(core, user, len(new))
+    by_host = {host_of(ref.url) or ref.url: ref.url for ref in new}
+    turns = DeferredSemaphore(LOOKUPS_AT_ONCE)
+    checks = await gatherResults([turns.run(_refusal, core, url) for url in by_host.values()])
+    refusals = dict(zip(by_host, checks, strict=True))
+
+    allowed, skipped = [], []
+    for ref in refs:
+        refusal = None if ref.url in mine else refusals[host_of(ref.url) or ref.url]
+        # A name that is not found today may be tomorrow, and then the guard will judge it.
+        if refusal and not isinstance(refusal, UnknownName):
+            skipped.append(f"{redact(ref.url)[:200]}: {refusal}")
+        else:
+            allowed.append(ref)
+
+    def write(conn: Connection, batch: Sequence[FeedRef]) -> lists.Imported:
+        before = subscriptions.feed_ids(conn, user.room)
+        imported = lists.import_feeds(conn, user.room, batch, core.now(), trusted=False)
+        change_many(conn, user.room, set(imported.feed_ids.values()) - before, announce=False)
+        return imported
+
+    parts = await write_in_batches(core.store, allowed, write, IMPORTED_AT_ONCE)
+    added = sum(part.added for part in parts)
+    ids = {url: feed_id for part in parts for url, feed_id in part.feed_ids.items()}
+    skipped += [reason for part in parts for reason in part.skipped]
+    return lists.Imported(added, len(set(ids.values())) - added, skipped, ids)
+
+
+def chosen(conn: Connection, user: User, feed_ids: Collection[int]) -> list[Subscription]:
+    found = [each for each in subscriptions.in_room(conn, user.room) if each.feed_id in feed_ids]
+    if not found:
+        raise FeedhostError("no feed is chosen; tick one or more first")
+    return found
+
+
+async def unsubscribe(core: Core, room: str, feed_ids: Collection[int]) -> None:
+    """`room` is a user's or a mix's."""
+
+    def write(conn: Connection, batch: Sequence[int]) -> None:
+        followed = [each for each in subscriptions.of_feeds(conn, batch) if each.room == room]
+        lists.unsubscribe(conn, followed, core.now())
+
+    await write_in_batches(core.store, sorted(feed_ids), write)
+
+
+async def move(core: Core, user: User, feed_ids: Collection[int], folder: str) -> None:
+    name = checked_folder(folder)
+
+    def write(conn: Connection, batch: Sequence[int]) -> None:
+        change_many(conn, user.room, batch, folder=name, other_folders=None)
+
+    await write_in_batches(core.store, sorted(feed_ids), write)
+
+
+async def set_private(core: Core, user: User, feed_ids: Collection[int], on: bool) -> None:
+    def write(conn: Connection, batch: Sequence[int]) -> None:
+        change_many(conn, user.room, batch, private=on or None)
+        feeds.reconsider(conn, batch, core.now())
+
+    await write_in_batches(core.store, sorted(feed_ids), write)
+
+
+async def refresh(core: Core, followed: Sequence[Subscription]) -> list[Feed]:
+    """Returns those that will be fetched, which leaves out those fetched a moment ago."""
+    now = core.now()
+
+    def write(conn: Connection, batch: Sequence[Subscription]) -> list[Feed]:
+        states = feeds.get(conn, [each.feed_id for each in batch]).values()
+        due = [feed for feed in states if (feed.fetched_at or 0) < now - BETWEEN_REFRESHES]
+        feeds.ask(conn, now, [feed.id for feed in due])
+        signal(conn, Topic.FEEDS)
+        return due
+
+    return [feed for due in await write_in_batches(core.store, followed, write) for feed in due]
+
+
+async def _refusal(core: Core, url: str) -> FeedhostError | None:
+    try:
+        await core.fetcher.client.check(url)
+    except FeedhostError as error:
+        return error
+    return None
+
+
+async def _check_space(core: Core, user: User, more: int) -> None:
+    # Anyone who is identified in chat can have an account, so it gets no more than a room does.
+    from_chat = user.identity and not user.admin
+    most = core.config.announce.max_subscriptions if from_chat else MAX_FEEDS
+    if len(await core.store.read(subscriptions.feed_ids, user.room)) + more > most:
+        raise FeedhostError(f"that would pass your limit of {most:,} feeds")

@@ -1,0 +1,164 @@
+"""The commands that anyone may use."""
+
+from sqlalchemy import Connection
+
+from feedhost.actions import lists, rooms, search
+from feedhost.actions import status as statuses
+from feedhost.actions.naming import one_named
+from feedhost.actions.search import Hit
+from feedhost.chat.network import Line, Rights, Span
+from feedhost.commands.table import Call, Command, Declined, Reply, command, nearest_command
+from feedhost.config.duration import spell
+from feedhost.delivery.redaction import RoomView
+from feedhost.delivery.render import render
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing import subscriptions
+from feedhost.wording import plural
+
+PAGE = 3
+MOST_FOUND = 300
+MOST_LATEST = 10
+LINE_BYTES = 350
+_WHO = {Rights.ANYONE: "", Rights.OPERATOR: "room operators", Rights.OWNER: "owners"}
+
+
+@command("[COMMAND]")
+async def help_(call: Call) -> Reply:
+    """List the commands, or explain one. Example: help subscribe"""
+    name = call.text.removeprefix(call.prefix or "!").lower().partition(" ")[0]
+    if not name:
+        groups = (
+            (f"For {who}: " if who else "Commands: ")
+            + " ".join(each.name for each in call.commands.values() if each.rights == rights)
+            for rights, who in _WHO.items()
+        )
+        return f"{'. '.join(groups)}. Try {call.prefix}help search"
+    if name not in call.commands:
+        nearest = nearest_command(name, call.commands)
+        cure = f"did you mean {nearest}?" if nearest else f"{call.prefix}help lists them"
+        raise Declined(f"there is no such command; {cure}")
+    return _explain(call.commands[name], call.prefix)
+
+
+@command()
+async def feeds(call: Call) -> Reply:
+    """List this room's feeds."""
+    followed = await call.core.store.read(subscriptions.in_room, call.room)
+    if not followed:
+        return f"No feeds here yet. Add one with {call.prefix}subscribe URL"
+    names = [each.name + (" (failing)" if each.error else "") for each in followed]
+    if len(followed) > PAGE:
+        return in_lines(f"{len(followed)} feeds: ", names)
+    shown = await call.core.store.read(lambda conn: [RoomView(conn, s).source for s in followed])
+    return [
+        f"{name}: {each.title or '(untitled)'} {each.shown_url}"
+        for name, each in zip(names, shown, strict=True)
+    ]
+
+
+@command("QUERY")
+async def search_(call: Call) -> Reply:
+    """Search this room's feeds. A query takes words, "a phrase", prefix*, OR, -not, (groups),
+    title:, author:, tag:, link:, feed:, after: and before:. Example: search "new release" after:30d
+    """
+    (query,) = call.words(1, 1, rest=True)
+    talk = call.conversation
+    askers = f"{call.message.network} {call.message.origin}", call.room
+    talk.found = await call.core.store.search(askers, search.search, call.room, query, MOST_FOUND)
+    talk.room = call.room
+    return await _next_page(call) or "Nothing found."
+
+
+@command("[NAME] [N]")
+async def latest(call: Call) -> Reply:
+    """Show the newest items of this room's feeds, or of one. Example: latest lwn 2"""
+    name, count = call.words(0, 2)
+    if name.isdecimal() and not await call.core.store.read(subscriptions.by_name, call.room, name):
+        name, count = count, name
+    if count and not (count.isdecimal() and len(count) < 9 and int(count)):
+        raise FeedhostError("the count must be a number from 1 up")
+    most = min(int(count or PAGE), MOST_LATEST)
+    hits = await call.core.store.read(search.latest, call.room, name, most)
+    return [_line(hit, call.core.now()) for hit in hits] or "No items yet."
+
+
+@command("[NAME]")
+async def more(call: Call) -> Reply:
+    """Go on with the last search, or with what was folded into "and 45 more". Example: more lwn"""
+    (name,) = call.words(0, 1)
+    core, talk = call.core, call.conversation
+    searching = bool(talk.found) and not name
+
+    def open_fold(conn: Connection) -> bool:
+        only = one_named(conn, call.room, name).id if name else None
+        since = talk.found_at if searching else 0
+        count = core.config.announce.burst or MOST_LATEST
+        return rooms.open_fold(conn, call.room, only, since, count, core.now())
+
+    opened = await core.store.write(open_fold) if call.about else False
+    if opened:
+        return []
+    return (await _next_page(call) if searching else None) or "There is no more."
+
+
+@command("[NAME]")
+async def status(call: Call) -> Reply:
+    """Say how this room's announcements are doing, or one feed. Example: status lwn"""
+    (name,) = call.words(0, 1)
+    now = call.core.now()
+    everywhere = call.about is None and call.message.rights == Rights.OWNER
+
+    def read(conn: Connection) -> list[str]:
+        if name:
+            (listed,) = lists.listing(conn, [one_named(conn, call.room, name)])
+            return [statuses.of_feed(conn, listed, now)]
+        found = statuses.of_rooms(conn, now, None if everywhere else call.room)
+        lines = [f"{each.room}: {each.summary(now)}" for each in found]
+        failing = [f"{feed} ({error})" for each in found for feed, error in each.failing.items()]
+        return lines + in_lines("Failing: ", failing[:PAGE])
+
+    return await call.core.store.read(read) or "There are no rooms yet."
+
+
+def in_lines(heading: str, entries: list[str]) -> list[str]:
+    """A list, in as few lines as chat allows."""
+    lines: list[str] = []
+    for entry in entries:
+        if lines and len(f"{lines[-1]}, {entry}".encode()) <= LINE_BYTES:
+            lines[-1] += f", {entry}"
+        else:
+            lines.append(entry if lines else heading + entry)
+    return lines
+
+
+def _explain(known: Command, prefix: str) -> str:
+    parts = [f"{prefix}{known.name} {known.usage}".rstrip() + ":", known.help]
+    if _WHO[known.rights]:
+        parts.append(f"For {_WHO[known.rights]}.")
+    if known.example:
+        parts.append(f"Example: {prefix}{known.example}")
+    return " ".join(parts)
+
+
+async def _next_page(call: Call) -> list[Line]:
+    talk, now = call.conversation, call.core.now()
+    page, talk.found, talk.found_at = talk.found[:PAGE], talk.found[PAGE:], now
+    hits = await call.core.store.read(
+        lambda conn: search.as_the_room_sees(conn, search.hits(conn, talk.room, page))
+    )
+    lines = [_line(hit, now) for hit in hits]
+    if lines and talk.found:
+        rest = plural(len(talk.found), "other result")
+        if len(talk.found) == MOST_FOUND - PAGE:
+            rest = f"at least {rest}"
+        hint = Span(f" ({rest}: {call.prefix}more)", keep=True)
+        lines[-1] = Line((*lines[-1].spans, hint))
+    return lines
+
+
+def _line(hit: Hit, now: float) -> Line:
+    template = f"[$feed_title] $title ({spell(now - hit.item.date)} ago) $link"
+    return Line(render(template, hit.item, hit.source, "UTC"))
+
+
+COMMANDS = (help_, feeds, search_, latest, more, status)

@@ -1,0 +1,60 @@
+"""Lines that a plugin does not wait for: in order, and kept while their room is out of reach."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from twisted.internet.task import deferLater
+
+from feedhost.chat.network import Offline, Refused
+from feedhost.plugin_host.background import Backlog, Job
+from feedhost.plugin_host.process import PluginFailed
+from feedhost.plugin_host.reporter import Reporter
+from feedhost.plugin_host.services import Services
+from feedhost.reactor import Reactor
+from feedhost.sdk import limits
+
+MAX_ROOMS = 1000  # that one plugin has lines waiting for
+
+
+class Lines:
+    def __init__(
+        self,
+        reactor: Reactor,
+        services: Services,
+        reporter: Reporter,
+        attempt: Callable[[Job], Awaitable[None]],
+    ) -> None:
+        self.closed = False
+        self._reactor = reactor
+        self._services = services
+        self._reporter = reporter
+        self._attempt = attempt
+        self._rooms: dict[str, Backlog] = {}
+
+    def add(self, room: str, text: str) -> None:
+        if room not in self._rooms:
+            if len(self._rooms) >= MAX_ROOMS:
+                self._rooms = {name: lines for name, lines in self._rooms.items() if lines}
+            if len(self._rooms) >= MAX_ROOMS:
+                raise PluginFailed(f"lines are already waiting for {MAX_ROOMS} rooms")
+            overflowed = partial(self._reporter.tell, f"{room} cannot keep up, so it misses lines")
+            self._rooms[room] = Backlog(self._attempt, overflowed)
+        until = self._reactor.seconds() + limits.LINE_PATIENCE
+        self._rooms[room].add(partial(self._say, room, text, until))
+
+    async def _say(self, room: str, text: str, until: float) -> None:
+        told = False
+        while not self.closed:
+            if self._reactor.seconds() > until:
+                minutes = limits.LINE_PATIENCE / 60
+                raise Offline(f"lines for {room} were dropped after {minutes:g} minutes")
+            try:
+                await self._services.say(room, text)
+                return
+            except Refused as refusal:
+                raise Refused(f"{room} refused a line: {refusal}") from None
+            except Offline as error:
+                if not told:
+                    self._reporter.tell(f"lines for {room} are waiting: {error}", f"offline {room}")
+                told = True
+            await deferLater(self._reactor, limits.LINE_RETRY)

@@ -1,0 +1,258 @@
+"""One child process: its calls and their deadlines, its output, and its end."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from typing import Any, Literal, Protocol
+
+import msgspec
+from msgspec import Struct, field
+from twisted.internet.defer import Deferred
+from twisted.internet.error import ProcessExitedAlready
+from twisted.internet.interfaces import IDelayedCall
+from twisted.internet.protocol import ProcessProtocol
+from twisted.python.failure import Failure
+
+from feedhost.plugin_host import throttle
+from feedhost.plugin_host.package import Package
+from feedhost.problems import FeedhostError
+from feedhost.reactor import Reactor
+from feedhost.sdk import limits
+from feedhost.sdk.child import FROM_HOST, LIFELINE, TO_HOST
+
+_DESCRIPTORS = {0: "w", 1: "r", 2: "r", FROM_HOST: "w", TO_HOST: "r", LIFELINE: "w"}
+_INHERITED = (
+    *("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_ALL", "LD_LIBRARY_PATH"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"),
+)
+
+
+class PluginFailed(FeedhostError):
+    """A call came to nothing. The message may be shown to whoever asked."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Fault(Exception):
+    """A plugin's bug, hang or death. The message is for its owners."""
+
+
+class Broken(Fault):
+    """A hang or death that ends the process. Its supervisor has been told."""
+
+
+class Packet(Struct, frozen=True):
+    """A request from the child, or its answer to one of ours."""
+
+    id: int
+    request: str | None = None
+    arguments: dict[str, Any] = field(default_factory=dict, name="with")
+    call: int | None = None  # the call that a request is part of
+    value: Any = None
+    error: str | None = None
+    fault: Literal["bug", "fatal"] | None = None
+    retry_after: float | None = None
+
+
+class Running(Struct, frozen=True):
+    result: Deferred[Any]
+    timeout: IDelayedCall
+    trusted: str | None  # a URL whose server this call may reach, even at a private address
+
+
+class ProcessOwner(Protocol):
+    async def answer(self, process: "Process", packet: Packet) -> object: ...
+
+    def printed(self, output: bytes) -> None: ...
+
+    def broke(self, process: "Process", cause: str) -> None: ...
+
+    def ended(self, process: "Process") -> None: ...
+
+
+_decode: Callable[[bytes], Packet] = msgspec.json.Decoder(Packet).decode
+
+
+class Process(ProcessProtocol):
+    transport: Any
+
+    def __init__(
+        self, reactor: Reactor, package: Package, settings: dict[str, Any], supervisor: ProcessOwner
+    ) -> None:
+        self.package = package
+        self.settings = settings
+        self.calls: dict[int, Running] = {}
+        self.trouble: str | None = None  # why it takes no more calls
+        self.gone = False
+        self.last_used: float = reactor.seconds()
+        self._reactor = reactor
+        self._supervisor = supervisor
+        self._numbers = count()
+        self._buffers = {1: bytearray(), 2: bytearray(), TO_HOST: bytearray()}
+        self._draining = False
+        self._waiting_for_end: list[Deferred[None]] = []
+        self._last_resort: IDelayedCall | None = None
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        environment["MALLOC_ARENA_MAX"] = "2"  # glibc would give each thread a heap of its own.
+        command = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "feedhost.sdk.child"]
+        try:
+            reactor.spawnProcess(self, command[0], command, environment, childFDs=_DESCRIPTORS)
+        except OSError as error:
+            raise PluginFailed(f"cannot start {package.name}: {error.strerror}") from None
+        self.pid: int = self.transport.pid
+        self.transport.closeStdin()
+        budgets = {1: throttle.OUTPUT_READS, 2: throttle.OUTPUT_READS, TO_HOST: throttle.REQUESTS}
+        self._throttles = {
+            descriptor: throttle.Throttle(reactor, self.transport.pipes[descriptor], budget)
+            for descriptor, budget in budgets.items()
+        }
+        loading = self.call("load", {"folder": str(package.folder), "settings": settings})
+        loading.addErrback(lambda failure: self._abort(str(failure.value)))
+
+    def call(
+        self, kind: str, arguments: dict[str, Any], trusted: str | None = None
+    ) -> Deferred[Any]:
+        """Fails with `PluginFailed` or `Fault`. The child holds calls until it has loaded."""
+        number = next(self._numbers)
+        self._send({"id": number, "request": kind, "with": arguments})
+        timeout = self._reactor.callLater(limits.DEADLINES[kind], self._overdue, number, kind)
+        # A caller that cancels stops waiting; the call itself runs on until its deadline.
+        running = self.calls[number] = Running(Deferred(), timeout, trusted)
+        return running.result
+
+    def drain(self) -> Deferred[None]:
+        """End once the running calls have finished."""
+        self._draining = True
+        if not self.calls:
+            self._kill()
+        return self._when_gone()
+
+    def end(self) -> Deferred[None]:
+        self.trouble = self.trouble or "it was stopped"
+        self._kill()
+        return self._when_gone()
+
+    def childDataReceived(self, childFD: int, data: bytes) -> None:
+        buffer = self._buffers[childFD]
+        buffer += data
+        if b"\n" in data:
+            lines, _, buffer[:] = bytes(buffer).rpartition(b"\n")
+            if childFD == TO_HOST:
+                self._throttles[TO_HOST].spend(sum(map(self._received, lines.split(b"\n"))))
+            else:
+                self._supervisor.printed(lines)
+        if childFD != TO_HOST:
+            del buffer[limits.LOG_LINE :]
+            self._throttles[childFD].spend(1)
+        elif len(buffer) > limits.MESSAGE:
+            buffer.clear()
+            self._abort("it sent more than the host takes at once")
+
+    def processExited(self, reason: Failure) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        # A program that left the group may still hold the pipes open.
+        self._last_resort = self._reactor.callLater(limits.STOP, self._close_pipes)
+
+    def processEnded(self, reason: Failure) -> None:
+        status: Any = reason.value
+        if self._last_resort and self._last_resort.active():
+            self._last_resort.cancel()
+        self.gone = True
+        for each in self._throttles.values():
+            each.close()
+        for descriptor in (1, 2):
+            self._supervisor.printed(bytes(self._buffers[descriptor]))
+        if status.signal:
+            self._break(f"its process was ended by signal {status.signal}")
+        else:
+            self._break(f"its process exited with status {status.exitCode}")
+        self._supervisor.ended(self)
+        for number in list(self.calls):
+            self._finish(number, Broken(self.trouble))
+        for waiting in self._waiting_for_end:
+            waiting.callback(None)
+
+    def _close_pipes(self) -> None:
+        for descriptor in _DESCRIPTORS:
+            self.transport.closeChildFD(descriptor)
+
+    def _received(self, line: bytes) -> int:
+        """Returns its cost in requests. An answer that we asked for is free."""
+        cost = 1 + len(line) // throttle.REQUEST_BYTES
+        try:
+            packet = _decode(line)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            self._abort(f"it sent something unreadable: {error}")
+            return 0
+        if packet.request:
+            Deferred.fromCoroutine(self._answer(packet))
+            return throttle.SEARCH_COST + cost if packet.request == "search" else cost
+        if packet.id not in self.calls:
+            return cost
+        if packet.error is None:
+            self._finish(packet.id, packet.value)
+        elif packet.fault == "fatal":
+            self._break(packet.error)
+            self._finish(packet.id, Broken(packet.error))
+        elif packet.fault:
+            self._finish(packet.id, Fault(packet.error))
+        else:
+            self._finish(packet.id, PluginFailed(packet.error, packet.retry_after))
+        return 0
+
+    async def _answer(self, packet: Packet) -> None:
+        try:
+            self._send({"id": packet.id, "value": await self._supervisor.answer(self, packet)})
+        except FeedhostError as error:
+            self._send({"id": packet.id, "error": str(error)})
+
+    def _send(self, message: dict[str, Any]) -> None:
+        if FROM_HOST in self.transport.pipes:
+            self.transport.writeToChild(FROM_HOST, msgspec.json.encode(message) + b"\n")
+
+    def _finish(self, number: int, outcome: object) -> None:
+        if running := self.calls.pop(number, None):
+            self.last_used = self._reactor.seconds()
+            if running.timeout.active():
+                running.timeout.cancel()
+            if self._draining and not self.calls:
+                self._kill()
+            if isinstance(outcome, Exception):
+                running.result.errback(outcome)
+            else:
+                running.result.callback(outcome)
+
+    def _overdue(self, number: int, kind: str) -> None:
+        what = {"load": "import", "check": "self-check"}.get(kind, kind)
+        cause = f"its {what} took longer than {limits.DEADLINES[kind]:g} seconds"
+        self._break(cause)
+        self._finish(number, Broken(cause))
+
+    def _break(self, cause: str) -> None:
+        """A thread cannot be stopped, so the process goes once its other calls have finished."""
+        if not self.trouble:
+            self.trouble = cause
+            self._draining = True
+            self._supervisor.broke(self, cause)
+
+    def _abort(self, cause: str) -> None:
+        self._break(cause)
+        self._kill()
+
+    def _kill(self) -> None:
+        with suppress(ProcessExitedAlready):
+            self.transport.signalProcess("KILL")
+
+    def _when_gone(self) -> Deferred[None]:
+        waiting: Deferred[None] = Deferred()
+        if self.gone:
+            waiting.callback(None)
+        else:
+            self._waiting_for_end.append(waiting)
+        return waiting

@@ -1,0 +1,409 @@
+"""The plugins that are installed, and every call that the rest of feedhost makes to them."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from twisted.internet.defer import CancelledError, DeferredLock
+
+from feedhost.chat.network import Message, Rights
+from feedhost.model import Document, Entry, Item
+from feedhost.observers import Observers
+from feedhost.plugin_host import conversion
+from feedhost.plugin_host.background import together
+from feedhost.plugin_host.package import Package, check_runnable
+from feedhost.plugin_host.process import PluginFailed
+from feedhost.plugin_host.services import FeedInfo, Services
+from feedhost.plugin_host.supervisor import Status, Supervisor
+from feedhost.problems import FeedhostError
+from feedhost.reactor import Reactor
+from feedhost.sdk import limits
+from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion
+
+__all__ = ["Command", "Declarations", "PluginFailed", "Registry", "Status", "Widget"]
+
+log = logging.getLogger(__name__)
+
+
+class Command(Struct, frozen=True):
+    plugin: str
+    name: str
+    usage: str  # of its arguments, such as "URL [NAME]"
+    help: str
+    rights: Rights
+
+
+class Widget(Struct, frozen=True):
+    plugin: str
+    place: str  # "above" or "below"
+    html: str  # not yet sanitised
+
+
+class Registry:
+    """`Declarations` go through `msgspec.json.encode` and `decode(..., type=Declarations)`."""
+
+    def __init__(
+        self,
+        reactor: Reactor,
+        services: Services,
+        settings: Mapping[str, dict[str, Any]],
+        built_in: Callable[[], Collection[str]],
+    ) -> None:
+        """`built_in` names feedhost's own commands. Most short runs never ask, and save a load."""
+        self.changed = Observers[[]]()
+        self.crashing = Observers[[Package, str]]()  # a version that keeps crashing, and why
+        self._built_in = built_in
+        self._commands: dict[str, Command] | None = None
+        self._reactor = reactor
+        self._services = services
+        self._settings = settings
+        self._slots: dict[str, Supervisor] = {}
+        self._hooks: dict[Kind, list[tuple[Supervisor, Hook]]] = {}
+        self._changing: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by plugin
+        self._arriving: dict[str, Declarations] = {}  # versions that are checked but not yet served
+        self._stopped = False
+
+    def register(self, package: Package, declarations: Declarations) -> None:
+        """Serve a plugin whose declarations an earlier `swap` returned, without starting it."""
+        self._slot(package.name).switch(package, declarations)
+        self._index()
+
+    async def swap(
+        self,
+        package: Package,
+        before_switch: Callable[[Declarations], Awaitable[object]] | None = None,
+    ) -> Declarations:
+        """Start, check and switch to a version, and return when the old one has ended.
+
+        Whatever this raises, the old version is still serving.
+        """
+        check_runnable(package)
+        async with self._changing[package.name]:
+            slot = self._slot(package.name)
+            process = slot.spawn(package)
+            try:
+                declarations = await slot.try_out(process)
+                self._check_commands(package, declarations)
+                self._arriving[package.name] = declarations
+                if before_switch:
+                    await before_switch(declarations)
+            except BaseException:
+                await process.end()
+                raise
+            finally:
+                self._arriving.pop(package.name, None)
+            old = slot.switch(package, declarations, process)
+            self._index()
+        if old:
+            await old.drain()
+        return declarations
+
+    async def remove(self, name: str) -> None:
+        """Stop serving a plugin, once its running calls have finished. Its state stays."""
+        async with self._changing[name]:
+            if slot := self._slots.pop(name, None):
+                self._index()
+                await slot.close(limits.DRAIN)
+
+    def reconfigure(self, settings: Mapping[str, dict[str, Any]]) -> None:
+        """Plugins whose settings changed get a new process with their next call."""
+        self._settings = settings
+        for name, slot in self._slots.items():
+            slot.reconfigure(settings.get(name, {}))
+
+    async def stop(self) -> None:
+        self._stopped = True
+        slots, self._slots = self._slots, {}
+        self._index()
+        await together(slot.close(limits.STOP) for slot in slots.values())
+
+    def status(self) -> list[Status]:
+        return [slot.status() for slot in self._serving()]
+
+    @property
+    def commands(self) -> Mapping[str, Command]:
+        """Never one of feedhost's own, though a release may take a name that a plugin had."""
+        if self._commands is None:
+            built_in = self._built_in()
+            self._commands = {
+                hook.name: Command(slot.name, hook.name, hook.usage, hook.help, Rights(hook.rights))
+                for slot, hook in self._hooks.get("command", ())
+                if hook.name not in built_in
+            }
+        return self._commands
+
+    def report_hidden_commands(self) -> None:
+        for slot, hook in self._hooks.get("command", ()):
+            if hook.name not in self.commands:
+                slot.tell(
+                    f"its {hook.name} command is off, since feedhost now has one of that name; "
+                    "a version that renames it will bring it back"
+                )
+
+    async def command(self, name: str, text: str, message: Message) -> list[str]:
+        """The lines that answer a command; `text` is what follows its name."""
+        for slot, hook in self._hooks.get("command", ()):
+            if hook.name == name and name in self.commands:
+                if message.rights < hook.rights:
+                    who = "owners" if hook.rights == Rights.OWNER else "the room's operators"
+                    raise FeedhostError(f"{name} is for {who}")
+                return await slot.call(
+                    hook, {"call": conversion.call(message, text)}, conversion.lines
+                )
+        raise FeedhostError(f"there is no command called {name}")
+
+    def heard(self, message: Message) -> None:
+        """Pass what was said in a room to the listeners, each of which hears it in order."""
+        if message.room is None:
+            return
+        call = conversion.call(message, message.text)
+        occasion = Occasion(message.text, (call["room"],))
+        for slot, hook in self._hooks.get("listener", ()):
+            slot.messages.add(partial(self._listen, slot, hook, call, occasion))
+
+    async def _listen(
+        self, slot: Supervisor, hook: Hook, call: dict[str, Any], occasion: Occasion
+    ) -> None:
+        if (await slot.filter(hook))(occasion):
+            for line in await slot.call(hook, {"call": call}, conversion.lines):
+                await self._services.say(call["room"], line)
+
+    @property
+    def has_item_hooks(self) -> bool:
+        """Whether `transform` could change anything."""
+        return "before_store" in self._hooks
+
+    async def transform(self, feed: FeedInfo, entries: Sequence[Entry]) -> list[Entry | None]:
+        """New entries as they should be stored, with None for each dropped one.
+
+        A hook that fails changes nothing. Only a cancellation is raised.
+        """
+        results: list[Entry | None] = list(entries)
+        for slot, hook in self._hooks.get("before_store", ()):
+            try:
+                wants = await slot.filter(hook)
+                wanted = [
+                    (index, entry)
+                    for index, entry in enumerate(results)
+                    if entry and wants(_occasion(entry, feed))
+                ]
+                for batch in _batches(wanted, limits.BATCH):
+                    sent = [entry for _, entry in batch]
+                    arguments = {
+                        "feed": conversion.feed(feed),
+                        "items": [conversion.entry(e) for e in sent],
+                    }
+                    read = partial(conversion.changed_entries, sent)
+                    changed = await slot.call(hook, arguments, read, _trusted(feed))
+                    for (index, _), entry in zip(batch, changed, strict=True):
+                        results[index] = entry
+            except FeedhostError as error:
+                log.warning("items of %s pass %s unchanged: %s", feed.name, slot.name, error)
+            except CancelledError:
+                raise
+            except Exception:
+                log.exception("items of %s pass %s unchanged", feed.name, slot.name)
+        return results
+
+    @property
+    def chore_doers(self) -> list[str]:
+        """The plugins that have an `after_store` hook."""
+        return list(dict.fromkeys(slot.name for slot, _ in self._hooks.get("after_store", ())))
+
+    async def chores_for(self, feed: FeedInfo) -> tuple[str, ...]:
+        """The plugins that want this feed's items once they are stored."""
+        return tuple(dict.fromkeys(slot.name for slot, _ in await self._chore_hooks(feed)))
+
+    async def do_chore(self, plugin: str, feed: FeedInfo, item: Item) -> None:
+        """Give a stored item to a plugin, if it still wants it. Raises `PluginFailed`."""
+        arguments = {"feed": conversion.feed(feed), "item": conversion.item(item)}
+        for slot, hook in await self._chore_hooks(feed, plugin):
+            await slot.call(hook, arguments, conversion.nothing, _trusted(feed))
+
+    async def _chore_hooks(self, feed: FeedInfo, only: str = "") -> list[tuple[Supervisor, Hook]]:
+        occasion = Occasion(names=_names(feed))
+        hooks = [pair for pair in self._hooks.get("after_store", ()) if only in ("", pair[0].name)]
+        return [(slot, hook) for slot, hook in hooks if (await slot.filter(hook))(occasion)]
+
+    def tell_owners(self, plugin: str, text: str, topic: str) -> None:
+        """In a plugin's name, and at most once a day on one topic."""
+        if slot := self._slots.get(plugin):
+            slot.tell(text, topic)
+
+    async def read_claimed(
+        self,
+        url: str,
+        *,
+        trusted: bool = False,
+        last_read: float | None = None,
+        headers: Iterable[tuple[str, str]] = (),
+    ) -> Document | None:
+        """Ask before fetching a URL: the feed, if a plugin such as a tracker reads it itself."""
+        address = {
+            "url": url,
+            "trusted": trusted,
+            "last_read": last_read,
+            "headers": {name.lower(): value for name, value in headers},
+        }
+        hooks = self._hooks.get("claim", ())
+        return await self._read(hooks, Occasion(url, (url,)), address, url, trusted)
+
+    async def read_source(
+        self,
+        url: str,
+        content_type: str | None,
+        body: bytes,
+        *,
+        base: str | None = None,
+        trusted: bool = False,
+        only_chosen: bool = False,
+    ) -> Document | None:
+        """The feed that a plugin makes of a document that is none. Raises `PluginFailed`.
+
+        `url` is the address that was asked for, and `base` the one that redirects led to.
+        """
+        base = base or url
+        page = {"url": url, "base": base, "content_type": content_type or "", "body": body}
+        occasion = Occasion(body, (url, base), content_type or "")
+        hooks = [
+            pair for pair in self._hooks.get("source", ()) if pair[1].chosen or not only_chosen
+        ]
+        return await self._read(hooks, occasion, page, base, trusted)
+
+    async def _read(
+        self,
+        hooks: Sequence[tuple[Supervisor, Hook]],
+        occasion: Occasion,
+        arguments: dict[str, Any],
+        base: str,
+        trusted: bool,
+    ) -> Document | None:
+        for slot, hook in hooks:
+            if (await slot.filter(hook))(occasion):
+                read = partial(conversion.document, base)
+                if document := await slot.call(hook, arguments, read, base if trusted else None):
+                    return document
+        return None
+
+    @property
+    def destinations(self) -> list[str]:
+        """The plugins that take deliveries, to rooms named `PLUGIN/NAME`."""
+        return [slot.name for slot, _ in self._hooks.get("destination", ())]
+
+    async def check_destination(self, room: str) -> None:
+        """Raise unless a plugin takes deliveries for this room."""
+        await self._destination(room)
+
+    async def deliver(self, room: str, feed: FeedInfo, item: Item, text: str) -> None:
+        """Return once the item has been delivered. Raises `PluginFailed` if it was not."""
+        slot, hook, name = await self._destination(room)
+        arguments = {
+            "name": name,
+            "feed": conversion.feed(feed),
+            "item": conversion.item(item),
+            "text": text,
+        }
+        await slot.call(hook, arguments, conversion.nothing)
+
+    async def _destination(self, room: str) -> tuple[Supervisor, Hook, str]:
+        plugin, _, name = room.partition("/")
+        for slot, hook in self._hooks.get("destination", ()):
+            if slot.name == plugin:
+                if (await slot.filter(hook))(Occasion(names=(name,))):
+                    return slot, hook, name
+                raise PluginFailed(
+                    f"{plugin} has no destination called {name}: "
+                    f"add it to `{hook.chosen}` under [plugins.{plugin}]"
+                )
+        raise PluginFailed(f"no installed plugin delivers to {room}")
+
+    async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:
+        """The widgets of each item. A plugin that fails or is slow is left out."""
+        hooks = self._hooks.get("widget", ())
+        drawn = await together(self._draw(slot, hook, items) for slot, hook in hooks)
+        return [[some[item.id] for some in drawn if item.id in some] for item in items]
+
+    async def _draw(self, slot: Supervisor, hook: Hook, items: Sequence[Item]) -> dict[int, Widget]:
+        drawn = {}
+        try:
+            wants = await slot.filter(hook)
+            wanted = [item for item in items if wants(_occasion(item.entry))]
+            for batch in _batches(wanted, limits.BATCH):
+                arguments = {"items": [conversion.item(item) for item in batch]}
+                read = partial(msgspec.convert, type=list[str | None])
+                htmls = await slot.call(hook, arguments, read, patience=limits.WIDGET_PATIENCE)
+                for item, html in zip(batch, htmls, strict=False):
+                    if html:
+                        drawn[item.id] = Widget(slot.name, hook.place, html)
+        except FeedhostError as error:
+            log.warning("no widgets from %s: %s", slot.name, error)
+        return drawn
+
+    def _slot(self, name: str) -> Supervisor:
+        if self._stopped:
+            raise PluginFailed("feedhost is stopping")
+        if name not in self._slots:
+            self._slots[name] = Supervisor(
+                name,
+                self._reactor,
+                self._services,
+                self._settings.get(name, {}),
+                self.crashing.notify,
+            )
+        return self._slots[name]
+
+    def _serving(self) -> list[Supervisor]:
+        return [slot for _, slot in sorted(self._slots.items()) if slot.package]
+
+    def _index(self) -> None:
+        self._hooks = {}
+        hooks = chain.from_iterable(
+            ((slot, hook) for hook in slot.declarations.hooks) for slot in self._serving()
+        )
+        # A source that was chosen for a page goes ahead of one that reads any page.
+        for slot, hook in sorted(hooks, key=lambda pair: _is_general_source(pair[1])):
+            self._hooks.setdefault(hook.kind, []).append((slot, hook))
+        self._commands = None
+        self.changed.notify()
+
+    def _check_commands(self, package: Package, declarations: Declarations) -> None:
+        taken = {name: command.plugin for name, command in self.commands.items()}
+        for plugin, arriving in self._arriving.items():
+            taken |= dict.fromkeys(_command_names(arriving), plugin)
+        taken |= dict.fromkeys(self._built_in(), "feedhost itself")
+        for name in _command_names(declarations):
+            if taken.get(name, package.name) != package.name:
+                raise PluginFailed(
+                    f"{package.name} {package.version} has a command called {name}, "
+                    f"as {taken[name]} has: rename it"
+                )
+
+
+def _command_names(declarations: Declarations) -> list[str]:
+    return [hook.name for hook in declarations.hooks if hook.kind == "command"]
+
+
+def _is_general_source(hook: Hook) -> bool:
+    return hook.kind in ("source", "claim") and not hook.chosen
+
+
+def _occasion(entry: Entry, feed: FeedInfo | None = None) -> Occasion:
+    names = _names(feed) if feed else ()
+    return Occasion((entry.summary or "") + (entry.content or ""), names)
+
+
+def _names(feed: FeedInfo) -> tuple[str, ...]:
+    return feed.name, feed.url, *feed.other_names
+
+
+def _trusted(feed: FeedInfo) -> str | None:
+    return feed.url if feed.trusted else None
+
+
+def _batches(values: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (values[start : start + size] for start in range(0, len(values), size))

@@ -1,0 +1,71 @@
+"""What the log and the owners hear of a plugin: no secrets, and no floods."""
+
+import logging
+from typing import Any
+
+from feedhost.plugin_host import conversion
+from feedhost.plugin_host.services import Services
+from feedhost.plugin_host.settings import without_secrets
+from feedhost.reactor import Reactor
+from feedhost.sdk import limits
+
+log = logging.getLogger(__name__)
+
+NOTES_A_MINUTE = 10  # to the owners, in a plugin's own words
+_REMEMBERED = 200
+
+
+class Reporter:
+    def __init__(
+        self, plugin: str, reactor: Reactor, services: Services, settings: dict[str, Any]
+    ) -> None:
+        self.settings = settings
+        self._plugin = plugin
+        self._reactor = reactor
+        self._services = services
+        self._told: dict[str, float] = {}
+        self._minute = 0.0
+        self._lines = self._notes = 0
+
+    def clean(self, text: str) -> str:
+        return conversion.line(without_secrets(self.settings, text))[: limits.LOG_LINE]
+
+    def printed(self, output: bytes) -> None:
+        """Log whole lines. Past the limit they are dropped unread."""
+        self._turn_minute()
+        if self._lines > limits.LOG_LINES_A_MINUTE:
+            return
+        for line in filter(None, output.split(b"\n")):
+            self._lines += 1
+            if self._lines > limits.LOG_LINES_A_MINUTE:
+                log.warning("%s prints too much; the rest of this minute is left out", self._plugin)
+                return
+            log.info("%s: %s", self._plugin, self.clean(line.decode(errors="replace")))
+
+    def note(self, text: str) -> None:
+        """Tell the owners what the plugin chose to say. Past the limit it goes to the log."""
+        self._turn_minute()
+        if self._notes >= NOTES_A_MINUTE:
+            self.printed(self.clean(text).encode())
+        elif self.tell(text):
+            self._notes += 1
+
+    def tell(self, text: str, topic: str | None = None) -> bool:
+        """Tell the owners, unless they heard of this topic lately. True if they were told."""
+        now, text = self._reactor.seconds(), self.clean(text)
+        topic = topic or text
+        if now < self._told.get(topic, now):
+            self.printed(text.encode())
+            return False
+        if len(self._told) >= _REMEMBERED:
+            del self._told[next(iter(self._told))]
+        self._told[topic] = now + limits.TELL_AGAIN_AFTER
+        self._services.tell_owners(f"Plugin {self._plugin}: {text}")
+        return True
+
+    def forget(self) -> None:
+        self._told.clear()
+
+    def _turn_minute(self) -> None:
+        if (minute := self._reactor.seconds() // 60) != self._minute:
+            self._minute, self._lines, self._notes = minute, 0, 0

@@ -1,0 +1,305 @@
+"""One installed plugin across its versions: when it has a process, and what a crash leads to."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from twisted.internet import defer
+from twisted.internet.defer import Deferred, DeferredSemaphore
+from twisted.internet.interfaces import IDelayedCall
+
+from feedhost.plugin_host import conversion
+from feedhost.plugin_host.background import Backlog, Job, Timers
+from feedhost.plugin_host.lines import Lines
+from feedhost.plugin_host.package import Package
+from feedhost.plugin_host.process import Broken, Fault, Packet, PluginFailed, Process
+from feedhost.plugin_host.reporter import Reporter
+from feedhost.plugin_host.requests import Requests
+from feedhost.plugin_host.services import Services
+from feedhost.plugin_host.state import State
+from feedhost.problems import FeedhostError
+from feedhost.query.patterns import compile_hook_pattern
+from feedhost.reactor import Reactor
+from feedhost.sdk import limits
+from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion, choices_in
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Status(Struct, frozen=True):
+    name: str
+    version: str
+    description: str
+    running: bool
+    pid: int | None
+    restarts: int
+    calls: int
+    failures: int
+    trouble: str | None  # the cause of the last crash, while it is recent
+
+
+class Supervisor:
+    def __init__(
+        self,
+        name: str,
+        reactor: Reactor,
+        services: Services,
+        settings: dict[str, Any],
+        on_crashing: Callable[[Package, str], None],
+    ) -> None:
+        self.name = name
+        self.package: Package | None = None
+        self.declarations = Declarations()
+        self._reactor = reactor
+        self._services = services
+        self._on_crashing = on_crashing
+        self._reporter = Reporter(name, reactor, services, settings)
+        self.printed, self.tell = self._reporter.printed, self._reporter.tell
+        self._state = State(name, reactor, services)
+        self._lines = Lines(reactor, services, self._reporter, self._attempt)
+        self._requests = Requests(reactor, services, self._state, self._reporter, self._lines)
+        overflowed = partial(self._reporter.tell, "it cannot keep up, so it misses messages")
+        self.messages = Backlog(self._attempt, overflowed)
+        self._timers = Timers(reactor, self._timer_due)
+        # One kind of hook can take only half of the threads, so a slow source leaves commands some.
+        self._threads = DeferredSemaphore(2 * limits.CONCURRENT_CALLS)
+        self._turns: dict[Kind, DeferredSemaphore] = defaultdict(
+            partial(DeferredSemaphore, limits.CONCURRENT_CALLS)
+        )
+        self._process: Process | None = None
+        self._alive: set[Process] = set()
+        self._idle_check: IDelayedCall | None = None
+        self._closed = False
+        self._calls = self._failures = self._restarts = self._crashes_in_a_row = 0
+        self._crashed_at = self._resume_at = -math.inf
+        self._trouble: str | None = None
+
+    def spawn(self, package: Package) -> Process:
+        process = Process(self._reactor, package, self._reporter.settings, self)
+        self._alive.add(process)
+        return process
+
+    async def try_out(self, process: Process) -> Declarations:
+        try:
+            declarations = msgspec.convert(await process.call("check", {}), Declarations)
+            for hook in declarations.hooks:
+                if hook.pattern:
+                    _compile(hook.pattern)
+        except (Fault, PluginFailed, msgspec.ValidationError) as error:
+            label = f"{self.name} {process.package.version}"
+            raise PluginFailed(
+                f"{label} did not start: {self._reporter.clean(str(error))}"
+            ) from None
+        return declarations
+
+    def switch(
+        self, package: Package, declarations: Declarations, process: Process | None = None
+    ) -> Process | None:
+        """Send new calls to this version. Returns the old process, which is now draining."""
+        if self._closed:
+            return None
+        old = self._retire()
+        self.package, self.declarations = package, declarations
+        self._reset_crashes()
+        self._timers.keep(declarations.hooks)
+        if process and not process.trouble and process.settings == self._reporter.settings:
+            self._adopt(process)
+        elif process:
+            process.end()
+        return old
+
+    def reconfigure(self, settings: dict[str, Any]) -> None:
+        if settings != self._reporter.settings:
+            self._reporter.settings = settings
+            self._retire()
+            self._reset_crashes()
+
+    async def close(self, grace: float) -> None:
+        self._closed = True
+        self._timers.keep(())
+        self._lines.closed = True
+        self._retire()
+        processes = list(self._alive)
+        timeout = self._reactor.callLater(grace, lambda: [each.end() for each in processes])
+        await defer.gatherResults([process.drain() for process in processes])
+        if timeout.active():
+            timeout.cancel()
+
+    def status(self) -> Status:
+        assert self.package
+        recent = self._reactor.seconds() - self._crashed_at < limits.HEALTHY_AFTER
+        return Status(
+            self.name,
+            self.package.version,
+            self.package.description,
+            running=self._process is not None,
+            pid=self._process.pid if self._process else None,
+            restarts=self._restarts,
+            calls=self._calls,
+            failures=self._failures,
+            trouble=self._trouble if recent else None,
+        )
+
+    async def filter(self, hook: Hook) -> Callable[[Occasion], bool]:
+        """The hook's preconditions, as settings and state have them now."""
+        choices: set[str] = set()
+        if hook.chosen:
+            choices = await self._state.choices(hook.chosen)
+            if written := self._reporter.settings.get(hook.chosen):
+                choices = choices | choices_in(written)
+        return lambda occasion: hook.wants(occasion, choices, _search)
+
+    async def call(
+        self,
+        hook: Hook,
+        arguments: dict[str, Any],
+        read: Callable[[Any], T],
+        trusted: str | None = None,
+        patience: float | None = None,
+    ) -> T:
+        """Call a hook, and `read` its result. Raises `PluginFailed`.
+
+        After `patience` seconds the caller goes on without it, which is no fault of the plugin.
+        """
+        calling = Deferred.fromCoroutine(self._call(hook, arguments, read, trusted))
+        if patience:
+            calling.addTimeout(patience, self._reactor)
+        try:
+            return await calling
+        except defer.TimeoutError:
+            raise PluginFailed(f"the {self.name} plugin was too slow") from None
+
+    async def _call(
+        self, hook: Hook, arguments: dict[str, Any], read: Callable[[Any], T], trusted: str | None
+    ) -> T:
+        async with self._turns[hook.kind], self._threads:
+            process = self._serving()
+            self._calls += 1
+            try:
+                return read(
+                    await process.call(hook.kind, {**arguments, "hook": hook.name}, trusted)
+                )
+            except PluginFailed as error:
+                self._failures += 1
+                raise PluginFailed(self._reporter.clean(str(error)), error.retry_after) from None
+            except (Fault, msgspec.ValidationError) as error:
+                self._failures += 1
+                if not isinstance(error, Broken):
+                    self._reporter.tell(f"{hook.name} failed: {error}", f"{hook.kind} {hook.name}")
+                raise _Reported(f"the {self.name} plugin failed; its owners know why") from None
+
+    async def _attempt(self, job: Job) -> None:
+        try:
+            await job()
+        except (_Reported, defer.CancelledError):
+            pass  # nobody waits for this work, so there is no caller to tell
+        except FeedhostError as error:
+            self._reporter.tell(str(error))
+        except Exception:
+            log.exception("work for the %s plugin failed", self.name)
+
+    async def _timer_due(self, hook: Hook, due: float) -> None:
+        async def fire() -> None:
+            if await self._services.claim_timer(self.name, hook.name, due):
+                await self.call(hook, {}, conversion.nothing)
+
+        await self._attempt(fire)
+
+    def _serving(self) -> Process:
+        if self._closed or not self.package:
+            raise _Reported(f"the {self.name} plugin has been stopped")
+        if self._process:
+            return self._process
+        if (wait := self._resume_at - self._reactor.seconds()) > 0:
+            raise _Reported(
+                f"the {self.name} plugin crashed; it starts again in {math.ceil(wait)}s", wait
+            )
+        return self._adopt(self.spawn(self.package))
+
+    def _adopt(self, process: Process) -> Process:
+        self._process = process
+        self._end_if_idle(process)
+        return process
+
+    def _end_if_idle(self, process: Process) -> None:
+        idle = 0 if process.calls else self._reactor.seconds() - process.last_used
+        if idle >= limits.IDLE:
+            self._retire()
+        else:
+            self._idle_check = self._reactor.callLater(
+                limits.IDLE - idle, self._end_if_idle, process
+            )
+
+    def _retire(self) -> Process | None:
+        old, self._process = self._process, None
+        if self._idle_check and self._idle_check.active():
+            self._idle_check.cancel()
+        self._idle_check = None
+        if old and not old.trouble:
+            old.drain()
+        return old
+
+    def _reset_crashes(self) -> None:
+        self._crashes_in_a_row = 0
+        self._crashed_at = self._resume_at = -math.inf
+        self._reporter.forget()
+
+    async def answer(self, process: Process, packet: Packet) -> object:
+        try:
+            return await self._requests.answer(process, packet)
+        except msgspec.ValidationError as error:
+            raise PluginFailed(f"{packet.request} was given a wrong value: {error}") from None
+        except FeedhostError:
+            raise
+        except defer.CancelledError:
+            raise PluginFailed(f"{packet.request} was cut short as feedhost stopped") from None
+        except Exception:
+            # The plugin's thread is waiting, and must be answered whatever happened.
+            log.exception("%s for the %s plugin failed", packet.request, self.name)
+            raise PluginFailed(f"{packet.request} failed in feedhost; its log says why") from None
+
+    def broke(self, process: Process, cause: str) -> None:
+        if process is not self._process:
+            return
+        self._retire()
+        now = self._reactor.seconds()
+        if now - self._crashed_at > limits.HEALTHY_AFTER:
+            self._crashes_in_a_row = 0
+        self._crashes_in_a_row += 1
+        self._restarts += 1
+        wait = 2 ** min(self._crashes_in_a_row - 1, 30) - 1
+        self._crashed_at, self._resume_at = now, now + min(wait, limits.LONGEST_BACK_OFF)
+        self._trouble = cause = self._reporter.clean(cause)
+        self._reporter.tell(
+            f"version {process.package.version} will be restarted: {cause}", "crash"
+        )
+        if self._crashes_in_a_row == limits.CRASHES:
+            self._on_crashing(process.package, cause)
+
+    def ended(self, process: Process) -> None:
+        self._alive.discard(process)
+        self._state.abandon(process)
+
+
+class _Reported(PluginFailed):
+    """A failure that the owners need not hear of again."""
+
+
+def _compile(pattern: str) -> Any:
+    try:
+        return compile_hook_pattern(pattern)
+    except FeedhostError:
+        raise PluginFailed(
+            f"the pattern {pattern!r} is not valid RE2, which has no look-around or back-references"
+        ) from None
+
+
+def _search(pattern: str, text: str) -> object:
+    return _compile(pattern).search(text)

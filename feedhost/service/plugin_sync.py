@@ -1,0 +1,35 @@
+"""A command's change to the plugins, made as the daemon would make it, and seen through."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from twisted.internet.task import deferLater
+
+from feedhost.actions.core import Core
+from feedhost.problems import FeedhostError
+from feedhost.store.engine import locks
+from feedhost.store.plugins import installs
+from feedhost.updates import limits
+
+T = TypeVar("T")
+
+
+async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
+    """If a daemon is running, it answers with the new versions by the time that this returns."""
+    before = {each.digest for each in (await core.store.read(installs.everything)).values()}
+    result = await work(core)
+    deadline = core.now() + limits.DAEMON_SWITCH
+    daemons = await core.store.read(locks.holders, locks.DAEMON)
+    while daemons or core.home.wake_daemon():
+        installed = (await core.store.read(installs.everything)).values()
+        behind = [each for each in installed if each.digest not in {*before, each.served}]
+        if not behind:
+            break
+        if behind[0].error:
+            raise FeedhostError(behind[0].error)
+        if core.now() > deadline:
+            raise FeedhostError(
+                f"{behind[0].name} is installed, but the daemon has not switched yet: see its log"
+            )
+        await deferLater(core.reactor, limits.POLL)
+    return result

@@ -1,0 +1,1 @@
+"""Rooms, their subscriptions, and what waits to be said."""

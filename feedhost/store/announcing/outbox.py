@@ -1,0 +1,226 @@
+"""The durable queue of what rooms are to be told, where polling and delivery meet.
+
+A row stands for any number of one feed's items, so a burst costs a row for each line said.
+"""
+
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
+
+from feedhost.store.announcing import id_ranges
+from feedhost.store.engine.rows import among, columns
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.schema.rooms import outbox, subscriptions
+
+
+class Kind(StrEnum):
+    ITEM = "item"  # `text` names the people to mention
+    EDIT = "edit"
+    NOTE = "note"  # `text` is about the feed itself
+    FOLD = "fold"  # "and 45 more"
+
+
+class State(StrEnum):
+    UNMATCHED = "unmatched"  # the room's filter and watches have yet to see it
+    PENDING = "pending"
+    GATHERED = "gathered"  # for the next digest
+    FOLDED = "folded"  # until someone says `more`
+    SENT = "sent"
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    id: int = 0
+    room: str
+    subscription_id: int
+    item_id: int | None = None  # the first of `items`
+    last_item_id: int | None = None
+    items: str | None = None
+    size: int = 1
+    kind: str = Kind.ITEM
+    state: str = State.PENDING
+    text: str | None = None
+    place: int | None = None
+    fold: str | None = None
+    asked: bool = False
+    queued_at: float
+    not_before: float = 0
+    refusals: int = 0
+    error: str | None = None
+    sent_at: float | None = None
+
+    @property
+    def item_ids(self) -> list[int]:
+        return id_ranges.unpack(self.items)
+
+    @property
+    def position(self) -> int:
+        return self.id if self.place is None else self.place
+
+    def holding(self, ids: Sequence[int], **changes: Any) -> "Row":
+        """The same row for other items, in rising order."""
+        held = {"item_id": ids[0], "last_item_id": ids[-1], "items": id_ranges.pack(ids)}
+        return replace(self, **held, size=len(ids), **changes)
+
+
+class Backlog(Struct, frozen=True):
+    lines: int
+    oldest: float
+    refused: int
+    error: str | None
+
+
+class Waiting(NamedTuple):
+    """One subscription's rows in one state."""
+
+    room: str
+    state: str
+    asked: bool
+    digest: str | None
+    since: float
+    not_before: float
+
+
+UNSENT = outbox.c.state.in_([State.UNMATCHED, State.PENDING, State.GATHERED])
+OF_ITEMS = outbox.c.item_id.is_not(None)
+
+_ROWS = select(*columns(outbox, Row)).order_by(
+    func.coalesce(outbox.c.place, outbox.c.id), ~OF_ITEMS, outbox.c.item_id, outbox.c.id
+)
+# Built once, since each line that is said runs them.
+_DUE = _ROWS.where(
+    outbox.c.state == State.PENDING,
+    outbox.c.room == bindparam("room"),
+    outbox.c.not_before <= bindparam("now"),
+)
+_FIRST_DUE = _DUE.limit(1)
+_FIRST_ASKED = _DUE.where(outbox.c.asked).limit(1)
+_BY_ID = _ROWS.where(outbox.c.id == bindparam("row"))
+_SAVE = outbox.update().where(outbox.c.id == bindparam("row"))
+_GROUPS = (*outbox.c["room", "state", "asked"], subscriptions.c.digest)
+_WAITING: Select[*tuple[Any, ...]] = (
+    select(*_GROUPS, func.min(outbox.c.queued_at), func.min(outbox.c.not_before))
+    .join_from(outbox, subscriptions)
+    .where(UNSENT)
+    .group_by(*_GROUPS)
+)
+
+
+def rows(conn: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Row]:
+    """In the order in which they are said."""
+    return [Row(**row._asdict()) for row in conn.execute(_ROWS.where(*conditions).limit(limit))]
+
+
+def get(conn: Connection, row_id: int) -> Row | None:
+    row = conn.execute(_BY_ID, {"row": row_id}).first()
+    return Row(**row._asdict()) if row else None
+
+
+def add(conn: Connection, new: Sequence[Row]) -> None:
+    if new:
+        conn.execute(outbox.insert(), [_values(row) for row in new])
+        signal(conn, Topic.OUTBOX)
+
+
+def remove(conn: Connection, ids: Collection[int]) -> None:
+    conn.execute(outbox.delete().where(among(outbox.c.id, ids)))
+
+
+def change(conn: Connection, row: Row, ids: Sequence[int], **changes: Any) -> None:
+    """Change these of a row's items. If it has others, they stay as they were."""
+    if 0 < len(ids) < row.size:
+        rest = sorted(set(row.item_ids).difference(ids))
+        conn.execute(outbox.insert(), _values(row.holding(ids, place=row.position, **changes)))
+        conn.execute(_SAVE, _values(row.holding(rest)) | {"row": row.id})
+    else:
+        conn.execute(_SAVE, changes | {"row": row.id})
+
+
+def change_all(conn: Connection, ids: Collection[int], **changes: Any) -> None:
+    conn.execute(outbox.update().where(among(outbox.c.id, ids)).values(changes))
+
+
+def waiting(conn: Connection) -> list[Waiting]:
+    return [Waiting(*row) for row in conn.execute(_WAITING)]
+
+
+def waiting_rooms(conn: Connection) -> list[str]:
+    return list(conn.scalars(select(outbox.c.room).where(UNSENT).distinct()))
+
+
+def unmatched_rooms(conn: Connection) -> list[str]:
+    found = select(outbox.c.room).where(outbox.c.state == State.UNMATCHED)
+    return list(conn.scalars(found.distinct()))
+
+
+def first_due(conn: Connection, room: str, now: float, only_asked: bool) -> Row | None:
+    """What was asked for with `more` goes first."""
+    at = {"room": room, "now": now}
+    row = conn.execute(_FIRST_ASKED, at).first()
+    if row is None and not only_asked:
+        row = conn.execute(_FIRST_DUE, at).first()
+    return Row(**row._asdict()) if row else None
+
+
+def first_unmatched(conn: Connection, room: str) -> Row | None:
+    return next(iter(rows(conn, *in_state(room, State.UNMATCHED), limit=1)), None)
+
+
+def mark_sent(conn: Connection, said: Row, now: float) -> None:
+    """The row's first item."""
+    _change_first(conn, said, state=State.SENT, sent_at=now, error=None)
+
+
+def mark_refused(conn: Connection, said: Row, error: str, retry_at: float) -> None:
+    _change_first(conn, said, refusals=said.refusals + 1, error=error, not_before=retry_at)
+
+
+def gathered(conn: Connection, room: str) -> list[tuple[int, float]]:
+    """Each subscription that has a digest waiting, and since when."""
+    since = select(outbox.c.subscription_id, func.min(outbox.c.queued_at))
+    found = since.where(*in_state(room, State.GATHERED)).group_by(outbox.c.subscription_id)
+    return [(subscription, oldest) for subscription, oldest in conn.execute(found)]
+
+
+def release_gathered(conn: Connection, subscription_id: int) -> list[Row]:
+    mine = outbox.c.subscription_id == subscription_id, outbox.c.state == State.GATHERED
+    released = rows(conn, *mine)
+    conn.execute(outbox.update().where(*mine).values(state=State.PENDING))
+    return released
+
+
+def backlogs(conn: Connection) -> dict[str, Backlog]:
+    summary = select(
+        outbox.c.room,
+        func.sum(outbox.c.size),
+        func.min(outbox.c.queued_at),
+        func.count(outbox.c.error),
+        func.max(outbox.c.error),
+    ).where(outbox.c.state.in_([State.UNMATCHED, State.PENDING]))
+    return {room: Backlog(*rest) for room, *rest in conn.execute(summary.group_by(outbox.c.room))}
+
+
+def last_sent(conn: Connection, room: str) -> float | None:
+    sent: float | None = conn.scalar(
+        select(func.max(outbox.c.sent_at)).where(*in_state(room, State.SENT))
+    )
+    return sent
+
+
+def in_state(room: str, state: State) -> tuple[ColumnElement[bool], ...]:
+    return outbox.c.state == state, outbox.c.room == room
+
+
+def _change_first(conn: Connection, said: Row, **changes: Any) -> None:
+    # Doing this twice, after a commit whose outcome was not known, must not take the next item.
+    if (row := get(conn, said.id)) and row.item_id == said.item_id:
+        change(conn, row, [row.item_id] if row.item_id else [], **changes)
+
+
+def _values(row: Row) -> dict[str, object]:
+    values = asdict(row)
+    del values["id"]
+    return values

@@ -1,0 +1,106 @@
+"""Which room follows which feed, under what name and with what settings."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, Select, func, select
+
+from feedhost.net.urls import redact
+from feedhost.store.announcing.rooms import is_spoken_to
+from feedhost.store.engine.rows import among, columns
+from feedhost.store.schema.feeds import feeds
+from feedhost.store.schema.rooms import subscriptions
+
+
+class Subscription(Struct, frozen=True, gc=False):
+    id: int
+    room: str
+    feed_id: int
+    name: str
+    folder: str | None
+    announce: bool
+    filter: str | None
+    template: str | None
+    interval: float | None
+    edits: bool
+    notice: bool
+    digest: str | None
+    other_folders: str | None
+    private: bool | None
+    # The room's own if its list gave them, or else the feed's:
+    title: str | None
+    site: str | None
+    # The feed's:
+    url: str
+    error: str | None
+    feed_private: bool
+
+    @property
+    def shown_url(self) -> str:
+        return redact(self.url, self.feed_private)
+
+    @property
+    def folders(self) -> list[str]:
+        return folder_list(self.folder, self.other_folders)
+
+
+def folder_list(first: str | None, others: str | None) -> list[str]:
+    return [first, *(others.split("\n") if others else ())] if first else []
+
+
+_OVERRIDDEN = ("title", "site")
+_ALL = (
+    select(
+        *(each for each in columns(subscriptions, Subscription) if each.name not in _OVERRIDDEN),
+        *(func.coalesce(subscriptions.c[name], feeds.c[name]) for name in _OVERRIDDEN),
+        *feeds.c["url", "error", "private"],
+    )
+    .join_from(subscriptions, feeds)
+    .order_by(subscriptions.c.name, subscriptions.c.room)
+)
+
+
+def in_room(conn: Connection, room: str | None) -> list[Subscription]:
+    """By name. None stands for every room."""
+    return _where(conn) if room is None else _where(conn, subscriptions.c.room == room)
+
+
+def visible(conn: Connection, room: str | None) -> list[Subscription]:
+    """A room's, or for None the operator's: all but those of web users and mixes."""
+    return [each for each in in_room(conn, room) if room is not None or is_spoken_to(each.room)]
+
+
+def by_name(conn: Connection, room: str, name: str) -> list[Subscription]:
+    return _where(conn, subscriptions.c.room == room, subscriptions.c.name == name)
+
+
+def of_feeds(conn: Connection, ids: Collection[int]) -> list[Subscription]:
+    return _where(conn, subscriptions.c.feed_id.in_(ids))
+
+
+def get(conn: Connection, subscription_id: int) -> Subscription:
+    return _where(conn, subscriptions.c.id == subscription_id)[0]
+
+
+def followed(room: str | None) -> Select[int]:
+    ids = select(subscriptions.c.feed_id)
+    return ids if room is None else ids.where(subscriptions.c.room == room)
+
+
+def feed_ids(conn: Connection, room: str | None) -> set[int]:
+    return set(conn.scalars(followed(room)))
+
+
+def change(conn: Connection, subscription_id: int, **values: object) -> None:
+    conn.execute(subscriptions.update().where(subscriptions.c.id == subscription_id).values(values))
+
+
+def change_many(
+    conn: Connection, /, room: str, feed_ids: Collection[int], **values: object
+) -> None:
+    chosen = subscriptions.c.room == room, among(subscriptions.c.feed_id, feed_ids)
+    conn.execute(subscriptions.update().where(*chosen).values(values))
+
+
+def _where(conn: Connection, *conditions: ColumnElement[bool]) -> list[Subscription]:
+    return [Subscription(*row) for row in conn.execute(_ALL.where(*conditions))]

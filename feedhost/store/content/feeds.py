@@ -1,0 +1,153 @@
+"""Feeds, and their state from one poll to the next."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
+
+from feedhost.net.redaction import Address, Redaction
+from feedhost.net.urls import redact
+from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.store.engine.rows import among, columns
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.schema.feeds import feeds, past_addresses
+from feedhost.store.schema.rooms import past_subscriptions, subscriptions, watches
+
+# Values of `due_at` that are due whatever the clock says. A feed that is asked for while it is
+# being fetched goes back to ASKED, and so is fetched once more.
+ASKED, ASKED_AND_TAKEN = 0.0, 1.0
+
+
+class Feed(Struct, frozen=True, gc=False):
+    """See store/schema/feeds.py."""
+
+    id: int
+    url: str
+    host: str
+    headers: str = ""
+    trusted: bool = False
+    title: str | None = None
+    site: str | None = None
+    primed: bool = False
+    native: bool = False
+    etag: str | None = None
+    last_modified: str | None = None
+    digest: int | None = None
+    ttl: int | None = None
+    fresh_for: float | None = None
+    oldest: int | None = None
+    fetched_at: float | None = None
+    read_at: float | None = None
+    news_at: float | None = None
+    unmodified: int = 0
+    failures: int = 0
+    failing_since: float | None = None
+    error: str | None = None
+    reported: bool = False
+    moved_to: str | None = None
+    moves: int = 0
+    interval: float | None = None
+    due_at: float | None = None
+    moved: bool = False
+    internal: bool | None = None
+    private: bool = False
+    live: bool = False
+    revalidates: bool = True
+    unconditional: bool = False
+    throttled: bool = False
+    hung: bool = False
+    slowed_by: str | None = None
+    version: int = 0
+    unannounced: str | None = None
+
+    @property
+    def shown_url(self) -> str:
+        return redact(self.url, self.private)
+
+
+FEED = columns(feeds, Feed)
+
+
+def get(conn: Connection, ids: Collection[int]) -> dict[int, Feed]:
+    return {row.id: Feed(*row) for row in conn.execute(select(*FEED).where(among(feeds.c.id, ids)))}
+
+
+def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
+    """Start, stop or re-time the polling of feeds whose subscriptions or watches changed."""
+    mine = subscriptions.c.feed_id == feeds.c.id
+    wanted = select(subscriptions.c.id).where(mine).exists()
+    these = feeds.update().where(among(feeds.c.id, ids))
+    # What appears while nobody wants a feed is not news to whoever wants it next.
+    conn.execute(
+        these.where(~wanted).values(due_at=None, orphaned_at=now, primed=False, unannounced=None)
+    )
+    idle = feeds.c.orphaned_at.is_not(None) | feeds.c.fetched_at.is_(None)
+    due = func.coalesce(feeds.c.due_at, now)
+    conn.execute(these.where(wanted, idle).values(due_at=due, orphaned_at=None))
+    live = select(subscriptions.c.id).where(mine, is_heard_live()).exists()
+    past = past_subscriptions.c
+    conn.execute(
+        these.values(
+            interval=select(func.min(subscriptions.c.interval)).where(mine).scalar_subquery(),
+            live=live,
+            # It may have slowed down while no room was listening.
+            due_at=case((~feeds.c.live & (feeds.c.due_at > now) & live, now), else_=feeds.c.due_at),
+            private=select(subscriptions.c.id).where(mine, subscriptions.c.private).exists()
+            | select(past.room).where(past.feed_id == feeds.c.id, past.private).exists(),
+        )
+    )
+    signal(conn, Topic.FEEDS)
+
+
+def is_heard_live() -> ColumnElement[bool]:
+    """A condition on `subscriptions`: in a chat room, at the default interval, as items come."""
+    its = subscriptions.c
+    watched = select(watches.c.id).where(watches.c.room == its.room).exists()
+    in_chat = (its.room != CONSOLE) & ~its.room.startswith("~") & ~its.room.startswith("+")
+    return in_chat & its.interval.is_(None) & ((its.announce & its.digest.is_(None)) | watched)
+
+
+def remember_address(conn: Connection, feed_id: int, address: Address) -> None:
+    row = {"feed_id": feed_id, "url": address[0], "headers": address[1]}
+    if not conn.scalar(select(past_addresses.c.id).filter_by(**row).limit(1)):
+        conn.execute(past_addresses.insert(), row)
+
+
+def redactions(conn: Connection, wanted: Collection[Feed]) -> dict[int, Redaction]:
+    """For each feed, what hides the secrets of all the addresses that it has had."""
+    addresses = {feed.id: [(feed.url, feed.headers)] for feed in wanted}
+    past = select(*past_addresses.c["feed_id", "url", "headers"])
+    for feed_id, url, headers in conn.execute(
+        past.where(among(past_addresses.c.feed_id, addresses))
+    ):
+        addresses[feed_id].append((url, headers))
+    return {feed.id: Redaction(addresses[feed.id], feed.private) for feed in wanted}
+
+
+def scheduled(conn: Connection, after: int = 0, limit: int | None = None) -> list[Feed]:
+    """By id."""
+    polled = select(*FEED).where(feeds.c.due_at.is_not(None), feeds.c.id > after)
+    return [Feed(*row) for row in conn.execute(polled.order_by(feeds.c.id).limit(limit))]
+
+
+def ask(conn: Connection, now: float, ids: Collection[int] | None, only_due: bool = False) -> None:
+    """Have these feeds fetched now, in full; or for None, all that are being polled."""
+    which: ColumnElement[bool] = feeds.c.due_at <= now if only_due else feeds.c.due_at.is_not(None)
+    asking = feeds.update().values(due_at=ASKED)
+    if ids is not None:
+        which = among(feeds.c.id, ids) & feeds.c.orphaned_at.is_(None)
+        asking = asking.values(unconditional=True)
+    conn.execute(asking.where(which))
+
+
+def save(conn: Connection, changes: Sequence[tuple[Feed, Feed]]) -> None:
+    """Write what differs between each feed before and after."""
+    by_columns: dict[tuple[str, ...], list[dict[str, object]]] = {}
+    for before, after in changes:
+        old = asdict(before)
+        row = {name: value for name, value in asdict(after).items() if value != old[name]}
+        if row:
+            by_columns.setdefault(tuple(row), []).append(row | {"feed": after.id})
+    for rows in by_columns.values():
+        conn.execute(feeds.update().where(feeds.c.id == bindparam("feed")), rows)

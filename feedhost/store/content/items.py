@@ -1,0 +1,103 @@
+"""Stores and reads items, keeping the index in step."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from msgspec import Struct
+from sqlalchemy import Connection, Select, func, select
+
+from feedhost.model import Entry, Item
+from feedhost.query.words import Words
+from feedhost.store.content.entry_hashes import address_hash
+from feedhost.store.content.packing import pack, unpack, words_of
+from feedhost.store.engine.rows import among, chunks, insert, insert_tuples
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.index import index_for
+from feedhost.store.schema.feeds import counters, items, sightings
+
+_ITEM = select(*items.c["id", "feed_id", "date", "found", "edited", "body"])
+
+
+class NewItem(Struct, frozen=True, gc=False):
+    id: int
+    feed_id: int
+    date: int
+    body: bytes
+    words: Words
+    revised: bool = False
+
+
+def reserve_ids(conn: Connection, count: int) -> range:
+    statement = (
+        insert(conn, counters)
+        .values(name="items", value=count)
+        .on_conflict_do_update(["name"], set_={"value": counters.c.value + count})
+    )
+    last: int = conn.execute(statement.returning(counters.c.value)).scalar_one()
+    return range(last - count + 1, last + 1)
+
+
+def add(conn: Connection, new: Sequence[NewItem], now: float) -> None:
+    if new:
+        found = int(now)
+        rows = [(i.id, i.feed_id, i.date, found, None, i.revised, i.body) for i in new]
+        insert_tuples(conn, items, rows)
+        index_for(conn).add(conn, [(item.id, item.feed_id, item.words) for item in new])
+        signal(conn, Topic.ITEMS)
+
+
+def rewrite(
+    conn: Connection, entries: dict[int, Entry], *, revised: bool, edited: float | None = None
+) -> list[Item]:
+    """Replace the entries of those items that still exist, and return them as they are now."""
+    before, after = [], []
+    changes = {"revised": revised} | ({} if edited is None else {"edited": int(edited)})
+    for item in get(conn, sorted(entries)):
+        entry = entries[item.id]
+        conn.execute(items.update().where(items.c.id == item.id), changes | {"body": pack(entry)})
+        old, new = words_of(item.entry), words_of(entry)
+        if old != new:
+            before.append((item.id, item.feed_id, old))
+            after.append((item.id, item.feed_id, new))
+        signal(conn, Topic.ITEMS)
+    index_for(conn).remove(conn, before)
+    index_for(conn).add(conn, after)
+    return get(conn, entries)
+
+
+def get(conn: Connection, ids: Iterable[int]) -> list[Item]:
+    """The items that exist, in the order asked for."""
+    wanted = list(ids)
+    found = {
+        item_id: Item(item_id, feed_id, date, seen, edited, unpack(body))
+        for chunk in chunks(wanted)
+        for item_id, feed_id, date, seen, edited, body in conn.execute(
+            _ITEM.where(items.c.id.in_(chunk))
+        )
+    }
+    return [found[each] for each in wanted if each in found]
+
+
+def exists(conn: Connection, item_id: int) -> bool:
+    return conn.scalar(select(items.c.id).where(items.c.id == item_id)) is not None
+
+
+def revised_among(conn: Connection, ids: Collection[int]) -> set[int]:
+    return set(conn.scalars(select(items.c.id).where(among(items.c.id, ids), items.c.revised)))
+
+
+def latest(conn: Connection, feed_ids: Collection[int] | Select[int], limit: int) -> list[Item]:
+    newest = select(items.c.id).where(items.c.feed_id.in_(feed_ids))
+    ids = conn.scalars(newest.order_by(items.c.date.desc(), items.c.id.desc()).limit(limit))
+    return get(conn, ids)
+
+
+def counts(conn: Connection, feed_ids: Collection[int]) -> dict[int, int]:
+    counted = select(items.c.feed_id, func.count()).where(among(items.c.feed_id, feed_ids))
+    return dict(conn.execute(counted.group_by(items.c.feed_id)).all())
+
+
+def id_by_link(conn: Connection, link: str) -> int | None:
+    """The last stored item with this link."""
+    same = select(func.max(sightings.c.item_id)).where(sightings.c.link == address_hash(link))
+    item_id: int | None = conn.scalar(same)
+    return item_id

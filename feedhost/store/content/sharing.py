@@ -1,0 +1,133 @@
+"""Who may share a stored feed, and with it every item that the feed has ever had.
+
+Only those who could have fetched the items themselves:
+
+1. Whoever gives the address and headers that the feed has always had.
+2. After a move, whoever gives the first address and is led from there to the present one, and
+   whoever followed the feed before. Knowing the new address proves nothing about the old items.
+3. A feed that was read from a private address is only for subscriptions that the operator made.
+"""
+
+import hashlib
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from sqlalchemy import Connection, select
+
+from feedhost.net.urls import host_of, same_origin
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import feeds
+from feedhost.store.content.feeds import FEED, Feed
+from feedhost.store.engine.rows import among, chunks, upsert
+from feedhost.store.schema.feeds import feeds as table
+from feedhost.store.schema.readers import mixes, users
+from feedhost.store.schema.rooms import past_subscriptions, subscriptions
+
+_its, _past = subscriptions.c, past_subscriptions.c
+
+
+class Asker(Struct, frozen=True):
+    room: str
+    trusted: bool  # the operator named the address
+    headers: str = ""
+
+
+def find(
+    conn: Connection, asker: Asker, urls: Collection[str], leads_to: str | None = None
+) -> dict[str, Feed]:
+    """The stored feed that the asker has, or may share, for each URL.
+
+    `leads_to` is where a fetch of the URL was just redirected to for good.
+    """
+    found: dict[str, Feed] = {}
+    follows = select(_its.id).where(_its.feed_id == table.c.id, _its.room == asker.room).exists()
+    followed = select(_past.room).where(_past.feed_id == table.c.id, _past.room == asker.room)
+    candidates = select(table.c.key, follows, followed.exists(), *FEED).order_by(table.c.id)
+    for chunk in chunks(urls):
+        by_key = {key_of(url, asker.headers): url for url in chunk}
+        wanted = set(chunk)
+        here = table.c.url.in_(chunk) & (table.c.headers == asker.headers)
+        rows = conn.execute(candidates.where(table.c.key.in_(by_key) | here)).all()
+        for key, now, before, *row in sorted(rows, key=lambda row: (not row[1], not row[2])):
+            feed, first = Feed(*row), by_key.get(key)
+            at = feed.url if feed.url in wanted and feed.headers == asker.headers else None
+            for url in filter(None, (first, at)):
+                arrives = feed.url in (url, leads_to) and (before or url == first)
+                if now or ((arrives or not feed.moved) and _may_reach(asker, feed)):
+                    found.setdefault(url, feed)
+    return found
+
+
+def ensure(
+    conn: Connection, asker: Asker, urls: Collection[str], leads_to: str | None = None
+) -> dict[str, Feed]:
+    """As `find`, with a new feed wherever that finds none."""
+    known = find(conn, asker, urls, leads_to)
+    if asker.trusted:
+        named = [feed.id for url, feed in known.items() if same_origin(url, feed.url)]
+        conn.execute(table.update().where(among(table.c.id, named)).values(trusted=True))
+        mine = _its.room == asker.room, among(_its.feed_id, named)
+        conn.execute(subscriptions.update().where(*mine).values(trusted=True))
+    new = [
+        {"key": key_of(url, asker.headers), "url": url, "host": host_of(url)}
+        for url in dict.fromkeys(urls)
+        if url not in known
+    ]
+    if new:
+        conn.execute(table.insert().values(headers=asker.headers, trusted=asker.trusted), new)
+    return find(conn, asker, urls, leads_to)
+
+
+def join(conn: Connection, asker: Asker, rows: Sequence[dict[str, object]], now: float) -> None:
+    """Add subscriptions. One that was marked private when it ended is so again."""
+    if not rows:
+        return
+    ids = [feed_id for row in rows if isinstance(feed_id := row["feed_id"], int)]
+    mine = _past.room == asker.room, among(_past.feed_id, ids)
+    ended = past_subscriptions.delete().where(*mine).returning(_past.feed_id, _past.private)
+    private = {row.feed_id: row.private for row in conn.execute(ended)}
+    conn.execute(
+        subscriptions.insert().values(room=asker.room, trusted=asker.trusted),
+        [row | {"private": private.get(row["feed_id"])} for row in rows],
+    )
+    feeds.reconsider(conn, ids, now)
+
+
+def leave(conn: Connection, followed: Sequence[Subscription], now: float) -> None:
+    for each in followed:
+        conn.execute(subscriptions.delete().where(_its.id == each.id))
+        upsert(conn, past_subscriptions, feed_id=each.feed_id, room=each.room, private=each.private)
+    feeds.reconsider(conn, {each.feed_id for each in followed}, now)
+
+
+def forget_room(conn: Connection, room: str) -> None:
+    """Whoever gets this name next has followed nothing. What was marked private stays so."""
+    ended = past_subscriptions.delete().where(_past.room == room)
+    for feed_id, private in conn.execute(ended.returning(_past.feed_id, _past.private)).all():
+        if private:
+            upsert(conn, past_subscriptions, feed_id=feed_id, room="", private=True)
+
+
+def split_off_untrusted(conn: Connection, feed: Feed, now: float) -> None:
+    """The feed is at a private address. All but the operator get one that the guard judges."""
+    of_feed = _its.feed_id == feed.id
+    untrusted = select(_its.room).where(of_feed, ~_its.trusted, ~_its.room.startswith("+"))
+    if not (rooms := conn.scalars(untrusted).all()):
+        return
+    theirs = select("+" + mixes.c.name).join_from(mixes, users).where(users.c.room.in_(rooms))
+    row = {"key": key_of(feed.url, feed.headers), "url": feed.url, "host": feed.host}
+    new = table.insert().values(headers=feed.headers, **row).returning(table.c.id)
+    new_id: int = conn.execute(new).scalar_one()
+    moving = subscriptions.update().where(of_feed, _its.room.in_(rooms) | _its.room.in_(theirs))
+    conn.execute(moving.values(feed_id=new_id))
+    feeds.reconsider(conn, [feed.id, new_id], now)
+
+
+def key_of(url: str, headers: str) -> str:
+    # Headers may hold a token, so whoever lacks them must not share the feed.
+    return hashlib.sha256(f"{url}\n{headers}".encode()).hexdigest()[:32]
+
+
+def _may_reach(asker: Asker, feed: Feed) -> bool:
+    unjudged = feed.internal is None and feed.trusted and feed.version > 0
+    return asker.trusted or not (feed.internal or unjudged)

@@ -1,0 +1,1 @@
+"""Connections, transactions, threads, signals and locks, on either database."""

@@ -1,0 +1,30 @@
+"""Opens a home's database, creating or upgrading it if need be."""
+
+from feedhost.config.home import Home
+from feedhost.store.engine.transactions import Backend, StoreError, Transactions
+from feedhost.store.maintenance.versions import bring_up_to_date
+
+__all__ = ["Database", "StoreError"]
+
+
+class Database(Transactions):
+    def __init__(self, home: Home, url: str | None = None) -> None:
+        super().__init__(_backend(home, url))
+        self.home = home
+        try:
+            bring_up_to_date(self, home)
+        except BaseException:
+            self.close()
+            raise
+
+
+def _backend(home: Home, url: str | None) -> Backend:
+    if not url:
+        from feedhost.store.engine.sqlite import SQLite
+
+        return SQLite(home)
+    try:
+        from feedhost.store.engine.postgres import Postgres
+    except ImportError:
+        raise StoreError("PostgreSQL needs a driver: pip install 'feedhost[postgres]'") from None
+    return Postgres(url)

@@ -1,0 +1,98 @@
+"""SQLite in the home: one writer, readers that never wait, and a FIFO for signals."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, QueuePool, create_engine
+
+from feedhost.config.home import Home
+from feedhost.problems import FeedhostError
+
+if TYPE_CHECKING:
+    from twisted.internet.base import ReactorBase
+
+OLDEST_VERSION = (3, 35)  # the first with RETURNING
+_TURN_SECONDS = 1  # of waiting for the writer, after which `Transactions` asks again
+_PRAGMAS = """
+    PRAGMA page_size = 16384;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON;
+    PRAGMA journal_size_limit = 8000000;
+"""
+
+
+class SQLiteFile:
+    """A file that no daemon watches, such as a backup. Foreign keys are not enforced."""
+
+    shared = False
+
+    def __init__(self, path: Path, read_only: bool = False) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise FeedhostError(
+                f"feedhost needs SQLite {'.'.join(map(str, OLDEST_VERSION))} or later, and this "
+                f"Python has {sqlite3.sqlite_version}; upgrade SQLite, or use PostgreSQL"
+            )
+        self.path = path
+        self.name = f"the database {path}"
+        self._address = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+        self.engine = create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=QueuePool,
+            pool_use_lifo=True,  # the connection with the warmest cache
+            hide_parameters=True,
+        )
+
+    def begin(self, conn: Connection, writing: bool) -> None:
+        conn.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    def is_busy(self, error: BaseException | None) -> bool:
+        return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+    def commit(self, conn: Connection, topics: str) -> None:
+        conn.commit()
+
+    def listen(self, reactor: "ReactorBase", heard: Callable[[str], None]) -> Callable[[], None]:
+        return lambda: None
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(
+            self._address,
+            timeout=_TURN_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+
+
+class SQLite(SQLiteFile):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.database)
+        self._home = home
+        self._listening = False
+
+    def commit(self, conn: Connection, topics: str) -> None:
+        conn.commit()
+        if topics and not self._listening:
+            self._home.wake_daemon(topics.encode())
+
+    def listen(self, reactor: "ReactorBase", heard: Callable[[str], None]) -> Callable[[], None]:
+        from feedhost.store.engine.wakeup_fifo import WakeupFifo
+
+        self._listening = True
+        return WakeupFifo(reactor, self._home.wakeup_fifo, heard).close
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self.path.exists():
+            os.close(os.open(self.path, os.O_CREAT, 0o600))
+        connection = super()._connect()
+        try:
+            connection.executescript(_PRAGMAS)
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection

@@ -1,0 +1,1 @@
+"""Backups, upgrades and pruning."""

@@ -1,0 +1,1 @@
+"""Installed plugins, their state and their queues."""

@@ -1,0 +1,1 @@
+"""Web users, what they have read, and their mixes."""

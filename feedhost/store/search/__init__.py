@@ -1,0 +1,1 @@
+"""The full-text index on each database, and queries against it."""

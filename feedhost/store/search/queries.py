@@ -1,0 +1,163 @@
+"""Finds the items that match a query."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
+from functools import cache
+
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Select, and_, false, func, or_, select
+
+from feedhost.query.matching import names_feed
+from feedhost.query.tree import (
+    And,
+    FromFeed,
+    Group,
+    Node,
+    Not,
+    Or,
+    Phrase,
+    Query,
+    Since,
+    join,
+    negate,
+    parts_of,
+)
+from feedhost.store.announcing import subscriptions
+from feedhost.store.engine.rows import among
+from feedhost.store.engine.time_limit import TimeLimit
+from feedhost.store.index import index_for
+from feedhost.store.readers import read_state
+from feedhost.store.schema.feeds import items
+from feedhost.store.search.index import Index, is_indexed
+
+# Only this many of the last stored matches are ordered, so that a common word stays quick.
+WINDOW = 2000
+# Looking for common words in titles alone reads all their postings, so it goes back this far.
+RANKED_ITEMS = 100_000
+
+
+def search(
+    conn: Connection,
+    query: Query,
+    room: str | None,
+    limit: int,
+    *,
+    by_relevance: bool = False,
+    feed_ids: Collection[int] | None = None,
+    where: Sequence[ColumnElement[bool]] = (),
+    flagged_by: int | None = None,
+    now: float | None = None,
+    time_limit: TimeLimit | None = None,
+) -> list[int]:
+    """Item ids, newest first; by relevance, those that match in their title come before that.
+
+    It looks in the room's feeds, or everywhere for None. `feed_ids` narrows that, `flagged_by`
+    widens it by that user's flagged items, and `where` adds conditions on `items`.
+    """
+    if not query.root:
+        return []
+    if room is not None:
+        visible = subscriptions.feed_ids(conn, room)
+        feed_ids = visible if feed_ids is None else visible & set(feed_ids)
+    left: dict[int, str | None] = {}
+    if flagged_by is not None and feed_ids is not None:
+        flagged = read_state.feeds_of_flags(conn, flagged_by)
+        if left := {feed: flagged[feed] for feed in flagged.keys() - feed_ids}:
+            where = [*where, among(items.c.feed_id, feed_ids) | read_state.is_flagged(flagged_by)]
+            feed_ids = {*feed_ids, *left}
+
+    @cache
+    def known_feeds() -> list[tuple[int, str, str | None]]:
+        followed = [(s.feed_id, s.name, s.title) for s in subscriptions.in_room(conn, room)]
+        return followed + [(feed, "", title) for feed, title in left.items()]
+
+    @cache
+    def feeds_named(term: FromFeed) -> set[int]:
+        return {feed for feed, name, title in known_feeds() if names_feed(term, name, title)}
+
+    translator = _Translator(index_for(conn), feeds_named, time.time() if now is None else now)
+
+    def newest(root: Node, recent: bool = False) -> list[int]:
+        matches = translator.matches(root, feed_ids).where(*where)
+        if recent:
+            last = conn.scalar(select(func.max(items.c.id))) or 0
+            matches = matches.where(matches.selected_columns.id > last - RANKED_ITEMS)
+        window = matches.limit(max(limit, WINDOW)).subquery()
+        in_order = select(window.c.id).order_by(window.c.date.desc(), window.c.id.desc())
+        with time_limit.on(conn) if time_limit else nullcontext():
+            return list(conn.scalars(in_order.limit(limit)))
+
+    titled = _in_title(query.root)
+    best = newest(titled, recent=True) if by_relevance and titled != query.root else []
+    if len(best) < limit:
+        best = list(dict.fromkeys(best + newest(query.root)))
+    return best[:limit]
+
+
+def _in_title(node: Node) -> Node:
+    """A query that finds some of the same items, so what is negated stays as it is."""
+    if isinstance(node, Group):
+        return replace(node, parts=tuple(map(_in_title, node.parts)))
+    if isinstance(node, Phrase) and node.field is None:
+        return replace(node, field="title")
+    return node
+
+
+class _Translator:
+    """From a tree to SQL. The index gets as much of the tree at once as it can answer."""
+
+    def __init__(
+        self, index: Index, feeds_named: Callable[[FromFeed], set[int]], now: float
+    ) -> None:
+        self._index = index
+        self._feeds_named = feeds_named
+        self._now = now
+
+    def matches(self, root: Node, feed_ids: Collection[int] | None) -> Select[int, int]:
+        wanted, unwanted, others = _sorted_out(parts_of(And, root))
+        conditions = []
+        for part in others:
+            if isinstance(part, FromFeed):
+                named = self._feeds_named(part)
+                feed_ids = named if feed_ids is None else named & set(feed_ids)
+            else:
+                conditions.append(self._condition(part))
+        if feed_ids is not None:
+            conditions.append(among(items.c.feed_id, feed_ids) if feed_ids else false())
+        if wanted:
+            words = join(And, [*wanted, *map(negate, unwanted)])
+            return self._index.matching(words, feed_ids).where(*conditions)
+        if unwanted:
+            conditions.append(~self._index.has(join(Or, unwanted)))
+        return select(items.c.id, items.c.date).where(*conditions).order_by(items.c.date.desc())
+
+    def _condition(self, node: Node) -> ColumnElement[bool]:
+        if is_indexed(node):
+            return self._index.has(node)
+        if isinstance(node, Not):
+            return ~self._condition(node.part)
+        if isinstance(node, Since):
+            return items.c.date >= node.time(self._now)
+        if isinstance(node, FromFeed):
+            return among(items.c.feed_id, self._feeds_named(node))
+        assert isinstance(node, Group), "the index cannot run a regular expression"
+        wanted, unwanted, others = _sorted_out(node.parts)
+        if wanted:
+            others.append(join(type(node), wanted))
+        if unwanted:
+            others.append(Not(join(Or if isinstance(node, And) else And, unwanted)))
+        return (and_ if isinstance(node, And) else or_)(*map(self._condition, others))
+
+
+def _sorted_out(parts: Sequence[Node]) -> tuple[list[Node], list[Node], list[Node]]:
+    """What the index must find, what it must not find, and what it cannot answer."""
+    wanted, unwanted, others = [], [], []
+    for part in parts:
+        if is_indexed(part):
+            wanted.append(part)
+        elif is_indexed(negate(part)):
+            unwanted.append(negate(part))
+        else:
+            others.append(part)
+    return wanted, unwanted, others
