@@ -52,7 +52,7 @@ def test_retention_spares_what_is_flagged_unsaid_or_recent(conn):
 
 def test_an_item_flagged_after_it_was_found_stays(conn):
     [item] = news(conn, subscribe(conn), 1)
-    sweep = retention.sweeps(lambda age: NOW + 9 - age, kept_for=1)[-1]
+    sweep = retention.sweeps(lambda age: NOW + 9 - age, 1)[-1]
     found = sweep.find(conn)
     assert found == [(item,)]
     flag(conn, item)
