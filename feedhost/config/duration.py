@@ -20,7 +20,7 @@ class Duration(float):
         lowered = text.lower()
         parts = _PART.findall(lowered)
         if not parts or _PART.sub("", lowered):
-            raise FeedhostError(f"'{text}' is not a length of time such as 90s, 15m, 2h or 7d")
+            raise FeedhostError("config.not_a_duration", text=text)
         return cls(sum(float(count) * _UNITS[unit[0]] for count, unit in parts))
 
 

@@ -33,7 +33,7 @@ class Home:
                 self.path.chmod(0o700)
         except OSError as error:
             raise FeedhostError(
-                f"cannot use {self.path} as the home: {error.strerror}; name another with --home"
+                "config.unusable_home", path=self.path, reason=error.strerror
             ) from None
 
     def lock(self) -> None:
@@ -44,10 +44,7 @@ class Home:
         except BlockingIOError:
             process = os.read(descriptor, 20).decode()
             os.close(descriptor)
-            raise FeedhostError(
-                f"feedhost is already running on {self.path} (process {process}); "
-                "stop it, or name another home with --home"
-            ) from None
+            raise FeedhostError("config.already_running", path=self.path, process=process) from None
         with suppress(OSError):  # the number is only for that message, and the disk may be full
             os.ftruncate(descriptor, 0)
             os.write(descriptor, str(os.getpid()).encode())
@@ -56,8 +53,8 @@ class Home:
         """Pass a message to this home's daemon, and say whether one is running."""
         try:
             descriptor = os.open(self.wakeup_fifo, os.O_WRONLY | os.O_NONBLOCK)
-            with os.fdopen(descriptor, "wb", 0) as doorbell:
-                doorbell.write(message)
+            with os.fdopen(descriptor, "wb", 0) as fifo:
+                fifo.write(message)
         except OSError:
             return False
         return True

@@ -24,7 +24,7 @@ def split_address(text: str) -> tuple[str, int]:
     """HOST:PORT, or [IPv6]:PORT."""
     host, _, port = text.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 65536):
-        raise FeedhostError(f"'{text}' is not HOST:PORT, such as 127.0.0.1:8470")
+        raise FeedhostError("config.not_host_and_port", text=text)
     return host.strip("[]"), int(port)
 
 
@@ -34,13 +34,13 @@ def parse_listen(text: str) -> TcpAddress | UnixSocket | SystemdSockets | None:
     kind, _, rest = text.partition(":")
     if kind == "systemd" and not rest.isdecimal():
         if rest:
-            raise FeedhostError('write "systemd:" alone; the socket unit says where to listen')
+            raise FeedhostError("config.systemd_alone")
         return SystemdSockets()
     if kind == "unix" and not rest.isdecimal():
         if not (rest and rest.isprintable()):
-            raise FeedhostError("expected a path, such as unix:/run/feedhost/web.sock")
+            raise FeedhostError("config.no_socket_path")
         return UnixSocket(Path(rest))
     try:
         return TcpAddress(*split_address(text))
     except FeedhostError as error:
-        raise FeedhostError(f"{error}, nor unix:PATH or systemd:") from None
+        raise FeedhostError("config.not_a_listen_address", cause=error) from None

@@ -18,7 +18,7 @@ from feedhost.config.home import Home
 from feedhost.config.listen import parse_listen, split_address
 from feedhost.config.settings import ChatSettings, Config, Section
 from feedhost.config.template import parse_template
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 MAX_CONFIG_BYTES = 1_000_000
 _OTHER_WORDS = {"channel": "rooms", "channels": "rooms", "admins": "owners", "jid": "url"}
@@ -29,7 +29,7 @@ class ChatKind(Protocol):
 
     def fold(self, name: str) -> str: ...
 
-    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]: ...
+    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem | str]]: ...
 
 
 def load_config(home: Home, kinds: Mapping[str, ChatKind]) -> Config:
@@ -38,21 +38,38 @@ def load_config(home: Home, kinds: Mapping[str, ChatKind]) -> Config:
         if not home.config.exists():
             return Config()
         if home.config.stat().st_size > MAX_CONFIG_BYTES:
-            raise FeedhostError(f"it is over the limit of {MAX_CONFIG_BYTES:,} bytes")
+            raise FeedhostError("config.too_large", limit=MAX_CONFIG_BYTES)
         table = tomllib.loads(home.config.read_text("utf-8-sig"))
         return _checked(_section(table, Config, ""), home.path, kinds)
     except UnicodeDecodeError:
-        raise FeedhostError(f"{home.config}: it is not UTF-8; save it as UTF-8") from None
+        raise FeedhostError("config.not_utf8", path=home.config) from None
     except tomllib.TOMLDecodeError as error:
-        cure = 'a setting is given once, with text in straight quotes, as in interval = "15m"'
-        raise FeedhostError(f"{home.config}: {error}; {cure}") from None
+        raise FeedhostError("config.not_toml", path=home.config, reason=error) from None
     except (FeedhostError, OSError) as error:
-        raise FeedhostError(f"{home.config}: {error}") from None
+        raise FeedhostError("config.in_file", path=home.config, cause=_problem(error)) from None
 
 
 def check_interval(interval: float) -> None:
     if not 1 <= interval <= 7 * DAY:
-        raise FeedhostError("an interval must be from 1s to 7d")
+        raise FeedhostError("config.interval_out_of_range")
+
+
+def _problem(mistake: Exception | Problem | str) -> Problem:
+    if isinstance(mistake, FeedhostError):
+        return mistake.problem
+    return mistake if isinstance(mistake, Problem) else Problem.quoting(str(mistake))
+
+
+def _at(key: str, mistake: Exception | Problem | str) -> FeedhostError:
+    return FeedhostError("config.at_key", key=key, cause=_problem(mistake))
+
+
+def _expected(choices: list[str]) -> FeedhostError:
+    *others, last = choices
+    listed = Problem.quoting(last)
+    for choice in reversed(others):
+        listed = Problem("config.either", {"choice": choice}, listed)
+    return FeedhostError("config.expected", cause=listed)
 
 
 @contextmanager
@@ -60,21 +77,23 @@ def _key(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise FeedhostError(f"{name}: cannot read {error.filename}: {error.strerror}") from None
+        raise _at(
+            name, FeedhostError("config.unreadable", path=error.filename, reason=error.strerror)
+        ) from None
     except (FeedhostError, ValueError, msgspec.ValidationError) as error:
-        raise FeedhostError(f"{name}: {error}") from None
+        raise _at(name, error) from None
 
 
 def _section(table: object, kind: Any, path: str) -> Any:
     if not isinstance(table, dict):
-        raise FeedhostError(f"{path[:-1]}: expected a section, such as [{_example(kind, path)}]")
+        raise _at(path[:-1], FeedhostError("config.expected_section", example=_example(kind, path)))
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
     for key in table:
         if key not in fields:
-            raise FeedhostError(f"unknown key {path}{key}; {_nearest(key, list(fields), path)}")
+            raise _unknown(key, list(fields), path)
     for key, field in fields.items():
         if field.required and key not in table:
-            raise FeedhostError(f"{path}{key} is missing")
+            raise FeedhostError("config.missing_key", key=path + key)
     return kind(**{key: _value(table[key], fields[key].type, path + key) for key in table})
 
 
@@ -82,18 +101,20 @@ def _example(kind: Any, path: str) -> str:
     return "chat.libera" if kind is ChatSettings else path[:-1]
 
 
-def _nearest(key: str, siblings: list[str], path: str) -> str:
-    """The sibling that is nearest in spelling, or the section where the key belongs."""
+def _unknown(key: str, siblings: list[str], path: str) -> FeedhostError:
+    """Suggests the sibling that is nearest in spelling, or the section where the key belongs."""
+    nearest = path + get_close_matches(key.lower(), siblings, cutoff=0)[0]
     if _OTHER_WORDS.get(key) in siblings:
-        return f"did you mean {path}{_OTHER_WORDS[key]}?"
-    if not get_close_matches(key.lower(), siblings, cutoff=0.75):
+        nearest = path + _OTHER_WORDS[key]
+    elif not get_close_matches(key.lower(), siblings, cutoff=0.75):
         if key in Config.__struct_fields__:
-            return f"{key} belongs at the top, before any section"
+            return FeedhostError("config.key_belongs_at_top", key=path + key, name=key)
         for field in msgspec.structs.fields(Config):
             section = ChatSettings if field.name == "chat" else field.type
             if key in getattr(section, "__struct_fields__", ()):
-                return f"did you mean {_example(section, field.name + '.')}.{key}?"
-    return f"did you mean {path}{get_close_matches(key.lower(), siblings, cutoff=0)[0]}?"
+                nearest = f"{_example(section, field.name + '.')}.{key}"
+                break
+    return FeedhostError("config.unknown_key", key=path + key, nearest=nearest)
 
 
 def _value(value: object, kind: Any, path: str) -> object:
@@ -101,15 +122,14 @@ def _value(value: object, kind: Any, path: str) -> object:
         return _section(value, kind, f"{path}.")
     if ChatSettings in get_args(kind):
         if not isinstance(value, dict):
-            raise FeedhostError(f"{path}: expected a section, such as [chat.libera]")
+            raise _at(path, FeedhostError("config.expected_section", example="chat.libera"))
         return {name: _value(each, ChatSettings, f"{path}.{name}") for name, each in value.items()}
     if get_origin(kind) is tuple and isinstance(value, str):
-        raise FeedhostError(f'{path}: expected a list, such as ["{value}"]')
+        raise _at(path, FeedhostError("config.expected_list", value=value))
     if kind in (str, str | None) and not isinstance(value, str):
-        raise FeedhostError(f"{path}: expected text, in quotes")
+        raise _at(path, FeedhostError("config.expected_text"))
     if get_origin(kind) is Literal and value not in get_args(kind):
-        choices = " or ".join(f'"{each}"' for each in get_args(kind))
-        raise FeedhostError(f"{path}: expected {choices}")
+        raise _at(path, _expected([f'"{each}"' for each in get_args(kind)]))
     with _key(path):
         return msgspec.convert(value, kind, dec_hook=lambda _, text: Duration.parse(str(text)))
 
@@ -138,7 +158,7 @@ def _checked(config: Config, home: Path, kinds: Mapping[str, ChatKind]) -> Confi
             with _key(name):
                 _check_url(url, schemes)
     if config.database and not config.database.startswith(("postgresql://", "postgres://")):
-        raise FeedhostError("database: expected postgresql://...; leave it out for SQLite")
+        raise _at("database", FeedhostError("config.expected_postgres_url"))
     return replace(
         config,
         ca_file=_readable("ca_file", config.ca_file, home),
@@ -152,16 +172,16 @@ def checked_chat(
 ) -> ChatSettings:
     path = f"chat.{name}"
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name) or name == "console":
-        raise FeedhostError(f"{path}: name the network in lower-case letters and digits")
+        raise _at(path, FeedhostError("config.bad_network_name"))
     with _key(f"{path}.url"):
         _check_url(chat.url, tuple(kinds))
         address = urlsplit(chat.url)
         if address.password:
-            raise FeedhostError("the password and the nick have keys of their own")
+            raise FeedhostError("config.password_in_url")
     if not chat.nick.isprintable():
-        raise FeedhostError(f"{path}.nick: '{chat.nick}' cannot be a nick")
+        raise _at(f"{path}.nick", FeedhostError("config.bad_nick", nick=chat.nick))
     if chat.prefix.split() != [chat.prefix]:
-        raise FeedhostError(f'{path}.prefix: expected something without spaces, such as "!"')
+        raise _at(f"{path}.prefix", FeedhostError("config.bad_prefix"))
     if chat.server:
         with _key(f"{path}.server"):
             if not re.fullmatch(r"[\w.-]+|\[[\w:]+\]", chat.server):
@@ -170,13 +190,13 @@ def checked_chat(
     if chat.password_file:
         with _key(f"{path}.password_file"):
             if password:
-                raise FeedhostError("give either this or password, not both")
+                raise FeedhostError("config.two_passwords")
             password = (
                 (home / Path(chat.password_file).expanduser()).read_text("utf-8-sig").strip("\r\n")
             )
     kind, chat = kinds[address.scheme], replace(chat, password=password)
     for key, problem in kind.mistakes(chat):
-        raise FeedhostError(f"{path}.{key}: {problem}")
+        raise _at(f"{path}.{key}", problem)
     rooms = (room.partition(" ") for room in chat.rooms)
     return replace(
         chat,
@@ -190,7 +210,7 @@ def _check_url(url: str, schemes: tuple[str, ...]) -> None:
         parts = urlsplit(url)
         if parts.scheme in schemes and parts.hostname and parts.port != 0:
             return
-    raise FeedhostError("expected " + " or ".join(f"{each}://HOST[:PORT]" for each in schemes))
+    raise _expected([f"{each}://HOST[:PORT]" for each in schemes])
 
 
 def _readable(key: str, name: str | None, home: Path) -> str | None:
@@ -199,5 +219,5 @@ def _readable(key: str, name: str | None, home: Path) -> str | None:
     path = home / Path(name).expanduser()
     with _key(key):
         if b"-----BEGIN CERTIFICATE-----" not in path.read_bytes():
-            raise FeedhostError(f"{path} holds no PEM certificate")
+            raise FeedhostError("config.no_certificate", path=path)
     return str(path)

@@ -37,16 +37,13 @@ _TOKEN = re.compile(
 # What other template languages do, which this one would print as it is.
 _NAMES = "|".join([*VARIABLES, *ALIASES])
 _MISTAKES = {
-    r"\$\{[^\s{}]*(?![^\s{}]|[^${}]*\})": "{} is never closed; add the }}",
-    r"\$\{(?!\w+\})[^}]*\}?": (
-        "{} cannot be done: only a name goes between the braces, as in ${{title}}"
-    ),
+    r"\$\{[^\s{}]*(?![^\s{}]|[^${}]*\})": "config.template_unclosed",
+    r"\$\{(?!\w+\})[^}]*\}?": "config.template_not_a_name",
     rf"\$(?:{_NAMES})(?:[.|][a-z]\w*|\[[-\d:]+\]|:\d+|\{{\d+\}}|\(\d*\))": (
-        "{} cannot be done: a variable is shown whole and unchanged. If the rest is plain text, "
-        "put the name in braces, as in ${{title}}"
+        "config.template_changes_variable"
     ),
     rf"\$\((?:{_NAMES})\)|%\((?:{_NAMES})\)s|(?<!\$)\{{+ ?(?:{_NAMES})\b[^{{}}]*\}}+": (
-        "{} is no variable here: write it as in $title"
+        "config.template_other_syntax"
     ),
 }
 _NOT_SYNTAX = re.compile(r"\$\$|://(?:[^\s$]|\$(?!\{))*")  # in an address, $id.html is meant
@@ -64,11 +61,11 @@ class Part(Struct, frozen=True):
 def parse_template(template: str) -> tuple[Part, ...]:
     """For a template as it is typed."""
     if len(template) > MAX_TEMPLATE_LENGTH:
-        raise FeedhostError(f"a template can be at most {MAX_TEMPLATE_LENGTH} characters long")
+        raise FeedhostError("config.template_too_long", limit=MAX_TEMPLATE_LENGTH)
     syntax = _NOT_SYNTAX.sub(" ", template)
-    for shape, mistake in _MISTAKES.items():
+    for shape, code in _MISTAKES.items():
         if found := re.search(shape, syntax, re.IGNORECASE):
-            raise FeedhostError(mistake.format(found[0][:40]))
+            raise FeedhostError(code, text=found[0][:40])
     return parse_stored_template(template)
 
 
@@ -90,7 +87,7 @@ def parse_stored_template(template: str) -> tuple[Part, ...]:
         else:
             style = _switch(style, name)
     if not any(part.variable for part in parts):
-        raise FeedhostError("a template needs at least one variable, such as $title or $link")
+        raise FeedhostError("config.template_without_variable")
     return tuple(parts)
 
 
@@ -103,4 +100,4 @@ def _switch(style: Part, name: str) -> Part:
         return replace(style, **{name: not getattr(style, name)})
     known = [*VARIABLES, *COLORS, *_SWITCHES.values()]
     nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
-    raise FeedhostError(f"templates have no ${name}; the nearest is ${nearest}")
+    raise FeedhostError("config.template_unknown_variable", name=name, nearest=nearest)
