@@ -52,7 +52,7 @@ class Console:
         try:
             print(text, flush=True)
         except OSError as error:
-            raise Offline(f"cannot write to standard output: {error.strerror}") from None
+            raise Offline("chat.no_stdout", reason=error.strerror) from None
 
     def _read(self) -> None:
         # After `feedhost run &`, reading must fail, and not suspend the whole daemon.

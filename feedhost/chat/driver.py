@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from msgspec.structs import replace
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IDelayedCall
 
@@ -25,12 +26,15 @@ from feedhost.chat.session import (
 )
 from feedhost.chat.text import clean
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 
 # All in seconds.
 FIRST_RECONNECT, LONGEST_RECONNECT = 0.25, 60.0
 CONNECT_TIMEOUT = 30.0
 GOODBYE_TIMEOUT = 2.0
+
+STOPPING = Problem("chat.stopping")
 
 log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Session[Any])
@@ -48,7 +52,7 @@ class Driver(ABC, Generic[S]):
         self._listener = listener
         self._session: S | None = None
         self._rooms: dict[str, str | None] = {}  # with their keys
-        self._troubles: dict[str | None, str | None] = {}  # as last reported; None: the connection
+        self._troubles: dict[str | None, Problem | None] = {}  # as reported; None: the connection
         self._unsettled: dict[Outgoing, Deferred[None]] = {}
         self._backoff = Backoff(FIRST_RECONNECT, LONGEST_RECONNECT)
         self._timer: IDelayedCall | None = None
@@ -62,7 +66,7 @@ class Driver(ABC, Generic[S]):
     def _write(self, data: Any) -> None: ...
 
     @abstractmethod
-    def _hang_up(self, reason: str) -> None:
+    def _hang_up(self, reason: Problem) -> None:
         """Drop the connection at once."""
 
     @abstractmethod
@@ -82,7 +86,7 @@ class Driver(ABC, Generic[S]):
         self._running = False
         self._set_timer(math.inf)
         await self._close()
-        self._lost("stopping")
+        self._lost(STOPPING)
 
     def join(self, room: str, key: str | None = None) -> None:
         self._rooms[room] = key
@@ -103,7 +107,7 @@ class Driver(ABC, Generic[S]):
     async def say(self, target: str, line: Line, *, reply: bool = False) -> None:
         session = self._session
         if not (self._running and session and session.signed_in):
-            raise Offline(f"not connected to {self.name}")
+            raise Offline("chat.not_connected", network=self.name)
         outgoing = Outgoing(target, line, reply)
         session.say(outgoing)
         settled = self._unsettled[outgoing] = Deferred()
@@ -120,17 +124,17 @@ class Driver(ABC, Generic[S]):
             session.join(room, key)
         self._pump()
 
-    def _lost(self, reason: str) -> None:
+    def _lost(self, reason: Problem) -> None:
         self._session = None
         reason = self._redact(reason)
         if self._running:
             self._set_timer(self._backoff.failed(time.monotonic()))
             self._report(None, reason)
             for room in list(self._rooms):
-                self._report(room, "not connected")
+                self._report(room, Problem("chat.disconnected"))
         while self._unsettled:
             _, settled = self._unsettled.popitem()
-            settled.errback(Offline(f"not connected to {self.name}: {reason}"))
+            settled.errback(Offline("chat.connection_lost", reason, network=self.name))
 
     def _set_timer(self, delay: float) -> None:
         if self._timer and self._timer.active():
@@ -177,21 +181,21 @@ class Driver(ABC, Generic[S]):
                 self._report(None, None)
             case RoomChanged(room, trouble) if room in self._rooms:
                 self._report(room, trouble and self._redact(trouble))
-            case Notable(text):
-                log.warning("%s: %s", self.name, self._redact(text))
+            case Notable(problem):
+                log.warning("%s: %s", self.name, self._redact(problem))
             case HangUp(reason):
                 self._session = None
                 self._set_timer(math.inf)  # `_lost` sets the next one
                 self._hang_up(reason)
 
-    def _report(self, room: str | None, trouble: str | None) -> None:
+    def _report(self, room: str | None, trouble: Problem | None) -> None:
         if self._troubles.get(room, "") == trouble:
             return
         self._troubles[room] = trouble
         if room is None:
-            self._tell(self._listener.connection_changed, self.name, trouble)
+            self._tell(self._listener.connection_changed, self.name, trouble and str(trouble))
         else:
-            self._tell(self._listener.room_changed, self.name, room, trouble)
+            self._tell(self._listener.room_changed, self.name, room, trouble and str(trouble))
 
     def _tell(self, method: Callable[..., None], *arguments: object) -> None:
         try:
@@ -199,8 +203,15 @@ class Driver(ABC, Generic[S]):
         except Exception:  # it must not cost the events behind this one, nor the connection
             log.exception("%s: an event could not be handled", self.name)
 
-    def _redact(self, text: str) -> str:
+    def _redact(self, problem: Problem) -> Problem:
         """Servers quote what they were sent."""
+        facts = {
+            name: self._without_secrets(fact) if isinstance(fact, str) else fact
+            for name, fact in problem.facts.items()
+        }
+        return replace(problem, facts=facts)
+
+    def _without_secrets(self, text: str) -> str:
         for secret in filter(None, (self._settings.password, self._settings.server_password)):
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
         return clean(text)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from feedhost.config.settings import ChatSettings
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 if TYPE_CHECKING:
     from feedhost.chat.network import Listener, Network
@@ -36,7 +36,7 @@ class NetworkKind(ABC):
         """The spelling of a room's name, or of an identity, that is stored and compared."""
 
     @abstractmethod
-    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         """Those that the attributes above do not cover."""
 
     @abstractmethod
@@ -60,16 +60,20 @@ class NetworkKind(ABC):
 
     def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
         """Each key that this kind cannot use as it stands, and why. Secrets have been read."""
+        return ((key, str(problem)) for key, problem in self._mistakes(settings))
+
+    def _mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         yield from self.own_mistakes(settings)
         for key in settings.__struct_fields__:
             if getattr(settings, key) and key not in _COMMON_KEYS + self.own_keys:
-                yield key, "it has no effect on this kind of network; leave it out"
+                yield key, Problem("chat.unused_key")
         for room in settings.rooms:
             if not self.is_room(name := room.partition(" ")[0]):
                 yield "rooms", self._no_room(name)
         for owner in settings.owners:
             if not re.fullmatch(self.owner_pattern, owner):
-                yield "owners", f"'{owner}' is no identity; write it as {self.owner_example}"
+                example = self.owner_example
+                yield "owners", Problem("chat.no_identity", {"owner": owner, "example": example})
 
-    def _no_room(self, name: str) -> str:
-        return f"'{name}' is not a room's name, such as {self.room_example}"
+    def _no_room(self, name: str) -> Problem:
+        return Problem("chat.no_room_name", {"name": name, "example": self.room_example})

@@ -70,7 +70,7 @@ class SendQueue:
 
     def add(self, outgoing: Outgoing) -> None:
         if outgoing.reply and sum(map(len, self._replies.values())) >= MAX_WAITING_REPLIES:
-            raise Refused(f"{MAX_WAITING_REPLIES} replies are already waiting to be sent")
+            raise Refused("chat.too_many_replies", limit=MAX_WAITING_REPLIES)
         self._turns(outgoing).setdefault(outgoing.target, deque()).append(outgoing)
 
     def take(self) -> Outgoing:

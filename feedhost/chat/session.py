@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from feedhost.chat.network import Message, Offline, Refused
 from feedhost.chat.pacing import Backoff, Outgoing, Pace, SendQueue
-from feedhost.chat.text import clean
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 
 # All in seconds.
 SIGN_IN_TIMEOUT = 60.0
@@ -29,7 +29,7 @@ class SignedIn(Struct, frozen=True):
 
 class RoomChanged(Struct, frozen=True):
     room: str
-    trouble: str | None
+    trouble: Problem | None
 
 
 class Settled(Struct, frozen=True):
@@ -40,11 +40,11 @@ class Settled(Struct, frozen=True):
 class Notable(Struct, frozen=True):
     """Something that does not stop us, but that the operator should know."""
 
-    text: str
+    problem: Problem
 
 
 class HangUp(Struct, frozen=True):
-    reason: str
+    reason: Problem
 
 
 Event = Write | SignedIn | RoomChanged | Message | Settled | Notable | HangUp
@@ -107,9 +107,9 @@ class Session(ABC, Generic[R]):
             if self._pinged_at is None and self._due(self._heard_at + PING_AFTER):
                 self._ping()
             if self._pinged_at is not None and self._due(self._pinged_at + ANSWER_TIMEOUT):
-                self._emit(HangUp(f"the server did not answer for {ANSWER_TIMEOUT:.0f} seconds"))
+                self._emit(HangUp(Problem("chat.silent", {"seconds": ANSWER_TIMEOUT})))
         elif self._due(self._began_at + SIGN_IN_TIMEOUT):
-            self._emit(HangUp(f"the server did not let us in within {SIGN_IN_TIMEOUT:.0f} seconds"))
+            self._emit(HangUp(Problem("chat.not_let_in", {"seconds": SIGN_IN_TIMEOUT})))
         events, self._events = self._events, []
         return events
 
@@ -132,7 +132,7 @@ class Session(ABC, Generic[R]):
         room.backoff.succeeded(self._clock())
         self._emit(RoomChanged(room.name, None))
 
-    def _shut_out(self, room: R, why: str) -> None:
+    def _shut_out(self, room: R, why: Problem) -> None:
         room.joined = False
         room.join_at = self._clock() + room.backoff.failed(self._clock())
-        self._emit(RoomChanged(room.name, clean(why)))
+        self._emit(RoomChanged(room.name, why))

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from feedhost.chat.kind import NetworkKind, lower_ascii
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 
 if TYPE_CHECKING:
     from feedhost.chat.network import Listener, Network
@@ -27,14 +28,14 @@ class Irc(NetworkKind):
     def fold(self, name: str) -> str:
         return lower_ascii(name)  # to IRC servers, #Ä and #ä are two channels
 
-    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         url = urlsplit(settings.url)
         if url.username:
-            yield "url", "the password and the nick have keys of their own"
+            yield "url", Problem("chat.credentials_in_url")
         if url.path.strip("/") or url.fragment:
-            yield "url", 'name only the server here, and channels in rooms = ["#news"]'
+            yield "url", Problem("chat.channel_in_url")
         if not re.fullmatch(_NICK, settings.nick):
-            yield "nick", f"'{settings.nick}' cannot be a nick"
+            yield "nick", Problem("chat.no_nick", {"nick": settings.nick})
 
     def open(
         self,

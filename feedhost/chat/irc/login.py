@@ -8,6 +8,7 @@ from irctokens.line import Line
 from feedhost.chat.irc.lines import encode, strip_codes
 from feedhost.chat.session import Event, HangUp, Notable, Write
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 
 # `batch` and `server-time` make servers mark the history that they replay.
 CAPABILITIES = (
@@ -71,7 +72,7 @@ class Login:
             case ["432" | "433" | "436" | "437", *_, reason] if not self.registered:
                 self._try_another_nick(line.command, reason)
             case ["464", *_] if not self.registered:
-                self._emit(HangUp("the server wants a different password: check server_password"))
+                self._emit(HangUp(Problem("chat.wrong_server_password")))
             case ["001", *_] if not self.registered:
                 self.registered = True
                 self._mechanisms.clear()
@@ -88,7 +89,7 @@ class Login:
                 self._identify()
             case ["NOTICE", _, text] if self._password_sent and _is_from_nickserv(line):
                 if not self.identified:
-                    self._emit(Notable(f"NickServ says: {strip_codes(text)}"))
+                    self._emit(Notable(Problem("chat.nickserv_says", {"text": strip_codes(text)})))
 
     def _send(self, command: str, *params: str) -> None:
         self._emit(Write(encode(command, *params)))
@@ -119,17 +120,17 @@ class Login:
         if self._mechanisms:
             self._send("AUTHENTICATE", self._mechanisms[0])
             return
-        cure = "account and password" if failed == "PLAIN" else "that the account lists certificate"
-        self._emit(HangUp(f"could not sign in as {self._account} ({reason}): check {cure}"))
+        code = "chat.wrong_password" if failed == "PLAIN" else "chat.wrong_certificate"
+        self._emit(HangUp(Problem(code, {"account": self._account, "reason": reason})))
 
     def _try_another_nick(self, numeric: str, reason: str) -> None:
         nick = self._settings.nick
         if numeric == "432" and not self._nick_attempts:
             self.nick_is_valid = False
-            self._emit(Notable(f"the server refuses the nick {nick} ({reason}): choose another"))
+            self._emit(Notable(Problem("chat.nick_refused", {"nick": nick, "reason": reason})))
         self._nick_attempts += 1
         if self._nick_attempts > MAX_NICK_ATTEMPTS:
-            self._emit(HangUp(f"the server takes no nick like {nick} ({reason}): choose another"))
+            self._emit(HangUp(Problem("chat.no_nick_accepted", {"nick": nick, "reason": reason})))
         elif self._nick_attempts == 1:
             self._send("NICK", f"{nick}_")
         else:
@@ -139,7 +140,7 @@ class Login:
     def _identify(self) -> None:
         if not self._nickserv_is_service:
             self.awaiting_nickserv = False
-            self._emit(Notable("the password was not sent: there is no SASL or NickServ service"))
+            self._emit(Notable(Problem("chat.no_services")))
         elif not self._password_sent:
             self._password_sent = True
             self._send("PRIVMSG", "NickServ", f"IDENTIFY {self._account} {self._settings.password}")

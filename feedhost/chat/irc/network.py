@@ -17,13 +17,13 @@ from twisted.protocols.policies import ProtocolWrapper
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
-from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT, Driver
+from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT, STOPPING, Driver
 from feedhost.chat.irc.lines import encode
 from feedhost.chat.irc.session import IrcSession
 from feedhost.chat.network import Listener
 from feedhost.config.settings import ChatSettings
 from feedhost.net.tls import Trust
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 
 TLS_PORT, PLAIN_PORT = 6697, 6667
@@ -41,7 +41,7 @@ class IrcNetwork(Driver[IrcSession]):
         self._host = url.hostname or ""
         self._port = url.port or (TLS_PORT if self._secure else PLAIN_PORT)
         self._where = f"{self._host}:{self._port}"
-        self._no_tls = f"TLS with {self._where} failed: check that this is the server's TLS port"
+        self._no_tls = Problem("chat.irc_tls_failed", {"server": self._where})
         self._trust = trust
         self._dialling: Deferred[Any] | None = None
         self._link: _Link | None = None
@@ -52,8 +52,8 @@ class IrcNetwork(Driver[IrcSession]):
         if self._secure:
             try:
                 options = self._trust.for_host(self._host, self._settings.certificate)
-            except FeedhostError as problem:
-                self._lost(str(problem))
+            except FeedhostError as failed:
+                self._lost(failed.problem)
                 return
             endpoint = wrapClientTLS(options, endpoint)
         self._dialling = endpoint.connect(Factory.forProtocol(lambda: _Link(self, self._reactor)))
@@ -66,7 +66,7 @@ class IrcNetwork(Driver[IrcSession]):
         if self._secure:
             link.abort_in(HANDSHAKE_TIMEOUT, self._no_tls)
         elif has_secret and crosses_internet(link.socket.getPeer().host):
-            self._hang_up("the password would cross the internet unencrypted: use ircs:// in url")
+            self._hang_up(Problem("chat.unencrypted"))
         else:
             self.link_ready()
 
@@ -87,7 +87,7 @@ class IrcNetwork(Driver[IrcSession]):
         if self._link:
             self._link.socket.write(data)
 
-    def _hang_up(self, reason: str) -> None:
+    def _hang_up(self, reason: Problem) -> None:
         if self._link:
             self._link.abort(reason)
 
@@ -95,29 +95,29 @@ class IrcNetwork(Driver[IrcSession]):
         if link := self._link:
             if self._session and self._session.signed_in:
                 self._write(encode("QUIT", "Stopping"))
-                link.abort_in(GOODBYE_TIMEOUT, "stopping")
+                link.abort_in(GOODBYE_TIMEOUT, STOPPING)
             else:
-                link.abort("stopping")
+                link.abort(STOPPING)
             await link.closed
         elif self._dialling:
             self._dialling.cancel()
 
-    def _explain(self, failure: Failure) -> str:
+    def _explain(self, failure: Failure) -> Problem:
         where = self._where
         match failure.value:
-            case FeedhostError() as problem:
-                return str(problem)
+            case FeedhostError() as failed:
+                return failed.problem
             case SSL.Error():
                 return self._no_tls
             case error.DNSLookupError():
-                return f"cannot find the host {self._host}: check url"
+                return Problem("chat.no_host", {"host": self._host})
             case error.ConnectionRefusedError():
-                return f"{where} refused the connection"
+                return Problem("chat.connection_refused", {"server": where})
             case error.ConnectionClosed() if not (self._secure or self._greeted):
-                return f"{where} closed the connection at once: if it speaks TLS, use ircs://"
+                return Problem("chat.closed_at_once", {"server": where})
             case error.ConnectionClosed():
-                return f"{where} closed the connection"
-        return f"cannot reach {where}: {failure.getErrorMessage()}"
+                return Problem("chat.closed", {"server": where})
+        return Problem("chat.unreachable", {"server": where, "reason": failure.getErrorMessage()})
 
 
 def crosses_internet(address: str) -> bool:
@@ -131,7 +131,7 @@ class _Link(LineOnlyReceiver):
 
     def __init__(self, network: IrcNetwork, reactor: Reactor) -> None:
         self.closed: Deferred[None] = Deferred()
-        self.reason: str | None = None
+        self.reason: Problem | None = None
         self._network = network
         self._reactor = reactor
         self._deadline: Any = None
@@ -140,11 +140,11 @@ class _Link(LineOnlyReceiver):
     def socket(self) -> Any:
         return self.transport
 
-    def abort(self, reason: str) -> None:
+    def abort(self, reason: Problem) -> None:
         self.reason = self.reason or reason
         self.socket.abortConnection()
 
-    def abort_in(self, seconds: float, reason: str) -> None:
+    def abort_in(self, seconds: float, reason: Problem) -> None:
         self._clear_deadline()
         self._deadline = self._reactor.callLater(seconds, self.abort, reason)
 
@@ -173,7 +173,7 @@ class _Link(LineOnlyReceiver):
         self._network.line_received(line)
 
     def lineLengthExceeded(self, line: bytes) -> None:
-        self.abort(f"the server sent a line of more than {MAX_INCOMING} bytes")
+        self.abort(Problem("chat.overlong_input", {"limit": MAX_INCOMING}))
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         self._clear_deadline()

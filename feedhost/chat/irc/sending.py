@@ -10,6 +10,7 @@ from feedhost.chat.irc.lines import strip_codes
 from feedhost.chat.irc.roster import Roster
 from feedhost.chat.pacing import Outgoing
 from feedhost.chat.text import clean
+from feedhost.problems import Problem
 
 ECHO_TIMEOUT = 2.0  # seconds, after which a PING finds out whether the echo will ever come
 
@@ -25,7 +26,7 @@ class Flight:
         self.expects_echo = False
         self.ping_at = 0.0
         self.token: str | None = None  # of the PING behind it
-        self.refusal: str | None = None
+        self.refusal: Problem | None = None
 
     @property
     def had_style(self) -> bool:
@@ -43,7 +44,7 @@ class Flight:
                     return
             case _:
                 return
-        self.refusal = self.refusal or clean(strip_codes(reason)) or f"error {line.command}"
+        self.refusal = self.refusal or Problem.quoting(clean(strip_codes(reason)) or line.command)
         self.ping_at = 0.0
 
 

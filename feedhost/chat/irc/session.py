@@ -24,6 +24,7 @@ from feedhost.chat.session import (
     Write,
 )
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 
 REGAIN_INTERVAL = 30.0  # seconds between attempts to get our nick back
 GHOST_DELAY = 1.0  # seconds that services get to disconnect our ghost
@@ -32,10 +33,10 @@ LONGEST_USER, LONGEST_HOST = 12, 64  # assumed until the server has shown us our
 
 _WORD = r"[^\x00-\x20,:][^\x00-\x20,]{0,199}"
 _JOIN_ERRORS = {
-    "471": "the channel is full",
-    "473": "the channel is invite-only: invite the bot",
-    "474": "the bot is banned from the channel",
-    "475": "the channel's key is wrong or missing: write the room as '#name key'",
+    "471": Problem("chat.channel_full"),
+    "473": Problem("chat.channel_invite_only"),
+    "474": Problem("chat.channel_banned"),
+    "475": Problem("chat.channel_wrong_key"),
 }
 
 
@@ -56,9 +57,9 @@ class IrcSession(Session[Channel]):
 
     def join(self, name: str, key: str | None) -> None:
         if not (re.fullmatch(_WORD, name) and name[0] in "#&+!"):
-            self._emit(RoomChanged(name, "that is no channel's name: write it like #news"))
+            self._emit(RoomChanged(name, Problem("chat.no_channel_name")))
         elif key and not re.fullmatch(_WORD, key):
-            self._emit(RoomChanged(name, "a channel's key is one word, without commas"))
+            self._emit(RoomChanged(name, Problem("chat.bad_channel_key")))
         else:
             channel = self._roster.channels.setdefault(self._roster.fold(name), Channel(name, key))
             channel.name, channel.key, channel.join_at = name, key, 0.0
@@ -101,7 +102,7 @@ class IrcSession(Session[Channel]):
                 if self._flight and self._flight.token == token:
                     self._land(self._flight, echoed=False)
             case ["ERROR", *_, reason] | ["465", *_, reason]:
-                self._emit(HangUp(f"the server closed the connection: {reason}"))
+                self._emit(HangUp(Problem("chat.closed_by_server", {"reason": reason})))
             case ["001", nick, *_] if not self.signed_in:
                 self.signed_in = True
                 self._renamed(nick, regain_in=0.0)
@@ -121,7 +122,8 @@ class IrcSession(Session[Channel]):
                 person.account = None if account == "0" else account
             case [numeric, _, name, *_, reason] if numeric[0] in "459" and numeric.isdigit():
                 if (channel := roster.channel(name)) and not channel.joined:
-                    self._shut_out(channel, _JOIN_ERRORS.get(numeric, f"cannot join: {reason}"))
+                    other = Problem("chat.cannot_join", {"reason": reason})
+                    self._shut_out(channel, _JOIN_ERRORS.get(numeric, other))
 
     def _from_person(self, line: Line, source: str, nick: str) -> None:
         roster, ours = self._roster, self._is_me(nick)
@@ -146,9 +148,11 @@ class IrcSession(Session[Channel]):
                     if extended:
                         person.account = None if extended[0] == "*" else extended[0]
             case ["PART", name, *_] if channel := roster.channel(name):
-                self._left(channel, nick, "removed from the channel")
+                self._left(channel, nick, Problem("chat.channel_removed"))
             case ["KICK", name, victim, *reason] if channel := roster.channel(name):
-                self._left(channel, victim, ": ".join([f"kicked by {nick}", *reason]))
+                said = lines.strip_codes(" ".join(reason)) or victim
+                why = Problem("chat.channel_kicked", {"nick": nick, "reason": said})
+                self._left(channel, victim, why)
             case ["QUIT", *_]:
                 roster.remove(nick, roster.channels.values())
                 self._nick_freed(nick)
@@ -171,12 +175,12 @@ class IrcSession(Session[Channel]):
     def _is_me(self, nick: str) -> bool:
         return self._roster.same(nick, self.nick)
 
-    def _left(self, channel: Channel, nick: str, why: str) -> None:
+    def _left(self, channel: Channel, nick: str, why: Problem) -> None:
         if not self._is_me(nick):
             self._roster.remove(nick, [channel])
         elif channel.joined:
             self._roster.vacate(channel)
-            self._shut_out(channel, lines.strip_codes(why))
+            self._shut_out(channel, why)
 
     def _renamed(self, nick: str, regain_in: float) -> None:
         self.nick = nick
@@ -186,7 +190,7 @@ class IrcSession(Session[Channel]):
     def _nick_freed(self, nick: str) -> None:
         # What was meant for its holder, such as a login link, must not reach the next one.
         for outgoing in self.queue.withdraw(lambda target: self._roster.same(target, nick)):
-            self._emit(Settled(outgoing, Refused(f"{nick} has gone")))
+            self._emit(Settled(outgoing, Refused("chat.recipient_gone", nick=nick)))
         if self._regain_at < math.inf and self._roster.same(nick, self.settings.nick):
             self._regain_at = 0.0
 
@@ -269,11 +273,11 @@ class IrcSession(Session[Channel]):
     def _check_target(self, target: str) -> None:
         if channel := self._roster.channel(target):
             if not channel.joined:
-                raise Offline(f"not in {target}")
+                raise Offline("chat.not_in_room", room=target)
         elif self._roster.is_channel(target):
-            raise Offline(f"not in {target}")
+            raise Offline("chat.not_in_room", room=target)
         elif not re.fullmatch(_WORD, target):
-            raise Refused(f"{target!r} is neither a nick nor a channel")
+            raise Refused("chat.no_irc_target", target=target)
 
     def _speak(self) -> int:
         while self._flight or self.queue:
@@ -296,7 +300,7 @@ class IrcSession(Session[Channel]):
         user, host = self._me.user or "x" * LONGEST_USER, self._me.host or "x" * LONGEST_HOST
         text = lines.compose(line, f"{self.nick}!{user}@{host}", target, styled=styled)
         if not lines.strip_codes(text).strip():
-            raise Refused("the line is empty")
+            raise Refused("chat.empty_line")
         flight.text = text
         if "echo-message" in self._login.capabilities:
             flight.ping_at = self._clock() + ECHO_TIMEOUT
@@ -311,12 +315,12 @@ class IrcSession(Session[Channel]):
                 channel.styled = False
             self._settle(flight, None)
         elif channel and not channel.joined:
-            self._settle(flight, Offline(f"not in {channel.name}"))
+            self._settle(flight, Offline("chat.not_in_room", room=channel.name))
         elif channel and flight.had_style:
             self._flight = Flight(flight.outgoing)
             self._flight.without_style = True
         else:
-            self._settle(flight, Refused(flight.refusal or "the server dropped the line"))
+            self._settle(flight, Refused(flight.refusal or "chat.line_dropped"))
 
     def _settle(self, flight: Flight, error: Offline | Refused | None) -> None:
         self._flight = None

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from feedhost.chat.kind import NetworkKind, lower_ascii
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 
 if TYPE_CHECKING:
     from feedhost.chat.network import Listener, Network
@@ -24,11 +25,11 @@ class Xmpp(NetworkKind):
         # An IRC channel behind a gateway, such as #news%irc.example.org@gateway, keeps IRC's rule.
         return lower_ascii(name) if "#" in name else name.lower()
 
-    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         if not urlsplit(settings.url).username:
-            yield "url", "expected the bot's own address, such as xmpp://bot@example.org"
+            yield "url", Problem("chat.no_own_address")
         if not settings.password:
-            yield "password", "it is missing; give it here or in password_file"
+            yield "password", Problem("chat.no_password")
 
     def open(
         self,

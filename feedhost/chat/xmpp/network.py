@@ -14,6 +14,7 @@ from feedhost.chat.network import Listener
 from feedhost.chat.xmpp.session import XmppSession
 from feedhost.chat.xmpp.stream import CLIENT_PORT, Stream, parse_address
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 
 DIRECT_TLS_PORT = 5223
@@ -63,9 +64,9 @@ class XmppNetwork(Driver[XmppSession]):
                 on_stanza=self._stanza_received,
             )
         except OSError:
-            self._lost(f"ca_file {self._ca_file} is not a readable file of PEM certificates")
+            self._lost(Problem("chat.bad_ca_file", {"path": self._ca_file}))
         except ValueError:
-            self._lost(f"{self._account} is no XMPP address: write url like xmpp://bot@example.org")
+            self._lost(Problem("chat.bad_own_address", {"account": self._account}))
         else:
             self._streaming = loop.create_task(self._run(self._stream))
 
@@ -86,7 +87,7 @@ class XmppNetwork(Driver[XmppSession]):
         if self._stream:
             self._stream.send_stanza(data)
 
-    def _hang_up(self, reason: str) -> None:
+    def _hang_up(self, reason: Problem) -> None:
         if self._stream:
             self._stream.end(reason)
 

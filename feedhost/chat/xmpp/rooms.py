@@ -6,22 +6,23 @@ from msgspec import Struct
 
 from feedhost.chat.session import Room
 from feedhost.chat.xmpp import stanzas
+from feedhost.problems import Problem
 
 MAX_REMEMBERED = 1000  # ids of our own lines
 
 _JOIN_ERRORS = {
-    "not-authorized": "the room's password is wrong or missing: write it after the room's name",
-    "forbidden": "the bot is banned from the room",
-    "registration-required": "the room is for members only: make the bot a member",
-    "service-unavailable": "the room is full, or its service is down",
-    "item-not-found": "the room does not exist, or is still locked",
-    "not-allowed": "the room does not exist, and the bot may not create it",
+    "not-authorized": "chat.room_wrong_password",
+    "forbidden": "chat.room_banned",
+    "registration-required": "chat.room_members_only",
+    "service-unavailable": "chat.room_unavailable",
+    "item-not-found": "chat.room_missing",
+    "not-allowed": "chat.room_not_creatable",
 }
 _REMOVALS = {
-    "301": "the bot is banned from the room",
-    "333": "dropped from the room after a technical fault",
-    "307": "kicked from the room",
-    "332": "the room's service is shutting down",
+    "301": "chat.room_banned",
+    "333": "chat.room_fault",
+    "307": "chat.room_kicked",
+    "332": "chat.room_shutting_down",
 }
 
 
@@ -88,11 +89,13 @@ class Muc(Room):
         return id in self._ours and self._ours[id] in (None, body)
 
 
-def why_refused(presence: Element) -> str:
-    known = _JOIN_ERRORS.get(stanzas.condition(presence) or "")
-    return known or f"cannot join: {stanzas.complaint(presence)}"
+def why_refused(presence: Element) -> Problem:
+    if known := _JOIN_ERRORS.get(stanzas.condition(presence) or ""):
+        return Problem(known)
+    return Problem("chat.cannot_join", {"reason": stanzas.complaint(presence)})
 
 
-def why_removed(presence: Element) -> str:
+def why_removed(presence: Element) -> Problem:
     codes = stanzas.statuses(presence)
-    return next((why for code, why in _REMOVALS.items() if code in codes), "removed from the room")
+    reasons = (why for code, why in _REMOVALS.items() if code in codes)
+    return Problem(next(reasons, "chat.room_removed"))

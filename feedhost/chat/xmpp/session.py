@@ -22,6 +22,7 @@ from feedhost.chat.xmpp.inbound import hear
 from feedhost.chat.xmpp.rooms import Muc, why_refused, why_removed
 from feedhost.chat.xmpp.stanzas import CLIENT, PING, element
 from feedhost.config.settings import ChatSettings
+from feedhost.problems import Problem
 
 REFLECTION_TIMEOUT = 5.0  # seconds, after which a self-ping finds out whether we are in the room
 HISTORY_TIMEOUT = 10.0  # seconds, for a room that does not end its history with its subject
@@ -39,7 +40,7 @@ class Flight:
         self.outgoing = outgoing
         self.room = room  # set if the room is to reflect it
         self.probe_at: float | None = probe_at  # None once the ping behind it is sent
-        self.refusal: str | None = None
+        self.refusal: Problem | None = None
 
 
 class XmppSession(Session[Muc]):
@@ -62,7 +63,7 @@ class XmppSession(Session[Muc]):
 
     def join(self, name: str, key: str | None) -> None:
         if not re.fullmatch(_ADDRESS, name):
-            self._emit(RoomChanged(name, "write the room like news@rooms.example.org"))
+            self._emit(RoomChanged(name, Problem("chat.no_room_address")))
             return
         room = self._rooms.setdefault(name.lower(), Muc(name, key, self.nick))
         room.name, room.key, room.join_at = name, key, 0.0
@@ -73,7 +74,7 @@ class XmppSession(Session[Muc]):
         if room := self._rooms.pop(name.lower(), None):
             self._emit(Write(element("presence", to=room.own_address, type="unavailable")))
             self._parted.add(room.address)
-            self._leave(room, "left the room")
+            self._leave(room, Problem("chat.room_left"))
 
     def say(self, outgoing: Outgoing) -> None:
         if self._is_needed(outgoing):
@@ -98,7 +99,7 @@ class XmppSession(Session[Muc]):
                 self._owner_presence(bare, resource, kind)
             case "message" if kind == "error":
                 if flight := self._flights.get((bare, stanza.get("id", ""))):
-                    flight.refusal = stanzas.complaint(stanza)
+                    flight.refusal = Problem.quoting(stanzas.complaint(stanza))
                     flight.probe_at = flight.probe_at and self._clock()
             case "message":
                 if room and room.present:
@@ -186,12 +187,12 @@ class XmppSession(Session[Muc]):
 
         self._ask(room.address, "set", stanzas.archive_page(before), answered)
 
-    def _leave(self, room: Muc, why: str) -> None:
+    def _leave(self, room: Muc, why: Problem) -> None:
         room.vacate(self.nick)
         self._shut_out(room, why)
         for key, flight in list(self._flights.items()):
             if flight.room is room:
-                self._settle(key, Offline(f"not in {room.name}: {why}"))
+                self._settle(key, Offline("chat.shut_out", why, room=room.name))
 
     def _ask(self, address: str, kind: str, query: Element, answered: Answered) -> None:
         id = next(self._ids)
@@ -211,7 +212,7 @@ class XmppSession(Session[Muc]):
         def answered(answer: Element | None) -> None:
             room.probing, room.heard_at = False, self._clock()
             if room.joined and (answer is None or stanzas.condition(answer) not in _STILL_IN_ROOM):
-                self._leave(room, "the room no longer knows us")
+                self._leave(room, Problem("chat.room_forgot_us"))
             then(answer)
 
         room.probing = True
@@ -249,11 +250,11 @@ class XmppSession(Session[Muc]):
         bare, resource = stanzas.split(outgoing.target)
         room, body = self._rooms.get(bare), stanzas.body_of(outgoing.line)
         if not re.fullmatch(_ADDRESS, bare):
-            raise Refused(f"{outgoing.target!r} is no XMPP address")
+            raise Refused("chat.no_xmpp_target", target=outgoing.target)
         if not body:
-            raise Refused("the line is empty")
+            raise Refused("chat.empty_line")
         if not room.joined if room else bare in self._parted:
-            raise Offline(f"not in {bare}")
+            raise Offline("chat.not_in_room", room=bare)
         if room and not resource and room.has_line(outgoing.line.id, body):
             self._emit(Settled(outgoing))
             return False
@@ -263,7 +264,7 @@ class XmppSession(Session[Muc]):
         bare, resource = stanzas.split(outgoing.target)
         room, id = self._rooms.get(bare), outgoing.line.id or next(self._ids)
         if (bare, id) in self._flights:
-            raise Refused("the same line is already on its way")
+            raise Refused("chat.already_on_its_way")
         public = room is not None and not resource
         message = stanzas.message(
             outgoing.target, "groupchat" if public else "chat", id, outgoing.line
@@ -282,9 +283,9 @@ class XmppSession(Session[Muc]):
             if self._flights.get(key) is not flight:
                 return
             if answer is None:
-                self._settle(key, Offline("the server did not confirm the line"))
+                self._settle(key, Offline("chat.unconfirmed"))
             elif flight.refusal or flight.room:
-                self._settle(key, Refused(flight.refusal or "the room dropped the line"))
+                self._settle(key, Refused(flight.refusal or "chat.line_dropped"))
             else:
                 self._settle(key, None)
 

@@ -12,8 +12,9 @@ from slixmpp.clientxmpp import ClientXMPP
 from slixmpp.jid import JID
 from slixmpp.stanza import Iq, Message, Presence, StreamError, StreamFeatures
 
-from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT
+from feedhost.chat.driver import CONNECT_TIMEOUT, GOODBYE_TIMEOUT, STOPPING
 from feedhost.chat.session import SIGN_IN_TIMEOUT
+from feedhost.problems import Problem
 
 CLIENT_PORT = 5222
 ADDRESS_TIMEOUT = 10.0  # seconds for each address that DNS gives
@@ -50,7 +51,7 @@ class Stream(ClientXMPP):
         self._where = f"{server[0]}:{server[1]}" if server else self.default_domain
         self._on_open = on_open
         self._on_stanza = on_stanza
-        self._outcome: asyncio.Future[str] = loop.create_future()
+        self._outcome: asyncio.Future[Problem] = loop.create_future()
         self._deadline: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._dial_error: object = None
@@ -70,7 +71,7 @@ class Stream(ClientXMPP):
         for event, handler in handlers.items():
             self.add_event_handler(event, handler)
 
-    async def run(self) -> str:
+    async def run(self) -> Problem:
         """Connect, and return why the stream ended, once none of its tasks is left."""
         try:
             self._dial(SIGN_IN_TIMEOUT)
@@ -91,7 +92,7 @@ class Stream(ClientXMPP):
         else:
             self._held.append(xml)
 
-    def end(self, reason: str) -> None:
+    def end(self, reason: Problem) -> None:
         if not self._outcome.done():
             self._outcome.set_result(reason)
 
@@ -101,7 +102,7 @@ class Stream(ClientXMPP):
             self.send_raw(self.stream_footer)
             self._set_deadline(GOODBYE_TIMEOUT)
         else:
-            self.end("stopping")
+            self.end(STOPPING)
 
     def _dial(self, patience: float) -> None:
         self._set_deadline(patience)
@@ -141,7 +142,7 @@ class Stream(ClientXMPP):
 
     def _set_deadline(self, seconds: float) -> None:
         self._clear_deadline()
-        reason = f"{self._where} did not let us in within {seconds:.0f} seconds"
+        reason = Problem("chat.not_let_in", {"seconds": seconds})
         self._deadline = self.loop.call_later(seconds, self.end, reason)
 
     def _clear_deadline(self) -> None:
@@ -153,9 +154,10 @@ class Stream(ClientXMPP):
             return None
         if isinstance(stanza, StreamError):
             # This also keeps slixmpp from following a redirect, which anyone can forge before TLS.
-            self.end(f"{self._where} ended the stream: {stanza['text'] or stanza['condition']}")
+            reason = stanza["text"] or stanza["condition"]
+            self.end(Problem("chat.stream_ended", {"server": self._where, "reason": reason}))
         elif isinstance(stanza, StreamFeatures) and not self._is_or_can_be_encrypted(stanza.xml):
-            self.end(f"{self._where} offers no encryption, so the password was not sent")
+            self.end(Problem("chat.no_encryption", {"server": self._where}))
         elif self._open and self._held is None and stanza.xml.tag in _STANZAS:
             self._on_stanza(stanza.xml)
         else:
@@ -170,11 +172,11 @@ class Stream(ClientXMPP):
             self._dial_error = error
 
     def _sign_in_failed(self, _: object) -> None:
-        self.end(f"could not sign in as {self.requested_jid.bare}: check url and password")
+        self.end(Problem("chat.wrong_xmpp_password", {"account": self.requested_jid.bare}))
 
     def _started(self, _: object) -> None:
         if self._open:
-            self.end(f"{self._where} has forgotten our session")
+            self.end(Problem("chat.session_forgotten", {"server": self._where}))
         elif not self._outcome.done():
             self._open = True
             self._clear_deadline()
@@ -188,7 +190,7 @@ class Stream(ClientXMPP):
 
     def _not_resumed(self, _: object) -> None:
         if self._held is not None:
-            self.end(f"{self._where} has forgotten our session")
+            self.end(Problem("chat.session_forgotten", {"server": self._where}))
 
     def _disconnected(self, reason: object) -> None:
         was_cut = not (self._leaving or self._outcome.done() or self.disconnect_reason)
@@ -198,20 +200,20 @@ class Stream(ClientXMPP):
         else:
             self.end(self._explain(reason if isinstance(reason, Exception) else None))
 
-    def _explain(self, error: object) -> str:
+    def _explain(self, error: object) -> Problem:
         match error:
             case ssl.SSLCertVerificationError():
-                return (
-                    f"the certificate of {self.default_domain} is not accepted "
-                    f"({error.verify_message}); if its authority is your own, name it in ca_file"
+                return Problem(
+                    "chat.bad_certificate",
+                    {"domain": self.default_domain, "reason": error.verify_message},
                 )
             case ssl.SSLError():
-                return f"TLS with {self._where} failed: check server and direct_tls"
+                return Problem("chat.xmpp_tls_failed", {"server": self._where})
             case ConnectionRefusedError():
-                return f"{self._where} refused the connection"
+                return Problem("chat.connection_refused", {"server": self._where})
             case None | ConnectionError():
-                return f"{self._where} closed the connection"
-        return f"cannot reach {self._where}: {error}"
+                return Problem("chat.closed", {"server": self._where})
+        return Problem("chat.unreachable", {"server": self._where, "reason": str(error)})
 
     # The rest overrides public methods of slixmpp.
 
