@@ -67,7 +67,7 @@ def hash_password(password: str) -> str:
     """Slow on purpose."""
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise FeedhostError(
-            f"a password has from {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,} characters"
+            "actions.password_length", least=MIN_PASSWORD_LENGTH, most=MAX_PASSWORD_LENGTH
         )
     return _hasher().hash(unicodedata.normalize("NFKC", password))
 
@@ -97,11 +97,9 @@ def _hasher() -> "PasswordHasher":
 def unused_name(conn: Connection, typed: str) -> str:
     name = fold_name(typed)
     if not re.fullmatch(rf"\w[\w.@+-]{{0,{MAX_NAME_LENGTH - 1}}}", name):
-        raise FeedhostError(
-            f"a user's name is one word of up to {MAX_NAME_LENGTH} letters, digits and . @ + - _"
-        )
+        raise FeedhostError("actions.bad_user_name", most=MAX_NAME_LENGTH)
     if users.named(conn, name):
-        raise FeedhostError(f"there is a user called {name} already")
+        raise FeedhostError("actions.user_exists", name=name)
     return name
 
 
@@ -117,7 +115,7 @@ def add_user(conn: Connection, name: str, hashed: str | None, *, admin: bool = F
 def existing(conn: Connection, name: str) -> User:
     if user := users.named(conn, fold_name(name)):
         return user
-    raise FeedhostError(f"there is no user called {name[:80]}; `feedhost user list` has the names")
+    raise FeedhostError("actions.no_such_user", name=name[:80])
 
 
 def set_password(conn: Connection, user: User, hashed: str) -> None:
@@ -130,9 +128,7 @@ def link_identity(conn: Connection, config: Config, user: User, identity: str | 
     if identity is not None:
         identity = fold_room(config, identity)  # as the networks spell theirs
         if not re.fullmatch(r"[^\s/]+/(?:account:\S+|[^\s@/:]+@[^\s@/]+)", identity):
-            raise FeedhostError(
-                "a chat identity is like libera/account:alice or work/alice@example.org"
-            )
+            raise FeedhostError("actions.bad_identity")
         if other := users.with_identity(conn, identity):
             users.change(conn, other.id, identity=None)
         users.unmark_removed(conn, identity)
@@ -177,15 +173,12 @@ def identity_of_token(conn: Connection, token: str, signup: Signup, now: float) 
 def _check_signup(conn: Connection, identity: str, operator: bool, signup: Signup) -> None:
     if users.with_identity(conn, identity):
         return
-    ask = f"ask whoever runs feedhost to make you one and link it to {identity}"
     if users.is_removed(conn, identity):
-        raise SignupRefused(f"your account was removed; {ask}")
+        raise SignupRefused("actions.account_removed", identity=identity)
     if signup == "off":
-        raise SignupRefused(f"you have no account, and chat cannot make one here; {ask}")
+        raise SignupRefused("actions.signup_off", identity=identity)
     if signup == "operators" and not operator:
-        raise SignupRefused(
-            f"you have no account; say login in a room where you are an operator, or {ask}"
-        )
+        raise SignupRefused("actions.signup_for_operators", identity=identity)
 
 
 def user_for_chat(conn: Connection, identity: str) -> User:
@@ -206,7 +199,7 @@ def begin_try(conn: Connection, name: str, address: str, now: float) -> User | N
     for key, most in _throttles(name, address):
         tries, until = users.count_try(conn, key, now, THROTTLE_SECONDS)
         if tries > most:
-            raise Throttled(f"too many wrong passwords; try again in {spell(until - now)}")
+            raise Throttled("actions.too_many_passwords", wait=spell(until - now))
     return users.named(conn, fold_name(name))
 
 

@@ -1,7 +1,7 @@
 """The running parts that actions work with."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from feedhost.config import Config
@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from feedhost.plugin_host.registry import Registry
     from feedhost.polling.fetching import Fetcher
     from feedhost.polling.poller import Poller
+    from feedhost.reactor import Reactor
     from feedhost.store.engine.threads import Store
     from feedhost.updates.installer import Installer
 
 
 @dataclass
 class Core:
-    reactor: Any
+    reactor: "Reactor"
     home: "Home"
     config: "Config"  # replaced on SIGHUP, so read it when it is needed
     store: "Store"

@@ -14,6 +14,7 @@ from feedhost.polling.pacing import asks_to_wait
 from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
 from feedhost.polling.recording import note_holds
 from feedhost.polling.site_feeds import try_candidates
+from feedhost.problems import Problem
 from feedhost.store.content import holds
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.packing import unpack
@@ -25,7 +26,7 @@ class NoFeedThere(FetchError):
 
 class SeveralFeeds(NoFeedThere):
     def __init__(self, offers: list[FeedRef]) -> None:
-        super().__init__(f"that page has {len(offers)} feeds; choose one")
+        super().__init__(Problem("actions.several_feeds", {"count": len(offers)}))
         self.offers = offers
 
 
@@ -49,9 +50,13 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     fetched = await _fetch(core, named)
     if fetched.reading:
         return Found(named, fetched, fetched.reading)
-    problem = f"{redact(url)}: {fetched.attempt.error}"
+    problem = Problem(
+        "actions.at_address", {"url": redact(url)}, Problem.quoting(str(fetched.attempt.error))
+    )
     if fetched.unreachable and url.startswith("https:") and "https:" not in address.lower():
-        problem += f"; if the site has no HTTPS, write {redact(url).replace('https', 'http', 1)}"
+        problem = Problem(
+            "actions.try_http", {"url": redact(url).replace("https", "http", 1)}, problem
+        )
     if fetched.offers is None:
         raise FetchError(problem)
     if len(fetched.offers) > 1:
@@ -60,15 +65,19 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     if second.reading:
         return Found(feed, second, second.reading)
     if fetched.offers:
-        raise FetchError(f"that page's feed is {redact(feed.url)}: {second.attempt.error}")
-    raise NoFeedThere(f"{problem}, and no feed was found from there")
+        raise FetchError(
+            "actions.pages_feed_failed",
+            Problem.quoting(str(second.attempt.error)),
+            url=redact(feed.url),
+        )
+    raise NoFeedThere("actions.no_feed_from_page", cause=problem)
 
 
 async def _fetch(core: Core, feed: Feed) -> Fetched:
     hold = await core.store.read(holds.current, feed.host, core.now())
     if hold and hold.forbids(core.now()):
         wait = spell(max(hold.until - core.now(), 1))
-        raise FetchError(f"{feed.host} asked us to wait; try again in {wait}")
+        raise FetchError("actions.host_asked_to_wait", host=feed.host, wait=wait)
     fetched = await core.fetcher.fetch(feed, discover=True)
     if asks_to_wait(fetched.attempt):
         await core.store.write(note_holds, [(feed, fetched.attempt)], core.now())

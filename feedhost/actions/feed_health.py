@@ -39,7 +39,7 @@ def of_all(conn: Connection, user: User, now: float) -> list[FeedHealth]:
 def of_feed(conn: Connection, user: User, feed_id: int, now: float) -> FeedHealth:
     followed = [each for each in subscriptions.of_feeds(conn, [feed_id]) if each.room == user.room]
     if not followed:
-        raise NotFound("you do not follow that feed")
+        raise NotFound("actions.feed_not_followed")
     return _health(conn, followed, now)[0]
 
 

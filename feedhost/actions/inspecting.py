@@ -21,7 +21,7 @@ def read_file(source: str) -> bytes:
     except OSError as error:
         raise FeedhostError("general.quoted", text=error.strerror) from None
     if len(body) > MAX_BODY:
-        raise FeedhostError(f"it is over the limit of {MAX_BODY >> 20} MB")
+        raise FeedhostError("actions.file_too_large", megabytes=MAX_BODY >> 20)
     return gunzip(body)
 
 
@@ -50,4 +50,5 @@ async def _fetch(core: Core, address: str) -> Document:
     try:
         return (await find_feed(core, address, trusted=True)).document()
     except SeveralFeeds as several:
-        raise FeedhostError(f"{several}: {' '.join(each.url for each in several.offers)}") from None
+        urls = " ".join(each.url for each in several.offers)
+        raise FeedhostError("actions.several_feeds_listed", several, urls=urls) from None

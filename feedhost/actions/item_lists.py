@@ -55,7 +55,7 @@ def visible_items(conn: Connection, user: User, ids: Sequence[int], now: float) 
 def visible_item(conn: Connection, user: User, item_id: int, now: float) -> UserItem:
     if found := visible_items(conn, user, [item_id], now):
         return found[0]
-    raise NotFound("that item is not in your feeds, or is no longer kept")
+    raise NotFound("actions.no_such_item")
 
 
 def chosen_feeds(
@@ -64,11 +64,11 @@ def chosen_feeds(
     """One feed, a folder's, or else all of the user's."""
     if feed_id is not None:
         if feed_id not in sidebar.feeds:
-            raise NotFound("you do not follow that feed")
+            raise NotFound("actions.feed_not_followed")
         return [sidebar.feeds[feed_id]]
     if folder is not None:
         if folder not in sidebar.folders:
-            raise NotFound("you have no folder of that name")
+            raise NotFound("actions.no_such_folder")
         return sidebar.folders[folder]
     return list(sidebar.feeds.values())
 

@@ -25,14 +25,11 @@ def checked(mix: Mix, stored_query: str | None = None) -> Mix:
     """A query that was accepted once does not stand in the way of other changes."""
     name, title = mix.name.strip().lower(), " ".join(mix.title.split())
     if not re.fullmatch(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_NAME_LENGTH - 1}}}", name):
-        raise FeedhostError(
-            f"a mix's name goes in its address, so it is up to {MAX_NAME_LENGTH} "
-            "of a-z, 0-9, - and _, such as planet-python"
-        )
+        raise FeedhostError("actions.bad_mix_name", most=MAX_NAME_LENGTH)
     if len(title) > MAX_TITLE_LENGTH:
-        raise FeedhostError(f"a mix's title has at most {MAX_TITLE_LENGTH} characters")
+        raise FeedhostError("actions.mix_title_too_long", most=MAX_TITLE_LENGTH)
     if not 1 <= mix.cap <= MAX_CAP:
-        raise FeedhostError(f"the most items from one feed is a number from 1 to {MAX_CAP}")
+        raise FeedhostError("actions.bad_mix_cap", most=MAX_CAP)
     query = (mix.query or "").strip() or None
     if query and query != stored_query:
         check_mix_query(query)
@@ -43,7 +40,7 @@ def checked_change(conn: Connection, mix: Mix, feed_count: int) -> Mix:
     stored = mixes.get(conn, mix.name)
     mix = checked(mix, stored.query if stored else None)
     if not 1 <= feed_count <= MAX_FEEDS:
-        raise FeedhostError(f"a mix has from 1 to {MAX_FEEDS:,} feeds; choose some")
+        raise FeedhostError("actions.mix_feed_count", most=MAX_FEEDS)
     return mix
 
 
@@ -66,7 +63,7 @@ def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mi
 def existing(conn: Connection, name: str) -> Mix:
     if mix := mixes.get(conn, name.lower()):
         return mix
-    raise FeedhostError(f"there is no mix called {name[:80]}; `feedhost mix list` has the names")
+    raise FeedhostError("actions.no_such_mix", name=name[:80])
 
 
 def remove(conn: Connection, mix: Mix, now: float) -> None:

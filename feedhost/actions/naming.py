@@ -21,9 +21,7 @@ _MADE_UP_LENGTH = 24
 
 def checked_name(name: str) -> str:
     if not (name.isprintable() and re.fullmatch(rf"[^\s/\"]{{1,{MAX_NAME_LENGTH}}}", name)):
-        raise FeedhostError(
-            f"a feed's name is one word of up to {MAX_NAME_LENGTH} characters, without a slash"
-        )
+        raise FeedhostError("actions.bad_feed_name", most=MAX_NAME_LENGTH)
     return _folded(name)
 
 
@@ -56,8 +54,9 @@ def named(conn: Connection, room: str | None, name: str) -> list[Subscription]:
     nearest = [each for each in names if each.startswith(wanted)]
     nearest = nearest or get_close_matches(wanted, names, n=1)
     nearest = nearest or [each for each in names if wanted in each]
-    cure = f"did you mean {nearest[0]}?" if nearest else "`feeds` lists the names"
-    raise FeedhostError(f"there is no feed called {redact(name)[:80]}; {cure}")
+    if nearest:
+        raise FeedhostError("actions.misspelt_feed", name=redact(name)[:80], nearest=nearest[0])
+    raise FeedhostError("actions.no_such_feed", name=redact(name)[:80])
 
 
 def _address(url: str) -> int | None:
@@ -79,5 +78,5 @@ def one_named(
     first, *others = named(conn, room, name)
     if others:
         where = ", ".join(each.room for each in (first, *others))
-        raise FeedhostError(f"{first.name} is in several rooms ({where}); choose one with --room")
+        raise FeedhostError("actions.feed_in_several_rooms", name=first.name, rooms=where)
     return first

@@ -15,7 +15,7 @@ from twisted.internet.threads import deferToThread
 
 from feedhost.actions.core import Core
 from feedhost.plugin_host.package import check_name, read_package
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import installs
 from feedhost.store.plugins.installs import SERVER, Install, Origin, Policy
 from feedhost.updates import offers
@@ -25,10 +25,10 @@ from feedhost.updates.offers import Offer
 log = logging.getLogger(__name__)
 
 _FROM = {
-    Origin.BUNDLED: "feedhost's own plugins",
-    Origin.PACKAGE: "an installed package",
-    Origin.SERVER: "the update server",
-    Origin.PATH: "a folder",
+    Origin.BUNDLED: Problem("actions.from_bundled"),
+    Origin.PACKAGE: Problem("actions.from_package"),
+    Origin.SERVER: Problem("actions.from_server"),
+    Origin.PATH: Problem("actions.from_path"),
 }
 _POLICY_MEANS = {
     Policy.AUTO: "{name} is updated automatically",
@@ -105,7 +105,7 @@ async def install(core: Core, name: str) -> str:
     offer = offers.best(each for each in found if each.name == name)
     if not offer:
         names = ", ".join(sorted({each.name for each in found})) or "none"
-        raise NotOnOffer(f"there is no plugin called {name}; on offer: {names}")
+        raise NotOnOffer("actions.plugin_not_on_offer", name=name, names=names)
     seen = (await core.store.read(installs.everything)).get(name)
     if seen and offers.is_newer(seen.version, offer.version):
         raise server_failure or FeedhostError(_downgrade(seen, offer))
@@ -208,7 +208,7 @@ async def _update(
             await core.store.write(installs.note_trouble, name, None)
         return Outcome(name, "current", f"{name} {seen.version} is up to date")
     if seen.policy == Policy.PINNED:
-        return Outcome(name, "held", _pinned(seen, offer))
+        return Outcome(name, "held", str(_pinned(seen, offer)))
     if seen.policy == Policy.ASK and not named:
         text = (
             f"{name} {offer.version} is available{_note(offer)}. Take it with: plugin update {name}"
@@ -257,15 +257,16 @@ def _note(offer: Offer) -> str:
     return f": {' '.join(offer.changes.split()).rstrip('.')}" if offer.changes else ""
 
 
-def _pinned(seen: Install, offer: Offer) -> str:
-    return (
-        f"{seen.name} is pinned at {seen.version}; "
-        f"to get {offer.version}, first run: plugin unpin {seen.name}"
+def _pinned(seen: Install, offer: Offer) -> Problem:
+    return Problem(
+        "actions.plugin_pinned",
+        {"name": seen.name, "version": seen.version, "offered": offer.version},
     )
 
 
-def _downgrade(seen: Install, offer: Offer) -> str:
-    return (
-        f"{seen.name} {offer.version} from {_FROM[offer.origin]} is older than the installed "
-        f"{seen.version}, and a downgrade is refused; remove the plugin first if you mean it"
+def _downgrade(seen: Install, offer: Offer) -> Problem:
+    return Problem(
+        "actions.plugin_downgrade",
+        {"name": seen.name, "version": seen.version, "offered": offer.version},
+        _FROM[offer.origin],
     )

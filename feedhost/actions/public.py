@@ -40,7 +40,7 @@ def posts(conn: Connection, items: Sequence[Item]) -> list[Post]:
 def folded(conn: Connection, token: str, start: int, size: int) -> tuple[Source, list[Post], int]:
     """A page of the items behind "and 45 more", with their source and how many there are."""
     if not (fold := folds.folded_items(conn, token)):
-        raise NotFound("these items are no longer kept, or the link was cut short")
+        raise NotFound("actions.fold_gone")
     subscription, ids = fold
     source = source_of(conn, subscriptions.get(conn, subscription).feed_id)
     return source, posts(conn, stored_items.get(conn, ids[start : start + size])), len(ids)

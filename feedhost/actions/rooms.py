@@ -29,9 +29,7 @@ def checked_room(config: Config, text: str) -> str:
     network, _, name = room.partition("/")
     if room != CONSOLE and not re.fullmatch(r"[a-z0-9][a-z0-9._-]*/\S+", room):
         example = next(iter(config.chat), "libera")
-        raise FeedhostError(
-            f"a room is written NETWORK/NAME, such as '{example}/#news'; status lists the rooms"
-        )
+        raise FeedhostError("actions.bad_room", example=example)
     if network in config.chat:
         kind_of(config.chat[network]).check_room(name)
     return room
@@ -64,12 +62,9 @@ def watch(
     parse_filter(query)
     present = rooms.watches_in(conn, [room])
     if any((each.query, each.mention) == (query, mention) for each in present):
-        raise FeedhostError("that is being watched already")
+        raise FeedhostError("actions.watched_already")
     if len(present) >= most:
-        raise FeedhostError(
-            f"the limit of {most} watches is reached; "
-            "unwatch one, or have the operator raise announce.max_watches"
-        )
+        raise FeedhostError("actions.too_many_watches", most=most)
     rooms.add_watch(conn, room, query, mention)
     feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
 
@@ -83,7 +78,7 @@ def unwatch(conn: Connection, room: str, which: str, now: float) -> list[str]:
         if which.lower() in (str(number), "all") or (not which and len(present) == 1)
     ]
     if not chosen:
-        raise FeedhostError("name one of the watches that `watch` lists, by number or by query")
+        raise FeedhostError("actions.no_such_watch")
     rooms.remove_watches(conn, [each.id for each in chosen])
     feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
     return [each.query for each in chosen]
@@ -92,7 +87,7 @@ def unwatch(conn: Connection, room: str, which: str, now: float) -> list[str]:
 def pause(conn: Connection, room: str, length: str, now: float) -> Room:
     seconds = Duration.parse(length.lower().removeprefix("for ")) if length else None
     if seconds is not None and not 0 < seconds <= MAX_PAUSE:
-        raise FeedhostError(f"a pause lasts from 1s to {spell(MAX_PAUSE)}")
+        raise FeedhostError("actions.pause_length", most=spell(MAX_PAUSE))
     return rooms.change(conn, room, paused_until=now + seconds if seconds else UNTIL_RESUMED)
 
 
@@ -107,9 +102,9 @@ def set_quiet_hours(conn: Connection, room: str, text: str) -> Room:
     match = _HOURS.fullmatch(text)
     start, end = (_minute(*match.group(at, at + 1, at + 2)) if match else None for at in (1, 4))
     if not match or start is None or end is None or bool(match[3]) != bool(match[6]):
-        raise FeedhostError("quiet hours are two times on the 24-hour clock, or off")
+        raise FeedhostError("actions.bad_quiet_hours")
     if start == end:
-        raise FeedhostError("quiet hours must end at another time than they start")
+        raise FeedhostError("actions.empty_quiet_hours")
     if match[7]:
         set_timezone(conn, room, match[7])
     return rooms.change(conn, room, quiet_from=start, quiet_until=end)
@@ -134,8 +129,9 @@ def set_timezone(conn: Connection, room: str, text: str) -> Room:
         # An abbreviation that is spelt nearly the same is hours away.
         cities = [name for name in zones if name.replace("/", "").replace("_", "").isalpha()]
         nearest = get_close_matches(wanted, cities, 1, 0.75) if len(wanted) > 4 else None
-        cure = f"did you mean {zones[nearest[0]]}?" if nearest else "name a big city in it"
-        raise FeedhostError(f"there is no time zone called {text[:40]}; {cure}")
+        if nearest:
+            raise FeedhostError("actions.misspelt_zone", zone=text[:40], nearest=zones[nearest[0]])
+        raise FeedhostError("actions.no_such_zone", zone=text[:40])
     return rooms.change(conn, room, timezone=zones[wanted])
 
 

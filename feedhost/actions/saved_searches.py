@@ -14,7 +14,7 @@ def save(conn: Connection, user: User, query: str) -> None:
     full = len(read_state.saved_searches(conn, user.id)) >= MAX_SAVED_SEARCHES
     if full or not 0 < len(query.strip()) <= MAX_QUERY_LENGTH:
         raise FeedhostError(
-            f"you can save {MAX_SAVED_SEARCHES} searches, of 1 to {MAX_QUERY_LENGTH:,} characters"
+            "actions.saved_search_limits", most=MAX_SAVED_SEARCHES, length=MAX_QUERY_LENGTH
         )
     read_state.set_search(conn, user.id, query.strip(), True)
 

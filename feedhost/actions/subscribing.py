@@ -12,7 +12,7 @@ from feedhost.actions.naming import checked_name, make_up_name
 from feedhost.net.urls import feed_url
 from feedhost.polling.deciding import decide
 from feedhost.polling.recording import Poll, in_parts, record, reschedule
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, sharing
@@ -22,7 +22,7 @@ from feedhost.store.content.sharing import Asker
 
 class AlreadySubscribed(FeedhostError):
     def __init__(self, subscription: Subscription) -> None:
-        super().__init__(f"already subscribed to that feed, as {subscription.name}")
+        super().__init__(Problem("actions.already_subscribed", {"name": subscription.name}))
         self.subscription = subscription
 
 
@@ -32,7 +32,7 @@ def header_lines(headers: Iterable[str]) -> str:
     for header in headers:
         name, colon, value = (part.strip() for part in header.partition(":"))
         if not (colon and re.fullmatch(r"[A-Za-z0-9_.-]+", name) and re.fullmatch("[ -~]*", value)):
-            raise FeedhostError("a header is one line of ASCII, such as 'X-Api-Key: secret'")
+            raise FeedhostError("actions.bad_header")
         lines.append(f"{name}: {value}")
     return "\n".join(sorted(lines))
 
@@ -109,10 +109,7 @@ def _check(
             raise AlreadySubscribed(each)
     taken = {each.name for each in present}
     if name in taken:
-        raise FeedhostError(f"another feed is called {name} already")
+        raise FeedhostError("actions.feed_name_taken", name=name)
     if most is not None and len(present) >= most:
-        raise FeedhostError(
-            f"the limit of {most} feeds is reached; "
-            "unsubscribe from one, or have the operator raise announce.max_subscriptions"
-        )
+        raise FeedhostError("actions.too_many_room_feeds", most=most)
     return taken

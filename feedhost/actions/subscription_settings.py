@@ -73,17 +73,17 @@ def set_option(
 ) -> Line:
     key = key.lower()
     if key not in _SETTINGS:
-        nearest = get_close_matches(key, _SETTINGS, n=1)
-        cure = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(_SETTINGS)}"
-        raise FeedhostError(f"there is no setting called {key[:40]}; {cure}")
+        if nearest := get_close_matches(key, _SETTINGS, n=1):
+            raise FeedhostError("actions.misspelt_setting", key=key[:40], nearest=nearest[0])
+        raise FeedhostError("actions.no_such_setting", key=key[:40], keys=", ".join(_SETTINGS))
     if not text:
-        raise FeedhostError(f"{key} needs a value")
+        raise FeedhostError("actions.setting_needs_value", key=key)
     value = _SETTINGS[key].read(text)
     if isinstance(value, Duration) and value < min_interval:
-        raise FeedhostError(f"the shortest interval allowed here is {spell(min_interval)}")
+        raise FeedhostError("actions.interval_too_short", least=spell(min_interval))
     others = (s for s in subscriptions.in_room(conn, subscription.room) if s.id != subscription.id)
     if key == "name" and any(each.name == value for each in others):
-        raise FeedhostError(f"another feed is called {value} already")
+        raise FeedhostError("actions.feed_name_taken", name=value)
     subscriptions.change(conn, subscription.id, **{key: value})
     feeds.reconsider(conn, [subscription.feed_id], now)
     reschedule(conn, feeds.get(conn, [subscription.feed_id]).values(), now, config.fetch.interval)
@@ -114,7 +114,7 @@ def _show(value: object) -> str:
 
 def _switch(text: str) -> bool:
     if text.lower() not in ("on", "yes", "true", "off", "no", "false"):
-        raise FeedhostError("that setting is either on or off")
+        raise FeedhostError("actions.not_on_or_off")
     return text.lower() in ("on", "yes", "true")
 
 
@@ -141,7 +141,7 @@ def _interval(text: str) -> Duration | None:
 
 def _digest(text: str) -> str | None:
     if text.lower() not in ("hourly", "daily", *_CLEARING):
-        raise FeedhostError("a digest is hourly, daily or off")
+        raise FeedhostError("actions.bad_digest")
     return None if text.lower() in _CLEARING else text.lower()
 
 

@@ -33,7 +33,7 @@ def checked_folder(typed: str) -> str | None:
     from feedhost.formats.opml import MAX_FOLDER_LENGTH
 
     if len(folder := one_line(typed)) > MAX_FOLDER_LENGTH:
-        raise FeedhostError(f"a folder's name has at most {MAX_FOLDER_LENGTH} characters")
+        raise FeedhostError("actions.folder_too_long", most=MAX_FOLDER_LENGTH)
     return folder or None
 
 
@@ -84,7 +84,7 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
 def chosen(conn: Connection, user: User, feed_ids: Collection[int]) -> list[Subscription]:
     found = [each for each in subscriptions.in_room(conn, user.room) if each.feed_id in feed_ids]
     if not found:
-        raise FeedhostError("no feed is chosen; tick one or more first")
+        raise FeedhostError("actions.no_feed_chosen")
     return found
 
 
@@ -142,4 +142,4 @@ async def _check_space(core: Core, user: User, more: int) -> None:
     from_chat = user.identity and not user.admin
     most = core.config.announce.max_subscriptions if from_chat else MAX_FEEDS
     if len(await core.store.read(subscriptions.feed_ids, user.room)) + more > most:
-        raise FeedhostError(f"that would pass your limit of {most:,} feeds")
+        raise FeedhostError("actions.too_many_user_feeds", most=most)

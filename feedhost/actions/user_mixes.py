@@ -26,7 +26,7 @@ def is_owner(user: User | None, mix: Mix) -> bool:
 def owned(conn: Connection, user: User, name: str) -> Mix:
     mix = mixes.get(conn, name)
     if not (mix and is_owner(user, mix)):
-        raise NotFound("you have no mix of that name")
+        raise NotFound("actions.not_your_mix")
     return mix
 
 
@@ -40,7 +40,7 @@ def choices(conn: Connection, user: User, mix: Mix | None) -> list[Subscription]
 def readable(conn: Connection, user: User | None, name: str) -> Mix:
     mix = mixes.get(conn, name.lower())
     if not (mix and (mix.public or is_owner(user, mix))):
-        raise NotFound("there is no public mix of that name")
+        raise NotFound("actions.no_public_mix")
     return mix
 
 
@@ -56,9 +56,9 @@ async def save(core: Core, user: User, mix: Mix, feed_ids: Collection[int], *, n
         """Returns the names of the feeds that the mix will have, and the feeds that it loses."""
         before = None if new else owned(conn, user, mix.name)
         if new and mixes.get(conn, mixing.checked(mix).name):
-            raise FeedhostError("another mix has that name; choose a different one")
+            raise FeedhostError("actions.mix_name_taken")
         if new and len(mixes.of_reader(conn, user.room)) >= MAX_MIXES:
-            raise FeedhostError(f"you have {MAX_MIXES} mixes, which is the limit")
+            raise FeedhostError("actions.too_many_mixes", most=MAX_MIXES)
         names = {s.feed_id: s.name for s in choices(conn, user, before) if s.feed_id in feed_ids}
         mixing.checked_change(conn, mix, len(names))
         return names, subscriptions.feed_ids(conn, mix.room) - names.keys() if before else set()

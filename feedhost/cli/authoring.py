@@ -58,14 +58,16 @@ def new(folder: Path) -> None:
         "tests/test_plugin.py": _TEST,
     }
     if taken := [path for path in files if (folder / path).exists()]:
-        raise FeedhostError(f"{folder / taken[0]} exists already: choose another name")
+        raise FeedhostError("cli.plugin_file_exists", path=folder / taken[0])
     try:
         (folder / "tests").mkdir(parents=True, exist_ok=True)
         for path, template in files.items():
             text = template.format(name=name, api=API)
             (folder / path).write_text(text, "utf-8")
     except OSError as error:
-        raise FeedhostError(f"cannot make {folder}: {error.strerror}") from None
+        raise FeedhostError(
+            "cli.cannot_make_folder", folder=folder, reason=error.strerror
+        ) from None
     quoted = shlex.quote(str(folder))
     click.echo(f"Made {folder}. Next:")
     click.echo(f"  feedhost plugin test {quoted}\n  feedhost plugin dev {quoted}")
@@ -86,7 +88,7 @@ def test(folder: Path) -> None:
     check_runnable(package)
     tests = [*package.folder.glob("test_*.py"), *package.folder.glob("tests/**/test_*.py")]
     if not tests:
-        raise FeedhostError(f"{folder} has no tests: add tests/test_plugin.py")
+        raise FeedhostError("cli.no_tests", folder=folder)
     runner = ["feedhost.sdk.runner"]
     if find_spec("pytest"):
         runner = ["pytest", "-q", "-p", "no:cacheprovider", "--import-mode=importlib"]

@@ -21,11 +21,11 @@ def backup(file: Path, force: bool) -> None:
 
     home, path = context.home(), file.resolve()
     if path.parent == home.path.resolve() and path.name.startswith(home.database.name):
-        raise FeedhostError(f"{file} would be taken for the database itself; choose another name")
+        raise FeedhostError("cli.backup_named_as_database", file=file)
     if path.exists() and not path.is_file():
-        raise FeedhostError(f"{file} is not a regular file; a backup cannot be streamed")
+        raise FeedhostError("cli.backup_not_regular", file=file)
     if path.exists() and path.stat().st_size and not force:
-        raise FeedhostError(f"{file} exists already; choose another name, or add --force")
+        raise FeedhostError("cli.backup_exists", file=file)
     with closing(Database(home, context.config().database)) as database:
         back_up(database, path)
     click.echo(f"Backed up {_contents()} to {file}")
@@ -35,9 +35,9 @@ def backup(file: Path, force: bool) -> None:
 @_file
 def restore(file: Path) -> None:
     """Replace the database with a backup, keeping a copy of the present one."""
-    from feedhost.store.maintenance import backup
+    from feedhost.store.maintenance import restoring
 
-    old = backup.restore(context.home(), context.config().database, file)
+    old = restoring.restore(context.home(), context.config().database, file)
     click.echo(f"Restored {_contents()} from {file}")
     if old:
         click.echo(f"What the database held before is in {old}")
@@ -46,10 +46,10 @@ def restore(file: Path) -> None:
 @click.command("move-to-postgres")
 def move_to_postgres() -> None:
     """Copy this home's SQLite database to the PostgreSQL that feedhost.toml names."""
-    from feedhost.store.maintenance import backup
+    from feedhost.store.maintenance import restoring
 
     home = context.home()
-    backup.move_to_postgres(home, context.config().database)
+    restoring.move_to_postgres(home, context.config().database)
     click.echo(f"Moved {_contents()} to PostgreSQL. {home.database} is no longer used.")
 
 

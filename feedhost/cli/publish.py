@@ -72,10 +72,7 @@ def add(folder: Path, keys: Path, days: int | None, plugins: tuple[Path, ...]) -
         for path in packed_files(package.folder):
             for apart in (keys, folder):
                 if path.resolve().is_relative_to(apart.resolve()):
-                    raise FeedhostError(
-                        f"{apart} would be published inside {package.name}: "
-                        "move it out of the plugin's folder"
-                    )
+                    raise FeedhostError("cli.inside_plugin", folder=apart, plugin=package.name)
         bundle = pack(package.folder)
         bundles.append((release_of(package, bundle), bundle))
     added = site.add(bundles)

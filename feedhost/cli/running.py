@@ -57,7 +57,7 @@ def init() -> None:
 
     path = context.home().config
     if path.exists():
-        raise FeedhostError(f"{path} exists already; edit it, or move it away first")
+        raise FeedhostError("cli.config_exists", path=path)
     path.touch(0o600)
     path.write_bytes(files("feedhost.config").joinpath("example.toml").read_bytes())
     click.echo(f"Wrote {path}")

@@ -231,7 +231,7 @@ class Dispatcher:
             or (name and network in self._core.config.chat)
             or named.partition("@")[2] in services
         ):
-            raise Declined(f"I am not in {first[:80]}; status lists the rooms")
+            raise Declined("commands.unknown_room", room=first[:80])
         if message.room == CONSOLE:
             return CONSOLE, text
         return rooms[0] if len(rooms) == 1 and not named.startswith("#") else None, text

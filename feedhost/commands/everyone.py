@@ -34,9 +34,9 @@ async def help_(call: Call) -> Reply:
         )
         return f"{'. '.join(groups)}. Try {call.prefix}help search"
     if name not in call.commands:
-        nearest = nearest_command(name, call.commands)
-        cure = f"did you mean {nearest}?" if nearest else f"{call.prefix}help lists them"
-        raise Declined(f"there is no such command; {cure}")
+        if nearest := nearest_command(name, call.commands):
+            raise Declined("commands.misspelt_command", nearest=nearest)
+        raise Declined("commands.no_such_command", prefix=call.prefix)
     return _explain(call.commands[name], call.prefix)
 
 
@@ -76,7 +76,7 @@ async def latest(call: Call) -> Reply:
     if name.isdecimal() and not await call.core.store.read(subscriptions.by_name, call.room, name):
         name, count = count, name
     if count and not (count.isdecimal() and len(count) < 9 and int(count)):
-        raise FeedhostError("the count must be a number from 1 up")
+        raise FeedhostError("commands.bad_count")
     most = min(int(count or PAGE), MOST_LATEST)
     hits = await call.core.store.read(search.latest, call.room, name, most)
     return [_line(hit, call.core.now()) for hit in hits] or "No items yet."

@@ -48,7 +48,7 @@ async def subscribe(call: Call) -> Reply:
             f"That page has several feeds; choose with {call.prefix}subscribe N. ", choices
         )
     except subscribing.AlreadySubscribed as error:
-        raise Declined(str(error)) from None
+        raise Declined(error.problem) from None
     shown = (await call.core.store.read(RoomView, made)).source
     return f"Subscribed to {feed_title(shown)} as {made.name}. New items will be announced."
 
@@ -105,7 +105,7 @@ async def set_(call: Call) -> Reply:
             )
         except FeedhostError as error:
             raise Mistyped(
-                str(error), f"set {chosen.name} {subscription_settings.example(key)}"
+                error.problem, f"set {chosen.name} {subscription_settings.example(key)}"
             ) from None
 
     return await call.core.store.write(write)

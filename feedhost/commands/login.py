@@ -19,13 +19,13 @@ async def login(call: Call) -> Reply:
     core, message = call.core, call.message
     address = accounts.web_address(core.config)
     if not address and core.config.web.listen:
-        raise Declined("I do not know the web reader's address; set web.url in feedhost.toml")
+        raise Declined("commands.no_web_address")
     if not address:
-        raise Declined("the web reader is turned off")
+        raise Declined("commands.web_off")
     if message.network == CONSOLE:
         return f"The web reader is at {address}/, and `feedhost user` manages its accounts."
     if message.identity is None:
-        raise Declined("I cannot tell who you are; identify to services, or ask me directly")
+        raise Declined("commands.unidentified")
     identity = f"{message.network}/{message.identity}"
     operator, signup = message.rights >= Rights.OPERATOR, core.config.web.signup
     token = await core.store.write(accounts.chat_token, identity, operator, signup, core.now())
@@ -40,7 +40,7 @@ async def login(call: Call) -> Reply:
         await _send(call, line)
     except (FeedhostError, defer.TimeoutError):
         await core.store.write(users.void_tickets, identity)
-        raise Declined("I could not get a link to you just now; say login again") from None
+        raise Declined("commands.link_not_sent") from None
     return f"{message.nick}: I have sent you a link in private." if message.room else []
 
 

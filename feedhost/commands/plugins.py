@@ -19,15 +19,15 @@ async def plugin(call: Call) -> Reply:
     """
     verb, name = (word.lower() for word in call.words(0, 2))
     if verb and verb not in _VERBS:
-        raise FeedhostError(f"plugin takes {', '.join(_VERBS)}")
+        raise FeedhostError("commands.bad_plugin_verb", verbs=", ".join(_VERBS))
     if not name and (verb in _CHANGES or verb in _POLICIES):
-        raise FeedhostError("name the plugin")
+        raise FeedhostError("commands.name_the_plugin")
     if verb == "install" and plugins.is_path(name):
-        raise Declined("only the command line installs from a path")
+        raise Declined("commands.install_from_path")
     try:
         return await _run(call, verb, name)
     except FeedhostError as error:
-        raise Declined(str(error)) from None
+        raise Declined(error.problem) from None
 
 
 async def _run(call: Call, verb: str, name: str) -> Reply:

@@ -6,7 +6,7 @@ from feedhost.actions import rooms
 from feedhost.chat.network import Rights
 from feedhost.commands.everyone import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import advice, parse_stored
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing.rooms import CONSOLE
@@ -21,7 +21,7 @@ async def watch(call: Call) -> Reply:
     """
     store = call.core.store
     if call.text.lower() == "off":
-        raise Mistyped("it is unwatch that ends a watch", "unwatch all")
+        raise Mistyped(Problem("commands.use_unwatch"), "unwatch all")
     if call.text.lower() in ("", "list"):
         watches = await store.read(stored.watches_in, [call.room])
         listed = [
@@ -111,7 +111,7 @@ async def part(call: Call) -> Reply:
     (name,) = call.words(0, 1)
     room = _on_a_network(call, name or call.room)
     if room not in call.core.networks.rooms:
-        raise Declined(f"I am not in {room}")
+        raise Declined("commands.not_in_room", room=room)
     await call.core.store.write(rooms.part, room)
     return f"Leaving {room}."
 
@@ -120,12 +120,12 @@ def _on_a_network(call: Call, name: str) -> str:
     config = call.core.config
     here = call.message.network
     if not config.chat:
-        raise Declined("there is no network yet: add one to feedhost.toml, or use run --join")
+        raise Declined("commands.no_networks")
     if name.partition("/")[0].lower() not in config.chat and here != CONSOLE:
         name = f"{here}/{name}"
     room = rooms.checked_room(config, name)
     if room.partition("/")[0] not in config.chat:
-        raise FeedhostError("that is not a room on a network in feedhost.toml")
+        raise FeedhostError("commands.room_not_configured")
     return room
 
 

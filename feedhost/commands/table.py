@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
 from feedhost.model import FeedRef
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 Reply = str | Line | Sequence[str | Line]
 
@@ -30,7 +30,7 @@ class Declined(FeedhostError):
 class Mistyped(FeedhostError):
     """A mistake that has a better example than the command's usual one."""
 
-    def __init__(self, problem: str, example: str) -> None:
+    def __init__(self, problem: Problem, example: str) -> None:
         super().__init__(problem)
         self.example = example
 
@@ -67,14 +67,16 @@ class Call:
             return self.about
         if self.message.rights == Rights.OWNER:
             example = next(iter(self.core.networks.rooms), "libera/#news")
-            raise Declined(f"name the room first after the command, as in: feeds {example}")
-        raise Declined("feeds belong to rooms, so say that in the room")
+            raise Declined("commands.name_the_room", example=example)
+        raise Declined("commands.say_it_in_the_room")
 
     def words(self, least: int, most: int, *, rest: bool = False) -> list[str]:
         """The arguments, padded with empty ones. With `rest`, the last takes all that is left."""
         words = self.text.split(None, most - 1 if rest else -1)
-        if not least <= len(words) <= most:
-            raise FeedhostError("something is missing" if len(words) < least else "too many words")
+        if len(words) < least:
+            raise FeedhostError("commands.too_few_words")
+        if len(words) > most:
+            raise FeedhostError("commands.too_many_words")
         return words + [""] * (most - len(words))
 
 

@@ -86,7 +86,7 @@ class Networks:
         elif store.shared and network in await store.read(held_by_others, store.locks.holder):
             await self._relay.leave(room, line.text)
         else:
-            raise Offline(f"feedhost is not on a network called {network}")
+            raise Offline("delivery.no_such_network", network=network)
 
     def tell_owners(self, text: str) -> None:
         """In private, now or when one of them next speaks."""

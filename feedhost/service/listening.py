@@ -50,7 +50,7 @@ class Listener:
                 await self.move(before)
             fault = getattr(error, "socketError", error)
             cause = getattr(fault, "strerror", None) or fault
-            raise FeedhostError(f"{listen} cannot be used ({cause}); change web.listen") from None
+            raise FeedhostError("service.cannot_listen", listen=listen, reason=cause) from None
         retired, self.ports, self.at = self.ports, ports, listen
         for port in retired:
             if port in self._adopted:

@@ -6,6 +6,7 @@ from typing import Any
 from twisted.internet.threads import deferToThread
 
 from feedhost.polling.recording import Recorded
+from feedhost.reactor import Reactor
 from feedhost.store.engine.threads import Store
 
 LARGE_SWEEP_ITEMS = 500
@@ -14,7 +15,7 @@ _M_ARENA_MAX = -8
 
 
 class MemoryReturn:
-    def __init__(self, reactor: Any, store: Store) -> None:
+    def __init__(self, reactor: Reactor, store: Store) -> None:
         self._reactor = reactor
         self._store = store
         self._items = 0

@@ -28,8 +28,6 @@ async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
         if behind[0].error:
             raise FeedhostError(behind[0].error)
         if core.now() > deadline:
-            raise FeedhostError(
-                f"{behind[0].name} is installed, but the daemon has not switched yet: see its log"
-            )
+            raise FeedhostError("service.plugin_not_switched", name=behind[0].name)
         await deferLater(core.reactor, limits.POLL)
     return result

@@ -18,7 +18,7 @@ from feedhost.config.duration import spell
 from feedhost.config.load import checked_chat
 from feedhost.net.exchange import FetchError
 from feedhost.net.urls import feed_url, host_of, redact
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.rooms import CONSOLE
 from feedhost.store.content import holds
@@ -37,7 +37,7 @@ class RunOptions(Struct, frozen=True):
     def apply(self, config: Config) -> tuple[Config, list[str]]:
         """The config with the rooms to join, and the rooms that the feeds are for."""
         if (self.nick or self.owners) and not self.joins:
-            raise FeedhostError("--nick and --owner go with --join; otherwise use feedhost.toml")
+            raise FeedhostError("service.options_need_join")
         for address in self.feeds:
             feed_url(address)
         chats = dict(config.chat)
@@ -55,9 +55,7 @@ class RunOptions(Struct, frozen=True):
             joined += Config(chat={name: more}).rooms()
         configured = list(config.rooms())
         if self.feeds and not joined and len(configured) > 1:
-            raise FeedhostError(
-                "--feed needs a room: add --join, or use `feedhost add URL --to ROOM`"
-            )
+            raise FeedhostError("service.feed_needs_room")
         return replace(config, chat=chats), joined or configured or [CONSOLE]
 
 
@@ -70,9 +68,10 @@ async def follow(core: Core, room: str, address: str) -> None:
         except AlreadySubscribed:
             return
         except FetchError as error:
-            cause = str(error)
+            cause = error.problem
             if isinstance(error, SeveralFeeds):
-                cause += ": " + ", ".join(redact(offer.url) for offer in error.offers)
+                urls = ", ".join(redact(offer.url) for offer in error.offers)
+                cause = Problem("actions.several_feeds_listed", {"urls": urls}, cause)
             if isinstance(error, NoFeedThere):
                 # A site's page that led to a feed on an earlier run must not stop this one.
                 followed = await core.store.read(subscriptions.in_room, room)
@@ -108,10 +107,7 @@ def _split(address: str) -> tuple[str, tuple[str, ...]]:
         "/"
     )
     if scheme not in ("irc", "ircs") or not rooms.strip("#,/") or "@" in server:
-        raise FeedhostError(
-            "--join takes an IRC address such as 'ircs://irc.libera.chat/#news'; "
-            "passwords and XMPP go in feedhost.toml"
-        )
+        raise FeedhostError("service.bad_join")
     names, _, key = rooms.partition("?")
     key = unquote(key.removeprefix("key="))
     listed = filter(None, map(str.strip, unquote(names.rstrip("/")).split(",")))

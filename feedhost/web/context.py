@@ -35,7 +35,6 @@ P = ParamSpec("P")
 
 NOTICE_SECONDS = 30
 MAX_UPLOAD_PARTS = 10
-_STALE_FORM = "this form has expired, or cookies are off; go back, reload the page and try again"
 
 
 class RequestContext:
@@ -188,7 +187,7 @@ class RequestContext:
         ours = self.header("sec-fetch-site") in ("", "same-origin", "none")
         offered = self.field("csrf").encode()
         if not (ours and self.token and hmac.compare_digest(offered, self.csrf.encode())):
-            raise Forbidden(_STALE_FORM)
+            raise Forbidden("web.stale_form")
 
     def _get_cookie(self, name: str) -> str:
         value: bytes = self.request.getCookie(name.encode()) or b""

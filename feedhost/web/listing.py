@@ -12,7 +12,7 @@ from feedhost.actions.sidebar import Sidebar
 from feedhost.formats.html import html_to_text
 from feedhost.model import Item
 from feedhost.plugin_host.registry import Widget
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import parse_search
 from feedhost.store.readers.read_state import Position
 from feedhost.web.arguments import number
@@ -52,7 +52,7 @@ class Listing:
     unread: int = 0
     cards: list[Card] = field(default_factory=list)
     older: str | None = None  # the address of the next page
-    problem: str | None = None
+    problem: Problem | None = None
 
 
 def list_items(
@@ -99,7 +99,7 @@ def _search(conn: Connection, context: RequestContext) -> Listing:
             conn, context.user, text, start, SEARCH_PAGE, context.now, by_relevance=by_relevance
         )
     except FeedhostError as error:
-        listing.problem = str(error)
+        listing.problem = error.problem
         return listing
     listing.cards = [Card.of(each) for each in page.items]
     if page.has_more:

@@ -44,7 +44,7 @@ def render_mix(context: RequestContext, mix: Mix, form: str, posts: list[Post]) 
     tag, page = context.args.get("tag", "").casefold(), number(context.args.get("page")) or 1
     chosen = [post for post in posts if not tag or tag in _tags(post)]
     if page > 1 and not chosen[(page - 1) * PAGE :]:
-        raise NotFound("this mix has fewer pages than that")
+        raise NotFound("web.past_last_page")
     html = render(
         "planet.html",
         posts=chosen[(page - 1) * PAGE : page * PAGE],

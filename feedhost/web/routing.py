@@ -11,7 +11,7 @@ from twisted.internet.defer import CancelledError
 from werkzeug.exceptions import HTTPException
 
 from feedhost.actions.errors import Forbidden, NotFound
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.turns import TooManyWaiting
 from feedhost.web.context import RequestContext
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 Handler = Callable[..., Awaitable[Response]]
 
-NO_PAGE = "there is nothing at this address"
+NO_PAGE = Problem("web.no_page")
 _STATUSES = {NotFound: 404, Forbidden: 403, TooManyWaiting: 429}
 
 
@@ -63,17 +63,17 @@ async def answer(context: RequestContext, route: Route, values: dict[str, object
     posted = context.request.method == b"POST"
     try:
         if "%00" in context.path:
-            raise FeedhostError("that address has a character that none can have")
+            raise FeedhostError("web.nul_in_address")
         await context.identify()
         if route.who > Who.ANYONE and not context.someone:
             if context.header("x-requested-with"):
-                raise Forbidden("you are no longer logged in")
+                raise Forbidden("web.logged_out")
             wanted = "/" if posted else context.here
             return context.redirect(
                 "/login" + (f"?{urlencode({'next': wanted})}" * (wanted != "/"))
             )
         if route.who == Who.ADMINS and not context.user.admin:
-            raise Forbidden("this page is for admins")
+            raise Forbidden("web.admins_only")
         if posted:
             await context.read_form()
         return await route.handler(context, **values)
@@ -83,20 +83,20 @@ async def answer(context: RequestContext, route: Route, values: dict[str, object
         return Response(status=503)
     except Exception:
         log.exception("the page %s failed unexpectedly", route.handler.__name__)
-        text = "this is a fault in feedhost; its log has the details"
+        text = Problem("web.fault")
         return await context.render("error.html", 500, title="Something broke", text=text)
 
 
 async def refuse(context: RequestContext, error: HTTPException | FeedhostError) -> Response:
     if isinstance(error, StoreError):
         log.warning("a page failed: %s", error)
-        text = "the database failed; try again in a moment"
+        text = Problem("web.database_failed")
         return await context.render("error.html", 503, title="Not just now", text=text)
     if isinstance(error, HTTPException):
         status = error.code or 400
-        text = NO_PAGE if status == 404 else error.description or ""
+        text = NO_PAGE if status == 404 else Problem.quoting(error.description or "")
     else:
         status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
-        text = str(error)
+        text = error.problem
     title = HTTPStatus(status).phrase.capitalize()
     return await context.render("error.html", status, title=title, text=text)

@@ -9,7 +9,7 @@ from feedhost.model import Entry
 from feedhost.problems import FeedhostError
 from feedhost.store.content import items
 from feedhost.store.engine.database import Database
-from feedhost.store.maintenance import backup, versions
+from feedhost.store.maintenance import backup, restoring, versions
 from tests.store.conftest import KINDS, new_url
 from tests.store.sample import ENTRIES, FIXTURES, everything, fill, find, store, subscribe
 
@@ -30,13 +30,13 @@ def test_every_table_comes_back_on_either_database(database, tmp_path, kind):
     (home := Home(tmp_path / "other")).make()
     with closing(Database(home, url := new_url(kind))) as other, other.write() as conn:
         store(conn, subscribe(conn, "replaced").feed_id, [Entry(title="replaced")])
-    old = backup.restore(home, url, file)
+    old = restoring.restore(home, url, file)
     assert contents(home, url) == before
     with closing(Database(home, url)) as restored, restored.write() as conn:
         assert (find(conn, "cafe 東京"), find(conn, "replaced")) == ([1], [])
         assert store(conn, subscribe(conn, "next").feed_id, ENTRIES) == [1103, 1104]
     (third := Home(tmp_path / "third")).make()
-    backup.restore(third, None, old)
+    restoring.restore(third, None, old)
     assert [row.name for row in contents(third, None)["subscriptions"]] == ["replaced"]
     assert not list(tmp_path.rglob("*.partial*"))
 
@@ -59,7 +59,7 @@ def test_a_bad_file_restores_nothing(database, home, url, tmp_path, spoil):
         fill(conn)
         before = everything(conn)
     with pytest.raises(FeedhostError):
-        backup.restore(home, url, file)
+        restoring.restore(home, url, file)
     assert contents(home, url) == before
 
 
@@ -67,7 +67,7 @@ def test_a_damaged_database_is_restored_over_and_kept(home, tmp_path):
     with closing(Database(home)) as database:
         backup.back_up(database, file := tmp_path / "copy")
     home.database.write_bytes(b"rubbish" * 999)
-    assert backup.restore(home, None, file).read_bytes() == b"rubbish" * 999
+    assert restoring.restore(home, None, file).read_bytes() == b"rubbish" * 999
     assert contents(home, None)["feeds"] == []
 
 
@@ -76,7 +76,7 @@ def test_what_root_restores_belongs_to_the_owner_of_the_home(home, tmp_path):
     with closing(Database(home)) as database:
         backup.back_up(database, file := tmp_path / "copy")
     os.chown(home.path, 4321, 4321)
-    backup.restore(home, None, file)
+    restoring.restore(home, None, file)
     assert home.database.stat().st_uid == home.backups.stat().st_uid == 4321
 
 
@@ -84,7 +84,7 @@ def test_what_root_restores_belongs_to_the_owner_of_the_home(home, tmp_path):
 def test_a_database_of_each_format_opens_whole(home, url, number):
     home.database.write_bytes(gzip.decompress((FIXTURES / f"{number:04}.db.gz").read_bytes()))
     if url:
-        backup.move_to_postgres(home, url)
+        restoring.move_to_postgres(home, url)
     with closing(Database(home, url)) as database, database.read() as conn:
         assert [item.entry for item in items.get(conn, [1, 2])] == list(ENTRIES)
         assert find(conn, 'author:zoe "東京"', "console") == [1]

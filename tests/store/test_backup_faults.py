@@ -14,7 +14,7 @@ import pytest
 from feedhost.config.home import Home
 from feedhost.problems import FeedhostError
 from feedhost.store.engine.database import Database
-from feedhost.store.maintenance import backup
+from feedhost.store.maintenance import backup, restoring
 from feedhost.store.maintenance.scratch import remove_leftovers, scratch_beside
 from tests.e2e.harness import Feedhost
 from tests.store.sample import everything, subscribe
@@ -24,7 +24,8 @@ KILLER = """
 import os, signal, sys
 from pathlib import Path
 from feedhost.config.home import Home
-from feedhost.store import backup, database
+from feedhost.store.engine import database
+from feedhost.store.maintenance import backup, restoring
 
 STEPS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "sqlite3.connect"}
 for line in sys.stdin:
@@ -38,7 +39,7 @@ for line in sys.stdin:
                     os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(step)
         if work == "restore":
-            backup.restore(home, None, file)
+            restoring.restore(home, None, file)
         else:
             backup.back_up(database.Database(home), file)
         os._exit(0)
@@ -68,13 +69,13 @@ def crashed(home, tmp_path):
         with database.write() as conn:
             subscribe(conn, "old")
         shutil.copytree(home.path, tmp_path / "crashed")
-    with backup._opened(tmp_path / "copy") as copy, copy.write() as conn:
+    with backup.opened(tmp_path / "copy") as copy, copy.write() as conn:
         subscribe(conn, "new")
     return tmp_path / "crashed"
 
 
 def names(file):
-    with backup._opened(file) as database, database.read() as conn:
+    with backup.opened(file) as database, database.read() as conn:
         assert conn.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
         return [row.name for row in everything(conn)["subscriptions"]]
 
@@ -117,7 +118,7 @@ def test_nothing_is_restored_under_another_program(crashed, tmp_path, monkeypatc
     with closing(sqlite3.connect(home.database)) as other:
         other.execute("SELECT * FROM feeds").fetchall()
         with pytest.raises(FeedhostError, match="another program has"):
-            backup.restore(home, None, tmp_path / "copy")
+            restoring.restore(home, None, tmp_path / "copy")
     assert names(home.database) == ["old"]
 
 
@@ -144,7 +145,7 @@ def test_a_full_disk_is_named(crashed, tmp_path, copies_that_fit):
     try:
         home = Home(shutil.copytree(crashed, disk / "home"))
         with pytest.raises(FeedhostError, match=f"cannot write in {home.path}.*: the disk is full"):
-            backup.restore(home, None, tmp_path / "copy")
+            restoring.restore(home, None, tmp_path / "copy")
         assert names(home.database) == ["old"]
         assert not list(disk.rglob("*partial*"))
     finally:

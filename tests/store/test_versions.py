@@ -13,7 +13,7 @@ from feedhost.store.engine.database import Database
 from feedhost.store.engine.postgres import Postgres
 from feedhost.store.engine.sqlite import SQLite, SQLiteFile
 from feedhost.store.engine.transactions import Transactions
-from feedhost.store.maintenance import copying, versions
+from feedhost.store.maintenance import copying, upgrading, versions
 from feedhost.store.schema.cluster import locks
 from tests.store.conftest import new_url
 from tests.store.sample import everything, fill, find
@@ -74,7 +74,7 @@ def next_release(database, tmp_path, monkeypatch):
         folder = shutil.copytree(Path(migrations.__file__).parent, tmp_path / "migrations")
         (folder / "versions" / "next.py").write_text(REVISION + ending)
         monkeypatch.setattr(migrations, "files", lambda _: folder)
-        for module in (versions, copying):
+        for module in (versions, copying, upgrading):
             monkeypatch.setattr(module, "FORMAT", NEXT)
 
     return release

@@ -2,7 +2,7 @@
 
 from feedhost.config.home import Home
 from feedhost.store.engine.transactions import Backend, StoreError, Transactions
-from feedhost.store.maintenance.versions import bring_up_to_date
+from feedhost.store.maintenance.upgrading import bring_up_to_date
 
 __all__ = ["Database", "StoreError"]
 
@@ -26,5 +26,5 @@ def _backend(home: Home, url: str | None) -> Backend:
     try:
         from feedhost.store.engine.postgres import Postgres
     except ImportError:
-        raise StoreError("PostgreSQL needs a driver: pip install 'feedhost[postgres]'") from None
+        raise StoreError("store.no_driver") from None
     return Postgres(url)

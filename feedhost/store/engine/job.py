@@ -6,7 +6,8 @@ from typing import Any
 
 from twisted.internet.defer import Deferred, succeed
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
+from feedhost.reactor import Reactor
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ class Job:
     """Runs `step` when woken, and again after the seconds that it returns, never two at once."""
 
     def __init__(
-        self, reactor: Any, name: str, step: Callable[[], Awaitable[float | None]]
+        self, reactor: Reactor, name: str, step: Callable[[], Awaitable[float | None]]
     ) -> None:
         self._reactor = reactor
         self._name = name
@@ -26,12 +27,12 @@ class Job:
         self._running: Deferred[None] | None = None
         self._again = False
         self._stopped = False
-        self._trouble: str | None = None
+        self._failure: Problem | type[Exception] | None = None
 
     def wake(self, delay: float = 0) -> None:
         if self._running:
             self._again = True
-        elif self._trouble is None:  # after a failure, the retry keeps its own pace
+        elif self._failure is None:  # after a failure, the retry keeps its own pace
             self._plan(delay)
 
     def stop(self) -> Deferred[None]:
@@ -56,14 +57,15 @@ class Job:
         try:
             delay = await self._step()
         except Exception as error:
-            if str(error) != self._trouble:
+            failure = error.problem if isinstance(error, FeedhostError) else type(error)
+            if failure != self._failure:
                 unexpected = not isinstance(error, FeedhostError)
                 log.error("%s will try again: %s", self._name, error, exc_info=unexpected)
-            self._trouble, self._again, delay = str(error), False, RETRY_SECONDS
+            self._failure, self._again, delay = failure, False, RETRY_SECONDS
         else:
-            if self._trouble is not None:
+            if self._failure is not None:
                 log.info("%s works again", self._name)
-            self._trouble = None
+            self._failure = None
         self._running = None
         self._plan(0 if self._again else delay)
         running.callback(None)

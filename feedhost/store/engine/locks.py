@@ -16,6 +16,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Double, cast, extract, func, select
 from twisted.internet.task import deferLater
 
+from feedhost.reactor import Reactor
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.rows import insert
 from feedhost.store.engine.transactions import StoreError
@@ -49,7 +50,7 @@ def holders(conn: Connection, kind: str) -> dict[str, str] | None:
 
 
 class Locks:
-    def __init__(self, reactor: Any, shared: bool, run: Run) -> None:
+    def __init__(self, reactor: Reactor, shared: bool, run: Run) -> None:
         """`run` does work on a thread, outside any transaction."""
         self.holder = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
         self.observers: list[Callable[[], None]] = []  # told when a lock is gained or lost
@@ -93,7 +94,7 @@ class Locks:
         while not self.holds(name):
             if time.monotonic() > give_up_at:
                 self.drop(name)
-                raise StoreError(f"could not get the lock {name}")
+                raise StoreError("store.lock_not_got", name=name)
             self._renewing.wake()
             await deferLater(self._reactor, ACQUIRE_RETRY)
 
@@ -101,7 +102,7 @@ class Locks:
         """Fail the transaction unless the lock is ours by the database's own account."""
         ours = select(locks.c.name).where(locks.c.name == name, locks.c.holder == self.holder)
         if self._shared and conn.scalar(ours) is None:
-            raise StoreError(f"another process has taken over {name}")
+            raise StoreError("store.lock_lost", name=name)
 
     async def stop(self) -> None:
         for name in list(self._wanted):

@@ -17,12 +17,13 @@ from sqlalchemy import Connection, create_engine, func, select
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import OperationalError
 
+from feedhost.problems import Problem
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.time_limit import STATEMENT_SECONDS
 from feedhost.store.engine.transactions import StoreError
 
 if TYPE_CHECKING:
-    from twisted.internet.base import ReactorBase
+    from feedhost.reactor import Reactor
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class Insert(postgresql.Insert):
 
 
 class Postgres:
-    name = "PostgreSQL"
+    name = Problem.quoting("PostgreSQL")
     shared = True
 
     def __init__(self, url: str) -> None:
@@ -115,7 +116,7 @@ class Postgres:
             conn.execute(select(func.pg_notify(CHANNEL, f"{self._signature} {topics}")))
         conn.commit()
 
-    def listen(self, reactor: "ReactorBase", heard: Callable[[str], None]) -> Callable[[], None]:
+    def listen(self, reactor: "Reactor", heard: Callable[[str], None]) -> Callable[[], None]:
         stop, stopped = socket.socketpair()
 
         def run() -> None:
@@ -151,7 +152,7 @@ class Postgres:
         connection.adapters.register_dumper(str, _WithoutNul)
         if connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
             connection.close()
-            raise StoreError("the database cannot hold all text; create it with ENCODING 'UTF8'")
+            raise StoreError("store.not_utf8")
         connection.execute(_SESSION)
         return connection
 
@@ -163,7 +164,4 @@ def _parse(url: str) -> dict[str, Any]:
             return conninfo_to_dict(url)
     except psycopg.Error:
         pass
-    raise StoreError(
-        "database: expected postgresql://USER:PASSWORD@HOST/NAME and only libpq's parameters; "
-        "in a password, write @ as %40, / as %2F and % as %25"
-    )
+    raise StoreError("store.bad_url")

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from feedhost.config.home import Home
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 if TYPE_CHECKING:
-    from twisted.internet.base import ReactorBase
+    from feedhost.reactor import Reactor
 
 OLDEST_VERSION = (3, 35)  # the first with RETURNING
 _TURN_SECONDS = 1  # of waiting for the writer, after which `Transactions` asks again
@@ -33,11 +33,12 @@ class SQLiteFile:
     def __init__(self, path: Path, read_only: bool = False) -> None:
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
             raise FeedhostError(
-                f"feedhost needs SQLite {'.'.join(map(str, OLDEST_VERSION))} or later, and this "
-                f"Python has {sqlite3.sqlite_version}; upgrade SQLite, or use PostgreSQL"
+                "store.old_sqlite",
+                oldest=".".join(map(str, OLDEST_VERSION)),
+                found=sqlite3.sqlite_version,
             )
         self.path = path
-        self.name = f"the database {path}"
+        self.name = Problem("store.sqlite_file", {"path": str(path)})
         self._address = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
         self.engine = create_engine(
             "sqlite://",
@@ -56,7 +57,7 @@ class SQLiteFile:
     def commit(self, conn: Connection, topics: str) -> None:
         conn.commit()
 
-    def listen(self, reactor: "ReactorBase", heard: Callable[[str], None]) -> Callable[[], None]:
+    def listen(self, reactor: "Reactor", heard: Callable[[str], None]) -> Callable[[], None]:
         return lambda: None
 
     def _connect(self) -> sqlite3.Connection:
@@ -80,7 +81,7 @@ class SQLite(SQLiteFile):
         if topics and not self._listening:
             self._home.wake_daemon(topics.encode())
 
-    def listen(self, reactor: "ReactorBase", heard: Callable[[str], None]) -> Callable[[], None]:
+    def listen(self, reactor: "Reactor", heard: Callable[[str], None]) -> Callable[[], None]:
         from feedhost.store.engine.wakeup_fifo import WakeupFifo
 
         self._listening = True

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
+from feedhost.reactor import Reactor
 from feedhost.store.engine.database import Database
 from feedhost.store.engine.locks import Locks
 from feedhost.store.engine.signals import Topic
@@ -23,7 +24,7 @@ SEARCHERS = 2
 
 
 class Store:
-    def __init__(self, reactor: Any, database: Database) -> None:
+    def __init__(self, reactor: Reactor, database: Database) -> None:
         self.database = database
         self._reactor = reactor
         self._readers = ThreadPool(0, READERS, "store-reader")

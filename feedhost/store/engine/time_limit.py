@@ -43,10 +43,7 @@ class TimeLimit:
             interrupted = getattr(error.orig, "sqlite_errorname", "") == "SQLITE_INTERRUPT"
             if not interrupted and getattr(error.orig, "sqlstate", "") != _QUERY_CANCELED:
                 raise
-            raise TooSlow(
-                f"that search was stopped after {self._seconds:g} seconds; "
-                "use rarer words, or fewer that end in *"
-            ) from None
+            raise TooSlow("store.search_too_slow", seconds=self._seconds) from None
 
 
 class _Watchdog:

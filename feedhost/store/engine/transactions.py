@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Protocol
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.signals import Topic
 
 if TYPE_CHECKING:
-    from twisted.internet.base import ReactorBase
+    from feedhost.reactor import Reactor
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class StoreError(FeedhostError):
 
 class Backend(Protocol):
     engine: Engine
-    name: str  # for messages, so without a password
+    name: Problem  # how messages call it, so without a password
     shared: bool  # whether several daemons may be using it
 
     def begin(self, conn: Connection, writing: bool) -> None: ...
@@ -39,7 +39,7 @@ class Backend(Protocol):
     def commit(self, conn: Connection, topics: str) -> None:
         """Commit, and pass the topics on to other processes."""
 
-    def listen(self, reactor: "ReactorBase", heard: Callable[[str], None]) -> Callable[[], None]:
+    def listen(self, reactor: "Reactor", heard: Callable[[str], None]) -> Callable[[], None]:
         """Hear other processes' topics on the reactor thread, until the result is called."""
 
 
@@ -90,9 +90,7 @@ class Transactions:
                     raise
             waited = time.monotonic() - began
             if waited > LOCK_WAIT_SECONDS:
-                raise StoreError(
-                    f"{self.backend.name} is locked by another process; end its transaction"
-                )
+                raise StoreError("store.locked", cause=self.backend.name)
             if waited > LOCK_WARNING_SECONDS and not warned:
                 log.warning("%s is locked by another process; waiting", self.backend.name)
                 warned = True
@@ -107,4 +105,4 @@ class Transactions:
                 raise
             # Later lines may quote the statement and its values.
             reason = str(error.orig).partition("\n")[0]
-            raise StoreError(f"{self.backend.name} failed: {reason}") from None
+            raise StoreError("store.failed", cause=self.backend.name, reason=reason) from None

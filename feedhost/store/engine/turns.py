@@ -28,7 +28,7 @@ class Turns:
             return await work()
         asker = askers[0]
         if self._waiting[asker] >= MAX_WAITING:
-            raise TooManyWaiting("too many searches are waiting; try again when they are answered")
+            raise TooManyWaiting("store.too_many_searches")
         self._waiting[asker] += 1
         try:
             async with self._locks.setdefault(asker, DeferredLock()):

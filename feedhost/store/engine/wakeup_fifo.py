@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from twisted.internet.abstract import FileDescriptor
 
+from feedhost.reactor import Reactor
+
 
 class WakeupFifo(FileDescriptor):
-    def __init__(self, reactor: Any, path: Path, heard: Callable[[str], None]) -> None:
+    def __init__(self, reactor: Reactor, path: Path, heard: Callable[[str], None]) -> None:
         super().__init__(reactor)
         self._reactor = reactor
         self._heard = heard

@@ -9,25 +9,24 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 _SUFFIX = ".feedhost.partial"
-_FULL = "the disk is full; free some space there"
-_OVER_LIMIT = "a quota or a limit on the size of files was reached"
+_FULL = Problem("store.disk_full")
+_OVER_LIMIT = Problem("store.over_quota")
 # By errno, and by SQLite's name for the error.
-_WRITE_FAULTS: dict[object, str] = {
+_WRITE_FAULTS: dict[object, Problem] = {
     errno.ENOSPC: _FULL,
     errno.EDQUOT: _OVER_LIMIT,
     errno.EFBIG: _OVER_LIMIT,
     "SQLITE_FULL": _FULL,
-    "SQLITE_IOERR_WRITE": f"{_OVER_LIMIT}, or the disk is failing",
-    "SQLITE_IOERR_FSYNC": "the disk is full or failing",
+    "SQLITE_IOERR_WRITE": Problem("store.over_quota_or_failing"),
+    "SQLITE_IOERR_FSYNC": Problem("store.disk_full_or_failing"),
 }
 
 
 class CannotWrite(FeedhostError):
-    def __init__(self, folder: Path, cause: str | None) -> None:
-        super().__init__(f"cannot write in {folder}: {cause}")
+    pass
 
 
 @contextmanager
@@ -44,15 +43,16 @@ def scratch_beside(path: Path) -> Iterator[Path]:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             (scratch := folder / "file").touch(0o600)
         except OSError as error:
-            raise CannotWrite(path.parent, _write_fault(error) or error.strerror) from None
+            cause = _write_fault(error) or Problem.quoting(str(error.strerror))
+            raise CannotWrite("store.cannot_write_in", cause, folder=path.parent) from None
         try:
             yield scratch
         except CannotWrite:
             raise
         except (OSError, FeedhostError) as error:
             # SQLite names the database that it was reading, not the file that it could not write.
-            if cause := _write_fault(error):
-                raise CannotWrite(path.parent, cause) from None
+            if fault := _write_fault(error):
+                raise CannotWrite("store.cannot_write_in", fault, folder=path.parent) from None
             raise
 
 
@@ -78,12 +78,12 @@ def flush(path: Path) -> None:
     try:
         os.fsync(descriptor)
     except OSError as error:
-        raise FeedhostError(f"cannot write {path}: {error.strerror}") from None
+        raise FeedhostError("store.cannot_write_file", path=path, reason=error.strerror) from None
     finally:
         os.close(descriptor)
 
 
-def _write_fault(error: BaseException | None) -> str | None:
+def _write_fault(error: BaseException | None) -> Problem | None:
     while error:
         code = getattr(error, "sqlite_errorname", None) or getattr(error, "errno", None)
         if code in _WRITE_FAULTS:

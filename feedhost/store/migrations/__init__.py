@@ -7,6 +7,7 @@ from alembic.config import Config
 from importlib_resources import as_file, files
 from sqlalchemy import Connection
 
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.sqlite import SQLiteFile
 from feedhost.store.engine.transactions import StoreError, Transactions
 
@@ -24,12 +25,11 @@ def upgrade(database: Transactions, revision: str) -> None:
             command.upgrade(configured(conn, str(folder)), revision)
             if conn.dialect.name == "sqlite":
                 for table, *_ in conn.exec_driver_sql("PRAGMA foreign_key_check").all():
-                    raise StoreError(f"rows of {table} would refer to nothing")
+                    raise StoreError("store.dangling_rows", table=table)
         except Exception as error:
-            reason = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise StoreError(
-                f"could not upgrade the database to format {revision}, so it is unchanged: {reason}"
-            ) from error
+            reason = Problem.quoting(str(getattr(error, "orig", error)).partition("\n")[0])
+            cause = error.problem if isinstance(error, FeedhostError) else reason
+            raise StoreError("store.upgrade_failed", cause, revision=revision) from error
 
 
 def configured(conn: Connection, folder: str) -> Config:

@@ -72,8 +72,11 @@ def everything(conn: Connection) -> dict[str, Install]:
 def get(conn: Connection, name: str) -> Install:
     installed = everything(conn)
     if name not in installed:
-        others = f"; installed: {', '.join(installed)}" if installed else ""
-        raise FeedhostError(f"no plugin called {name} is installed{others}")
+        if not installed:
+            raise FeedhostError("store.plugin_not_installed", name=name)
+        raise FeedhostError(
+            "store.plugin_not_among_installed", name=name, installed=", ".join(installed)
+        )
     return installed[name]
 
 
@@ -166,7 +169,7 @@ def claim_untold(conn: Connection) -> list[str]:
 def _unchanged(conn: Connection, name: str, seen: Install | None, goal: str) -> Install | None:
     current = everything(conn).get(name)
     if (current and current.digest) not in (seen and seen.digest, goal):
-        raise FeedhostError(f"someone else changed {name} meanwhile: try again")
+        raise FeedhostError("store.plugin_changed_meanwhile", name=name)
     return current
 
 

@@ -8,7 +8,7 @@ from twisted.internet.defer import DeferredLock
 from feedhost.actions import accounts
 from feedhost.actions.accounts import SESSION_SECONDS, SignupRefused, Throttled
 from feedhost.actions.errors import Forbidden, NotFound
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.database import StoreError
 from feedhost.store.readers import users
 from feedhost.store.readers.users import User
@@ -37,7 +37,7 @@ async def login(context: RequestContext) -> Response:
     except Throttled as error:
         return await login_page(context, 429, problem=error)
     if user is None:
-        return await login_page(context, 403, problem="that name and password do not match")
+        return await login_page(context, 403, problem=Problem("web.wrong_password"))
     context.set_token(await context.store.write(_open_session, context, user))
     return context.redirect(context.args.get("next", "/"))
 
@@ -121,7 +121,7 @@ async def password(context: RequestContext) -> Response:
 
     try:
         if user.password and not await _verified(context, user.name, context.field("current")):
-            raise FeedhostError("that is not your current password")
+            raise FeedhostError("web.wrong_current_password")
         context.set_token(await context.store.write(write, await _hashed(context)))
     except StoreError:
         raise
@@ -154,9 +154,7 @@ def _open_session(conn: Connection, context: RequestContext, user: User) -> str:
 def _check_welcome(conn: Connection, token: str, now: float) -> None:
     ticket = users.ticket(conn, token, now)
     if not ticket or ticket.identity or users.has_admin(conn):
-        raise NotFound(
-            "this link is used or too old; until there is an admin, each start logs a new one"
-        )
+        raise NotFound("web.welcome_link_expired")
 
 
 def _identity(conn: Connection, context: RequestContext, token: str) -> str:
@@ -165,7 +163,7 @@ def _identity(conn: Connection, context: RequestContext, token: str) -> str:
             conn, token, context.core.config.web.signup, context.now
         )
     except SignupRefused as error:
-        raise Forbidden(str(error)) from None
+        raise Forbidden(error.problem) from None
     if identity is None:
-        raise NotFound("this link is used or too old; say login in chat for another")
+        raise NotFound("web.login_link_expired")
     return identity

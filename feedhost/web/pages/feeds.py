@@ -73,7 +73,7 @@ async def import_(context: RequestContext) -> Response:
 
     try:
         if not (upload := context.files.get("file")):
-            raise FeedhostError("choose a file first")
+            raise FeedhostError("web.no_file")
         found = await context.in_turn(lambda: read_feed_list(upload.read()))
         imported = await user_feeds.import_list(context.core, context.user, found.feeds)
     except StoreError:

@@ -69,7 +69,7 @@ async def mark(context: RequestContext, item_id: int) -> Response:
     else:
         found = await context.load(visible_item, user, item_id, context.now)
         if wish not in ("read", "unread"):
-            raise FeedhostError("an item can be marked read, unread, flagged or unflagged")
+            raise FeedhostError("web.bad_mark")
         change = marking.mark_read if wish == "read" else marking.mark_unread
         await change(context.core, user, found.item)
     return context.back()
