@@ -5,11 +5,11 @@
     <description>Posts an item with a comment to a blog, by Micropub or MetaWeblog</description>
     <bundle path="bundles/blogpost-1.0.0.zip" size="7711" sha256="7230c35daaefaddb7a7b32fc83330c23ec02c3c283e6ddd9d0ebcbdb41560606"/>
   </plugin>
-  <plugin name="bugs" version="1.0.1">
+  <plugin name="bugs" version="1.1.0">
     <api min="1" max="1"/>
-    <description>Answers #123 in a room, and follows GitHub, Gitea, Forgejo and Bugzilla trackers</description>
-    <changes>Reads dates with feedhost's reader</changes>
-    <bundle path="bundles/bugs-1.0.1.zip" size="16206" sha256="1cb8e32491fe03b3c41cfbd1105775ae2b537d9cbd7f61d5b45900d79e59e43c"/>
+    <description>Answers #123 in a room, and follows GitHub, GitLab, Gitea, Forgejo and Bugzilla</description>
+    <changes>Knows GitLab, and refuses filters that a tracker would ignore</changes>
+    <bundle path="bundles/bugs-1.1.0.zip" size="32137" sha256="7909d7d6b791124e8d948350de15289813d9ae06d5c4c02c8b177d08277b8789"/>
   </plugin>
   <plugin name="fulltext" version="1.0.1">
     <api min="1" max="1"/>
@@ -34,10 +34,11 @@
     <description>Minesweeper for a whole room, on boards that need no guessing</description>
     <bundle path="bundles/minesweeper-1.0.0.zip" size="11385" sha256="f619c3311af517af699801888294f5e437431fe9d968fa199e78c6d1f13053c2"/>
   </plugin>
-  <plugin name="notify" version="1.0.0">
+  <plugin name="notify" version="1.1.0">
     <api min="1" max="1"/>
     <description>Sends a subscription on to Matrix, Discord, Slack, Telegram, mail or a webhook</description>
-    <bundle path="bundles/notify-1.0.0.zip" size="4754" sha256="99d1c9a57fc6855046bf491d619325820ae1c9d78464d1d23dd35ca72c91ce63"/>
+    <changes>Signs in to Matrix once, and waits when a service asks it to</changes>
+    <bundle path="bundles/notify-1.1.0.zip" size="12140" sha256="e71d662d89cee52a37f8dff4efa2f28b15cdc427ecf70ee2d7059c6bec138181"/>
   </plugin>
   <plugin name="relay" version="1.0.0">
     <api min="1" max="1"/>

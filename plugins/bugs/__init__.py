@@ -7,31 +7,48 @@ from urllib.parse import urlsplit
 
 from feedhost.sdk import Address, Call, Document, Plugin, PluginError
 
-from .trackers import Bug, Bugzilla, Gitea, GitHub, Tracker
+from .bugzilla import Bugzilla
+from .gitea import Gitea
+from .github import GitHub
+from .gitlab import GitLab
+from .tracker import Bug, Tracker
 
 plugin = Plugin()
 
-KINDS = {"github": GitHub, "gitea": Gitea, "forgejo": Gitea, "bugzilla": Bugzilla}
-PUBLIC_SITES = {"https://github.com": "github", "https://codeberg.org": "forgejo"}
+KINDS: dict[str, type[Tracker]] = {
+    "github": GitHub,
+    "gitlab": GitLab,
+    "gitea": Gitea,
+    "forgejo": Gitea,
+    "bugzilla": Bugzilla,
+}
+PUBLIC_SITES = {
+    "https://github.com": "github",
+    "https://gitlab.com": "gitlab",
+    "https://codeberg.org": "forgejo",
+}
 MOST_IN_A_LINE = 3
 QUIET_SECONDS = 120  # before a room hears of the same bug, or the same trouble, again
 MOST_PAGES = 20
 OVERLAP = timedelta(hours=1)  # for clocks that differ
 
-_MENTION = re.compile(r"(?:(?<![^\s(\[,;])#|\b(?:bug|issue) #?)([1-9]\d{0,7})(?![\w-]|\.\d)", re.I)
+_MENTION = re.compile(
+    r"(?:(?<![^\s(\[,;])([#!])|\b(?:bug|issue) #?)([1-9]\d{0,7})(?![\w-]|\.\d)", re.I
+)
 _said: dict[tuple[str, str], float] = {}
 
 
-@plugin.listener(r"(?i)(#|\b(bug|issue) )\d", chosen="rooms")
+@plugin.listener(r"(?i)([#!]|\b(bug|issue) )\d", chosen="rooms")
 def mentioned(call: Call) -> list[str]:
     tracker, lines = _of_room(call), []
-    for number in list(dict.fromkeys(_MENTION.findall(call.text)))[:MOST_IN_A_LINE]:
+    named = dict.fromkeys((sign or "#") + number for sign, number in _MENTION.findall(call.text))
+    for name in [name for name in named if name[0] in tracker.SIGNS][:MOST_IN_A_LINE]:
         try:
-            if _is_fresh(call, number) and (bug := tracker.get(int(number))):
+            if _is_fresh(call, name) and (bug := _look_up(tracker, name)):
                 lines.append(bug.line)
         except PluginError as error:
-            del _said[call.reply_to, number]
-            lines += [f"Cannot look up #{number}: {error}."] * _is_fresh(call, "trouble")
+            del _said[call.reply_to, name]
+            lines += [f"Cannot look up {name}: {error}."] * _is_fresh(call, "trouble")
             break
     return lines
 
@@ -39,27 +56,35 @@ def mentioned(call: Call) -> list[str]:
 @plugin.command("bug", usage="NUMBER")
 def bug(call: Call) -> str:
     """Show a bug from this room's tracker. Saying #123 does the same."""
-    if not (number := re.fullmatch(r"#?([0-9]{1,8})", call.text)):
+    if not (given := re.fullmatch(r"([#!]?)([0-9]{1,8})", call.text)):
         raise PluginError("give a bug's number, as in: bug 123")
-    found = _of_room(call).get(int(number[1]))
-    return found.line if found else f"There is no #{number[1]} that I may see."
+    name = (given[1] or "#") + given[2]
+    found = _look_up(_of_room(call), name)
+    return found.line if found else f"There is no {name} that I may see."
 
 
-@plugin.claim(r"^https?://[^?]+/(issues/?|buglist\.cgi)(\?|$)")
+@plugin.claim(r"^https?://[^?]+/((issues|-/work_items|-/merge_requests)/?|buglist\.cgi)(\?|$)")
 def follow(address: Address) -> Document | None:
     tracker = _tracker(address.url, address.trusted, address.headers)
     if tracker is None:
         return None
+    if address.last_read is None:
+        tracker.check_filters()
     bugs: list[Bug] = []
     for count, page in enumerate(tracker.pages(), 1):
         bugs += page
-        if not (page and address.last_read) or page[-1].created < address.last_read - OVERLAP:
+        if not address.last_read or (page and page[-1].created < address.last_read - OVERLAP):
             break
         if count == MOST_PAGES:
             plugin.tell_owners(f"only the newest {len(bugs)} bugs of {tracker.title} were read")
             break
-    items = {bug.number: bug.item for bug in bugs if not bug.is_pull_request}
+    items = {bug.link: bug.item for bug in bugs if bug.is_wanted}
     return Document(list(items.values()), tracker.title, address.url)
+
+
+def _look_up(tracker: Tracker, name: str) -> Bug | None:
+    get = tracker.get_merge_request if name[0] == "!" else tracker.get
+    return get(int(name[1:]))
 
 
 def _is_fresh(call: Call, topic: str) -> bool:

@@ -100,7 +100,9 @@ def test_a_rate_limit_stops_every_request_even_after_a_restart(status, headers, 
 
 def paged(request):
     query = dict(parse_qsl(urlsplit(request.url).query))
-    if "/rest/bug" in request.url:
+    if "/rest/field/" in request.url:
+        page, headers = {"fields": []}, {}
+    elif "/rest/bug" in request.url:
         assert (query["product"], query["order"]) == ("App", "bug_id DESC")
         page, headers = {"bugs": [bug(n) for n in range(9 - int(query["offset"]), 0, -1)[:3]]}, {}
     else:
@@ -126,7 +128,8 @@ def test_a_feed_pages_back_to_where_it_left_off(url, api):
         for since in (None, created(8), created(5), created(0))
     ]
     assert counts == [3, 3, 6, 9]
-    assert {request.url.partition("?")[0] for request in host.requests} == {api}
+    asked = {request.url.partition("?")[0] for request in host.requests}
+    assert asked - {"https://bugs.test/rest/field/bug/product"} == {api}
 
 
 def test_a_feed_has_issues_as_text_and_no_pull_requests():
