@@ -23,7 +23,10 @@ class HangingFeed(Feed):
 
 
 def hanging_feeds(bench):
-    """2,000 feeds on one host are imported, and are due three more times. Twenty answer once."""
+    """2,000 feeds on one host are imported, and are due every 7 seconds. Twenty answer once.
+
+    Fetches are counted for 21 seconds, from when each of the twenty has been seen to hang.
+    """
     fetches = []
     for kind in (Feed, HangingFeed):
         with Setting(bench, interval="7s") as setting:
@@ -31,8 +34,10 @@ def hanging_feeds(bench):
             setting.start()
             setting.import_feeds(feeds)
             with setting.measuring():
-                setting.wait(27)
-                fetches.append(sum(feed.unchanged for n, feed in enumerate(feeds) if n % 100))
+                setting.wait(21)
+                before = sum(feed.unchanged for feed in feeds)
+                setting.wait(21)
+                fetches.append(sum(feed.unchanged for feed in feeds) - before)
     usual, hindered = fetches
     if not usual:
         raise Failed("no feed was fetched twice, even with none hanging")

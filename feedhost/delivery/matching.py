@@ -5,17 +5,19 @@ So a costly query delays only its own room.
 """
 
 import time
+from array import array
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Generator
 from functools import partial
 
 from msgspec import Struct
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThread
+from twisted.internet.threads import deferToThreadPool
 
 from feedhost.fair_queue import FairQueue
 from feedhost.query.matching import Subject
 from feedhost.query.syntax import parse_stored
+from feedhost.query.tree import Query
 from feedhost.reactor import Reactor
 from feedhost.store.announcing import outbox, queueing, rooms, subscriptions
 from feedhost.store.announcing.outbox import Kind, Row, State
@@ -27,8 +29,10 @@ from feedhost.store.engine.database import Database
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.threads import Store
+from feedhost.store.search import queries
 
-TURN_SECONDS = 0.01
+TURN_SECONDS, TURN_ITEMS = 0.02, 100
+BURST_ITEMS = 50  # for so many, asking the index is quicker than reading them
 SECONDS_AN_ITEM = 0.0001  # a guess, by which a few items go ahead of a burst
 RECHECK_SECONDS = 0.5  # of matching, after which the room's queries are read again
 KEPT_CHARACTERS = 2_000_000  # of the items that are ready for the next room
@@ -55,25 +59,45 @@ def next_task(conn: Connection, room: str) -> Task | None:
     return Task(row, subscriptions.get(conn, row.subscription_id), watches)
 
 
-def match(task: Task, subject: Callable[[int], Subject | None]) -> Matching:
-    """The rows that take the place of the task's. Pure; it pauses after each query."""
+def match(
+    task: Task,
+    subject: Callable[[int], Subject | None],
+    look_up: Callable[[Query], set[int] | None],
+) -> Matching:
+    """The rows that take the place of the task's. Pure; it pauses after each step.
+
+    `look_up` gives all the items that match a query, if the index is the quicker way to them.
+    """
     row, follower = task.row, task.follower
+    first, last = row.item_id or 0, row.last_item_id or 0
     about = follower.name, follower.title, row.queued_at
-    watches = [(watch, parse_stored(watch.query)) for watch in task.watches]
-    wanted = parse_stored(follower.filter) if follower.filter else None
-    chosen: dict[tuple[State, str | None], list[int]] = defaultdict(list)
-    for item_id in row.item_ids:
-        if (item := subject(item_id)) is None:
-            continue
+
+    def test_for(text: str) -> Callable[[int], bool]:
+        query = parse_stored(text)
+        if (found := look_up(query)) is not None:
+            marked = bytearray(last - first + 1)  # hundreds of rooms may each hold one
+            for item_id in found:
+                marked[item_id - first] = 1
+            return lambda item_id: bool(marked[item_id - first])
+        return lambda item_id: bool((item := subject(item_id)) and item.matches(query, *about))
+
+    watches = []
+    for watch in task.watches:
+        watches.append((watch, test_for(watch.query)))
+        yield
+    passes = test_for(follower.filter) if follower.filter else None
+    unwatched = queueing.unwatched_state(follower), None
+    chosen: dict[tuple[State, str | None], array[int]] = defaultdict(lambda: array("q"))
+    for item_id in array("q", row.item_ids):
         matched = []
-        for watch, query in watches:
-            matched += [watch] if item.matches(query, *about) else []
+        for watch, matches in watches:
+            matched += [watch] if matches(item_id) else []
             yield
         if matched:
             mentions = ", ".join(dict.fromkeys(each.mention for each in matched if each.mention))
             chosen[State.PENDING, mentions or None].append(item_id)
-        elif follower.announce and (wanted is None or item.matches(wanted, *about)):
-            chosen[queueing.unwatched_state(follower), None].append(item_id)
+        elif follower.announce and (passes is None or passes(item_id)):
+            chosen[unwatched].append(item_id)
         yield
     return [
         row.holding(ids, state=state, text=text, place=row.position)
@@ -137,13 +161,15 @@ class Matcher:
     async def _do(self, task: Task, used: float) -> float:
         """Returns the seconds that the room has used. It gives up if the room's queries change."""
         row, checked = task.row, used
-        matching = match(task, partial(self._subjects.get, row))
+        matching = match(task, partial(self._subjects.get, row), partial(self._look_up, task))
         chosen = None
         while chosen is None:
             async with self._thread.turn(used + row.size * SECONDS_AN_ITEM):
                 if self._stopping:
                     return used
-                chosen, seconds = await deferToThread(_take_turn, matching)
+                chosen, seconds = await deferToThreadPool(
+                    self._reactor, self._reactor.getThreadPool(), self._take_turn, matching
+                )
             if (used := used + seconds) > checked + RECHECK_SECONDS:
                 checked, current = used, await self._next_task(row.room, used)
                 if current is None or current.queries != task.queries:
@@ -152,27 +178,39 @@ class Matcher:
             await self._store.write(settle, task, chosen, self._reactor.seconds())
         return used
 
+    def _look_up(self, task: Task, query: Query) -> set[int] | None:
+        row = task.row
+        if row.size < BURST_ITEMS or not queries.is_quick(query):
+            return None
+        assert row.item_id and row.last_item_id
+        with self._store.database.read() as conn:
+            ends = row.item_id, row.last_item_id
+            return queries.ids_between(conn, query, task.follower, *ends, row.queued_at)
 
-def _take_turn(matching: Matching) -> tuple[list[Row] | None, float]:
-    began = time.monotonic()
-    try:
-        while time.monotonic() - began < TURN_SECONDS:
-            next(matching)
-    except StopIteration as done:
-        return done.value, time.monotonic() - began
-    return None, time.monotonic() - began
+    def _take_turn(self, matching: Matching) -> tuple[list[Row] | None, float]:
+        """The result if it has come, and the seconds that the turn counts as."""
+        began, most = time.monotonic(), self._subjects.asked + TURN_ITEMS
+        try:
+            while time.monotonic() - began < TURN_SECONDS and self._subjects.asked < most:
+                next(matching)
+        except StopIteration as done:
+            return done.value, time.monotonic() - began
+        # Turns that all count alike keep a burst's rooms in step, so each item is read once.
+        return None, max(time.monotonic() - began, TURN_SECONDS)
 
 
 class _Subjects:
     """Recent items, ready to be matched. Rooms that follow one feed ask for the same ones."""
 
     def __init__(self, database: Database) -> None:
+        self.asked = 0
         self._database = database
         # By the time of queueing too, since an item that is queued again has been edited.
         self._kept: OrderedDict[tuple[int, float], tuple[Subject | None, int]] = OrderedDict()
         self._size = 0
 
     def get(self, row: Row, item_id: int) -> Subject | None:
+        self.asked += 1
         if (item_id, row.queued_at) not in self._kept:
             self._load(range(item_id, min(item_id + READ_AHEAD, (row.last_item_id or 0) + 1)), row)
         return self._kept[item_id, row.queued_at][0]

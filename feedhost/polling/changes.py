@@ -14,7 +14,7 @@ from feedhost.store.content.entry_hashes import REREAD, SeenEntry
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.packing import pack, unpack, words_of
 
-BYTES_AN_ITEM = 6000  # of words, which take as long to index as an item takes to store
+BYTES_AN_ITEM = 2500  # of words, which take as long to index as an item takes to store
 EDIT_WEIGHT = 6  # its old words have to be found and removed
 
 

@@ -1,14 +1,16 @@
 """Which of the claimed feeds may be fetched now, given each host's limit. Pure.
 
 A feed that hangs holds one of its host's turns for a whole minute. So those that hung last time
-never take the last turn, and while healthy feeds wait, all but a quarter of the turns are taken
-back from fetches that are overdue.
+share a quarter of the turns, and while healthy feeds wait, the rest are taken back from fetches
+that are overdue.
 """
 
 from collections import deque
 from dataclasses import dataclass, field
 
-from feedhost.store.content.feeds import Feed
+from msgspec.structs import replace
+
+from feedhost.store.content.feeds import ASKED_AND_TAKEN, Feed
 
 LEAST_PATIENCE = 1.0  # seconds
 PATIENCE_FACTOR = 5  # times what the host's answers take
@@ -84,6 +86,7 @@ class HostQueues:
             if host.healthy and host.given_up < MOST_UNANSWERED:
                 since = now - self._patience(name)
                 late = [f for f in host.turns.values() if self._began.get(f.id, now) <= since]
+                host.turns |= {feed.id: replace(feed, hung=True) for feed in late}
                 surplus += late[max(host.limit // 4, 1) :]
         return surplus
 
@@ -110,7 +113,9 @@ class HostQueues:
         granted = []
         while len(host.turns) < host.limit:
             hanging = sum(feed.hung for feed in host.turns.values())
-            most = max(host.limit // 4, 1) if host.healthy else max(host.limit - 1, 1)
+            # Somebody waits for those that were asked for, so they may use idle turns too.
+            asked = not host.healthy and host.hung and host.hung[0].due_at == ASKED_AND_TAKEN
+            most = max(host.limit - 1 if asked else host.limit // 4, 1)
             queue = host.hung if host.hung and hanging < most else host.healthy
             if not queue:
                 break

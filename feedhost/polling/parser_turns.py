@@ -18,6 +18,7 @@ class ParserTurns:
         self._clock = clock
         self._workers = workers
         self._waiting: deque[Deferred[None]] = deque()
+        self._first: deque[Deferred[None]] = deque()
         self._began: dict[Deferred[None], float] = {}
         self._bytes = 0
         self._crowded_at = float("-inf")
@@ -28,12 +29,14 @@ class ParserTurns:
         return 0 <= self._clock.seconds() - self._crowded_at < CROWDED_SECONDS
 
     @asynccontextmanager
-    async def turn(self, size: int) -> AsyncIterator[None]:
+    async def turn(self, size: int, first: bool = False) -> AsyncIterator[None]:
+        """`first` goes ahead of those that are not."""
         self._bytes += size
         if self._bytes > CROWDED_BYTES:
             self._crowded_at = self._clock.seconds()
-        admitted: Deferred[None] = Deferred(self._waiting.remove)
-        self._waiting.append(admitted)
+        queue = self._first if first else self._waiting
+        admitted: Deferred[None] = Deferred(queue.remove)
+        queue.append(admitted)
         try:
             self._admit()
             await admitted
@@ -45,11 +48,11 @@ class ParserTurns:
 
     def _admit(self) -> None:
         now = self._clock.seconds()
-        while self._waiting and len(self._began) < MOST_WORKERS:
+        while (queue := self._first or self._waiting) and len(self._began) < MOST_WORKERS:
             moving = sum(now - began < STUCK_SECONDS for began in self._began.values())
             if moving and len(self._began) >= (self._workers if self.is_crowded else 1):
                 if not (self._timer and self._timer.active()):
                     self._timer = self._clock.callLater(STUCK_SECONDS / 4, self._admit)
                 break
-            self._began[admitted := self._waiting.popleft()] = now
+            self._began[admitted := queue.popleft()] = now
             admitted.callback(None)

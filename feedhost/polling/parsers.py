@@ -80,7 +80,8 @@ class Parsers:
 
     async def read(self, task: Task, body: Body) -> ParsedFeed | Unreadable:
         try:
-            async with self._turns.turn(body.size):
+            # A feed that has been read before may have news, and an import has none.
+            async with self._turns.turn(body.size, first=bool(task.listed)):
                 return await deferToThreadPool(self._reactor, self._threads, self._read, task, body)
         finally:
             self._end_when_idle()

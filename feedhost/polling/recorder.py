@@ -103,4 +103,6 @@ class Recorder:
 
 def _is_urgent(poll: Poll) -> bool:
     has_news = poll.changes is not None and any(each.is_news for each in poll.changes.arrivals)
-    return poll.feed.live and has_news and poll.weight < MOST_WEIGHT / 10
+    return (
+        has_news and bool(poll.feed.live or poll.feed.interval) and poll.weight < MOST_WEIGHT / 10
+    )

@@ -48,7 +48,7 @@ def read(task: Task, body: bytes) -> ParsedFeed | Unreadable:
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.nice(10)  # chat and the database's one writer go first
+    os.nice(4)  # chat and the database's one writer go first
     gc.set_threshold(20_000)
     read(Task("http://localhost/", None, frozenset()), b"<rss/>")  # imports, ahead of need
     gc.freeze()

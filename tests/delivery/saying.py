@@ -11,7 +11,7 @@ def match_all(conn, room, now):
         return next((subject_of(i.entry, i.date) for i in items.get(conn, [item_id])), None)
 
     while task := matching.next_task(conn, room):
-        steps = matching.match(task, subject)
+        steps = matching.match(task, subject, lambda query: None)
         try:
             while True:
                 next(steps)

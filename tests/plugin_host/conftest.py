@@ -11,7 +11,7 @@ from feedhost.plugin_host.package import read_package
 from feedhost.plugin_host.registry import Registry
 from feedhost.plugin_host.services import Response
 from feedhost.problems import FeedhostError
-from tests.plugin_host.instant import clock, store
+from tests.instant import clock, store
 
 __all__ = ["clock", "store"]
 

@@ -1,3 +1,3 @@
-from tests.plugin_host.instant import clock, store
+from tests.instant import clock, store
 
 __all__ = ["clock", "store"]

@@ -18,12 +18,14 @@ from feedhost.query.tree import (
     Or,
     Phrase,
     Query,
+    Regex,
     Since,
     join,
     negate,
     parts_of,
 )
 from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.rows import among
 from feedhost.store.engine.time_limit import TimeLimit
 from feedhost.store.index import index_for
@@ -35,6 +37,7 @@ from feedhost.store.search.index import Index, is_indexed
 WINDOW = 2000
 # Looking for common words in titles alone reads all their postings, so it goes back this far.
 RANKED_ITEMS = 100_000
+QUICK_TERMS = 32
 
 
 def search(
@@ -93,6 +96,28 @@ def search(
     if len(best) < limit:
         best = list(dict.fromkeys(best + newest(query.root)))
     return best[:limit]
+
+
+def is_quick(query: Query) -> bool:
+    """Whether the index answers it at a cost that does not grow with the whole database."""
+    terms = [term for term, _ in query.terms()]
+    slow = (isinstance(each, Regex) or (isinstance(each, Phrase) and each.prefix) for each in terms)
+    return len(terms) <= QUICK_TERMS and not any(slow)
+
+
+def ids_between(
+    conn: Connection, query: Query, follower: Subscription, first: int, last: int, now: float
+) -> set[int]:
+    """Those of a feed's items in a range of ids that match a query that `is_quick`."""
+    if not query.root:
+        return set()
+
+    def named(term: FromFeed) -> set[int]:
+        return {follower.feed_id} if names_feed(term, follower.name, follower.title) else set()
+
+    matches = _Translator(index_for(conn), named, now).matches(query.root, [follower.feed_id])
+    within = matches.selected_columns.id.between(first, last)
+    return set(conn.scalars(matches.where(within).order_by(None)))
 
 
 def _in_title(node: Node) -> Node:

@@ -10,6 +10,7 @@ from twisted.python.failure import Failure
 
 from feedhost.config.home import Home
 from feedhost.store.engine.database import Database
+from feedhost.store.engine.locks import Locks
 from tests.store.sample import NOW
 
 
@@ -52,12 +53,22 @@ class InstantStore:
     def __init__(self, database):
         self.database = database
         self.callbacks = defaultdict(list)
+        self.shared = False
+        self.locks = Locks(None, False, None)
+        self.transactions = 0
+
+    def raise_topics(self, topics):
+        for topic in topics:
+            for callback in self.callbacks[topic]:
+                callback()
 
     async def read(self, work, *arguments):
+        self.transactions += 1
         with self.database.read() as conn:
             return work(conn, *arguments)
 
     async def write(self, work, *arguments):
+        self.transactions += 1
         with self.database.write() as conn:
             return work(conn, *arguments)
 
