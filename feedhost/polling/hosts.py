@@ -52,7 +52,7 @@ class HostQueues:
         host = self._hosts.setdefault(feed.host, _Host(per_host))
         host.limit = per_host
         (host.hung if feed.hung else host.healthy).append(feed)
-        self._ready.extend(self._grant(host))
+        (self._ready.extendleft if feed.is_awaited else self._ready.extend)(self._grant(host))
 
     def take(self, now: float) -> Feed:
         feed = self._ready.popleft()

@@ -63,6 +63,7 @@ class Poller:
         self._running: dict[int, Deferred[None]] = {}
         self._given_up: set[int] = set()
         self._deciding = 0
+        self._claim_put_off = False
         self._renewed_at = 0.0
         self._held: dict[int, str] = {}  # hosts that asked us to wait, by the poll to record
         self._recorder = Recorder(reactor, store, self._write, lambda: self._queues.ready > 0)
@@ -119,7 +120,8 @@ class Poller:
             await self._store.write(leases.release, self._node)
 
     async def _claim(self) -> float | None:
-        if self._queues.ready > MOST_AT_ONCE // 2:
+        self._claim_put_off = self._queues.ready > MOST_AT_ONCE // 2
+        if self._claim_put_off:
             return None
         now = self._reactor.seconds()
         due_by = now if self._scheduled else feeds.ASKED_AND_TAKEN
@@ -167,6 +169,8 @@ class Poller:
             self._given_up.add(feed.id)
             self._running[feed.id].cancel()
         self._starting.wake()
+        if self._claim_put_off:  # if all fetches hang, no stored poll will prompt it
+            self._claiming.wake()
         return OVERDUE_CHECK_SECONDS if self._leased else None
 
     async def _poll(self, feed: Feed) -> None:

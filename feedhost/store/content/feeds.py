@@ -62,6 +62,11 @@ class Feed(Struct, frozen=True, gc=False):
     unannounced: str | None = None
 
     @property
+    def is_awaited(self) -> bool:
+        """Whether somebody would notice if it were late."""
+        return self.live or self.interval is not None
+
+    @property
     def shown_url(self) -> str:
         return redact(self.url, self.private)
 
