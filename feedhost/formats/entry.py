@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from feedhost.formats.dates import Day
 from feedhost.formats.html import excerpt, label
 from feedhost.formats.text import one_line
 from feedhost.model import MAX_LINE, Enclosure, Entry, Picture, Place, shortened
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 MADE_TITLE_LENGTH = 100
 MAX_ENTRIES = 100_000
@@ -27,10 +27,10 @@ File = TypeVar("File", Enclosure, Picture)
 
 
 class NotAFeed(FeedhostError):
-    """Raised with the cause alone, as in "it is a web page"."""
+    """Raised with the reason alone, which becomes the cause of `formats.not_a_feed`."""
 
-    def __str__(self) -> str:
-        return f"not a feed: {self.args[0]}"
+    def __init__(self, code: str | Problem, /, **facts: Any) -> None:
+        super().__init__("formats.not_a_feed", cause=FeedhostError(code, **facts))
 
 
 def make_entry(
@@ -81,7 +81,7 @@ def make_entry(
 def whole_entries(entries: Iterable[Entry | None]) -> tuple[Entry, ...]:
     read = list(islice(entries, MAX_ENTRIES + 1))
     if len(read) > MAX_ENTRIES:
-        raise NotAFeed(f"it has more than {MAX_ENTRIES:,} items")
+        raise NotAFeed("formats.too_many_items", limit=MAX_ENTRIES)
     return tuple(filter(None, read))
 
 

@@ -25,19 +25,19 @@ _LANDMARK = re.compile(
 )
 _ITEM = re.compile(r"<(?:item|entry)[\s>]")
 _OTHER_DOCUMENTS = (
-    (rb"<opml", "it is an OPML list of feeds, which can be imported"),
-    (rb"<(?:urlset|sitemapindex)", "it is a sitemap"),
-    (rb"<(?:!doctype html|html|head|body|title|meta|script|div|h1|p)\b", "it is a web page"),
-    (rb"\A\x1f\x8b", "it is compressed with gzip"),
-    (rb"\A(?:%PDF|\x89PNG|GIF8|\xff\xd8|ID3|PK\x03)|\0\0\0", "it is a binary file"),
-    (rb"\A\W*<", "it is XML, but not RSS or Atom"),
+    (rb"<opml", "formats.opml"),
+    (rb"<(?:urlset|sitemapindex)", "formats.sitemap"),
+    (rb"<(?:!doctype html|html|head|body|title|meta|script|div|h1|p)\b", "formats.web_page"),
+    (rb"\A\x1f\x8b", "formats.gzip"),
+    (rb"\A(?:%PDF|\x89PNG|GIF8|\xff\xd8|ID3|PK\x03)|\0\0\0", "formats.binary"),
+    (rb"\A\W*<", "formats.other_xml"),
 )
 
 
 def parse_feed(body: bytes, url: str | None = None, content_type: str | None = None) -> Document:
     """Read RSS, RDF, Atom or JSON Feed, as fetched from `url`."""
     if not body or body.isspace():
-        raise NotAFeed("it is empty")
+        raise NotAFeed("formats.empty")
     base, charset = public_base(url), charset_of(content_type)
     if _JSON.match(body):
         return read_json(_json_feed(body, charset), base)
@@ -45,10 +45,10 @@ def parse_feed(body: bytes, url: str | None = None, content_type: str | None = N
     if root is None or not is_feed(root):
         root, cut_short = _mended(body, charset)
     if root is None or not is_feed(root):
-        raise NotAFeed("it ends before its first item" if cut_short else _what_it_is(body))
+        raise NotAFeed("formats.cut_before_items" if cut_short else _what_it_is(body))
     document = read_tree(root, base, cut_short)
     if cut_short and not document.entries:
-        raise NotAFeed("it ends before its first item is whole")
+        raise NotAFeed("formats.first_item_cut")
     return document
 
 
@@ -86,13 +86,13 @@ def _json_feed(body: bytes, charset: str | None) -> dict[str, object]:
     except RecursionError:
         raise NotAFeed(xmltree.TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        raise NotAFeed(f"its JSON is broken or cut short at line {error.lineno}") from None
+        raise NotAFeed("formats.broken_json", line=error.lineno) from None
     if not is_json_feed(feed):
-        raise NotAFeed("it is JSON, but not a JSON Feed")
+        raise NotAFeed("formats.other_json")
     return feed
 
 
 def _what_it_is(body: bytes) -> str:
     start = body[:4096]
-    causes = (cause for sign, cause in _OTHER_DOCUMENTS if re.search(sign, start, re.I))
-    return next(causes, "it is neither XML nor JSON")
+    codes = (code for sign, code in _OTHER_DOCUMENTS if re.search(sign, start, re.I))
+    return next(codes, "formats.unknown_format")

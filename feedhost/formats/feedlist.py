@@ -9,19 +9,18 @@ from feedhost.formats.links import clean_link, without_feed_scheme
 from feedhost.formats.opml import outlines
 from feedhost.formats.text import decode, one_line
 from feedhost.model import FeedRef
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 MAX_LIST_BYTES = 16 * 2**20
 
-_WANTED = "give an OPML file or one feed address to a line"
 _OPML = re.compile(r"<(?:opml|outline)[\s>]", re.I)
 _OTHER_FILES = (
-    (r"\APK\x03\x04", "a zip archive or a spreadsheet; unpack it or save it as text"),
-    (r"[\x00-\x08]", f"a binary file; {_WANTED}"),
-    (r"<(?:rss|feed|rdf:RDF)[\s>]|jsonfeed\.org/version", "a feed, not a list; add its address"),
-    (r"<(?:!doctype html|html|body)\b", f"a web page; {_WANTED}"),
-    (r"\A\s*+<\w+[\s>]", f"XML, but not OPML; {_WANTED}"),
-    (r"\A\s*+(?:\{|\[\s*+[{\"])", f"JSON or rich text; {_WANTED}"),
+    (r"\APK\x03\x04", "formats.list_is_zip"),
+    (r"[\x00-\x08]", "formats.list_is_binary"),
+    (r"<(?:rss|feed|rdf:RDF)[\s>]|jsonfeed\.org/version", "formats.list_is_feed"),
+    (r"<(?:!doctype html|html|body)\b", "formats.list_is_page"),
+    (r"\A\s*+<\w+[\s>]", "formats.list_is_other_xml"),
+    (r"\A\s*+(?:\{|\[\s*+[{\"])", "formats.list_is_json"),
 )
 _ADDRESS = re.compile(r"(?<![\w+.-])(?:feed:)?[a-z][\w+.-]*+://[^\s\"<>“”|]++", re.I)
 _BARE_ADDRESS = re.compile(
@@ -35,7 +34,7 @@ _HEADER = re.compile(r"(?!.*://)(?=.*(?:url|feed|link|address))[^,;\t]*([,;\t])"
 
 class FeedList(Struct, frozen=True):
     feeds: list[FeedRef]
-    skipped: list[str]  # these never quote a line, which may hold a password
+    skipped: list[Problem]  # these never quote a line, which may hold a password
 
 
 def read_feed_list(data: bytes) -> FeedList:
@@ -43,27 +42,27 @@ def read_feed_list(data: bytes) -> FeedList:
     text = list_text(data)
     is_opml = _OPML.search(text)
     if not is_opml:
-        for sign, what in _OTHER_FILES:
+        for sign, code in _OTHER_FILES:
             if re.search(sign, text[:4096], re.I):
-                raise FeedhostError(f"the file is {what}")
+                raise FeedhostError(code)
     listings: dict[str, list[FeedRef]] = {}
     skipped = []
     for line, found in outlines(text) if is_opml else _lines(text):
-        if isinstance(found, str):
-            skipped.append(f"line {line}: {found}")
+        if isinstance(found, Problem):
+            skipped.append(Problem("formats.at_line", {"line": line}, found))
         elif url := web_address(found.url):
             listings.setdefault(url, []).append(found)
         else:
-            skipped.append(f"line {line}: not an http or https address")
+            skipped.append(Problem("formats.at_line", {"line": line}, Problem("formats.not_http")))
     if not (listings or is_opml):
-        raise FeedhostError(f"the file holds no feed address; {_WANTED}")
+        raise FeedhostError("formats.list_is_empty")
     return FeedList([_merged(url, refs) for url, refs in listings.items()], skipped)
 
 
 def list_text(data: bytes) -> str:
     """The text of a file to import, with every line end a line feed."""
     if len(data) > MAX_LIST_BYTES:
-        raise FeedhostError(f"the file is over {MAX_LIST_BYTES >> 20} MB; import it in parts")
+        raise FeedhostError("formats.list_too_large", megabytes=MAX_LIST_BYTES >> 20)
     return decode(data).replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
@@ -84,7 +83,7 @@ def _merged(url: str, refs: list[FeedRef]) -> FeedRef:
     return FeedRef(url, title, folder or None, site, tuple(others))
 
 
-def _lines(text: str) -> Iterator[tuple[int, FeedRef | str]]:
+def _lines(text: str) -> Iterator[tuple[int, FeedRef | Problem]]:
     separator = None
     for number, line in enumerate(text.split("\n"), 1):
         line = line.replace("\u200b", "").strip()
@@ -94,7 +93,7 @@ def _lines(text: str) -> Iterator[tuple[int, FeedRef | str]]:
         if not line.strip(',;\t "'):
             continue
         if re.match(r'"?(?:query|exec|filter):', line):
-            yield number, "newsboat's query, exec and filter feeds are not supported"
+            yield number, Problem("formats.newsboat_special_feed")
         elif address := _ADDRESS.search(line):
             before, url, after = line[: address.start()], address[0], line[address.end() :]
             if mark := separator or (before[-1:] if before.endswith((",", ";")) else None):
@@ -104,13 +103,13 @@ def _lines(text: str) -> Iterator[tuple[int, FeedRef | str]]:
                 url = url.partition(closing)[0] if before.endswith(opening) else url
             yield number, _feed(url.rstrip(",;"), before, "" if separator else after)
             if (others and not before.endswith("[")) or _ADDRESS.search(after):
-                yield number, "only the line's first address was read; put each on its own line"
+                yield number, Problem("formats.several_addresses")
         elif _BARE_ADDRESS.fullmatch(url := next(iter(line.split()), "").strip("\"',;")):
             yield number, _feed(url, "", line.partition(url)[2].lstrip("\"',;"))
         elif not separator and (header := _HEADER.match(line)):
             separator = header[1]
         else:
-            yield number, "no feed address"
+            yield number, Problem("formats.no_address")
 
 
 def _feed(url: str, before: str, after: str) -> FeedRef:

@@ -113,7 +113,7 @@ def is_limnoria(data: bytes) -> bool:
 def read_limnoria(data: bytes) -> LimnoriaBot:
     registry = _Registry(list_text(data))
     if not registry.values:
-        raise FeedhostError("the file holds no Limnoria settings; give the bot's own .conf file")
+        raise FeedhostError("formats.no_limnoria_settings")
     networks = [_network(registry, name) for name in registry.words("networks")]
     feeds = _feeds(registry)
     announcements: list[Announcement] = []
@@ -122,7 +122,7 @@ def read_limnoria(data: bytes) -> LimnoriaBot:
         for channel in network.channels:
             names = _announced(registry, network.name, channel.name)
             if (looked_up := looked_up + len(names)) > MAX_ANNOUNCEMENTS:
-                raise FeedhostError(f"the file has over {MAX_ANNOUNCEMENTS:,} announcements")
+                raise FeedhostError("formats.too_many_announcements", limit=MAX_ANNOUNCEMENTS)
             announcements += _announcements(registry, feeds, network.name, channel.name, names)
     announced = {each.url for each in announcements}
     unannounced = [

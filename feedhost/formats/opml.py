@@ -9,7 +9,7 @@ from feedhost.formats.html import decode_references
 from feedhost.formats.links import clean_link
 from feedhost.formats.text import one_line, without_controls
 from feedhost.model import FeedRef
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 MAX_FOLDER_DEPTH = 32
 MAX_FOLDER_LENGTH = 200
@@ -26,7 +26,7 @@ _ATTRIBUTE = re.compile(
 _SELF_CLOSED = re.compile(r"""["'\s]/>""")
 
 
-def outlines(text: str) -> Iterator[tuple[int, FeedRef | str]]:
+def outlines(text: str) -> Iterator[tuple[int, FeedRef | Problem]]:
     """Each feed with its line number, or in its place the reason that it cannot be read."""
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
     before, *parts = _OUTLINE.split(text)
@@ -49,14 +49,16 @@ def outlines(text: str) -> Iterator[tuple[int, FeedRef | str]]:
                 site = clean_link(values.get("htmlurl"), None)
                 yield line, FeedRef(url.strip(), title or None, folder or None, site, tuple(others))
             elif empty and (kind in ("rss", "atom", "link", "include") or "htmlurl" in values):
-                yield line, "the outline has no xmlUrl"
+                yield line, Problem("formats.no_xml_url")
             if not empty and not (url and feeds_lack_end_tags):
                 folders.append("" if url else title[:MAX_FOLDER_LENGTH])
                 if len(folders) > MAX_FOLDER_DEPTH:
-                    raise FeedhostError(f"line {line}: folders nest over {MAX_FOLDER_DEPTH} deep")
+                    raise FeedhostError(
+                        "formats.folders_too_deep", line=line, limit=MAX_FOLDER_DEPTH
+                    )
         line += rest.count("\n")
     if not re.search(r"</(?:opml|body)|<body\s*/>", text, re.I):
-        yield line, "the file is cut short here, so feeds may be missing"
+        yield line, Problem("formats.list_cut_short")
 
 
 def write_opml(refs: Iterable[FeedRef]) -> bytes:

@@ -67,7 +67,7 @@ def _inner_markup(element: Element, kind: str) -> str:
     if kind == "html" and not len(element):
         return (element.text or "").strip()
     if len(element.nsmap) > MAX_NAMESPACES:
-        raise NotAFeed(f"it declares more than {MAX_NAMESPACES} namespaces")
+        raise NotAFeed("formats.too_many_namespaces", limit=MAX_NAMESPACES)
     markup = etree.tostring(element, encoding="unicode", with_tail=False)
     markup = markup[markup.find(">") + 1 : markup.rfind("<")]
     if "xhtml" not in kind and element.text and _SURE_HTML.search(element.text):

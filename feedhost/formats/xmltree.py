@@ -15,9 +15,10 @@ from feedhost.formats.entry import NotAFeed
 from feedhost.formats.html import VOID_TAGS, attributes, join_surrogates
 from feedhost.formats.text import decode
 from feedhost.formats.xmlnames import role_of
+from feedhost.problems import Problem
 
 MAX_DEPTH = 256  # libxml2's own limit
-TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+TOO_DEEP = Problem("formats.too_deep", {"limit": MAX_DEPTH})
 MAX_NAMESPACE_LENGTH = 500  # lxml copies it into the name of everything that is in it
 UNFINISHED = "feedhost-unfinished"  # the attribute that marks the item in which a document ended
 
@@ -95,7 +96,7 @@ def _parse(data: bytes, charset: str | None = None, balanced: bool = False) -> E
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         if "amplification" in error.msg or error.code == etree.ErrorTypes.ERR_ENTITY_LOOP:
-            raise NotAFeed("its entities expand without bound") from None
+            raise NotAFeed("formats.entity_expansion") from None
         if "Excessive depth" in error.msg:
             raise NotAFeed(TOO_DEEP) from None
         return None
@@ -107,7 +108,7 @@ def _parse(data: bytes, charset: str | None = None, balanced: bool = False) -> E
 def _check_namespaces(root: Element) -> None:
     for _, declared in etree.iterwalk(root, events=("start-ns",)):
         if declared and len(declared[1]) > MAX_NAMESPACE_LENGTH:
-            raise NotAFeed(f"it has a namespace of more than {MAX_NAMESPACE_LENGTH} characters")
+            raise NotAFeed("formats.long_namespace", limit=MAX_NAMESPACE_LENGTH)
 
 
 def _legal_reference(found: re.Match[str]) -> str:

@@ -92,7 +92,7 @@ class Client:
             if timer.active():
                 raise CancelledError from None
             kind = FetchError if isinstance(stopped, CancelledError) else Unreachable
-            raise kind(f"timed out after {limits.DEADLINE} seconds") from None
+            raise kind("net.timed_out", seconds=limits.DEADLINE) from None
         finally:
             self._running.discard(running)
             if timer.active():
@@ -160,9 +160,9 @@ class Client:
     async def _ask_gemini(self, chain: RedirectChain) -> Response:
         origin, url = chain.at.origin, chain.at.anonymous
         if len(url) > limits.MAX_GEMINI_LINE:
-            raise FetchError(f"a Gemini address has at most {limits.MAX_GEMINI_LINE} characters")
+            raise FetchError("net.long_gemini_address", limit=limits.MAX_GEMINI_LINE)
         if chain.method != "GET":
-            raise FetchError(f"Gemini has no {chain.method}")
+            raise FetchError("net.gemini_method", method=chain.method)
         faults: list[object] = []
         tls = self._trust.for_gemini(origin.host, faults)
         check = partial(check_key, self._known_hosts, origin, self._reactor.seconds(), faults)

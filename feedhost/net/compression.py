@@ -13,14 +13,13 @@ from twisted.internet.defer import DeferredLock
 from twisted.internet.task import Cooperator
 
 from feedhost.net import limits
-from feedhost.net.exchange import CUT_SHORT, Body, FetchError
+from feedhost.net.exchange import Body, FetchError
 from feedhost.reactor import Reactor
 
 Pieces = Generator[bytes, None, None]
 
 _GZIP = re.compile(rb"\x1f\x8b")
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or one to skip
-_DAMAGED = "the answer's {} compression is damaged"
 _STEPS_AT_ONCE = 16
 
 
@@ -52,7 +51,7 @@ class Decompressor:
                 async with self._large_window:  # Each may hold tens of MB of its own output.
                     body = await self._run(coding, body)
             elif coding == "compress":
-                raise FetchError("the answer is compressed with compress, which was not asked for")
+                raise FetchError("net.unwanted_compression")
         return await self._run("gzip", body) if gunzip and _GZIP.match(body.read(0, 2)) else body
 
     async def _run(self, coding: str, packed: Body) -> Body:
@@ -97,14 +96,14 @@ def _inflate(coding: str, packed: Body) -> Pieces:
             try:
                 piece = inflater.decompress(data, *cap)
             except damaged:
-                raise FetchError(_DAMAGED.format(coding)) from None
+                raise FetchError("net.damaged_compression", coding=coding) from None
             if not (data or piece or inflater.eof):
-                raise FetchError(CUT_SHORT)
+                raise FetchError("net.cut_short")
             yield piece
         position -= len(inflater.unused_data)
         if not next_part.match(packed.read(position, 4)):
             return  # What follows, such as a cache's comment, is not the body.
-    raise FetchError(f"the answer is compressed in more than {limits.MAX_COMPRESSED_PARTS} parts")
+    raise FetchError("net.too_many_parts", limit=limits.MAX_COMPRESSED_PARTS)
 
 
 def _brotli(packed: Body) -> Pieces:
@@ -117,6 +116,6 @@ def _brotli(packed: Body) -> Pieces:
             while piece := inflater.process(b"", output_buffer_limit=limits.PIECE):
                 yield piece
     except brotli.error:
-        raise FetchError(_DAMAGED.format("br")) from None
+        raise FetchError("net.damaged_compression", coding="br") from None
     if not inflater.is_finished():
-        raise FetchError(CUT_SHORT)
+        raise FetchError("net.cut_short")

@@ -9,7 +9,7 @@ from twisted.internet.protocol import Factory, Protocol, connectionDone
 from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
 from twisted.python.failure import Failure
 
-from feedhost.net.exchange import CUT_SHORT, FetchError, Unreachable
+from feedhost.net.exchange import FetchError, Unreachable
 from feedhost.reactor import Reactor
 
 
@@ -58,13 +58,17 @@ class Connection(Protocol, Factory):
 
 
 def why_lost(reason: BaseException | None, answered: bool) -> FetchError:
-    """Put into words why a connection ended before its answer did."""
+    """Why a connection ended before its answer did."""
     if isinstance(reason, FetchError):
         return reason
     if isinstance(reason, SSL.Error) and not answered:
         details = reason.args[0] if reason.args and isinstance(reason.args[0], list) else []
-        detail = details[0][-1] if details else "no reason given"
+        detail = details[0][-1] if details else None
         if detail in ("wrong version number", "packet length too long"):
-            return Unreachable("the server does not speak TLS on this port")
-        return FetchError(f"the TLS handshake failed: {detail}")
-    return FetchError(CUT_SHORT if answered else "the server hung up without answering")
+            return Unreachable("net.no_tls")
+        return (
+            FetchError("net.handshake_failed", reason=detail)
+            if detail
+            else FetchError("net.handshake_failed_silently")
+        )
+    return FetchError("net.cut_short" if answered else "net.hung_up")

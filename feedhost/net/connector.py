@@ -14,6 +14,7 @@ from feedhost.net.guard import Guard, is_local_name
 from feedhost.net.names import Resolver, UnknownName
 from feedhost.net.redirects import basic_auth
 from feedhost.net.urls import Origin, locate
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 
 
@@ -38,21 +39,19 @@ class Connector:
         permitted = [address for address in addresses if self._guard.permits(address)]
         # A proxy picks the address itself, so every one has to pass.
         if not permitted or (self.proxy and permitted != addresses):
-            raise FetchError(
-                f"{host} is a private address; to allow it, add its range to fetch.allow_private"
-            )
+            raise FetchError("net.private_address", host=host)
         return permitted
 
     async def connect(self, origin: Origin, trusted: bool) -> Connection:
         """A connection to the origin or, for plain HTTP through a proxy, to the proxy."""
         if not self.proxy:
             find = self._resolver.addresses if trusted else self.permitted
-            return await self._connect(await find(origin.host), origin.port, origin.authority)
+            return await self._connect(await find(origin.host), origin)
         if not trusted:
             await self.permitted(origin.host)
         proxy = self.proxy.origin
         addresses = await self._resolver.addresses(proxy.host)
-        connection = await self._connect(addresses, proxy.port, f"the proxy {proxy.authority}")
+        connection = await self._connect(addresses, proxy)
         if origin.scheme != "http":
             await self._tunnel(connection, origin.host_and_port)
         return connection
@@ -64,22 +63,24 @@ class Connector:
             connection.abort()
         await gatherResults(closed)
 
-    async def _connect(self, addresses: list[str], port: int, name: str) -> Connection:
+    async def _connect(self, addresses: list[str], origin: Origin) -> Connection:
         addresses = addresses[: limits.MAX_ADDRESSES]
-        cause = ""
+        cause = None
         for address in addresses:
             patience = None if address == addresses[-1] else limits.NEXT_ADDRESS_AFTER
             kind = TCP6ClientEndpoint if ":" in address else TCP4ClientEndpoint
             connection = Connection(self._reactor, self._open)
             try:
-                await kind(self._reactor, address, port, patience).connect(connection)  # type: ignore[arg-type]
+                await kind(self._reactor, address, origin.port, patience).connect(connection)  # type: ignore[arg-type]
             except error.ConnectError as failure:
                 # That this machine has no IPv6 says less than what an IPv4 address answered.
                 if not (cause and isinstance(failure, error.NoRouteError)):
                     cause = _why_not_connected(failure)
             else:
                 return connection
-        raise (FetchError if self.proxy else Unreachable)(f"could not connect to {name}: {cause}")
+        if self.proxy:
+            raise FetchError("net.proxy_unreachable", server=origin.authority, cause=cause)
+        raise Unreachable("net.unreachable", server=origin.authority, cause=cause)
 
     async def _tunnel(self, connection: Connection, target: str) -> None:
         from feedhost.net.http import HttpConnection
@@ -90,21 +91,21 @@ class Connector:
         try:
             answer = await http.ask(Message("CONNECT", f"http://{target}", target, headers))
         except FetchError as failure:
-            raise FetchError(f"the proxy failed: {failure}") from None
+            raise FetchError("net.proxy_failed", cause=failure) from None
         if answer.status // 100 != 2:
             connection.abort()
             raise refused_by_proxy(answer.status)
 
 
 def refused_by_proxy(status: int) -> FetchError:
-    cure = "; check the user and password in fetch.proxy" if status == 407 else ""
-    return FetchError(f"the proxy answered {Response(status, '').problem}{cure}")
+    code = "net.proxy_wants_login" if status == 407 else "net.proxy_refused"
+    return FetchError(code, cause=Response(status, "").problem)
 
 
-def _why_not_connected(failure: error.ConnectError) -> str:
+def _why_not_connected(failure: error.ConnectError) -> Problem:
     if isinstance(failure, error.TimeoutError | error.TCPTimedOutError):
-        return "timed out"
+        return Problem("net.connection_timed_out")
     if isinstance(failure, error.ConnectionRefusedError):
-        return "connection refused"
-    number = failure.osError
-    return (os.strerror(number) if isinstance(number, int) else str(failure)).lower().rstrip(".")
+        return Problem("net.connection_refused")
+    reason = os.strerror(failure.osError) if isinstance(failure.osError, int) else str(failure)
+    return Problem.quoting(reason.lower().rstrip("."))

@@ -12,11 +12,10 @@ from xxhash import xxh3_64
 
 from feedhost.net import limits
 from feedhost.net.urls import redact
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 REDIRECTS = (301, 302, 303, 307, 308)
 TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"  # a method, or a header's name
-CUT_SHORT = "the answer was cut short"
 
 _MAX_AGE = re.compile(r'(?:^|[,;\s])max-age\s*=\s*"?(\d+)', re.I)
 _NOT_CACHED = re.compile(r"(?:^|[,\s])no-(?:cache|store)\s*(?:,|$)", re.I)
@@ -25,7 +24,7 @@ _LONGEST = float(2**31)  # RFC 9111 reads any greater number of seconds as this 
 
 
 class FetchError(FeedhostError):
-    """No whole answer came. The message is the cause, and holds no secret."""
+    """No whole answer came. Its facts hold no secret."""
 
 
 class Unreachable(FetchError):
@@ -34,7 +33,7 @@ class Unreachable(FetchError):
 
 def check_size(size: int) -> None:
     if size > limits.MAX_BODY:
-        raise FetchError(f"the answer is larger than {limits.MAX_BODY // 2**20} MB")
+        raise FetchError("net.too_large", megabytes=limits.MAX_BODY // 2**20)
 
 
 class Body:
@@ -53,7 +52,7 @@ class Body:
             self._file.write(data)
             self._file.flush()
         except OSError as error:
-            raise FetchError(f"the answer could not be saved to disk: {error.strerror}") from None
+            raise FetchError("net.cannot_save", reason=error.strerror) from None
 
     def read(self, start: int = 0, most: int = -1) -> bytes:
         self._file.seek(start)
@@ -116,14 +115,15 @@ class Response(Struct, frozen=True):
         return self.content.hash.intdigest() - 2**63
 
     @property
-    def problem(self) -> str:
-        """The status in words, such as `HTTP 404 Not Found`."""
+    def problem(self) -> Problem:
+        """The status, which reads as `HTTP 404 Not Found`."""
         if status := self.headers.get("gemini-status"):
-            return f"Gemini {status}"
+            return Problem("net.gemini_status", {"status": status})
         try:
-            return f"HTTP {self.status} {HTTPStatus(self.status).phrase}"
+            phrase = HTTPStatus(self.status).phrase
         except ValueError:
-            return f"HTTP {self.status}"
+            return Problem("net.unknown_http_status", {"status": self.status})
+        return Problem("net.http_status", {"status": self.status, "phrase": phrase})
 
 
 def retry_after(response: Response, now: float) -> float | None:

@@ -62,7 +62,7 @@ class GeminiConnection(LineReceiver):
         except FetchError as failure:
             self._finish(failure)
         except (ValueError, UnsupportedAlgorithm):
-            self._finish(FetchError("the server's certificate cannot be read"))
+            self._finish(FetchError("net.unreadable_certificate"))
         else:
             self.transport.write(f"{self._url}\r\n".encode())
 
@@ -75,7 +75,7 @@ class GeminiConnection(LineReceiver):
             self._finish(_answer(self._head, Body()))
 
     def lineLengthExceeded(self, line: bytes) -> None:
-        self._finish(FetchError("the answer is not valid Gemini"))
+        self._finish(FetchError("net.not_gemini"))
 
     def rawDataReceived(self, data: bytes) -> None:
         try:

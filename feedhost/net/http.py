@@ -19,7 +19,7 @@ from twisted.web.http_headers import Headers
 from feedhost.net import limits
 from feedhost.net.connection import Connection, why_lost
 from feedhost.net.exchange import REDIRECTS, Body, FetchError, Message, Response, check_size
-from feedhost.net.repair import NOT_HTTP, Repair
+from feedhost.net.repair import Repair
 from feedhost.reactor import Reactor
 
 # Of these a repeat is a mistake, and joining it on would spoil the value.
@@ -106,7 +106,7 @@ class HttpConnection(Protocol):
             self._parser.dataReceived(self._repair.feed(data))
         except FetchError as failure:
             self._ended = failure
-        self._settle(None if isinstance(self._ended, bool) else FetchError(NOT_HTTP))
+        self._settle(None if isinstance(self._ended, bool) else FetchError("net.not_http"))
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         self._end_parser(reason)

@@ -38,11 +38,10 @@ def check_key(
                     return  # Servers behind one name may take turns.
                 today = datetime.fromtimestamp(now, UTC).strftime(_TIME)
                 if faults and pinned != digest and until > today:
-                    raise FetchError(
-                        f"the certificate of {server} has changed since it was first seen; "
-                        f"if that is expected, delete its lines from {path.name}"
-                    )
+                    raise FetchError("net.certificate_changed", server=server, file=path.name)
             gap = "\n" if text and not text.endswith("\n") else ""
             file.buffer.write(f"{gap}{server} sha256:{digest} {expires}\n".encode())
     except OSError as error:
-        raise FetchError(f"{path.name} cannot be updated: {error.strerror}") from None
+        raise FetchError(
+            "net.known_hosts_unwritable", file=path.name, reason=error.strerror
+        ) from None

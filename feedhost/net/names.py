@@ -41,8 +41,8 @@ class Resolver:
         if isinstance(answer, list):
             return answer
         if answer.errno in (socket.EAI_NONAME, socket.EAI_NODATA):
-            raise UnknownName(f"the name {host} was not found")
-        raise UnknownName(f"the name {host} could not be looked up: {answer.strerror}")
+            raise UnknownName("net.unknown_name", host=host)
+        raise UnknownName("net.lookup_failed", host=host, reason=answer.strerror)
 
     def _start(self, host: str) -> None:
         def work() -> None:

@@ -31,7 +31,7 @@ def located(url: str) -> Location:
     try:
         return locate(url)
     except FeedhostError as error:
-        raise FetchError(str(error)) from None
+        raise FetchError(error.problem) from None
 
 
 class RedirectChain:
@@ -39,7 +39,7 @@ class RedirectChain:
         from http.cookiejar import CookieJar  # slow to import
 
         if not _TOKEN.fullmatch(request.method) or request.method.upper() == "CONNECT":
-            raise FetchError("the request's method is not valid")
+            raise FetchError("net.bad_method")
         self.method, self._body = request.method.upper(), request.body
         self.at = self._start = located(request.url)
         self._request, self._cookies = request, CookieJar()
@@ -84,7 +84,7 @@ class RedirectChain:
             return False
         self._redirects += 1
         if self._redirects > limits.MAX_REDIRECTS:
-            raise FetchError(f"there were more than {limits.MAX_REDIRECTS} redirects")
+            raise FetchError("net.too_many_redirects", limit=limits.MAX_REDIRECTS)
         self.at = self._resolve(location)
         if self._is_home(self.at.origin) and not self.at.userinfo:
             self.at = self.at._replace(userinfo=self._start.userinfo)
@@ -93,7 +93,7 @@ class RedirectChain:
         ):
             self.method, self._body = "GET", None
         if self._body and not self._is_home(self.at.origin):
-            raise FetchError(f"the request was redirected to {self.at.origin.host}, another site")
+            raise FetchError("net.body_redirected", host=self.at.origin.host)
         self._permanent &= answer.status in (301, 308)
         if self._permanent:
             self._moved_to = None if self.at == self._start else str(self.at)
@@ -118,15 +118,15 @@ class RedirectChain:
             url = urljoin(base, location.removeprefix(f"{scheme}:"))
             return locate(f"{scheme}:{url}" if url.startswith("//") else url)
         except (FeedhostError, ValueError):
-            raise FetchError("a redirect led to no valid http, https or gemini address") from None
+            raise FetchError("net.bad_redirect") from None
 
 
 def _checked_header(header: tuple[str, str]) -> tuple[str, bytes]:
     name, value = header[0].strip().title(), header[1].strip()
     if not _TOKEN.fullmatch(name):
-        raise FetchError("a header's name may hold only letters, digits and dashes")
+        raise FetchError("net.bad_header_name")
     if name in _OUR_HEADERS:
-        raise FetchError(f"the header {name} cannot be set")
+        raise FetchError("net.reserved_header", name=name)
     if _NOT_IN_HEADER.search(value):
-        raise FetchError(f"the header {name} has a line break or a control character in it")
+        raise FetchError("net.bad_header_value", name=name)
     return name, value.encode()

@@ -5,7 +5,6 @@ import re
 from feedhost.net import limits
 from feedhost.net.exchange import TOKEN, FetchError
 
-NOT_HTTP = "the answer is not valid HTTP"
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _INTERIM = re.compile(rb"\S+ 1\d\d\s")
 _FOLD = re.compile(rb"\n(?=[ \t])")
@@ -38,10 +37,10 @@ class Repair:
         held = self._held
         while True:
             if not b"HTTP/".startswith(held[:5].upper()):
-                raise FetchError(NOT_HTTP)
+                raise FetchError("net.not_http")
             end = _END_OF_HEAD.search(held, max(searched - 2, 0))
             if self.received - (len(held) - end.end() if end else 0) > limits.MAX_HEAD:
-                raise FetchError(f"the answer's headers are larger than {limits.MAX_HEAD >> 10} kB")
+                raise FetchError("net.head_too_large", kilobytes=limits.MAX_HEAD >> 10)
             if not end:
                 return b""
             head, searched = bytes(held[: end.start()]).removesuffix(b"\r"), 0

@@ -1,4 +1,4 @@
-"""Whom to believe over TLS."""
+"""Verifying servers' TLS certificates."""
 
 from functools import cached_property, partial
 from typing import Any
@@ -13,16 +13,12 @@ from zope.interface import implementer
 
 from feedhost.net.exchange import FetchError
 
-_UNKNOWN_ISSUER = "is not from a trusted authority; if it is your own, name its root in ca_file"
 # By OpenSSL's X509_V_ERR numbers.
 _FAULTS = {
-    2: _UNKNOWN_ISSUER,
-    9: "is not valid yet",
-    10: "has expired",
-    18: "is self-signed; if it is your own, name it in ca_file",
-    19: _UNKNOWN_ISSUER,
-    20: _UNKNOWN_ISSUER,
-    21: _UNKNOWN_ISSUER,
+    9: "net.certificate_not_yet_valid",
+    10: "net.certificate_expired",
+    18: "net.certificate_self_signed",
+    **dict.fromkeys((2, 19, 20, 21), "net.certificate_untrusted"),
 }
 
 
@@ -57,9 +53,7 @@ class Trust:
             try:
                 context.load_verify_locations(self._ca_file)
             except SSL.Error:
-                raise FetchError(
-                    f"ca_file {self._ca_file} is not a readable file of PEM certificates"
-                ) from None
+                raise FetchError("net.bad_ca_file", path=self._ca_file) from None
         return context
 
     def _identified_context(self, certificate: str) -> SSL.Context:
@@ -69,9 +63,7 @@ class Trust:
             context.use_privatekey_file(certificate)
             context.check_privatekey()
         except SSL.Error:
-            raise FetchError(
-                f"certificate {certificate} is not a readable PEM file of a certificate and its key"
-            ) from None
+            raise FetchError("net.bad_client_certificate", path=certificate) from None
         return context
 
 
@@ -97,13 +89,15 @@ class _Creator:
     def _verify(
         self, refuse: Any, _: object, certificate: Any, code: int, depth: int, valid: int
     ) -> bool:
-        if not valid:
-            fault = _FAULTS.get(code, f"is not valid (OpenSSL's reason {code})")
+        if not valid and code in _FAULTS:
+            fault = FetchError(_FAULTS[code], host=self._name)
+        elif not valid:
+            fault = FetchError("net.certificate_invalid", host=self._name, number=code)
         elif depth == 0 and not self._is_named_in(certificate):
-            fault = "is for another name"
+            fault = FetchError("net.certificate_for_other_name", host=self._name)
         else:
             return True
-        refuse(Failure(FetchError(f"the certificate of {self._name} {fault}")))
+        refuse(Failure(fault))
         return self._faults is not None
 
     def _is_named_in(self, certificate: Any) -> bool:

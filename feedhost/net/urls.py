@@ -75,20 +75,20 @@ class Location(NamedTuple):
 def locate(url: str) -> Location:
     """Take an absolute URL apart, or raise FeedhostError."""
     if len(url) > MAX_URL_LENGTH:
-        raise FeedhostError(f"the address is longer than {MAX_URL_LENGTH} characters")
+        raise FeedhostError("net.long_address", limit=MAX_URL_LENGTH)
     if _CONTROL.search(url):
-        raise FeedhostError("the address has a control character in it")
+        raise FeedhostError("net.control_in_address")
     try:
         parts = urlsplit(url)
         if parts.scheme not in PORTS:
-            raise FeedhostError(f"{_cited(url)} is not an http, https or gemini address")
+            raise FeedhostError("net.bad_scheme", url=_cited(url))
         port = PORTS[parts.scheme] if parts.port is None else parts.port
         origin = Origin(parts.scheme, _ascii_host(parts.hostname or ""), port)
         if not port:
             raise ValueError
     except ValueError:
-        cure = "; in a password, write / ? # as %2F %3F %23" if "@" in url else ""
-        raise FeedhostError(f"{_cited(url)} has no valid host name and port{cure}") from None
+        code = "net.bad_host_or_password" if "@" in url else "net.bad_host"
+        raise FeedhostError(code, url=_cited(url)) from None
     target = (parts.path or "/") + (parts.query and f"?{parts.query}")
     return Location(origin, parts.netloc.rpartition("@")[0], quote(target, _UNQUOTED))
 
@@ -124,7 +124,7 @@ def feed_url(text: str) -> str:
         if not (re.search("[.:]", name) or name.lower() == "localhost") or url.startswith(
             "mailto:"
         ):
-            raise FeedhostError(f"{_cited(url)} is not an address like https://example.org/feed")
+            raise FeedhostError("net.not_an_address", url=_cited(url))
         url = f"https://{url}"
     return str(locate(str(locate(url))))  # Twice, because quoting can take it past the limit.
 

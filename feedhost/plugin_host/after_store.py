@@ -13,7 +13,7 @@ from feedhost.plugin_host.background import together
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.plugin_host.registry import Registry
 from feedhost.plugin_host.services import FeedInfo
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.store.content import feeds, items
@@ -85,9 +85,9 @@ class AfterStoreQueues:
         self, chore: AfterStoreTask, feed: FeedInfo, error: PluginFailed
     ) -> AfterStoreTask | None:
         last = chore.failures >= len(limits.CHORE_RETRIES)
-        what = "was given up" if last else "will be tried again"
-        text = f"an item of {feed.name} {what}: {error}"
-        self._plugins.tell_owners(chore.plugin, text, f"{what} {feed.url}")
+        code = "plugin_host.item_given_up" if last else "plugin_host.item_postponed"
+        problem = Problem(code, {"feed": feed.name}, error.problem)
+        self._plugins.tell_owners(chore.plugin, problem, about=feed.url)
         if last:
             return None
         wait = limits.CHORE_RETRIES[chore.failures]

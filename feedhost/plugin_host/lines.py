@@ -10,6 +10,7 @@ from feedhost.plugin_host.background import Backlog, Job
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.plugin_host.reporter import Reporter
 from feedhost.plugin_host.services import Services
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 
@@ -36,8 +37,9 @@ class Lines:
             if len(self._rooms) >= MAX_ROOMS:
                 self._rooms = {name: lines for name, lines in self._rooms.items() if lines}
             if len(self._rooms) >= MAX_ROOMS:
-                raise PluginFailed(f"lines are already waiting for {MAX_ROOMS} rooms")
-            overflowed = partial(self._reporter.tell, f"{room} cannot keep up, so it misses lines")
+                raise PluginFailed("plugin_host.too_many_rooms", limit=MAX_ROOMS)
+            problem = Problem("plugin_host.misses_lines", {"room": room})
+            overflowed = partial(self._reporter.tell, problem)
             self._rooms[room] = Backlog(self._attempt, overflowed)
         until = self._reactor.seconds() + limits.LINE_PATIENCE
         self._rooms[room].add(partial(self._say, room, text, until))
@@ -47,14 +49,15 @@ class Lines:
         while not self.closed:
             if self._reactor.seconds() > until:
                 minutes = limits.LINE_PATIENCE / 60
-                raise Offline(f"lines for {room} were dropped after {minutes:g} minutes")
+                raise Offline("plugin_host.lines_dropped", room=room, minutes=minutes)
             try:
                 await self._services.say(room, text)
                 return
             except Refused as refusal:
-                raise Refused(f"{room} refused a line: {refusal}") from None
+                raise Refused("plugin_host.line_refused", room=room, cause=refusal) from None
             except Offline as error:
                 if not told:
-                    self._reporter.tell(f"lines for {room} are waiting: {error}", f"offline {room}")
+                    waiting = Problem("plugin_host.lines_waiting", {"room": room}, error.problem)
+                    self._reporter.tell(waiting, about=room)
                 told = True
             await deferLater(self._reactor, limits.LINE_RETRY)

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 API = 1
 MANIFEST = "plugin.toml"
@@ -21,9 +21,6 @@ NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 
 class PackageError(FeedhostError):
     pass
-
-
-_KEYS = 'name = "hello", version = "1.0", api = 1, description, and optionally requires and changes'
 
 
 class _Manifest(Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,10 +38,7 @@ class Package(_Manifest, frozen=True, kw_only=True):
 
 def check_name(name: str) -> None:
     if not NAME.fullmatch(name):
-        raise PackageError(
-            f"{name!r} cannot name a plugin: use up to 40 lower-case letters, digits, "
-            "'-' and '_', starting with a letter"
-        )
+        raise PackageError("plugin_host.bad_name", name=name)
 
 
 def read_package(folder: Path) -> Package:
@@ -53,7 +47,7 @@ def read_package(folder: Path) -> Package:
     from packaging.version import Version
 
     if folder.is_file():
-        raise PackageError(f"{folder} is a file: name the plugin's folder, which has {MANIFEST}")
+        raise PackageError("plugin_host.not_a_folder", folder=folder)
     path = folder / MANIFEST
     try:
         manifest = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _Manifest)
@@ -62,38 +56,50 @@ def read_package(folder: Path) -> Package:
         for requirement in manifest.requires:
             Requirement(requirement)
     except (FileNotFoundError, NotADirectoryError):
-        raise PackageError(
-            f"{folder} is not a plugin: it has no {MANIFEST}. `feedhost plugin new` makes one"
-        ) from None
+        raise PackageError("plugin_host.no_manifest", folder=folder) from None
     except OSError as error:
-        raise PackageError(f"cannot read {path}: {error.strerror}") from None
+        raise PackageError(
+            "plugin_host.unreadable_manifest", path=path, reason=error.strerror
+        ) from None
     except UnicodeDecodeError:
-        raise PackageError(f"{path} is not UTF-8: save it in that encoding") from None
+        raise PackageError("plugin_host.manifest_not_utf8", path=path) from None
     except msgspec.ValidationError as error:
-        raise PackageError(f"{path}: {error}. It takes {_KEYS}") from None
-    except (ValueError, PackageError) as error:
-        raise PackageError(f"{path}: {str(error).splitlines()[0]}") from None
+        raise PackageError("plugin_host.wrong_manifest_keys", path=path, reason=error) from None
+    except PackageError as error:
+        raise PackageError("plugin_host.in_manifest", path=path, cause=error) from None
+    except ValueError as error:
+        raise PackageError(
+            "plugin_host.in_manifest", path=path, cause=Problem.quoting(str(error).splitlines()[0])
+        ) from None
     if not (folder / "__init__.py").is_file():
-        raise PackageError(f"{folder} has no __init__.py beside its {MANIFEST}")
+        raise PackageError("plugin_host.no_init", folder=folder)
     return Package(**msgspec.structs.asdict(manifest), folder=folder.resolve())
 
 
 def check_runnable(package: Package) -> None:
     """Refuse a package whose `api` or `requires` is not met, with the command that meets it."""
     install = f"{shlex.quote(sys.executable)} -m pip install"
-    label = f"{package.name} {package.version}"
     if package.api != API:
-        cure = (
+        command = (
             f"{install} --upgrade feedhost"
             if package.api > API
             else f"feedhost plugin update {package.name}"
         )
         raise PackageError(
-            f"{label} needs plugin API {package.api}, and this feedhost has {API}. Run: {cure}"
+            "plugin_host.other_api",
+            name=package.name,
+            version=package.version,
+            wanted=package.api,
+            api=API,
+            command=command,
         )
     if missing := [text for text in package.requires if not _is_met(text)]:
         raise PackageError(
-            f"{label} needs {', '.join(missing)}. Run: {install} {shlex.join(missing)}"
+            "plugin_host.missing_requirements",
+            name=package.name,
+            version=package.version,
+            missing=", ".join(missing),
+            command=f"{install} {shlex.join(missing)}",
         )
 
 
@@ -145,5 +151,5 @@ def _locate(module: str) -> Path:
     for part in rest:
         spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
     if not spec or not spec.submodule_search_locations:
-        raise PackageError(f"{module} is not an installed package")
+        raise PackageError("plugin_host.not_installed", module=module)
     return Path(next(iter(spec.submodule_search_locations)))

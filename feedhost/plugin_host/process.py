@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import msgspec
 from msgspec import Struct, field
@@ -18,7 +18,7 @@ from twisted.python.failure import Failure
 
 from feedhost.plugin_host import throttle
 from feedhost.plugin_host.package import Package
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.child import FROM_HOST, LIFELINE, TO_HOST
@@ -28,18 +28,31 @@ _INHERITED = (
     *("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_ALL", "LD_LIBRARY_PATH"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"),
 )
+_OVERDUE = {"load": "plugin_host.import_overdue", "check": "plugin_host.self_check_overdue"}
 
 
 class PluginFailed(FeedhostError):
-    """A call came to nothing. The message may be shown to whoever asked."""
+    """A call came to nothing. The problem may be shown to whoever asked."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
+    retry_after: float | None = None
+
+    def retrying_after(self, seconds: float | None) -> Self:
+        self.retry_after = seconds
+        return self
 
 
 class Fault(Exception):
-    """A plugin's bug, hang or death. The message is for its owners."""
+    """A plugin's bug, hang or death. The problem is for its owners only."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+
+def problem_of(error: BaseException) -> Problem:
+    if isinstance(error, FeedhostError | Fault):
+        return error.problem
+    return Problem.quoting(str(error))
 
 
 class Broken(Fault):
@@ -70,7 +83,7 @@ class ProcessOwner(Protocol):
 
     def printed(self, output: bytes) -> None: ...
 
-    def broke(self, process: "Process", cause: str) -> None: ...
+    def broke(self, process: "Process", cause: Problem) -> None: ...
 
     def ended(self, process: "Process") -> None: ...
 
@@ -87,7 +100,7 @@ class Process(ProcessProtocol):
         self.package = package
         self.settings = settings
         self.calls: dict[int, Running] = {}
-        self.trouble: str | None = None  # why it takes no more calls
+        self.trouble: Problem | None = None  # why it takes no more calls
         self.gone = False
         self.last_used: float = reactor.seconds()
         self._reactor = reactor
@@ -103,7 +116,9 @@ class Process(ProcessProtocol):
         try:
             reactor.spawnProcess(self, command[0], command, environment, childFDs=_DESCRIPTORS)
         except OSError as error:
-            raise PluginFailed(f"cannot start {package.name}: {error.strerror}") from None
+            raise PluginFailed(
+                "plugin_host.cannot_start", name=package.name, reason=error.strerror
+            ) from None
         self.pid: int = self.transport.pid
         self.transport.closeStdin()
         budgets = {1: throttle.OUTPUT_READS, 2: throttle.OUTPUT_READS, TO_HOST: throttle.REQUESTS}
@@ -112,7 +127,7 @@ class Process(ProcessProtocol):
             for descriptor, budget in budgets.items()
         }
         loading = self.call("load", {"folder": str(package.folder), "settings": settings})
-        loading.addErrback(lambda failure: self._abort(str(failure.value)))
+        loading.addErrback(self._not_loaded)
 
     def call(
         self, kind: str, arguments: dict[str, Any], trusted: str | None = None
@@ -133,7 +148,7 @@ class Process(ProcessProtocol):
         return self._when_gone()
 
     def end(self) -> Deferred[None]:
-        self.trouble = self.trouble or "it was stopped"
+        self.trouble = self.trouble or Problem("plugin_host.process_stopped")
         self._kill()
         return self._when_gone()
 
@@ -151,7 +166,7 @@ class Process(ProcessProtocol):
             self._throttles[childFD].spend(1)
         elif len(buffer) > limits.MESSAGE:
             buffer.clear()
-            self._abort("it sent more than the host takes at once")
+            self._abort(Problem("plugin_host.message_too_large"))
 
     def processExited(self, reason: Failure) -> None:
         with suppress(ProcessLookupError, PermissionError):
@@ -169,14 +184,18 @@ class Process(ProcessProtocol):
         for descriptor in (1, 2):
             self._supervisor.printed(bytes(self._buffers[descriptor]))
         if status.signal:
-            self._break(f"its process was ended by signal {status.signal}")
+            self._break(Problem("plugin_host.killed", {"signal": status.signal}))
         else:
-            self._break(f"its process exited with status {status.exitCode}")
+            self._break(Problem("plugin_host.exited", {"status": status.exitCode}))
         self._supervisor.ended(self)
+        assert self.trouble
         for number in list(self.calls):
             self._finish(number, Broken(self.trouble))
         for waiting in self._waiting_for_end:
             waiting.callback(None)
+
+    def _not_loaded(self, failure: Any) -> None:
+        self._abort(problem_of(failure.value))
 
     def _close_pipes(self) -> None:
         for descriptor in _DESCRIPTORS:
@@ -188,7 +207,7 @@ class Process(ProcessProtocol):
         try:
             packet = _decode(line)
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            self._abort(f"it sent something unreadable: {error}")
+            self._abort(Problem("plugin_host.unreadable_message", {"reason": str(error)}))
             return 0
         if packet.request:
             Deferred.fromCoroutine(self._answer(packet))
@@ -197,13 +216,15 @@ class Process(ProcessProtocol):
             return cost
         if packet.error is None:
             self._finish(packet.id, packet.value)
-        elif packet.fault == "fatal":
-            self._break(packet.error)
-            self._finish(packet.id, Broken(packet.error))
+            return 0
+        problem = Problem.quoting(packet.error)
+        if packet.fault == "fatal":
+            self._break(problem)
+            self._finish(packet.id, Broken(problem))
         elif packet.fault:
-            self._finish(packet.id, Fault(packet.error))
+            self._finish(packet.id, Fault(problem))
         else:
-            self._finish(packet.id, PluginFailed(packet.error, packet.retry_after))
+            self._finish(packet.id, PluginFailed(problem).retrying_after(packet.retry_after))
         return 0
 
     async def _answer(self, packet: Packet) -> None:
@@ -229,19 +250,22 @@ class Process(ProcessProtocol):
                 running.result.callback(outcome)
 
     def _overdue(self, number: int, kind: str) -> None:
-        what = {"load": "import", "check": "self-check"}.get(kind, kind)
-        cause = f"its {what} took longer than {limits.DEADLINES[kind]:g} seconds"
+        seconds = limits.DEADLINES[kind]
+        if kind in _OVERDUE:
+            cause = Problem(_OVERDUE[kind], {"seconds": seconds})
+        else:
+            cause = Problem("plugin_host.hook_overdue", {"hook": kind, "seconds": seconds})
         self._break(cause)
         self._finish(number, Broken(cause))
 
-    def _break(self, cause: str) -> None:
+    def _break(self, cause: Problem) -> None:
         """A thread cannot be stopped, so the process goes once its other calls have finished."""
         if not self.trouble:
             self.trouble = cause
             self._draining = True
             self._supervisor.broke(self, cause)
 
-    def _abort(self, cause: str) -> None:
+    def _abort(self, cause: Problem) -> None:
         self._break(cause)
         self._kill()
 

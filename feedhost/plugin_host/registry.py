@@ -20,7 +20,7 @@ from feedhost.plugin_host.package import Package, check_runnable
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.plugin_host.services import FeedInfo, Services
 from feedhost.plugin_host.supervisor import Status, Supervisor
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion
@@ -56,7 +56,7 @@ class Registry:
     ) -> None:
         """`built_in` names feedhost's own commands. Most short runs never ask, and save a load."""
         self.changed = Observers[[]]()
-        self.crashing = Observers[[Package, str]]()  # a version that keeps crashing, and why
+        self.crashing = Observers[[Package, Problem]]()  # a version that keeps crashing, and why
         self._built_in = built_in
         self._commands: dict[str, Command] | None = None
         self._reactor = reactor
@@ -140,22 +140,20 @@ class Registry:
     def report_hidden_commands(self) -> None:
         for slot, hook in self._hooks.get("command", ()):
             if hook.name not in self.commands:
-                slot.tell(
-                    f"its {hook.name} command is off, since feedhost now has one of that name; "
-                    "a version that renames it will bring it back"
-                )
+                slot.tell(Problem("plugin_host.command_hidden", {"command": hook.name}))
 
     async def command(self, name: str, text: str, message: Message) -> list[str]:
         """The lines that answer a command; `text` is what follows its name."""
         for slot, hook in self._hooks.get("command", ()):
             if hook.name == name and name in self.commands:
                 if message.rights < hook.rights:
-                    who = "owners" if hook.rights == Rights.OWNER else "the room's operators"
-                    raise FeedhostError(f"{name} is for {who}")
+                    if hook.rights == Rights.OWNER:
+                        raise FeedhostError("plugin_host.for_owners", command=name)
+                    raise FeedhostError("plugin_host.for_operators", command=name)
                 return await slot.call(
                     hook, {"call": conversion.call(message, text)}, conversion.lines
                 )
-        raise FeedhostError(f"there is no command called {name}")
+        raise FeedhostError("plugin_host.no_such_command", command=name)
 
     def heard(self, message: Message) -> None:
         """Pass what was said in a room to the listeners, each of which hears it in order."""
@@ -230,10 +228,10 @@ class Registry:
         hooks = [pair for pair in self._hooks.get("after_store", ()) if only in ("", pair[0].name)]
         return [(slot, hook) for slot, hook in hooks if (await slot.filter(hook))(occasion)]
 
-    def tell_owners(self, plugin: str, text: str, topic: str) -> None:
-        """In a plugin's name, and at most once a day on one topic."""
+    def tell_owners(self, plugin: str, problem: Problem, about: str) -> None:
+        """In a plugin's name, and at most once a day for one code and subject."""
         if slot := self._slots.get(plugin):
-            slot.tell(text, topic)
+            slot.tell(problem, about)
 
     async def read_claimed(
         self,
@@ -317,10 +315,12 @@ class Registry:
                 if (await slot.filter(hook))(Occasion(names=(name,))):
                     return slot, hook, name
                 raise PluginFailed(
-                    f"{plugin} has no destination called {name}: "
-                    f"add it to `{hook.chosen}` under [plugins.{plugin}]"
+                    "plugin_host.no_such_destination",
+                    name=plugin,
+                    destination=name,
+                    key=hook.chosen,
                 )
-        raise PluginFailed(f"no installed plugin delivers to {room}")
+        raise PluginFailed("plugin_host.undeliverable", room=room)
 
     async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:
         """The widgets of each item. A plugin that fails or is slow is left out."""
@@ -346,7 +346,7 @@ class Registry:
 
     def _slot(self, name: str) -> Supervisor:
         if self._stopped:
-            raise PluginFailed("feedhost is stopping")
+            raise PluginFailed("plugin_host.stopping")
         if name not in self._slots:
             self._slots[name] = Supervisor(
                 name,
@@ -375,12 +375,21 @@ class Registry:
         taken = {name: command.plugin for name, command in self.commands.items()}
         for plugin, arriving in self._arriving.items():
             taken |= dict.fromkeys(_command_names(arriving), plugin)
-        taken |= dict.fromkeys(self._built_in(), "feedhost itself")
         for name in _command_names(declarations):
+            if name in self._built_in():
+                raise PluginFailed(
+                    "plugin_host.command_is_built_in",
+                    name=package.name,
+                    version=package.version,
+                    command=name,
+                )
             if taken.get(name, package.name) != package.name:
                 raise PluginFailed(
-                    f"{package.name} {package.version} has a command called {name}, "
-                    f"as {taken[name]} has: rename it"
+                    "plugin_host.command_taken",
+                    name=package.name,
+                    version=package.version,
+                    command=name,
+                    other=taken[name],
                 )
 
 

@@ -1,11 +1,15 @@
-"""What the log and the owners hear of a plugin: no secrets, and no floods."""
+"""What the log and the owners are told of a plugin: no secrets, and no floods."""
 
 import logging
+from collections.abc import Hashable
 from typing import Any
+
+from msgspec import json
 
 from feedhost.plugin_host import conversion
 from feedhost.plugin_host.services import Services
 from feedhost.plugin_host.settings import without_secrets
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 
@@ -23,12 +27,19 @@ class Reporter:
         self._plugin = plugin
         self._reactor = reactor
         self._services = services
-        self._told: dict[str, float] = {}
+        self._told: dict[Hashable, float] = {}
         self._minute = 0.0
         self._lines = self._notes = 0
 
     def clean(self, text: str) -> str:
         return conversion.line(without_secrets(self.settings, text))[: limits.LOG_LINE]
+
+    def redacted(self, problem: Problem) -> Problem:
+        facts = {
+            name: self.clean(value) if isinstance(value, str) else value
+            for name, value in problem.facts.items()
+        }
+        return Problem(problem.code, facts, problem.cause and self.redacted(problem.cause))
 
     def printed(self, output: bytes) -> None:
         """Log whole lines. Past the limit they are dropped unread."""
@@ -47,20 +58,24 @@ class Reporter:
         self._turn_minute()
         if self._notes >= NOTES_A_MINUTE:
             self.printed(self.clean(text).encode())
-        elif self.tell(text):
+        elif self.tell(Problem.quoting(text)):
             self._notes += 1
 
-    def tell(self, text: str, topic: str | None = None) -> bool:
-        """Tell the owners, unless they heard of this topic lately. True if they were told."""
-        now, text = self._reactor.seconds(), self.clean(text)
-        topic = topic or text
+    def tell(self, problem: Problem, about: Hashable = None) -> bool:
+        """Tell the owners, unless they were told the same lately. True if they were told.
+
+        Problems of one code are the same if they are `about` the same, or else if all facts agree.
+        """
+        now, problem = self._reactor.seconds(), self.redacted(problem)
+        topic = problem.code, json.encode(problem) if about is None else about
         if now < self._told.get(topic, now):
-            self.printed(text.encode())
+            self.printed(str(problem).encode())
             return False
         if len(self._told) >= _REMEMBERED:
             del self._told[next(iter(self._told))]
         self._told[topic] = now + limits.TELL_AGAIN_AFTER
-        self._services.tell_owners(f"Plugin {self._plugin}: {text}")
+        note = Problem("plugin_host.note", {"name": self._plugin}, problem)
+        self._services.tell_owners(str(note))
         return True
 
     def forget(self) -> None:

@@ -63,7 +63,7 @@ class Requests:
             case "subscribe", {"room": str(room), "url": str(url), "name": str() | None as name}:
                 return await services.subscribe(room, url, name)
             case _:
-                raise PluginFailed(f"{packet.request} was given a value of the wrong type")
+                raise PluginFailed("plugin_host.wrong_type", request=packet.request)
         return None
 
     async def _fetch(
@@ -75,7 +75,12 @@ class Requests:
             # A slow server must read as a failed fetch, never as a plugin that hangs.
             left = running.timeout.getTime() - self._reactor.seconds()
             seconds = min(seconds, left - limits.FETCH_MARGIN)
-        late = PluginFailed(f"{host_of(request.url) or 'the server'} did not answer in time")
+        host = host_of(request.url)
+        late = (
+            PluginFailed("plugin_host.host_too_slow", host=host)
+            if host
+            else PluginFailed("plugin_host.server_too_slow")
+        )
         if seconds <= 0:
             raise late
         fetching = Deferred.fromCoroutine(self._services.fetch(request, trusted))

@@ -30,7 +30,7 @@ class State:
             await self._services.hold_state(self._plugin, key)
             value = await self.get(key)
             if process.gone:
-                raise PluginFailed("the process has ended")
+                raise PluginFailed("plugin_host.process_ended")
         except BaseException:
             self._release(key)
             raise
@@ -39,7 +39,7 @@ class State:
 
     async def unlock(self, process: Process, key: str, value: str | None, save: bool) -> None:
         if self._holders.get(key) is not process:
-            raise PluginFailed(f"{key!r} is not being edited")
+            raise PluginFailed("plugin_host.not_being_edited", key=key)
         del self._holders[key]
         try:
             if save:

@@ -17,12 +17,12 @@ from feedhost.plugin_host import conversion
 from feedhost.plugin_host.background import Backlog, Job, Timers
 from feedhost.plugin_host.lines import Lines
 from feedhost.plugin_host.package import Package
-from feedhost.plugin_host.process import Broken, Fault, Packet, PluginFailed, Process
+from feedhost.plugin_host.process import Broken, Fault, Packet, PluginFailed, Process, problem_of
 from feedhost.plugin_host.reporter import Reporter
 from feedhost.plugin_host.requests import Requests
 from feedhost.plugin_host.services import Services
 from feedhost.plugin_host.state import State
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.query.patterns import compile_hook_pattern
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
@@ -42,7 +42,7 @@ class Status(Struct, frozen=True):
     restarts: int
     calls: int
     failures: int
-    trouble: str | None  # the cause of the last crash, while it is recent
+    trouble: Problem | None  # the cause of the last crash, while it is recent
 
 
 class Supervisor:
@@ -52,7 +52,7 @@ class Supervisor:
         reactor: Reactor,
         services: Services,
         settings: dict[str, Any],
-        on_crashing: Callable[[Package, str], None],
+        on_crashing: Callable[[Package, Problem], None],
     ) -> None:
         self.name = name
         self.package: Package | None = None
@@ -65,7 +65,7 @@ class Supervisor:
         self._state = State(name, reactor, services)
         self._lines = Lines(reactor, services, self._reporter, self._attempt)
         self._requests = Requests(reactor, services, self._state, self._reporter, self._lines)
-        overflowed = partial(self._reporter.tell, "it cannot keep up, so it misses messages")
+        overflowed = partial(self._reporter.tell, Problem("plugin_host.misses_messages"))
         self.messages = Backlog(self._attempt, overflowed)
         self._timers = Timers(reactor, self._timer_due)
         # One kind of hook can take only half of the threads, so a slow source leaves commands some.
@@ -79,7 +79,7 @@ class Supervisor:
         self._closed = False
         self._calls = self._failures = self._restarts = self._crashes_in_a_row = 0
         self._crashed_at = self._resume_at = -math.inf
-        self._trouble: str | None = None
+        self._trouble: Problem | None = None
 
     def spawn(self, package: Package) -> Process:
         process = Process(self._reactor, package, self._reporter.settings, self)
@@ -93,9 +93,11 @@ class Supervisor:
                 if hook.pattern:
                     _compile(hook.pattern)
         except (Fault, PluginFailed, msgspec.ValidationError) as error:
-            label = f"{self.name} {process.package.version}"
             raise PluginFailed(
-                f"{label} did not start: {self._reporter.clean(str(error))}"
+                "plugin_host.did_not_start",
+                name=self.name,
+                version=process.package.version,
+                cause=self._reporter.redacted(problem_of(error)),
             ) from None
         return declarations
 
@@ -174,7 +176,7 @@ class Supervisor:
         try:
             return await calling
         except defer.TimeoutError:
-            raise PluginFailed(f"the {self.name} plugin was too slow") from None
+            raise PluginFailed("plugin_host.too_slow", name=self.name) from None
 
     async def _call(
         self, hook: Hook, arguments: dict[str, Any], read: Callable[[Any], T], trusted: str | None
@@ -188,12 +190,16 @@ class Supervisor:
                 )
             except PluginFailed as error:
                 self._failures += 1
-                raise PluginFailed(self._reporter.clean(str(error)), error.retry_after) from None
+                problem = self._reporter.redacted(error.problem)
+                raise PluginFailed(problem).retrying_after(error.retry_after) from None
             except (Fault, msgspec.ValidationError) as error:
                 self._failures += 1
                 if not isinstance(error, Broken):
-                    self._reporter.tell(f"{hook.name} failed: {error}", f"{hook.kind} {hook.name}")
-                raise _Reported(f"the {self.name} plugin failed; its owners know why") from None
+                    problem = Problem(
+                        "plugin_host.hook_failed", {"hook": hook.name}, problem_of(error)
+                    )
+                    self._reporter.tell(problem, about=(hook.kind, hook.name))
+                raise _Reported("plugin_host.failed", name=self.name) from None
 
     async def _attempt(self, job: Job) -> None:
         try:
@@ -201,7 +207,7 @@ class Supervisor:
         except (_Reported, defer.CancelledError):
             pass  # nobody waits for this work, so there is no caller to tell
         except FeedhostError as error:
-            self._reporter.tell(str(error))
+            self._reporter.tell(error.problem)
         except Exception:
             log.exception("work for the %s plugin failed", self.name)
 
@@ -214,13 +220,12 @@ class Supervisor:
 
     def _serving(self) -> Process:
         if self._closed or not self.package:
-            raise _Reported(f"the {self.name} plugin has been stopped")
+            raise _Reported("plugin_host.stopped", name=self.name)
         if self._process:
             return self._process
         if (wait := self._resume_at - self._reactor.seconds()) > 0:
-            raise _Reported(
-                f"the {self.name} plugin crashed; it starts again in {math.ceil(wait)}s", wait
-            )
+            crashed = _Reported("plugin_host.crashed", name=self.name, seconds=math.ceil(wait))
+            raise crashed.retrying_after(wait)
         return self._adopt(self.spawn(self.package))
 
     def _adopt(self, process: Process) -> Process:
@@ -255,17 +260,19 @@ class Supervisor:
         try:
             return await self._requests.answer(process, packet)
         except msgspec.ValidationError as error:
-            raise PluginFailed(f"{packet.request} was given a wrong value: {error}") from None
+            raise PluginFailed(
+                "plugin_host.wrong_value", request=packet.request, reason=error
+            ) from None
         except FeedhostError:
             raise
         except defer.CancelledError:
-            raise PluginFailed(f"{packet.request} was cut short as feedhost stopped") from None
+            raise PluginFailed("plugin_host.request_cancelled", request=packet.request) from None
         except Exception:
             # The plugin's thread is waiting, and must be answered whatever happened.
             log.exception("%s for the %s plugin failed", packet.request, self.name)
-            raise PluginFailed(f"{packet.request} failed in feedhost; its log says why") from None
+            raise PluginFailed("plugin_host.request_failed", request=packet.request) from None
 
-    def broke(self, process: Process, cause: str) -> None:
+    def broke(self, process: Process, cause: Problem) -> None:
         if process is not self._process:
             return
         self._retire()
@@ -276,10 +283,9 @@ class Supervisor:
         self._restarts += 1
         wait = 2 ** min(self._crashes_in_a_row - 1, 30) - 1
         self._crashed_at, self._resume_at = now, now + min(wait, limits.LONGEST_BACK_OFF)
-        self._trouble = cause = self._reporter.clean(cause)
-        self._reporter.tell(
-            f"version {process.package.version} will be restarted: {cause}", "crash"
-        )
+        self._trouble = cause = self._reporter.redacted(cause)
+        restart = Problem("plugin_host.restarting", {"version": process.package.version}, cause)
+        self._reporter.tell(restart, about=())
         if self._crashes_in_a_row == limits.CRASHES:
             self._on_crashing(process.package, cause)
 
@@ -296,9 +302,7 @@ def _compile(pattern: str) -> Any:
     try:
         return compile_hook_pattern(pattern)
     except FeedhostError:
-        raise PluginFailed(
-            f"the pattern {pattern!r} is not valid RE2, which has no look-around or back-references"
-        ) from None
+        raise PluginFailed("plugin_host.bad_pattern", pattern=pattern) from None
 
 
 def _search(pattern: str, text: str) -> object:

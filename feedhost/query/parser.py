@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.query.links import link_phrases
 from feedhost.query.patterns import Pattern, bytes_to_read, compile_pattern, too_large
 from feedhost.query.tree import And, FromFeed, Node, Or, Phrase, Query, Regex, Since, join, negate
@@ -24,16 +24,15 @@ TOKEN = re.compile(
 _DAY = re.compile(r"(\d{4})(?:-(\d\d?))?(?:-(\d\d?))?")
 _AGE = re.compile(r"(\d{1,5})(h|d|w|mo|y)")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "mo": 30 * 24, "y": 365 * 24}
-_QUOTE_IT = "to look for that very text, put it in quotes"
 # Unquoted words that look like syntax which this language does not have.
 _MISLEADING = {
     r"(?!(?:mailto|magnet|urn|xmpp):)[^\W\d_][^\W\d]+(?:-[^\W\d]+)*:(?!:|//).*": (
-        "{} names no field: there are title:, author:, tag:, link:, feed:, after: and before:"
+        "query.unknown_field"
     ),
-    r"[^/]*\w\|+\w.*|\|+\w.*|.*\w\|": "{} is no choice: write a OR b",
-    r"!\w.*|[–—−]\w.*": "{} excludes nothing: write -word",
-    r".*\*+[^*]*\w.*": "{} has a * that is not at its end, where alone it works",
-    r"/.*/[gimsux]{1,3}|/.*[\\|\[^$].*": "{} is no whole /expression/: end it with / and a space",
+    r"[^/]*\w\|+\w.*|\|+\w.*|.*\w\|": "query.bar_for_or",
+    r"!\w.*|[–—−]\w.*": "query.wrong_minus",
+    r".*\*+[^*]*\w.*": "query.inner_star",
+    r"/.*/[gimsux]{1,3}|/.*[\\|\[^$].*": "query.unclosed_regex",
 }
 
 
@@ -43,7 +42,7 @@ class Parser:
     def __init__(self, text: str, with_patterns: bool) -> None:
         self._with_patterns = with_patterns
         self._patterns: list[Pattern] = []
-        self._mistake: str | None = None
+        self._mistake: Problem | None = None
         self._depth = 0
         self._tokens = self._balanced(text)[::-1]
 
@@ -57,7 +56,7 @@ class Parser:
         tokens, depth = [], 0
         for token in TOKEN.finditer(text):
             if token["close"] and not depth:
-                self._note(f"a ) has no ( before it; remove it or, {_QUOTE_IT}")
+                self._note(Problem("query.unopened_parenthesis"))
                 continue
             depth += bool(token["open"])
             self._depth = max(self._depth, depth)
@@ -65,14 +64,14 @@ class Parser:
                 tokens.append(token)
             depth -= bool(token["close"])
         if depth:
-            self._note(f"a ( is never closed; add the ) or, {_QUOTE_IT}")
+            self._note(Problem("query.unclosed_parenthesis"))
         return tokens
 
     def _next_is(self, *kinds: str | None) -> bool:
         """None stands for the end."""
         return (self._tokens[-1].lastgroup if self._tokens else None) in kinds
 
-    def _note(self, mistake: str) -> None:
+    def _note(self, mistake: Problem) -> None:
         self._mistake = self._mistake or mistake
 
     def _all(self, field: str | None) -> Node | None:
@@ -84,7 +83,7 @@ class Parser:
                 if clauses:
                     alternative = bool(self._tokens.pop()["or"])
                 if not clauses or self._next_is("or", "and", "close", None):
-                    self._note(f"{operator[0]} needs something on each side; {_QUOTE_IT}")
+                    self._note(Problem("query.lone_operator", {"text": operator[0]}))
                 if clauses:
                     continue
             if term := self._term(field):
@@ -96,7 +95,7 @@ class Parser:
         negated = labelled = False
         while (token := self._tokens.pop()).lastgroup in ("minus", "not", "field"):
             if self._next_is("or", "and", "close", None) or (labelled and token["field"]):
-                self._note(f"{token[0]} needs something after it; {_QUOTE_IT}")
+                self._note(Problem("query.nothing_after", {"text": token[0]}))
                 if not self._next_is("word", "quote", "regex", "open"):
                     break  # it counts as a word
             if token["field"]:
@@ -104,10 +103,10 @@ class Parser:
             else:
                 negated = not negated
                 if token[0].startswith("--"):
-                    self._note(f"write one - to exclude a word; {_QUOTE_IT}")
+                    self._note(Problem("query.double_minus"))
         if token["open"]:
             if not (node := self._all(field)):
-                self._note("there is nothing to look for between ( and ); remove them")
+                self._note(Problem("query.empty_parentheses"))
             del self._tokens[-1:]
         else:
             if token["word"] and field != "link":
@@ -118,38 +117,35 @@ class Parser:
     def _check_word(self, word: str, labelled: bool) -> None:
         # A colon is just a colon in tag:lang:en, or with nothing after it.
         no_field = labelled or (word.endswith(":") and self._next_is("or", "and", "close", None))
-        for shape, mistake in list(_MISLEADING.items())[no_field:]:
+        for shape, code in list(_MISLEADING.items())[no_field:]:
             if "://" not in word and re.fullmatch(shape, word[:200]):
-                self._note(f"{mistake.format(word[:40])}; {_QUOTE_IT}")
+                self._note(Problem(code, {"text": word[:40]}))
 
     def _value(self, token: re.Match[str], field: str | None) -> Node | None:
         text = token["quoted"] if token["quote"] else token["expression"] or token[0]
         prefix = token[0].endswith("*") and bool(token["word"] or token["unquote"])
         if token["quote"] and not token["unquote"]:
-            self._note('a quotation is never closed; add the " at its end')
+            self._note(Problem("query.unclosed_quote"))
         if field == "feed":
             if token["regex"] or prefix or not text.strip():
-                self._note("feed: takes a feed's whole name, or whole words of its title")
+                self._note(Problem("query.bad_feed"))
             return FromFeed(text)
         if field in ("after", "before"):
             if since := _since(text.lower()):
                 return since if field == "after" else negate(since)
-            self._note(
-                f"{field}: takes a date such as {field}:2026-12-01, "
-                f"or an age such as {field}:30d, in h, d, w, mo or y"
-            )
+            self._note(Problem("query.bad_date", {"field": field}))
             field = None
         if token["regex"] and self._with_patterns:
             try:
                 self._patterns.append(compile_pattern(text))
                 return Regex(field, self._patterns[-1])
             except FeedhostError as error:
-                self._note(str(error))
+                self._note(error.problem)
         if node := _phrase(text, field, prefix):
             return node
         if text == "-":
-            self._note("- needs a word right after it, as in -sponsored; or leave it out")
-        self._note(f"{token[0][:40]} has no words to look for; remove it, or use a /regex/")
+            self._note(Problem("query.lone_minus"))
+        self._note(Problem("query.wordless_term", {"text": token[0][:40]}))
         return None
 
 

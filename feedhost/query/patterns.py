@@ -15,7 +15,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 # For all of a query's expressions together.
 MAX_WEIGHT = 500
@@ -60,17 +60,11 @@ def compile_hook_pattern(expression: str) -> Any:
     return _compile(expression)
 
 
-def too_large(patterns: Collection[Pattern]) -> str | None:
+def too_large(patterns: Collection[Pattern]) -> Problem | None:
     if (weight := sum(each.weight for each in patterns)) > MAX_WEIGHT:
-        return (
-            f"those regular expressions are too slow to run on every item: they weigh {weight:,}, "
-            f"and the limit is {MAX_WEIGHT}; use smaller {{counts}} and fewer wildcards"
-        )
+        return Problem("query.regex_too_slow", {"weight": weight, "limit": MAX_WEIGHT})
     if (size := sum(each.size for each in patterns)) > MAX_PROGRAM_SIZE:
-        return (
-            f"those regular expressions are too large: they compile to {size:,} steps, and the "
-            f"limit is {MAX_PROGRAM_SIZE:,}; use smaller {{counts}} and fewer \\p classes"
-        )
+        return Problem("query.regex_too_large", {"size": size, "limit": MAX_PROGRAM_SIZE})
     return None
 
 
@@ -91,7 +85,7 @@ def _compile(expression: str, **settings: object) -> Any:
         return re2.compile(expression.encode(errors="replace").decode(), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
-        raise FeedhostError(f"that is no RE2 regular expression ({reason})") from None
+        raise FeedhostError("query.bad_regex", reason=reason) from None
 
 
 def _weigh(expression: str) -> int:

@@ -27,7 +27,7 @@ def parse_filter(text: str) -> Query:
     query = _parse(text, with_patterns=True)
     _check_depth(query)
     if query.mistake or not query.root:
-        raise FeedhostError(query.mistake or "that query has no words to look for")
+        raise FeedhostError(query.mistake or "query.no_words")
     return query
 
 
@@ -44,7 +44,7 @@ def check_mix_query(text: str) -> None:
     """A mix's query stands as a filter does, but the index answers it."""
     query = parse_filter(text)
     if any(isinstance(term, Regex) for term, _ in query.terms()):
-        raise FeedhostError("a mix's query cannot have a /regex/; use words, OR and prefix*")
+        raise FeedhostError("query.regex_in_mix")
     check_search_size(query)
 
 
@@ -56,11 +56,10 @@ def check_search_size(query: Query) -> None:
     if sum(len(term.words) if isinstance(term, Phrase) else 1 for term, _ in query.terms()) > (
         MAX_SEARCH_WORDS
     ):
-        raise FeedhostError(f"a search can have at most {MAX_SEARCH_WORDS} words; leave some out")
+        raise FeedhostError("query.too_many_words", limit=MAX_SEARCH_WORDS)
     if len(prefixes) > MAX_PREFIXES or len(short) > MAX_SHORT_PREFIXES:
         raise FeedhostError(
-            f"a search can have at most {MAX_PREFIXES} words that end in *, and only "
-            f"{MAX_SHORT_PREFIXES} of one or two letters; spell more of them out"
+            "query.too_many_prefixes", limit=MAX_PREFIXES, short_limit=MAX_SHORT_PREFIXES
         )
 
 
@@ -74,10 +73,10 @@ def advice(text: str) -> str:
 
 def _parse(text: str, with_patterns: bool) -> Query:
     if len(text) > MAX_QUERY_LENGTH:
-        raise FeedhostError(f"a query can be at most {MAX_QUERY_LENGTH} characters long")
+        raise FeedhostError("query.too_long", limit=MAX_QUERY_LENGTH)
     return Parser(text, with_patterns).query()
 
 
 def _check_depth(query: Query) -> None:
     if query.depth > MAX_DEPTH:
-        raise FeedhostError(f"parentheses can be nested at most {MAX_DEPTH} deep; remove some")
+        raise FeedhostError("query.too_deep", limit=MAX_DEPTH)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from feedhost.problems import Problem
 from feedhost.query.patterns import Pattern
 
 
@@ -54,7 +55,7 @@ class Or(Group, frozen=True):
 
 class Query(Struct, frozen=True):
     root: Node | None  # None finds nothing
-    mistake: str | None = None  # the first thing that could not be read as it was meant
+    mistake: Problem | None = None  # the first thing that could not be read as it was meant
     depth: int = 0  # of its parentheses, as they were typed
     pattern_bytes: int = 0  # how much of an item its regular expressions read
 

@@ -18,7 +18,6 @@ _LEFT_OUT = (".*", "__pycache__", "*.pyc", "*~", "#*#", "*.egg-info", "Thumbs.db
 _LEFT_OUT_AT_TOP = ("tests", "test_*.py", "conftest.py")
 _UNIX = 3
 _PER_FILE_OVERHEAD = 76  # bytes of zip headers, besides the name twice
-_TOO_LARGE = f"more than {limits.BUNDLE // 2**20} MB or {limits.FILES} files"
 
 
 class BundleError(FeedhostError):
@@ -47,10 +46,15 @@ def pack(folder: Path) -> bytes:
     for path in packed_files(folder):
         name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())
         if not _is_plain(name):
-            raise BundleError(f"{str(path)!r} cannot go into a bundle: rename it")
+            raise BundleError("updates.bad_file_name", path=str(path))
         size += path.stat().st_size + _PER_FILE_OVERHEAD + 2 * len(name.encode())
         if size >= limits.BUNDLE or len(files) == limits.FILES:
-            raise BundleError(f"{folder} holds {_TOO_LARGE}: move out what the plugin does not use")
+            raise BundleError(
+                "updates.folder_too_large",
+                folder=folder,
+                megabytes=limits.BUNDLE >> 20,
+                files=limits.FILES,
+            )
         files[name] = path.read_bytes()
     output = io.BytesIO()
     # Stored, since zlib's builds do not all deflate alike.
@@ -71,24 +75,26 @@ def unpack(bundle: bytes) -> dict[str, bytes]:
             # A bare read() would inflate all that there is before it looked at the declared size.
             return {each.filename: archive.open(each).read(each.file_size) for each in members}
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise BundleError(f"the bundle is not a readable zip: {error}") from None
+        raise BundleError("updates.not_a_zip", reason=error) from None
 
 
 def _check(members: list[zipfile.ZipInfo]) -> None:
     if len(members) > limits.FILES or sum(each.file_size for each in members) > limits.BUNDLE:
-        raise BundleError(f"the bundle unpacks to {_TOO_LARGE}")
+        raise BundleError(
+            "updates.bundle_too_large", megabytes=limits.BUNDLE >> 20, files=limits.FILES
+        )
     for member in members:
         name = member.filename
         if not _is_plain(name):
-            raise BundleError(f"the bundle has a path that may lead outside its folder: {name!r}")
+            raise BundleError("updates.path_escapes", name=name)
         if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG):
-            raise BundleError(f"the bundle holds a link or a device: {name!r}")
+            raise BundleError("updates.special_file", name=name)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise BundleError(f"the bundle's {name!r} is neither stored nor deflated")
+            raise BundleError("updates.unknown_compression", name=name)
     names = {member.filename for member in members}
     folders = {str(parent) for name in names for parent in PurePosixPath(name).parents}
     if len(names) < len(members) or names & folders:
-        raise BundleError("the bundle uses one name twice")
+        raise BundleError("updates.duplicate_name")
 
 
 def _is_plain(name: str) -> bool:

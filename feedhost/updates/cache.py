@@ -30,7 +30,9 @@ class Unpacked:
             write_whole({path: content for path, content in wanted if not _holds(path, content)})
         except OSError as error:
             self._let_go()
-            raise BundleError(f"cannot unpack into {cache}: {error.strerror}") from None
+            raise BundleError(
+                "updates.cannot_unpack", folder=cache, reason=error.strerror
+            ) from None
 
     def close(self) -> None:
         """Let go of the folder, and delete every one that no process holds."""

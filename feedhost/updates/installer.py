@@ -18,7 +18,7 @@ from twisted.internet.threads import deferToThreadPool
 
 from feedhost.plugin_host.package import API, Package, read_package
 from feedhost.plugin_host.registry import Declarations, PluginFailed, Registry
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.threads import Store
@@ -78,13 +78,13 @@ class Installer:
             unpacked = await self._in_thread(Unpacked, self._cache, bundle)
             await self._switch(unpacked, listed, record)
 
-    async def roll_back(self, seen: Install, trouble: str | None = None) -> None:
+    async def roll_back(self, seen: Install, trouble: Problem | None = None) -> None:
         def record(conn: Connection) -> None:
             installs.roll_back(conn, seen)
             installs.note_trouble(conn, seen.name, trouble)
 
         if not seen.previous:
-            raise FeedhostError(f"{seen.name} {seen.version} has no earlier version to go back to")
+            raise FeedhostError("updates.no_earlier_version", name=seen.name, version=seen.version)
         async with self._changing[seen.name]:
             await self._switch_to_stored(seen.previous, lambda *_: self._store.write(record))
 
@@ -102,17 +102,18 @@ class Installer:
             else:
                 self._drop(name)
 
-    async def crashing(self, package: Package, cause: str) -> None:
+    async def crashing(self, package: Package, cause: Problem) -> None:
         """Roll back a version that keeps crashing, if it is new."""
         seen = (await self._store.read(installs.everything)).get(package.name)
         if not (seen and seen.previous and seen.digest.startswith(package.folder.name)):
             return
         if self._reactor.seconds() - seen.since < limits.PROBATION:
-            await self.roll_back(
-                seen,
-                f"{seen.name} {seen.version} kept crashing ({cause}), so it was rolled back "
-                f"to {seen.previous_version} and will not be tried again",
+            trouble = Problem(
+                "updates.rolled_back",
+                {"name": seen.name, "version": seen.version, "previous": seen.previous_version},
+                cause,
             )
+            await self.roll_back(seen, trouble)
 
     async def _follow(self, install: Install) -> None:
         name, serving = install.name, self._serving.get(install.name)
@@ -124,10 +125,7 @@ class Installer:
             except (StoreError, _Superseded):
                 raise
             except FeedhostError as error:
-                trouble = (
-                    f"a daemon could not switch to the installed {name} "
-                    f"(a SIGHUP tries again): {error}"
-                )
+                trouble = Problem("updates.switch_failed", {"name": name}, error.problem)
                 await self._store.write(installs.note_trouble, name, trouble)
                 self._stuck[name] = (install.digest, install.since)
                 self._troubled.add(name)
@@ -141,7 +139,7 @@ class Installer:
     async def _switch_to_stored(self, digest: str, record: _Record) -> None:
         version = await self._store.read(installs.version, digest)
         if not version:
-            raise _Superseded("someone else changed the plugin meanwhile: try again")
+            raise _Superseded("updates.superseded")
         unpacked = await self._in_thread(Unpacked, self._cache, version.bundle)
         await self._switch(unpacked, (version.plugin, version.version), record)
 
@@ -162,7 +160,9 @@ class Installer:
             try:
                 package = await self._in_thread(read_package, unpacked.folder)
                 if (package.name, package.version) != listed:
-                    raise FeedhostError(f"the bundle holds {package.name} {package.version}")
+                    raise FeedhostError(
+                        "updates.other_plugin_in_bundle", name=package.name, version=package.version
+                    )
                 await self._registry.swap(package, partial(before_switch, package))
             except Exception as error:
                 if isinstance(error, PluginFailed):

@@ -30,8 +30,8 @@ class Keys:
                     self.adopt(name)
                 return signer
         if found:
-            raise FeedhostError(f"{found[0]} is not this site's {name} key: check --keys")
-        raise FeedhostError(f"{self.path(name)} is missing, and this needs it: check --keys")
+            raise FeedhostError("updates.wrong_key", path=found[0], name=name)
+        raise FeedhostError("updates.missing_key", path=self.path(name))
 
     def draft(self, name: str) -> CryptoSigner:
         """Make a key, which replaces the present one only when it is adopted."""
@@ -62,4 +62,4 @@ def _read(path: Path) -> CryptoSigner:
         private = load_pem_private_key(path.read_bytes(), None)
         return CryptoSigner(private, SSlibKey.from_crypto(private.public_key()))
     except (ValueError, TypeError):
-        raise FeedhostError(f"{path} is not an unencrypted private key in PEM form") from None
+        raise FeedhostError("updates.unreadable_key", path=path) from None

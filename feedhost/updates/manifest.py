@@ -55,9 +55,7 @@ def write(releases: Iterable[Release]) -> bytes:
             if each.changes:
                 etree.SubElement(plugin, "changes").text = each.changes
         except ValueError:
-            raise FeedhostError(
-                f"the plugin.toml of {each.name} has a control character: remove it"
-            ) from None
+            raise FeedhostError("updates.control_in_manifest", name=each.name) from None
         etree.SubElement(plugin, "bundle", path=each.path, size=str(each.size), sha256=each.sha256)
     document = etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)
     read(document)
@@ -69,11 +67,11 @@ def read(document: bytes) -> list[Release]:
     try:
         root = etree.fromstring(document, etree.XMLParser(resolve_entities=False))
         if root.getroottree().docinfo.internalDTD is not None:
-            raise FeedhostError(f"{FILE} is not valid: it has a DOCTYPE")
+            raise FeedhostError("updates.manifest_has_doctype", file=FILE)
         etree.XMLSchema(schema).assertValid(root)
         return [_release(plugin) for plugin in root.iterfind("plugin")]
     except (etree.LxmlError, InvalidVersion) as error:
-        raise FeedhostError(f"{FILE} is not valid: {error}") from None
+        raise FeedhostError("updates.invalid_manifest", file=FILE, reason=error) from None
 
 
 def _release(plugin: etree.Element) -> Release:

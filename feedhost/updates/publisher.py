@@ -28,7 +28,7 @@ class Site:
     def __init__(self, folder: Path, keys: Path, days: float = limits.FRESH_DAYS) -> None:
         """`days` is how long the site stays valid after each change."""
         if keys.resolve().is_relative_to(folder.resolve()):
-            raise FeedhostError(f"{keys} would be published with {folder}: keep the keys elsewhere")
+            raise FeedhostError("updates.keys_inside_site", keys=keys, folder=folder)
         self.expires = _after(days)
         self._folder = folder
         self._keys = Keys(keys)
@@ -37,7 +37,7 @@ class Site:
     def init(self) -> None:
         for path in (self._folder / FIRST_ROOT, *map(self._keys.path, ROLES)):
             if path.exists():
-                raise FeedhostError(f"{path} exists already: a new site needs new folders")
+                raise FeedhostError("updates.site_exists", path=path)
         self._folder.mkdir(parents=True, exist_ok=True)
         signers = {name: self._keys.draft(name) for name in ROLES}
         root = Root(consistent_snapshot=False)
@@ -75,9 +75,7 @@ class Site:
             signer = self._keys.load("refresh", root)
             lasting = min(root.expires, self._verified_targets(root).expires)
             if lasting < self.expires:
-                raise FeedhostError(
-                    f"the site's signatures end on {lasting:%Y-%m-%d}: run feedhost publish rotate"
-                )
+                raise FeedhostError("updates.signatures_end", day=lasting.date())
             self._stage_freshness(*self._next_freshness(), signer)
             self._write()
 
@@ -98,7 +96,7 @@ class Site:
     @contextmanager
     def _changing(self) -> Iterator[Root]:
         if not (self._folder / FIRST_ROOT).is_file():
-            raise FeedhostError(f"{self._folder} is no plugin site: run feedhost publish init")
+            raise FeedhostError("updates.not_a_site", folder=self._folder)
         lock = os.open(self._folder, os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -155,9 +153,7 @@ class Site:
             raise self._altered(_path(name))
 
     def _altered(self, path: str) -> FeedhostError:
-        return FeedhostError(
-            f"{self._folder / path} is not as it was signed: restore the site from a good copy"
-        )
+        return FeedhostError("updates.site_altered", path=self._folder / path)
 
     def _stage_root(self, root: Root, signers: dict[str, Any], retiring: list[Signer]) -> bytes:
         for name, signer in signers.items():
@@ -206,10 +202,7 @@ def _is_new(release: Release, listed: list[Release]) -> bool:
             return False
         same_line = other.apis == release.apis and Version(other.version) > version
         if other.name == release.name and (same_line or Version(other.version) == version):
-            raise FeedhostError(
-                f"{other.name} {other.version} is published already, and only a higher version "
-                "reaches those who have it: raise `version` in plugin.toml"
-            )
+            raise FeedhostError("updates.already_published", name=other.name, version=other.version)
     return True
 
 

@@ -1,4 +1,4 @@
-"""The update server, of which nothing is believed until it has been verified.
+"""The update server, whose every answer is verified before use.
 
 TUF checks the chain of keys from the operator's root.json, and that the metadata is signed,
 unexpired and no older than what this home has seen. The manifest and each bundle must then have
@@ -22,19 +22,19 @@ from feedhost.config.home import Home
 from feedhost.config.settings import UpdateSettings
 from feedhost.net.client import Client
 from feedhost.net.exchange import FetchError, Request
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
+from feedhost.reactor import Reactor
 from feedhost.updates import limits, manifest
 from feedhost.updates.bundle import digest
 from feedhost.updates.layout import METADATA
 from feedhost.updates.manifest import Release
 
-_WHY = {
-    refusals.ExpiredMetadataError: "its metadata has expired; check this machine's clock, "
-    "or ask the publisher to run `feedhost publish refresh`",
-    refusals.UnsignedMetadataError: "its metadata is not signed by the keys that root.json trusts",
-    refusals.BadVersionNumberError: "it serves older metadata than it did before, or a mix of ages",
-    refusals.LengthOrHashMismatchError: "its metadata does not match the signed hash",
-    refusals.DownloadLengthMismatchError: "its metadata is larger than is allowed",
+_REFUSALS = {
+    refusals.ExpiredMetadataError: "updates.metadata_expired",
+    refusals.UnsignedMetadataError: "updates.metadata_unsigned",
+    refusals.BadVersionNumberError: "updates.metadata_older",
+    refusals.LengthOrHashMismatchError: "updates.metadata_wrong_hash",
+    refusals.DownloadLengthMismatchError: "updates.metadata_too_large",
 }
 
 
@@ -45,13 +45,15 @@ class UpdateError(FeedhostError):
 class UpdateServer(FetcherInterface):
     """For one check: `releases` first, and then `download` for any of them."""
 
-    def __init__(self, reactor: Any, client: Client, settings: UpdateSettings, home: Home) -> None:
+    def __init__(
+        self, reactor: Reactor, client: Client, settings: UpdateSettings, home: Home
+    ) -> None:
         assert settings.url
         self._reactor = reactor
         self._client = client
         self._url = settings.url.removesuffix(manifest.FILE).rstrip("/") + "/"
         self._root = Path(settings.root)
-        self._memory = home.path / "update-trust"
+        self._trusted_metadata = home.path / "update-trust"
         self._targets: dict[str, TargetFile] = {}
         self._cancelled = threading.Event()
         self._fetching: Deferred[bytes] | None = None
@@ -62,38 +64,37 @@ class UpdateServer(FetcherInterface):
             document = await self._target(manifest.FILE, limits.MANIFEST)
             return await deferToThread(manifest.read, document)
         except FeedhostError as error:
-            raise UpdateError(f"the update server cannot be used: {error}") from None
+            raise UpdateError("updates.server_unusable", cause=error) from None
 
     async def download(self, release: Release) -> bytes:
         try:
             bundle = await self._target(release.path, limits.BUNDLE)
         except FetchError as error:
-            raise UpdateError(f"{release.path} cannot be downloaded: {error}") from None
+            raise UpdateError("updates.download_failed", path=release.path, cause=error) from None
         if (len(bundle), digest(bundle)) != (release.size, release.sha256):
-            raise UpdateError(f"{release.path} is not the bundle that {manifest.FILE} describes")
+            raise UpdateError("updates.wrong_bundle", path=release.path, file=manifest.FILE)
         return bundle
 
     async def _target(self, path: str, most: int) -> bytes:
         if not (signed := self._targets.get(path)):
-            raise UpdateError(f"{path} is not signed")
+            raise UpdateError("updates.not_signed", path=path)
         if signed.length > most:
-            raise UpdateError(f"{path} is larger than the limit of {most // 2**20} MB")
+            raise UpdateError("updates.target_too_large", path=path, megabytes=most // 2**20)
         body = await self._get(self._url + path)
         if len(body) > signed.length:
-            raise UpdateError(f"{path} is larger than its signed size, so it has been altered")
+            raise UpdateError("updates.wrong_size", path=path)
         try:
             signed.verify_length_and_hashes(body)
         except refusals.LengthOrHashMismatchError:
-            raise UpdateError(
-                f"{path} does not match its signed hash, so it has been altered"
-            ) from None
+            raise UpdateError("updates.wrong_hash", path=path) from None
         return body
 
     async def _get(self, url: str) -> bytes:
         request = Request(url, (("Cache-Control", "no-cache"),), trusted=True)
         response = await self._client.fetch(request)
         if response.status != 200:
-            problem = f"{response.problem} for {url.removeprefix(self._url)}"
+            path = url.removeprefix(self._url)
+            problem = Problem("updates.not_served", {"path": path}, response.problem)
             raise _Unserved(problem, response.status)
         return response.body
 
@@ -118,7 +119,7 @@ class UpdateServer(FetcherInterface):
     def _refresh(self) -> dict[str, TargetFile]:
         root = self._read_root()
         # One publisher's version numbers say nothing about another's.
-        folder = self._memory / digest(root.signed_bytes)[:16]
+        folder = self._trusted_metadata / digest(root.signed_bytes)[:16]
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with (folder / "lock").open("w") as lock:
@@ -130,24 +131,29 @@ class UpdateServer(FetcherInterface):
                 # What refresh() has just verified and saved.
                 signed: Any = Metadata.from_file(str(folder / "targets.json")).signed
         except OSError as error:
-            raise UpdateError(f"cannot write to {folder}: {error.strerror}") from None
+            raise UpdateError(
+                "updates.cannot_write", folder=folder, reason=error.strerror
+            ) from None
         except (refusals.RepositoryError, refusals.DownloadError) as error:
             if isinstance(error.__cause__, FetchError):
                 raise error.__cause__ from None
-            reasons = (why for kind, why in _WHY.items() if isinstance(error, kind))
-            raise UpdateError(next(reasons, f"its metadata is not valid: {error}")) from None
+            for kind, code in _REFUSALS.items():
+                if isinstance(error, kind):
+                    raise UpdateError(code) from None
+            raise UpdateError("updates.metadata_invalid", reason=error) from None
         return dict(signed.targets)
 
     def _read_root(self) -> Metadata[Root]:
-        cure = "get the publisher's root.json, and name it as `root` under [updates]"
         try:
             root = Metadata[Root].from_bytes(self._root.read_text("utf-8-sig").encode())
         except OSError as error:
-            raise UpdateError(f"cannot read {self._root}: {error.strerror}; {cure}") from None
+            raise UpdateError(
+                "updates.unreadable_root", path=self._root, reason=error.strerror
+            ) from None
         except (refusals.RepositoryError, UnicodeDecodeError):
             root = None
         if not (root and isinstance(root.signed, Root)):
-            raise UpdateError(f"{self._root} is not a TUF root; {cure}")
+            raise UpdateError("updates.not_a_root", path=self._root)
         return root
 
     def _fetch(self, url: str) -> Iterator[bytes]:
@@ -165,8 +171,8 @@ class UpdateServer(FetcherInterface):
 
 
 class _Unserved(FetchError):
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
+    def __init__(self, problem: Problem, status: int) -> None:
+        super().__init__(problem)
         self.status = status
 
 

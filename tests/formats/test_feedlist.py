@@ -16,7 +16,8 @@ A, B = "https://a.org/feed?x=1&copy=2&utm_source=me", "http://me:pw@b.org/a,b.xm
 def test_a_list_however_it_was_saved(encoding, newline):
     text = newline.join(["# café", f"  {A}  # news", "", B, A, "not an address"])
     found = read_feed_list(text.encode(encoding))
-    assert (found.feeds, found.skipped) == ([FeedRef(A), FeedRef(B)], ["line 6: no feed address"])
+    assert found.feeds == [FeedRef(A), FeedRef(B)]
+    assert list(map(str, found.skipped)) == ["line 6: no feed address"]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +42,7 @@ def test_ways_to_write_a_line(text, feed):
 
 def test_skipped_lines_are_numbered_and_never_quoted():
     text = f'{A} {B}\n"query:Unread:unread = \\"yes\\""\nftp://me:pw@c.org/'
-    skipped = read_feed_list(text.encode()).skipped
+    skipped = list(map(str, read_feed_list(text.encode()).skipped))
     assert [reason[:7] for reason in skipped] == ["line 1:", "line 2:", "line 3:"]
     assert "pw" not in "".join(skipped)
 
@@ -59,7 +60,7 @@ def test_opml_as_real_exports_write_it():
         FeedRef(A, 'The "Best" & more', "R&D / Sub"),
         FeedRef(B, None, "One / Two", other_folders=("x",)),
     ]
-    assert found.skipped == [
+    assert list(map(str, found.skipped)) == [
         "line 4: the outline has no xmlUrl",
         "line 6: the file is cut short here, so feeds may be missing",
     ]

@@ -50,8 +50,8 @@ def test_any_date_is_survived(text):
 
 
 def test_problem():
-    assert Response(404, "").problem == "HTTP 404 Not Found"
-    assert Response(599, "").problem == "HTTP 599"
+    assert str(Response(404, "").problem) == "HTTP 404 Not Found"
+    assert str(Response(599, "").problem) == "HTTP 599"
 
 
 def test_a_logged_request_shows_no_secret():

@@ -32,7 +32,7 @@ async def test_pages_redirects_and_errors(client, capsule):
     assert response.url == response.moved_to == capsule.url("/log/new.gmi")
     assert response.headers["content-type"].startswith("text/gemini")
     missing = await client.fetch(Request(capsule.url("/missing")))
-    assert (missing.status, missing.problem) == (404, "Gemini 51 Not Found")
+    assert (missing.status, str(missing.problem)) == (404, "Gemini 51 Not Found")
 
 
 @ensureDeferred

@@ -95,7 +95,7 @@ async def test_a_crash_costs_one_call_and_frees_the_state(rig, monkeypatch, code
             await rig.ask(f"do with plugin.state.edit('k', []) as v: v.append(1); {code}")
     assert await rig.ask("do with plugin.state.edit('k', []) as v: reply = str(v)") == ["[]"]
     [told] = rig.services.told
-    assert cause in told and cause in rig.status.trouble
+    assert cause in told and cause in str(rig.status.trouble)
     await rig.until(lambda: ended(pid))
 
 
@@ -114,7 +114,7 @@ async def test_a_call_that_hangs_does_not_cut_another_short(rig, monkeypatch):
 @ensureDeferred
 async def test_repeated_crashes_back_off_and_are_reported(rig):
     reports = []
-    rig.registry.crashing.add(lambda package, cause: reports.append((package.version, cause)))
+    rig.registry.crashing.add(lambda package, cause: reports.append((package.version, str(cause))))
     await rig.install(ANYTHING)
     waits = []
     while not reports:
