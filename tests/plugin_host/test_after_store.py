@@ -43,8 +43,8 @@ class Plugins:
                 del self.running[item.id]
         self.done.append((plugin, item.id))
 
-    def tell_owners(self, plugin, text, topic):
-        self.told.append(text)
+    def tell_owners(self, plugin, problem, about):
+        self.told.append(str(problem))
 
     def arrive(self, count, *plugins):
         entries = [Entry(str(number), "Title") for number in range(count)]
