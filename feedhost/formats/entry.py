@@ -54,7 +54,6 @@ def make_entry(
     fields: Iterable[tuple[str, str]] = (),
 ) -> Entry | None:
     """The entry, or None for an item that says nothing. Links come in through `clean_link`."""
-    pairs = ((one_line(name), one_line(text)) for name, text in fields)
     entry = Entry(
         (id and one_line(id)) or None,
         _line(title) or _made_title(summary) or _made_title(content),
@@ -66,13 +65,13 @@ def make_entry(
         content or None,
         base if summary or content else None,
         tuple(dict.fromkeys(filter(None, map(_line, tags)))),
-        _distinct(enclosures),
+        _distinct(enclosures) if enclosures else (),
         thumbnail,
         place,
         license,
         comments,
-        tuple(dict.fromkeys(filter(all, pairs))) if fields else (),
-        _distinct(pictures),
+        _pairs(fields) if fields else (),
+        _distinct(pictures) if pictures else (),
         isinstance(published or updated, Day),
     )
     return entry if entry != _BLANK else None
@@ -129,6 +128,11 @@ def seconds(duration: str | None) -> int | None:
 
 def _line(text: str | None) -> str | None:
     return (text and shortened(one_line(text))) or None
+
+
+def _pairs(fields: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    pairs = ((one_line(name), one_line(text)) for name, text in fields)
+    return tuple(dict.fromkeys(filter(all, pairs)))
 
 
 def _amount(value: int | None) -> int | None:

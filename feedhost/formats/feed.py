@@ -53,10 +53,12 @@ def parse_feed(body: bytes, url: str | None = None, content_type: str | None = N
 
 
 def _mended(body: bytes, charset: str | None) -> tuple[xmltree.Element | None, bool]:
-    text = xmltree.mended_text(body, charset)
+    from feedhost.formats import xmlmend
+
+    text = xmlmend.mended_text(body, charset)
     for landmark in _LANDMARK.finditer(text, 0, MAX_PREAMBLE):
         if landmark["root"]:
-            root, cut_short, rest = xmltree.mended_tree(text[landmark.start() :])
+            root, cut_short, rest = xmlmend.mended_tree(text[landmark.start() :])
             if root is not None and not _add_stray_items(root, rest):
                 cut_short = True
             return root, cut_short

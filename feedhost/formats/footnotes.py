@@ -4,25 +4,30 @@ import re
 from html import escape
 from urllib.parse import quote, unquote
 
+from xxhash import xxh32_hexdigest
+
 from feedhost.formats.html import REST_OF_TAG, attributes, decode_references
 from feedhost.formats.links import clean_link
 
 _OPENING = re.compile(rf"<([a-zA-Z][a-zA-Z0-9]*)(\s{REST_OF_TAG})")
 _LINK_TO_A_PLACE = re.compile(r"""(?:href|HREF)\s*=\s*["']?[^"'<>#]{0,2000}+#""")
+_HASH = re.compile("#|&num")
+_NAMING = re.compile(r"(?:id|name)\s*=")
 _SECTION = re.compile(r"<(/?)(?:aside|article|footer|header|nav|section)(?=[\s>])", re.I)
 
 
 class Footnotes:
     """Gives the places that an item links to ids that nothing else on the page has."""
 
-    def __init__(self, html: str, base: str | None, scope: str) -> None:
+    def __init__(self, html: str, base: str | None, scope: str | None) -> None:
         self._base = base
-        self._scope = scope
         self._ids: set[str] = set()
         if _LINK_TO_A_PLACE.search(html):
-            tags = [self._values(tag) for tag in _OPENING.finditer(html)]
-            linked = {self._fragment(each.get("href", "")) for each in tags}
-            self._ids = linked & {each["id"] for each in tags if each.get("id")}
+            tags = set(_OPENING.findall(html))
+            if ids := {_id_of(*tag) for tag in tags} - {""}:
+                links = (_values(rest).get("href", "") for _, rest in tags if _HASH.search(rest))
+                self._ids = ids & set(map(self._fragment, links))
+        self._scope = scope or (self._ids and xxh32_hexdigest(f"{base} {html}".encode()))
 
     def marked(self, html: str) -> str:
         """With each such place in a form that the sanitiser keeps."""
@@ -49,12 +54,16 @@ class Footnotes:
         return (clean_link(page, self._base) or page).rstrip("/") == own.rstrip("/")
 
     def _with_id(self, tag: re.Match[str]) -> str:
-        name = self._values(tag).get("id")
-        return f'<{tag[1]} id="{escape(name)}"{tag[2]}' if name and name in self._ids else tag[0]
+        name = _id_of(tag[1], tag[2])
+        return f'<{tag[1]} id="{escape(name)}"{tag[2]}' if name in self._ids else tag[0]
 
-    @staticmethod
-    def _values(tag: re.Match[str]) -> dict[str, str]:
-        values = {key.lower(): decode_references(text) for key, text in attributes(tag[2]).items()}
-        if tag[1].lower() == "a" and "name" in values:
-            values.setdefault("id", values["name"])
-        return values
+
+def _id_of(tag: str, rest: str) -> str:
+    if not _NAMING.search(rest.lower()):  # which spares most tags the reading of their attributes
+        return ""
+    values = _values(rest)
+    return values.get("id", values.get("name", "") if tag.lower() == "a" else "")
+
+
+def _values(rest: str) -> dict[str, str]:
+    return {key.lower(): decode_references(text) for key, text in attributes(rest).items()}

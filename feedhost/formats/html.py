@@ -18,11 +18,11 @@ _BLOCK_TAGS = (
 _GAPS = {case(tag): " " for tag in _BLOCK_TAGS.split() for case in (str, str.upper, str.title)}
 
 # Once begun, each branch matches even if the text ends first, so nothing is scanned twice.
-REST_OF_TAG = r"""[^>=]*(?:=\s*(?:"[^"]*"?|'[^']*'?|)[^>=]*)*>?"""
+REST_OF_TAG = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?|)[^>=]*+)*>?"""
 _MARKUP = re.compile(
     rf"""<(?:
-        (?=[sS])(?i:script(?=[\s>]).*?(?:</script[^>]*>?|\Z)|style(?=[\s>]).*?(?:</style[^>]*>?|\Z))
-      | /?([a-zA-Z][a-zA-Z0-9]*)(?:>|{REST_OF_TAG})
+        [sS](?i:cript(?=[\s>]).*?(?:</script[^>]*>?|\Z)|tyle(?=[\s>]).*?(?:</style[^>]*>?|\Z))
+      | /?([a-zA-Z][a-zA-Z0-9]*+)(?:>|{REST_OF_TAG})
       | !--.*?(?:-->|\Z)
       | [!?/][^>]*>?
     )""",
@@ -64,7 +64,9 @@ def html_to_text(html: str) -> str:
 
 def attributes(tag: str) -> dict[str, str]:
     """A tag's attributes, however they are quoted, with their references still encoded."""
-    return {name: "".join(value) for name, *value in _ATTRIBUTE.findall(tag)}
+    return {
+        name: double or single or bare for name, double, single, bare in _ATTRIBUTE.findall(tag)
+    }
 
 
 def excerpt(html: str, length: int) -> str:
@@ -107,12 +109,16 @@ def label(text: str) -> str:
 
 def decode_references(text: str) -> str:
     """Decode only those that end in a semicolon, so that `?a=1&copy=2` survives."""
-    return _WHOLE_REFERENCE.sub(lambda found: _character(found[0]), text)
+    return _WHOLE_REFERENCE.sub(_decoded, text) if "&" in text else text
 
 
 def join_surrogates(markup: str) -> str:
     """Write each character that is escaped as two UTF-16 halves as one reference."""
     return _SURROGATE_PAIR.sub(_joined, markup)
+
+
+def _decoded(reference: re.Match[str]) -> str:
+    return _character(reference[0])
 
 
 def _joined(pair: re.Match[str]) -> str:

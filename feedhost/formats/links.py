@@ -1,6 +1,7 @@
 """Links that are absolute, safe to follow and free of tracking."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, urljoin
 
 MAX_LINK_LENGTH = 8192
@@ -37,8 +38,11 @@ def clean_link(link: str | None, base: str | None) -> str | None:
     """The link made absolute, less its credentials and tracking, or None if it is unsafe."""
     if not link or len(link) > MAX_LINK_LENGTH:
         return None
-    if _ALREADY_CLEAN.fullmatch(link):
-        return link
+    return link if _ALREADY_CLEAN.fullmatch(link) else _cleaned(link, base)
+
+
+@lru_cache(maxsize=128)  # an item often gives one address several times
+def _cleaned(link: str, base: str | None) -> str | None:
     link = _LINE_BREAK.sub("", link.strip())
     link = _UNSAFE.sub(lambda found: quote(found[0], errors="ignore"), link)
     if link and not _SCHEME.match(link):

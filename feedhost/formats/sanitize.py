@@ -1,11 +1,11 @@
 """A publisher's HTML, made safe to show in our pages."""
 
 import re
-from collections import Counter
+import threading
+from collections import defaultdict
 from html import escape
 
 import nh3
-from xxhash import xxh32_hexdigest
 
 from feedhost.formats.footnotes import Footnotes
 from feedhost.formats.html import (
@@ -30,6 +30,7 @@ _TAGS = nh3.ALLOWED_TAGS - {"area", "map", "nav", "header", "footer", "article",
     *("math", "semantics", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mfrac", "msqrt"),
     *("mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
 }
+_DROPPED_WITH_CONTENT = {"script", "style", "noscript", "iframe", "title", "select", "annotation"}
 _CELL = {"colspan", "rowspan"}
 _IMAGE = {"id", "src", "srcset", "alt", "title", "width", "height"}
 # Where the scripts that load pictures late keep the real value of an attribute.
@@ -82,42 +83,51 @@ def safe_html(html: str, base: str | None, scope: str | None = None) -> str:
 
     `scope` goes into the ids of footnotes, and must differ between the items of one page.
     """
-
-    def attribute(tag: str, name: str, value: str) -> str | None:
-        if name == "srcset":
-            found = ((_source(url, base), size) for url, size in _CANDIDATE.findall(value))
-            return ", ".join(f"{url} {size}".strip() for url, size in found if url) or None
-        if name == "href":
-            return notes.link(value) or clean_link(value, base)
-        if name == "id":
-            return notes.id(value)
-        if name == "src" and tag == "img" and _INLINE_IMAGE.fullmatch(value):
-            return value
-        return _source(value, base) if name in ("src", "poster") else value
-
     html = join_surrogates(without_controls(html))
     if _too_deep(html) or _too_wide(html):
         return text_to_html(html_to_text(html))
-    notes = Footnotes(html, base, scope or xxh32_hexdigest(f"{base} {html}".encode()))
+    notes = Footnotes(html, base, scope)
+    _current.base, _current.notes = base, notes
     # nh3 comes last, so nothing that the rewriting gets wrong can be unsafe.
-    return nh3.clean(
-        _EMBED.sub(lambda tag: _embed(tag, base), notes.marked(html)),
-        tags=_TAGS,
-        clean_content_tags={
-            "script",
-            "style",
-            "noscript",
-            "iframe",
-            "title",
-            "select",
-            "annotation",
-        },
-        attributes=_ATTRIBUTES,
-        attribute_filter=attribute,
-        url_schemes={*SAFE_SCHEMES, "data"},
-        link_rel="noopener noreferrer",
-        set_tag_attribute_values={"img": {"loading": "lazy"}, "audio": _PLAYER, "video": _PLAYER},
-    ).strip()
+    return _current.clean(_EMBED.sub(lambda tag: _embed(tag, base), notes.marked(html))).strip()
+
+
+class _Cleaner(threading.local):
+    """A thread's nh3 cleaner, which is slow to make, and the item that it is cleaning."""
+
+    base: str | None
+    notes: Footnotes
+
+    def __init__(self) -> None:
+        self.clean = nh3.Cleaner(
+            tags=_TAGS,
+            clean_content_tags=_DROPPED_WITH_CONTENT,
+            attributes=_ATTRIBUTES,
+            attribute_filter=_attribute,
+            url_schemes={*SAFE_SCHEMES, "data"},
+            link_rel="noopener noreferrer",
+            set_tag_attribute_values={
+                "img": {"loading": "lazy"},
+                "audio": _PLAYER,
+                "video": _PLAYER,
+            },
+        ).clean
+
+
+def _attribute(tag: str, name: str, value: str) -> str | None:
+    if name == "href":
+        return _current.notes.link(value) or clean_link(value, _current.base)
+    if name == "id":
+        return _current.notes.id(value)
+    if name == "srcset":
+        found = ((_source(url, _current.base), size) for url, size in _CANDIDATE.findall(value))
+        return ", ".join(f"{url} {size}".strip() for url, size in found if url) or None
+    if name == "src" and tag == "img" and _INLINE_IMAGE.fullmatch(value):
+        return value
+    return _source(value, _current.base) if name in ("src", "poster") else value
+
+
+_current = _Cleaner()
 
 
 def _source(link: str, base: str | None) -> str | None:
@@ -159,6 +169,8 @@ def _embed(tag: re.Match[str], base: str | None) -> str:
 def _lazy_values(values: dict[str, str]) -> dict[str, str]:
     lazy: dict[str, str] = {}
     for name, value in values.items():
+        if not name.startswith(("data-", "lazy")):
+            continue
         found = _LAZY.fullmatch(name)
         if (found or name in _LAZY_SOURCES) and value.strip() and not value.startswith("data:"):
             meant = found[1] if found else "src"
@@ -176,7 +188,7 @@ def _too_wide(html: str) -> bool:
         return False
     data = html.encode()
     escapes = data.count(b"&") + data.count(b"\xc2")  # as no-break spaces begin
-    long_tags = (tag for tag in _TAG.findall(html) if len(tag) > MAX_TAG_LENGTH)
+    long_tags = [tag for tag in _TAG.findall(html) if len(tag) > MAX_TAG_LENGTH]
     return escapes * len(data) > MAX_ESCAPES_TIMES_BYTES or any(
         len(_QUOTED_VALUE.sub("", tag)) > MAX_TAG_LENGTH for tag in long_tags
     )
@@ -186,7 +198,7 @@ def _too_deep(html: str) -> bool:
     tags = html.count("<")
     if tags * tags <= MAX_DEPTH_TIMES_TAGS:
         return False
-    open_count: Counter[str] = Counter()
+    open_count: dict[str, int] = defaultdict(int)
     depth = 0
     for end, name in _NESTING_TAG.findall(html.lower()):
         if name not in _SELF_ENDING and (not end or open_count[name]):

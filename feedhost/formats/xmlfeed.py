@@ -1,6 +1,7 @@
 """RSS, RDF and Atom trees. One reader serves them all, since real feeds mix their elements."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from feedhost.formats.dates import read_date
 from feedhost.formats.entry import byline, make_entry, make_place, number, whole_entries
@@ -10,7 +11,7 @@ from feedhost.formats.xmlmedia import read_files
 from feedhost.formats.xmlnames import local_name, role_of
 from feedhost.formats.xmltext import html_of, title_of
 from feedhost.formats.xmltree import UNFINISHED, Element, tag_of
-from feedhost.model import Document, Entry, Place
+from feedhost.model import Document, Entry, Picture, Place
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -38,8 +39,8 @@ class _Fields:
 
     def _gather(self, parent: Element) -> None:
         first = self.first
-        for child in parent:
-            role = role_of(tag_of(child))
+        for child in parent[:]:  # A slice is made in one go, and so sooner than by iterating.
+            role = role_of(child.tag)  # type: ignore[arg-type]
             if role not in _REPEATED:
                 if role not in first:
                     first[role] = child
@@ -62,23 +63,23 @@ class _Fields:
                 self._gather(child)
 
     def _add_tag(self, element: Element) -> None:
-        named = element.get("term") or element.get("text")
+        named = element.keys() and (element.get("term") or element.get("text"))
         self.tags.append(named or element.text or element.get("label") or "")
         if len(element):  # iTunes nests its categories
             self._gather(element)
 
     def _add_link(self, element: Element) -> None:
-        href = element.get("href")
-        relation = element.get("rel", "").strip().lower().rpartition("/")[2]
-        if href is None and not relation:
-            relation = "page"
-        elif relation == "enclosure":
-            self.files.append(element)
-            return
-        else:
-            relation = relation or "alternate"
-            if "html" not in (element.get("type") or "html"):
-                relation += " file"
+        href, relation = None, "page"
+        if element.keys():
+            href = element.get("href")
+            named = element.get("rel", "").strip().lower().rpartition("/")[2]
+            if named == "enclosure":
+                self.files.append(element)
+                return
+            if named or href is not None:
+                relation = named or "alternate"
+                if "html" not in (element.get("type") or "html"):
+                    relation += " file"
         href = href or element.text
         if relation not in self.links and (link := self.resolve(href, element)):
             self.links[relation] = link
@@ -111,7 +112,7 @@ class _Fields:
         return self.links.get("license") or self.url("license")
 
     def author(self) -> str | None:
-        named = byline(name for each in self.authors for name in _names(each))
+        named = byline(chain.from_iterable(map(_names, self.authors))) if self.authors else None
         other = self.first.get("other_author")
         return named or (None if other is None else byline(_names(other)))
 
@@ -139,7 +140,13 @@ def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
         entry = _entry(last, head, author, license, base, language)
         if entry and entry.link and entry.date and _Fields(last, None, False).title():
             unfinished = entry
-    entries = whole_entries(_entry(item, head, author, license, base, language) for item in items)
+
+    def take(item: Element) -> Entry | None:
+        entry = _entry(item, head, author, license, base, language)
+        item.clear()  # so that a large feed is not in memory twice
+        return entry
+
+    entries = whole_entries(map(take, items))
     return Document(head.title() or None, site, entries, _ttl(head), cut_short, unfinished)
 
 
@@ -205,8 +212,8 @@ def _entry(
             break
     if (source := get("source")) is not None:
         author = _Fields(source, None, False).author() or author
-    files = [(file, fields.address(file)) for file in fields.files]
-    enclosures, pictures = read_files(files, text("duration")) if files else ((), ())
+    files = zip(fields.files, map(fields.address, fields.files), strict=True)
+    enclosures, pictures = read_files(files, text("duration")) if fields.files else ((), ())
     first, last = (
         text("published") or text("date") or text("created"),
         text("updated") or text("date"),
@@ -225,16 +232,23 @@ def _entry(
         tags=map(label, fields.tags),
         enclosures=enclosures,
         pictures=pictures,
-        thumbnail=fields.url("thumbnail") or next((each.url for each in pictures if each), None),
+        thumbnail=fields.url("thumbnail") or _first_url(pictures),
         place=_place(fields),
         license=fields.license() or license,
         comments=fields.url("comments") or fields.links.get("replies"),
     )
 
 
+def _first_url(pictures: Iterable[Picture | None]) -> str | None:
+    for picture in pictures:
+        if picture:
+            return picture.url
+    return None
+
+
 def _own_base(element: Element, base: str | None) -> str | None:
-    declared = element.get(_XML_BASE)
-    return declared and clean_link(declared, base)
+    # Listing the attributes is quicker than asking for one that has a namespace.
+    return clean_link(element.get(_XML_BASE), base) if _XML_BASE in element.keys() else None  # noqa: SIM118
 
 
 def _is_blank(element: Element) -> bool:
@@ -242,10 +256,12 @@ def _is_blank(element: Element) -> bool:
 
 
 def _permalink(identifier: str | None, element: Element | None) -> str | None:
-    marks = () if element is None else element.items()
-    if any(k.lower() == "ispermalink" and v.lower() == "false" for k, v in marks):
+    if not identifier or "://" not in identifier:
         return None
-    return clean_link(identifier, None) if identifier and "://" in identifier else None
+    attributes = () if element is None else element.items()
+    if any(k.lower() == "ispermalink" and v.lower() == "false" for k, v in attributes):
+        return None
+    return clean_link(identifier, None)
 
 
 def _place(fields: _Fields) -> Place | None:

@@ -23,11 +23,12 @@ _SURE_HTML = re.compile(r"</(?:p|a|div|li|span)>|<br ?/?>|<img\s")
 def html_of(element: Element | None, plain_by_default: bool = False) -> str | None:
     if element is None:
         return None
-    kind = element.get("type", "").lower()
+    kind, mode = _type_and_mode(element)
+    kind = kind.lower()
     if len(element):
         return _inner_markup(element, kind)
-    text = _text(element)
-    if "xhtml" in kind and element.get("mode") in (None, "xml") and not _SURE_HTML.search(text):
+    text = _text(element, mode)
+    if "xhtml" in kind and mode in (None, "xml") and not _SURE_HTML.search(text):
         return escape(text.strip(), quote=False)
     if "html" in kind:
         return text.strip()
@@ -42,16 +43,21 @@ def html_of(element: Element | None, plain_by_default: bool = False) -> str | No
 def title_of(element: Element | None) -> str | None:
     if element is None:
         return None
-    kind = element.get("type", "")
+    kind, mode = _type_and_mode(element)
     if "html" in kind or len(element):
         return one_line(html_to_text(html_of(element) or ""))
-    is_atom = role_of(tag_of(element)) == "atom_title" and element.get("mode") is None
-    return one_line(_text(element)) if kind or is_atom else label(_text(element))
+    is_atom = role_of(tag_of(element)) == "atom_title" and mode is None
+    return (one_line if kind or is_atom else label)(_text(element, mode))
 
 
-def _text(element: Element) -> str:
+def _type_and_mode(element: Element) -> tuple[str, str | None]:
+    # Most elements have no attributes, and lxml says so sooner than it looks for one.
+    return (element.get("type", ""), element.get("mode")) if element.keys() else ("", None)
+
+
+def _text(element: Element, mode: str | None) -> str:
     text = element.text or ""
-    if element.get("mode") != "base64":
+    if mode != "base64":
         return text
     try:
         return binascii.a2b_base64(text).decode(errors="replace").replace("\0", "")

@@ -10,6 +10,7 @@ from feedhost.query.words import fold
 # Folding turns these signs into spaces, so no text can spell a word that has one.
 _WORD = "¡".encode()
 _SITE = "¿".encode()
+_SPACE_AND_WORD = b" " + _WORD
 _MOST_CHARACTERS = 2000
 _MOST_LABELS = 8
 
@@ -40,11 +41,12 @@ def link_phrases(text: str, prefix: bool) -> list[tuple[bytes, ...]]:
 def _split(link: str) -> tuple[str | None, str, str]:
     address = _ADDRESS.fullmatch(link)
     assert address, "every part is optional"
-    host = address["host"].lower()
+    scheme, host, rest = address.groups()
+    host = host.lower()
     if "xn--" in host:
         with suppress(UnicodeError):
             host = host.encode().decode("idna")
-    return address["scheme"], host, unquote(address["rest"])
+    return scheme, host, unquote(rest)
 
 
 @lru_cache(maxsize=1024)
@@ -59,4 +61,4 @@ def _site(host: str) -> bytes:
 
 
 def _marked(text: str) -> bytes:
-    return (b" " + _WORD).join([b"", *fold(text).split()])
+    return _SPACE_AND_WORD.join([b"", *fold(text).split()])

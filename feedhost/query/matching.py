@@ -75,7 +75,8 @@ class Subject:
 
 def texts_of(entry: Entry, html_to_text: Callable[[str], str]) -> Texts:
     parts = [html_to_text(html) for html in (entry.content, entry.summary) if html]
-    parts += [text for _, text in entry.fields]
+    if entry.fields:
+        parts += [text for _, text in entry.fields]
     return {
         "body": " ".join(parts),
         "title": entry.title or "",

@@ -4,7 +4,6 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -24,11 +23,12 @@ _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "�
 _ASCII = bytes(
     byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)
 ).lower()
-_NAMES_WITH_SIGNS = ((b"++", b"plusplus "), (b"C#", b"csharp "), (b"c#", b"csharp "))
+_PLUS, _SHARP = b"+#"
 
 # The word that stands for a space or punctuation between two such characters, so that no phrase
 # runs across it. Folding turns this sign into a space, so no text can spell it.
 BREAK = "¶".encode()
+_SPACED_BREAK = b" " + BREAK + b" "
 # While text is being folded: around such a character, before a mark that belongs to one, and for
 # a space of no width. UTF-8 has none of these bytes.
 _START, _END, _MARK, _NO_WIDTH = b"\xfe", b"\xff", b"\xfc", b"\xfd"
@@ -36,6 +36,8 @@ _GAP = re.compile(rb"\xff +\xfe")
 _TO_SPACES = bytes.maketrans(_START + _END + _MARK + _NO_WIDTH, b"    ")
 _JAMO = re.compile("[가-힣]?[\u1100-\u11ff]+")  # Hangul that is stored letter by letter
 _HANGUL = b"\xea\xeb\xec\xed"  # how its syllables begin in UTF-8
+_LONGEST_CACHED_RUN = 15  # characters, as in a word
+_MOST_CACHED_RUNS = 16384
 
 TEXT_FIELDS = ("title", "author", "tag", "body")  # where a plain word is looked for, longest last
 
@@ -53,13 +55,17 @@ class Words(Struct, frozen=True, array_like=True, gc=False):
 def fold(text: str) -> bytes:
     """The text's words in UTF-8, with one or more spaces between them."""
     folded = _fold_letters(text)
-    if b"\xe1" in folded:  # as every jamo begins
+    if text.isascii():
+        return folded
+    # Looking for a byte as a number is ten times as quick as looking for it as bytes.
+    if 0xE1 in folded:  # as every jamo begins
         folded = _fold_letters(_JAMO.sub(lambda run: unicodedata.normalize("NFC", run[0]), text))
-    if _NO_WIDTH in folded:
+    if _NO_WIDTH[0] in folded:
         folded = folded.replace(_END + _NO_WIDTH + _START, b" ").replace(_NO_WIDTH, b" ")
-    if _END in folded:
-        folded = folded.replace(_END + _MARK, b"").replace(_END + _START, b" ")
-        folded = _GAP.sub(b" " + BREAK + b" ", folded).translate(_TO_SPACES)
+    if _END[0] in folded:
+        if _MARK[0] in folded:
+            folded = folded.replace(_END + _MARK, b"")
+        folded = _GAP.sub(_SPACED_BREAK, folded.replace(_END + _START, b" ")).translate(_TO_SPACES)
     return folded
 
 
@@ -68,11 +74,12 @@ def letters(folded: bytes, text: Callable[[], str]) -> bytes:
 
     Hashes of this are stored, so it must never change for any text.
     """
-    if folded.isascii():
-        return folded.translate(None, b" ")
-    if any(first in folded for first in _HANGUL):
-        folded = _fold_letters(text()).translate(_TO_SPACES)
-    return folded.replace(BREAK, b"").translate(None, b" ")
+    if not folded.isascii():
+        if any(map(folded.__contains__, _HANGUL)):
+            folded = _fold_letters(text()).translate(_TO_SPACES)
+        if BREAK[0] in folded:
+            folded = folded.replace(BREAK, b"")
+    return folded.translate(None, b" ")
 
 
 def is_unspaced(character: str) -> bool:
@@ -82,9 +89,10 @@ def is_unspaced(character: str) -> bool:
 def _fold_letters(text: str) -> bytes:
     # The codec scans in C and calls back only for the stretches that are not ASCII.
     folded = text.encode("ascii", "feedhost.fold")
-    if b"+" in folded or b"#" in folded:
-        for signs, spelled in _NAMES_WITH_SIGNS:
-            folded = folded.replace(signs, spelled)
+    if _PLUS in folded:
+        folded = folded.replace(b"++", b"plusplus ")
+    if _SHARP in folded:
+        folded = folded.replace(b"C#", b"csharp ").replace(b"c#", b"csharp ")
     return folded.translate(_ASCII)
 
 
@@ -92,9 +100,19 @@ def _within(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:
     return any(low <= ord(character) <= high for low, high in ranges)
 
 
-@lru_cache(maxsize=16384)
-def _fold_run(run: str) -> bytes:
-    return _fold_character(run) if len(run) == 1 else b"".join(map(_fold_run, run))
+class _FoldedRuns(dict[str, bytes]):
+    """Stretches that are not ASCII, folded on first use. It is quicker than `lru_cache`."""
+
+    def __missing__(self, run: str) -> bytes:
+        folded = _fold_character(run) if len(run) == 1 else b"".join(map(self.__getitem__, run))
+        if len(run) <= _LONGEST_CACHED_RUN:
+            if len(self) >= _MOST_CACHED_RUNS:
+                self.clear()
+            self[run] = folded
+        return folded
+
+
+_RUNS = _FoldedRuns()
 
 
 def _fold_character(character: str) -> bytes:
@@ -118,9 +136,7 @@ def _fold_part(part: str) -> bytes:
 
 def _fold_stretch(error: Any) -> tuple[bytes, int]:
     end = error.end
-    run = error.object[error.start : end]
-    # Only what is as short as a word is worth remembering.
-    return (_fold_run if len(run) < 16 else _fold_run.__wrapped__)(run), end
+    return _RUNS[error.object[error.start : end]], end
 
 
 codecs.register_error("feedhost.fold", _fold_stretch)
