@@ -49,7 +49,7 @@
     <api min="1" max="1"/>
     <description>Makes a feed of a page that has none, from CSS or XPath selectors</description>
     <changes>Reads every date that a feed may have, in many languages</changes>
-    <bundle path="bundles/scrape-1.1.0.zip" size="13036" sha256="121394f4750e016095a0a882a20eb434642bbb5495efab2f2ad19d959fb9ea39"/>
+    <bundle path="bundles/scrape-1.1.0.zip" size="13045" sha256="7c4c3bcb142d83258bf66a7ba5b7bdb7d884f67c8334c3337b6e69b987a47355"/>
   </plugin>
   <plugin name="share" version="1.0.0">
     <api min="1" max="1"/>

@@ -33,7 +33,7 @@ class Connection(Protocol, Factory):
         protocol.makeConnection(self.transport)
 
     def close(self) -> None:
-        """Say goodbye, without waiting for the peer's as Twisted's TLS would."""
+        """Close without waiting for the peer's close_notify, as Twisted's TLS would."""
         if isinstance(self._carried, TLSMemoryBIOProtocol):
             self._carried.loseConnection()
         self.transport.loseConnection()

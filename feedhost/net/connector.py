@@ -29,7 +29,7 @@ class Connector:
         self.proxy_headers = {"Proxy-Authorization": basic_auth(login)} if login else {}
 
     async def permitted(self, host: str) -> list[str]:
-        """The addresses of a host that a stranger's URL may reach, or else FetchError."""
+        """The addresses of a host that an untrusted URL may reach, or else FetchError."""
         try:
             addresses = await self._resolver.addresses(host)
         except UnknownName:
@@ -67,11 +67,11 @@ class Connector:
         addresses = addresses[: limits.MAX_ADDRESSES]
         cause = None
         for address in addresses:
-            patience = None if address == addresses[-1] else limits.NEXT_ADDRESS_AFTER
+            timeout = None if address == addresses[-1] else limits.NEXT_ADDRESS_AFTER
             kind = TCP6ClientEndpoint if ":" in address else TCP4ClientEndpoint
             connection = Connection(self._reactor, self._open)
             try:
-                await kind(self._reactor, address, origin.port, patience).connect(connection)  # type: ignore[arg-type]
+                await kind(self._reactor, address, origin.port, timeout).connect(connection)  # type: ignore[arg-type]
             except error.ConnectError as failure:
                 # That this machine has no IPv6 says less than what an IPv4 address answered.
                 if not (cause and isinstance(failure, error.NoRouteError)):

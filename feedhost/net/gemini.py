@@ -85,7 +85,7 @@ class GeminiConnection(LineReceiver):
             self._finish(failure)
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
-        # There is no length: only TLS's goodbye tells a whole body from a cut one.
+        # There is no length: only TLS's close_notify tells a whole body from a cut one.
         if self._head and isinstance(reason.value, ConnectionDone):
             self._finish(_answer(self._head, self._body))
         else:

@@ -1,4 +1,4 @@
-"""Which addresses a stranger's URL may reach."""
+"""Which addresses an untrusted URL may reach."""
 
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network

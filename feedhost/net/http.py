@@ -111,7 +111,7 @@ class HttpConnection(Protocol):
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         self._end_parser(reason)
         if self._waiting:
-            # Where hanging up marks the end, many servers skip TLS's goodbye; none needs a reset.
+            # Where hanging up marks the end, many servers skip close_notify; none needs a reset.
             secure = self.transport is not self.connection.transport
             whole = self._ended is True and (secure or reason.check(ConnectionDone))
             self._settle(None if whole else why_lost(reason.value, self._repair.received > 0))

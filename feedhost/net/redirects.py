@@ -1,4 +1,4 @@
-"""One fetch's way through its redirects: what is sent where. There is no I/O here."""
+"""One fetch's redirects: what is sent where. There is no I/O here."""
 
 import re
 from base64 import b64encode
@@ -50,7 +50,7 @@ class RedirectChain:
 
     @property
     def trusted(self) -> bool:
-        return self._request.trusted and self._is_home(self.at.origin)
+        return self._request.trusted and self._is_own_origin(self.at.origin)
 
     def message(self, proxy_headers: dict[str, bytes] | None) -> Message:
         """The next HTTP request. With a proxy's headers, it is in the form for a proxy."""
@@ -64,7 +64,7 @@ class RedirectChain:
         ):
             if validator and not _NOT_IN_VALIDATOR.search(validator):
                 headers[name] = validator.encode("latin-1")
-        if self._is_home(origin):
+        if self._is_own_origin(origin):
             headers |= self._own_headers
         # Twisted gives the length of a body, and of a POST or PUT that has none.
         if not self._body and self.method not in ("GET", "HEAD", "POST", "PUT"):
@@ -86,20 +86,20 @@ class RedirectChain:
         if self._redirects > limits.MAX_REDIRECTS:
             raise FetchError("net.too_many_redirects", limit=limits.MAX_REDIRECTS)
         self.at = self._resolve(location)
-        if self._is_home(self.at.origin) and not self.at.userinfo:
+        if self._is_own_origin(self.at.origin) and not self.at.userinfo:
             self.at = self.at._replace(userinfo=self._start.userinfo)
         if (answer.status == 303 and self.method != "HEAD") or (
             answer.status in (301, 302) and self.method == "POST"
         ):
             self.method, self._body = "GET", None
-        if self._body and not self._is_home(self.at.origin):
+        if self._body and not self._is_own_origin(self.at.origin):
             raise FetchError("net.body_redirected", host=self.at.origin.host)
         self._permanent &= answer.status in (301, 308)
         if self._permanent:
             self._moved_to = None if self.at == self._start else str(self.at)
         return True
 
-    def _is_home(self, origin: Origin) -> bool:
+    def _is_own_origin(self, origin: Origin) -> bool:
         """Whether this is the origin that was asked for, or its plain upgrade to HTTPS."""
         home = self._start.origin
         return origin == home or (
@@ -113,7 +113,7 @@ class RedirectChain:
         except UnicodeDecodeError:  # These bytes mean something to the server: give them back.
             location = _NOT_PLAIN_ASCII.sub(lambda run: quote(run[0], encoding="latin-1"), location)
         try:
-            # urljoin leaves schemes alone that it has not heard of, but joins those with none.
+            # urljoin leaves schemes alone that it does not know, but joins those with none.
             scheme, _, base = self.at.anonymous.partition(":")
             url = urljoin(base, location.removeprefix(f"{scheme}:"))
             return locate(f"{scheme}:{url}" if url.startswith("//") else url)

@@ -1,6 +1,6 @@
 """Unpacked bundles. Any of them may be missing or damaged, so each is checked when it is opened.
 
-A process holds a shared lock on each folder that it runs, which keeps others from sweeping it.
+A process holds a shared lock on each folder that it runs, which keeps others from deleting it.
 """
 
 import fcntl
@@ -24,26 +24,26 @@ class Unpacked:
         self.folder = cache / self.digest[:_NAME_LENGTH]
         self._lock: int | None = None
         try:
-            while not self._hold():
-                self._let_go()
+            while not self._take_lock():
+                self._unlock()
             wanted = ((self.folder / name, content) for name, content in files.items())
             write_whole({path: content for path, content in wanted if not _holds(path, content)})
         except OSError as error:
-            self._let_go()
+            self._unlock()
             raise BundleError(
                 "updates.cannot_unpack", folder=cache, reason=error.strerror
             ) from None
 
     def close(self) -> None:
-        """Let go of the folder, and delete every one that no process holds."""
-        self._let_go()
+        """Unlock the folder, and delete every one that no process holds."""
+        self._unlock()
         for folder in self.folder.parent.glob("*"):
             if _OURS.fullmatch(folder.name):
                 with suppress(OSError):
-                    _sweep(folder)
+                    _delete_if_unlocked(folder)
 
-    def _hold(self) -> bool:
-        """False if the folder was swept under us."""
+    def _take_lock(self) -> bool:
+        """False if the folder was deleted meanwhile."""
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             self._lock = os.open(self.folder, os.O_RDONLY)
@@ -52,7 +52,7 @@ class Unpacked:
         except FileNotFoundError:
             return False
 
-    def _let_go(self) -> None:
+    def _unlock(self) -> None:
         if self._lock is not None:
             os.close(self._lock)
         self._lock = None
@@ -78,7 +78,7 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 
 
-def _sweep(folder: Path) -> None:
+def _delete_if_unlocked(folder: Path) -> None:
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -7,7 +7,7 @@ from urllib.parse import urldefrag, urlsplit
 
 from feedhost.sdk import Call, Document, Page, Plugin, PluginError, Rights
 
-from .reading import PARTS, read
+from .extraction import PARTS, read
 
 plugin = Plugin()
 
