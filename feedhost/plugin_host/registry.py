@@ -56,7 +56,7 @@ class Registry:
     ) -> None:
         """`built_in` names feedhost's own commands. Most short runs never ask, and save a load."""
         self.changed = Observers[[]]()
-        self.crashing = Observers[[Package, Problem]]()  # a version that keeps crashing, and why
+        self.crashing = Observers[[Package, str]]()  # a version that keeps crashing, and why
         self._built_in = built_in
         self._commands: dict[str, Command] | None = None
         self._reactor = reactor
@@ -228,10 +228,10 @@ class Registry:
         hooks = [pair for pair in self._hooks.get("after_store", ()) if only in ("", pair[0].name)]
         return [(slot, hook) for slot, hook in hooks if (await slot.filter(hook))(occasion)]
 
-    def tell_owners(self, plugin: str, problem: Problem, about: str) -> None:
+    def tell_owners(self, plugin: str, problem: Problem | str, about: str) -> None:
         """In a plugin's name, and at most once a day for one code and subject."""
         if slot := self._slots.get(plugin):
-            slot.tell(problem, about)
+            slot.tell(Problem.quoting(problem) if isinstance(problem, str) else problem, about)
 
     async def read_claimed(
         self,

@@ -81,7 +81,7 @@ class Installer:
     async def roll_back(self, seen: Install, trouble: Problem | None = None) -> None:
         def record(conn: Connection) -> None:
             installs.roll_back(conn, seen)
-            installs.note_trouble(conn, seen.name, trouble)
+            installs.note_trouble(conn, seen.name, str(trouble) if trouble else None)
 
         if not seen.previous:
             raise FeedhostError("updates.no_earlier_version", name=seen.name, version=seen.version)
@@ -102,7 +102,7 @@ class Installer:
             else:
                 self._drop(name)
 
-    async def crashing(self, package: Package, cause: Problem) -> None:
+    async def crashing(self, package: Package, cause: str) -> None:
         """Roll back a version that keeps crashing, if it is new."""
         seen = (await self._store.read(installs.everything)).get(package.name)
         if not (seen and seen.previous and seen.digest.startswith(package.folder.name)):
@@ -111,7 +111,7 @@ class Installer:
             trouble = Problem(
                 "updates.rolled_back",
                 {"name": seen.name, "version": seen.version, "previous": seen.previous_version},
-                cause,
+                Problem.quoting(cause),
             )
             await self.roll_back(seen, trouble)
 
@@ -126,7 +126,7 @@ class Installer:
                 raise
             except FeedhostError as error:
                 trouble = Problem("updates.switch_failed", {"name": name}, error.problem)
-                await self._store.write(installs.note_trouble, name, trouble)
+                await self._store.write(installs.note_trouble, name, str(trouble))
                 self._stuck[name] = (install.digest, install.since)
                 self._troubled.add(name)
                 return
