@@ -38,7 +38,7 @@ class Services:
         if "slow" in request.url:
             await Deferred()
         if "down" in request.url:
-            raise FeedhostError("the server refused the connection")
+            raise FeedhostError("general.quoted", text="the server refused the connection")
         return Response(request.url, 201, {"content-type": "application/json"}, request.body or b"")
 
     async def search(self, query, room, limit):

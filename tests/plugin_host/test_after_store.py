@@ -107,11 +107,11 @@ def test_a_failure_is_tried_again_ever_later_and_then_given_up(plugins, clock):
     plugins.chores.start()
     [item] = plugins.arrive(1, "slow")
     for wait in limits.CHORE_RETRIES:
-        plugins.end(item, PluginFailed("no luck"))
+        plugins.end(item, PluginFailed("general.quoted", text="no luck"))
         clock.advance(wait - 1)
         assert not plugins.running
         clock.advance(1)
-    plugins.end(item, PluginFailed("no luck"))
+    plugins.end(item, PluginFailed("general.quoted", text="no luck"))
     assert plugins.told[-1] == "an item of town was given up: no luck"
     assert plugins.due("slow") is None
 
@@ -120,13 +120,13 @@ def test_a_failure_is_tried_again_ever_later_and_then_given_up(plugins, clock):
 def test_a_plugin_may_name_the_wait(plugins, clock, asked, waited):
     plugins.chores.start()
     [item] = plugins.arrive(1, "slow")
-    plugins.end(item, PluginFailed("busy", asked))
+    plugins.end(item, PluginFailed("general.quoted", text="busy").retrying_after(asked))
     assert plugins.due("slow") == clock.seconds() + waited
 
 
 def test_a_failure_of_the_host_loses_no_item(plugins, clock):
     plugins.chores.start()
-    plugins.describing = FeedhostError("the database is away")
+    plugins.describing = FeedhostError("general.quoted", text="the database is away")
     [item] = plugins.arrive(1, "quick")
     plugins.describing = None
     assert not plugins.done

@@ -134,7 +134,7 @@ async def test_a_plugin_cannot_flood_the_owners(rig):
 async def test_lines_wait_for_only_so_many_rooms(rig, monkeypatch):
     async def say(room, text):
         if room.startswith("away"):
-            raise Offline("not connected")
+            raise Offline("general.quoted", text="not connected")
 
     monkeypatch.setattr(lines, "MAX_ROOMS", 3)
     rig.services.say = say

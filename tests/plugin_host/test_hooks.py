@@ -106,7 +106,7 @@ async def test_queued_lines_wait_for_their_own_room_alone(rig, monkeypatch):
 
     async def say_if_there(room, text):
         if room in away:
-            raise Offline("not connected")
+            raise Offline("general.quoted", text="not connected")
         await say(room, text)
 
     rig.services.say = say_if_there

@@ -76,7 +76,7 @@ async def test_a_bad_version_is_refused_and_the_old_one_serves(rig, monkeypatch,
 async def test_a_version_that_cannot_be_recorded_does_not_take_over(rig):
     async def record(declarations):
         assert await rig.ask("version") == ["old"]
-        raise FeedhostError("the disk is full")
+        raise FeedhostError("general.quoted", text="the disk is full")
 
     await rig.install(VERSION.format("old"))
     with pytest.raises(FeedhostError, match="disk is full"):

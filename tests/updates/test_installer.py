@@ -85,7 +85,7 @@ def test_an_install_is_recorded_and_a_later_process_loads_it_unstarted(node, oth
 
 def test_a_version_that_fails_its_check_changes_nothing(node):
     node.install(1)
-    node.checks["echo"] = PluginFailed("it did not start")
+    node.checks["echo"] = PluginFailed("general.quoted", text="it did not start")
     with pytest.raises(PluginFailed):
         node.install(2)
     assert (node.served, node.recorded().version) == ({"echo": "1"}, "1")
@@ -155,7 +155,7 @@ def test_a_daemon_follows_installs_rollbacks_and_removals(node, other, clock):
 
 def test_a_version_that_cannot_be_followed_is_tried_once_until_a_reload(node, other):
     other.install(1)
-    node.checks["echo"] = PluginFailed("a library is missing")
+    node.checks["echo"] = PluginFailed("general.quoted", text="a library is missing")
     node.follow()
     node.follow()
     assert node.started == ["1"] and "a library is missing" in node.recorded().error
