@@ -15,6 +15,7 @@ from benchmarks.programs import PEERS, Ours
 from benchmarks.report import alone, versus
 from feedhost.actions.rooms import watch
 from feedhost.config.home import Home
+from feedhost.room import Room as StoredRoom
 from feedhost.store.engine.database import Database
 from tests.e2e.harness import Blog
 from tests.e2e.rooms import Room
@@ -172,7 +173,14 @@ def watches(bench):
         with database.write() as conn:
             for number in range(1000):
                 query = shapes[number % 5].format(*chance.sample(words[:20000], 2))
-                watch(conn, room.full_name, f"{query} -x{number}", None, 1000, time.time())
+                watch(
+                    conn,
+                    StoredRoom.parse(room.full_name),
+                    f"{query} -x{number}",
+                    None,
+                    1000,
+                    time.time(),
+                )
         database.close()
         added = _announcing(web, blog, ears, text) - before
         alone("1,000 watches add to an item", max(added, 0), most=0.005)

@@ -12,6 +12,7 @@ from benchmarks.report import alone
 from feedhost.actions.lists import import_feeds
 from feedhost.config.home import Home
 from feedhost.model import FeedRef
+from feedhost.room import Room
 from feedhost.store.engine.database import Database
 from tests.e2e.harness import Blog
 from tests.servers.process import wait_for
@@ -57,7 +58,7 @@ def many_rooms(bench):
         with database.write() as conn:
             for number, name in enumerate(names):
                 refs = [FeedRef(url) for url in urls[number::500]]
-                import_feeds(conn, f"net/{name}", refs, time.time(), trusted=True)
+                import_feeds(conn, Room.on("net", name), refs, time.time(), trusted=True)
         room.start().daemon.wait_for_log(f"{names[-1]}: joined")
         wait_for(lambda: not unread_feeds(database), "the first sweep")
         late, until = 0, time.time() + 65

@@ -13,6 +13,7 @@ from benchmarks.measure import percentile, timed
 from benchmarks.programs import Ours
 from benchmarks.report import alone
 from feedhost.config.home import Home
+from feedhost.room import CONSOLE_ROOM
 from feedhost.store.content import items
 from feedhost.store.content.packing import unpack, words_of
 from feedhost.store.engine.database import Database
@@ -86,7 +87,7 @@ def large_store(bench):
 
     def search(query):
         with database.read() as conn:
-            search.hits(conn, "console", search.search(conn, "console", query, 20))
+            search.hits(conn, CONSOLE_ROOM, search.search(conn, CONSOLE_ROOM, query, 20))
 
     took = [timed(lambda query=query: search(query)) for query in queries]
     database.close()

@@ -15,8 +15,8 @@ from feedhost.config.duration import DAY, MINUTE, spell
 from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.config.settings import Signup
 from feedhost.problems import FeedhostError
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import subscriptions
-from feedhost.store.announcing.rooms import CONSOLE
 from feedhost.store.content import sharing
 from feedhost.store.readers import mixes, users
 from feedhost.store.readers.users import User
@@ -106,7 +106,7 @@ def unused_name(conn: Connection, typed: str) -> str:
 def add_user(conn: Connection, name: str, hashed: str | None, *, admin: bool = False) -> User:
     """The first admin reads the operator's own list of feeds."""
     name = unused_name(conn, name)
-    room = CONSOLE if admin and not users.of_room(conn, CONSOLE) else f"~{name}"
+    room = CONSOLE_ROOM if admin and not users.of_room(conn, CONSOLE_ROOM) else Room.of_user(name)
     if admin:
         users.void_tickets(conn, None)
     return users.add(conn, name=name, room=room, password=hashed, admin=admin)
@@ -135,11 +135,16 @@ def link_identity(conn: Connection, config: Config, user: User, identity: str | 
     users.change(conn, user.id, identity=identity)
 
 
+def own_feed_ids(conn: Connection, user: User) -> set[int]:
+    """Those that go with the account. The operator's list, which one admin reads, stays."""
+    return set() if user.room == CONSOLE_ROOM else subscriptions.feed_ids(conn, user.room)
+
+
 def remove_user(conn: Connection, user: User, now: float) -> None:
     for mix in mixes.every(conn):
         if mix.user_id == user.id:
             mixing.remove(conn, mix, now)
-    if user.room != CONSOLE:
+    if user.room != CONSOLE_ROOM:
         lists.unsubscribe(conn, subscriptions.in_room(conn, user.room), now)
         sharing.forget_room(conn, user.room)
     if user.identity:

@@ -50,9 +50,7 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     fetched = await _fetch(core, named)
     if fetched.reading:
         return Found(named, fetched, fetched.reading)
-    problem = Problem(
-        "actions.at_address", {"url": redact(url)}, Problem.quoting(str(fetched.attempt.error))
-    )
+    problem = Problem("actions.at_address", {"url": redact(url)}, fetched.attempt.error)
     if fetched.unreachable and url.startswith("https:") and "https:" not in address.lower():
         problem = Problem(
             "actions.try_http", {"url": redact(url).replace("https", "http", 1)}, problem
@@ -67,7 +65,7 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     if fetched.offers:
         raise FetchError(
             "actions.pages_feed_failed",
-            Problem.quoting(str(second.attempt.error)),
+            second.attempt.error,
             url=redact(feed.url),
         )
     raise NoFeedThere("actions.no_feed_from_page", cause=problem)

@@ -17,8 +17,8 @@ from feedhost.config import Config
 from feedhost.formats.limnoria import Announcement, LimnoriaBot, Network
 from feedhost.model import FeedRef
 from feedhost.problems import FeedhostError
+from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
 from feedhost.store.announcing import subscriptions
-from feedhost.store.announcing.rooms import CONSOLE
 
 
 class MovedIn(Struct, frozen=True):
@@ -36,12 +36,11 @@ def move_in(conn: Connection, config: Config, bot: LimnoriaBot, now: float) -> M
             sections.append(_section(name, network))
             continue
         for channel in network.channels:
-            rooms.join(conn, fold_room(config, f"{name}/{channel.name}"), channel.key)
+            rooms.join(conn, _room(config, name, channel.name), channel.key)
 
     by_room = defaultdict(list)
     for each in bot.announcements:
-        room = f"{names.get(each.network, each.network)}/{each.channel}"
-        by_room[fold_room(config, room)].append(each)
+        by_room[_room(config, names.get(each.network, each.network), each.channel)].append(each)
     added = 0
     for room, announcements in by_room.items():
         before = subscriptions.feed_ids(conn, room)
@@ -53,11 +52,15 @@ def move_in(conn: Connection, config: Config, bot: LimnoriaBot, now: float) -> M
             feed_id = imported.feed_ids.get(each.url)
             if feed_id and feed_id not in before:
                 notes += _carry_settings(conn, config, room, feed_id, each, now)
-    unannounced = _import(conn, CONSOLE, bot.unannounced, now)
+    unannounced = _import(conn, CONSOLE_ROOM, bot.unannounced, now)
     return MovedIn(added + unannounced.added, "".join(sections), notes + unannounced.skipped)
 
 
-def _import(conn: Connection, room: str, refs: Sequence[FeedRef], now: float) -> Imported:
+def _room(config: Config, network: str, channel: str) -> Room:
+    return Room.parse(fold_room(config, str(Room.on(network, channel))))
+
+
+def _import(conn: Connection, room: Room, refs: Sequence[FeedRef], now: float) -> Imported:
     """Limnoria has a name for each feed, and takes its title from the feed."""
     return import_feeds(conn, room, refs, now, trusted=True, keep_titles=False)
 
@@ -83,7 +86,7 @@ def _section(name: str, network: Network) -> str:
 
 
 def _carry_settings(
-    conn: Connection, config: Config, room: str, feed_id: int, old: Announcement, now: float
+    conn: Connection, config: Config, room: Room, feed_id: int, old: Announcement, now: float
 ) -> list[str]:
     new = next(each for each in subscriptions.of_feeds(conn, [feed_id]) if each.room == room)
     query = [_any_of(old.whitelist), old.blacklist and f"-{_any_of(old.blacklist)}"]

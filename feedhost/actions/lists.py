@@ -9,6 +9,7 @@ from feedhost.actions.naming import make_up_name
 from feedhost.model import FeedRef
 from feedhost.net.urls import feed_url, locate, redact
 from feedhost.problems import FeedhostError
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, items, sharing
@@ -55,7 +56,7 @@ def mixes_with(conn: Connection, followed: Sequence[Subscription]) -> list[str]:
 
 def import_feeds(
     conn: Connection,
-    room: str,
+    room: Room,
     refs: Sequence[FeedRef],
     now: float,
     *,
@@ -96,7 +97,7 @@ def import_feeds(
     return Imported(len(rows), len(set(ids.values())) - len(rows), skipped, ids)
 
 
-def export_feeds(conn: Connection, room: str | None) -> bytes:
+def export_feeds(conn: Connection, room: Room | None) -> bytes:
     from feedhost.formats.opml import write_opml
 
     refs = {

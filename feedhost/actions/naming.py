@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from feedhost.net.urls import host_of, redact, without_password
 from feedhost.problems import FeedhostError
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content.entry_hashes import address_hash
@@ -41,7 +42,7 @@ def make_up_name(title: str | None, url: str, taken: Collection[str]) -> str:
     return next(each for each in chain([name], numbered) if each not in taken)
 
 
-def named(conn: Connection, room: str | None, name: str) -> list[Subscription]:
+def named(conn: Connection, room: Room | None, name: str) -> list[Subscription]:
     """The subscriptions with this name or URL: one in a room, or for None one in each room."""
     wanted = _folded(name.strip('"'))
     if room is not None and (found := subscriptions.by_name(conn, room, wanted)):
@@ -65,7 +66,7 @@ def _address(url: str) -> int | None:
 
 
 def one_named(
-    conn: Connection, room: str | None, name: str, or_in_mix: bool = False
+    conn: Connection, room: Room | None, name: str, or_in_mix: bool = False
 ) -> Subscription:
     if or_in_mix and room is None:
         theirs = [mix.room for mix in mixes.every(conn) if mix.user_id is None]
@@ -77,6 +78,6 @@ def one_named(
             return same[0]
     first, *others = named(conn, room, name)
     if others:
-        where = ", ".join(each.room for each in (first, *others))
+        where = ", ".join(str(each.room) for each in (first, *others))
         raise FeedhostError("actions.feed_in_several_rooms", name=first.name, rooms=where)
     return first

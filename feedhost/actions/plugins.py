@@ -74,15 +74,15 @@ def listing(conn: Connection) -> list[Listed]:
     return [
         Listed(
             *(each.name, each.version, each.description, each.origin, each.policy),
-            *(each.available, each.previous_version, each.error),
+            *(each.available, each.previous_version, str(each.error) if each.error else None),
         )
         for each in installs.everything(conn).values()
     ]
 
 
-def server_error(conn: Connection) -> str | None:
+def server_error(conn: Connection) -> Problem | None:
     """Why the last check of the update server failed, if it did."""
-    return installs.trouble(conn, SERVER)
+    return installs.problem_of(conn, SERVER)
 
 
 def set_policy(conn: Connection, name: str, policy: Policy) -> str:
@@ -149,8 +149,8 @@ async def update(
     try:
         found += await _on_server(core)
     except FeedhostError as error:
-        failure = str(error)
-        outcomes.append(Outcome(SERVER, "failed", failure))
+        failure = error.problem
+        outcomes.append(Outcome(SERVER, "failed", str(failure)))
     if not (failure and second_look):
         await core.store.write(installs.note_trouble, SERVER, failure, not tell_owners)
     for seen in chosen:
@@ -162,9 +162,13 @@ async def update(
         try:
             outcomes.append(await _update(core, seen, theirs, bool(names), unattended))
         except FeedhostError as error:
-            text = f"{seen.name} stays at {seen.version}: {error}"
-            await core.store.write(installs.note_trouble, seen.name, text, not tell_owners)
-            outcomes.append(Outcome(seen.name, "failed", text))
+            problem = Problem(
+                "actions.plugin_not_updated",
+                {"name": seen.name, "version": seen.version},
+                error.problem,
+            )
+            await core.store.write(installs.note_trouble, seen.name, problem, not tell_owners)
+            outcomes.append(Outcome(seen.name, "failed", str(problem)))
     return outcomes
 
 
@@ -215,7 +219,7 @@ async def _update(
         )
         return Outcome(name, "offered" if news else "waiting", text)
     if unattended and seen.error and offer.digest in core.installer.failed:
-        return Outcome(name, "failed", seen.error)
+        return Outcome(name, "failed", str(seen.error))
     bundle = await offer.get_bundle()
     await core.installer.install(bundle, offer.origin, (name, offer.version), seen, seen.policy)
     text = f"Updated {name} from {seen.version} to {offer.version}{_note(offer)}"

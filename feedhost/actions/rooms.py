@@ -13,8 +13,9 @@ from feedhost.config.duration import DAY, Duration, spell
 from feedhost.delivery.timing import UNTIL_RESUMED, held_until
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_filter
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import folds, rooms, subscriptions
-from feedhost.store.announcing.rooms import CONSOLE, Room
+from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.content import feeds
 
 MAX_PAUSE = 365 * DAY
@@ -23,41 +24,40 @@ _HOURS = re.compile(rf"(?:from )?{_TIME}(?:\s*(?:[-–]|to|until)\s*|\s+){_TIME}
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-]\d\d?)(?::?00)?")
 
 
-def checked_room(config: Config, text: str) -> str:
+def checked_room(config: Config, text: str) -> Room:
     """A room as the operator typed it, in its stored spelling."""
-    room = fold_room(config, text)
-    network, _, name = room.partition("/")
-    if room != CONSOLE and not re.fullmatch(r"[a-z0-9][a-z0-9._-]*/\S+", room):
+    room = Room.parse(fold_room(config, text))
+    if room != CONSOLE_ROOM and not re.fullmatch(r"[a-z0-9][a-z0-9._-]*/\S+", str(room)):
         example = next(iter(config.chat), "libera")
         raise FeedhostError("actions.bad_room", example=example)
-    if network in config.chat:
-        kind_of(config.chat[network]).check_room(name)
+    if room.network in config.chat:
+        kind_of(config.chat[room.network]).check_room(room.name)
     return room
 
 
-def join(conn: Connection, room: str, key: str | None = None) -> None:
+def join(conn: Connection, room: Room, key: str | None = None) -> None:
     rooms.change(conn, room, joined=True, **({"key": key} if key else {}))
 
 
-def part(conn: Connection, room: str) -> None:
+def part(conn: Connection, room: Room) -> None:
     rooms.change(conn, room, joined=False)
 
 
-def make_reachable(conn: Connection, config: Config, room: str) -> str | None:
+def make_reachable(conn: Connection, config: Config, room: Room) -> str | None:
     """Join a room that the operator sends feeds to, or say why they cannot get there."""
-    network = room.partition("/")[0]
+    network = room.network
     states = rooms.connection_states(conn)  # these know the networks of `run --join` too
-    if room == CONSOLE or room in states:
+    if room == CONSOLE_ROOM or room in states:
         return None
-    if network not in config.chat and network not in states:
+    if network not in config.chat and Room.whole_network(network) not in states:
         return f"feedhost.toml has no [chat.{network}], so items will wait until it has that room"
-    if room not in config.rooms() or rooms.get(conn, room).joined is False:
+    if str(room) not in config.rooms() or rooms.get(conn, room).joined is False:
         join(conn, room)
     return None
 
 
 def watch(
-    conn: Connection, room: str, query: str, mention: str | None, most: int, now: float
+    conn: Connection, room: Room, query: str, mention: str | None, most: int, now: float
 ) -> None:
     parse_filter(query)
     present = rooms.watches_in(conn, [room])
@@ -69,7 +69,7 @@ def watch(
     feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
 
 
-def unwatch(conn: Connection, room: str, which: str, now: float) -> list[str]:
+def unwatch(conn: Connection, room: Room, which: str, now: float) -> list[str]:
     """`which` is a watch's query or number, or `all`. It may be empty if there is only one."""
     present = rooms.watches_in(conn, [room])
     chosen = [each for each in present if each.query.lower() == which.lower()] or [
@@ -84,18 +84,18 @@ def unwatch(conn: Connection, room: str, which: str, now: float) -> list[str]:
     return [each.query for each in chosen]
 
 
-def pause(conn: Connection, room: str, length: str, now: float) -> Room:
+def pause(conn: Connection, room: Room, length: str, now: float) -> RoomSettings:
     seconds = Duration.parse(length.lower().removeprefix("for ")) if length else None
     if seconds is not None and not 0 < seconds <= MAX_PAUSE:
         raise FeedhostError("actions.pause_length", most=spell(MAX_PAUSE))
     return rooms.change(conn, room, paused_until=now + seconds if seconds else UNTIL_RESUMED)
 
 
-def resume(conn: Connection, room: str) -> Room:
+def resume(conn: Connection, room: Room) -> RoomSettings:
     return rooms.change(conn, room, paused_until=None)
 
 
-def set_quiet_hours(conn: Connection, room: str, text: str) -> Room:
+def set_quiet_hours(conn: Connection, room: Room, text: str) -> RoomSettings:
     """`22:00-08:00`, with a time zone after it or not, or `off`."""
     if text.lower() == "off":
         return rooms.change(conn, room, quiet_from=None, quiet_until=None)
@@ -118,7 +118,7 @@ def _minute(hour: str, minute: str | None, half: str | None) -> int | None:
     return hours * 60 + int(minute or 0)
 
 
-def set_timezone(conn: Connection, room: str, text: str) -> Room:
+def set_timezone(conn: Connection, room: Room, text: str) -> RoomSettings:
     known = sorted(available_timezones() - {"localtime", "Factory"}, reverse=True)
     zones = {zone.rpartition("/")[2].lower(): zone for zone in known}
     zones |= {zone.lower(): zone for zone in known}
@@ -135,13 +135,13 @@ def set_timezone(conn: Connection, room: str, text: str) -> Room:
     return rooms.change(conn, room, timezone=zones[wanted])
 
 
-def zone_name(room: Room) -> str:
+def zone_name(room: RoomSettings) -> str:
     hours = re.fullmatch(r"Etc/GMT([+-]\d+)", room.timezone)
     return f"UTC{-int(hours[1]):+}" if hours else room.timezone
 
 
 def open_fold(
-    conn: Connection, room: str, subscription_id: int | None, since: float, count: int, now: float
+    conn: Connection, room: Room, subscription_id: int | None, since: float, count: int, now: float
 ) -> bool:
     """Queue more of the last "and 45 more", if there is one that was said after `since`."""
     line = folds.last_fold(conn, room, subscription_id)
@@ -151,7 +151,7 @@ def open_fold(
     return True
 
 
-def describe_hold(room: Room, now: float) -> str | None:
+def describe_hold(room: RoomSettings, now: float) -> str | None:
     """Why announcements are held back, if they are."""
     until = held_until(room, now)
     if until is None:

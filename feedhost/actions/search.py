@@ -9,6 +9,7 @@ from feedhost.actions.naming import one_named
 from feedhost.delivery.redaction import RoomView
 from feedhost.model import Item
 from feedhost.query.syntax import check_search_size, parse_search
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
@@ -25,7 +26,7 @@ class Hit(Struct, frozen=True):
 
 def search(
     conn: Connection,
-    room: str | None,
+    room: Room | None,
     text: str,
     limit: int,
     *,
@@ -51,16 +52,16 @@ def search(
     )
 
 
-def hits(conn: Connection, room: str | None, ids: Sequence[int]) -> list[Hit]:
+def hits(conn: Connection, room: Room | None, ids: Sequence[int]) -> list[Hit]:
     return _with_sources(conn, room, items.get(conn, ids))
 
 
-def latest(conn: Connection, room: str, name: str | None, count: int) -> list[Hit]:
+def latest(conn: Connection, room: Room, name: str | None, count: int) -> list[Hit]:
     ids = [one_named(conn, room, name).feed_id] if name else subscriptions.followed(room)
     return as_the_room_sees(conn, _with_sources(conn, room, items.latest(conn, ids, count)))
 
 
-def _with_sources(conn: Connection, room: str | None, found: list[Item]) -> list[Hit]:
+def _with_sources(conn: Connection, room: Room | None, found: list[Item]) -> list[Hit]:
     followers = subscriptions.of_feeds(conn, {item.feed_id for item in found})
     sources = {each.feed_id: each for each in followers if room in (None, each.room)}
     return [Hit(item, sources[item.feed_id]) for item in found if item.feed_id in sources]

@@ -11,8 +11,8 @@ from feedhost.actions.rooms import describe_hold
 from feedhost.config.duration import spell
 from feedhost.config.home import Home
 from feedhost.polling.schedule import Slowed
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import outbox, rooms, subscriptions
-from feedhost.store.announcing.rooms import CONSOLE
 from feedhost.store.content import feeds, holds
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.holds import Cause, Hold
@@ -36,6 +36,8 @@ _WHY_LATER: dict[str, str] = {
 
 
 class RoomStatus(Struct, frozen=True):
+    """In words, as `status --json` prints it."""
+
     room: str
     trouble: str | None  # why we are not in it
     held: str | None  # why nothing is being said
@@ -104,14 +106,14 @@ def _first(lines: list[str], noun: str) -> list[str]:
     return lines[:_MOST_LISTED] + ([f"and {plural(rest, f'other {noun}')}"] if rest > 0 else [])
 
 
-def of_rooms(conn: Connection, now: float, only: str | None = None) -> list[RoomStatus]:
+def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[RoomStatus]:
     followed = subscriptions.visible(conn, only)
     states = rooms.connection_states(conn)
     backlogs = outbox.backlogs(conn)
-    names = {each.room for each in followed} | {name for name in states if "/" in name}
+    names = {each.room for each in followed} | {name for name in states if name.name}
     if (speakers := locks.holders(conn, locks.NETWORK)) is not None:
-        states = {name: s for name, s in states.items() if name.partition("/")[0] in speakers}
-    plugins = set(conn.scalars(select(plugin_installs.c.name))) - states.keys()
+        states = {name: s for name, s in states.items() if name.network in speakers}
+    plugins = set(conn.scalars(select(plugin_installs.c.name))) - {name.network for name in states}
     statuses = []
     for name in [only] if only else sorted(names):
         room = rooms.get(conn, name)
@@ -119,16 +121,16 @@ def of_rooms(conn: Connection, now: float, only: str | None = None) -> list[Room
         backlog = backlogs.get(name)
         statuses.append(
             RoomStatus(
-                room=name,
-                trouble=None if name.partition("/")[0] in plugins else _trouble(room, states, now),
+                room=str(name),
+                trouble=None if name.network in plugins else _why_absent(room, states, now),
                 held=describe_hold(room, now),
                 feeds=len(mine),
                 silent=sum(bool(s.filter or s.digest or not s.announce) for s in mine),
-                failing={each.name: each.error for each in mine if each.error},
+                failing={each.name: str(each.error) for each in mine if each.error},
                 waiting=backlog.lines if backlog else 0,
                 waiting_since=backlog.oldest if backlog else None,
                 refused=backlog.refused if backlog else 0,
-                refusal=backlog.error if backlog else None,
+                refusal=str(backlog.error) if backlog and backlog.error else None,
                 last_sent=outbox.last_sent(conn, name),
             )
         )
@@ -171,15 +173,17 @@ def held_notice(conn: Connection, asked: Collection[Feed], now: float) -> str | 
     return f"Not fetched yet: {hold.host} is left alone for {wait}, {_WHY_LATER[hold.cause]}."
 
 
-def _trouble(room: rooms.Room, states: dict[str, rooms.ConnectionState], now: float) -> str | None:
-    if room.room == CONSOLE:
+def _why_absent(
+    room: rooms.RoomSettings, states: dict[Room, rooms.ConnectionState], now: float
+) -> str | None:
+    if room.room == CONSOLE_ROOM:
         return None
     if room.joined is False:
         return "parted by an owner"
-    network = room.room.partition("/")[0]
+    network = Room.whole_network(room.room.network)
     if network not in states:
         return f"not connected to {network}"
     if room.room not in states:
         return f"not among the rooms of chat.{network}"
-    troubled = (states[name] for name in (network, room.room) if states[name].trouble)
-    return next((f"{each.trouble} (for {spell(now - each.since)})" for each in troubled), None)
+    down = (states[name] for name in (network, room.room) if states[name].trouble)
+    return next((f"{each.trouble} (for {spell(now - each.since)})" for each in down), None)

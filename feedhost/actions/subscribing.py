@@ -13,6 +13,7 @@ from feedhost.net.urls import feed_url
 from feedhost.polling.deciding import decide
 from feedhost.polling.recording import Poll, in_parts, record, reschedule
 from feedhost.problems import FeedhostError, Problem
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, sharing
@@ -39,7 +40,7 @@ def header_lines(headers: Iterable[str]) -> str:
 
 async def subscribe(
     core: Core,
-    room: str,
+    room: Room,
     address: str,
     *,
     trusted: bool,
@@ -59,7 +60,7 @@ async def subscribe(
 
 
 async def _store(
-    core: Core, room: str, found: Found, name: str | None, folder: str | None, most: int | None
+    core: Core, room: Room, found: Found, name: str | None, folder: str | None, most: int | None
 ) -> Subscription:
     url, title, attempt = found.feed.url, found.reading.title, found.fetched.attempt
     asker = Asker(room, found.feed.trusted, found.feed.headers)

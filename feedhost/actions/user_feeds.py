@@ -15,6 +15,7 @@ from feedhost.model import FeedRef
 from feedhost.net.names import UnknownName
 from feedhost.net.urls import host_of, redact
 from feedhost.problems import FeedhostError
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription, change_many
 from feedhost.store.content import feeds
@@ -88,7 +89,7 @@ def chosen(conn: Connection, user: User, feed_ids: Collection[int]) -> list[Subs
     return found
 
 
-async def unsubscribe(core: Core, room: str, feed_ids: Collection[int]) -> None:
+async def unsubscribe(core: Core, room: Room, feed_ids: Collection[int]) -> None:
     """`room` is a user's or a mix's."""
 
     def write(conn: Connection, batch: Sequence[int]) -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from feedhost.actions.core import Core
     from feedhost.config import Config
     from feedhost.config.home import Home
+    from feedhost.room import Room
 
 T = TypeVar("T")
 
@@ -59,10 +60,14 @@ def with_core(work: "Callable[[Core], Awaitable[T]]") -> T:
     return run_once(home(), config(), work)
 
 
-def room(text: str | None) -> str | None:
+def room(text: str) -> "Room":
     from feedhost.actions.rooms import checked_room
 
-    return None if text is None else checked_room(config(), text)
+    return checked_room(config(), text)
+
+
+def room_if_given(text: str | None) -> "Room | None":
+    return None if text is None else room(text)
 
 
 def print_json(value: object) -> None:

@@ -31,13 +31,13 @@ def add(url: str, name: str | None, to: str, headers: tuple[str, ...]) -> None:
     from feedhost.actions.rooms import make_reachable
     from feedhost.actions.subscribing import AlreadySubscribed, header_lines, subscribe
 
-    room = context.room(to) or to
+    room = context.room(to)
     lines = header_lines(headers)
 
     async def work(core: "Core") -> str:
-        to_plugin = room.partition("/")[0] in core.plugins.destinations
+        to_plugin = room.network in core.plugins.destinations
         if to_plugin:
-            await core.plugins.check_destination(room)
+            await core.plugins.check_destination(str(room))
         made = await subscribe(core, room, url, trusted=True, name=name, headers=lines)
         if not to_plugin:
             _warn(await core.store.write(make_reachable, core.config, room))
@@ -63,12 +63,14 @@ def remove(name: str, room: str | None) -> None:
     from feedhost.actions.naming import named, one_named
 
     with context.transaction(writing=True) as conn:
-        found = named(conn, context.room(room), name)
+        found = named(conn, context.room_if_given(room), name)
         if len({each.feed_id for each in found}) > 1:
             found = [one_named(conn, None, name)]
         lists.unsubscribe(conn, found, time.time())
         still = lists.mixes_with(conn, found)
-    context.print_text(f"Removed {found[0].name} from {', '.join(each.room for each in found)}.")
+    context.print_text(
+        f"Removed {found[0].name} from {', '.join(str(each.room) for each in found)}."
+    )
     for mix in still:
         _warn(f"the mix {mix} still has it; `feedhost mix remove {mix} NAME` takes a feed out")
 
@@ -83,14 +85,14 @@ def feeds(room: str | None, as_json: bool) -> None:
     from feedhost.store.announcing import subscriptions
 
     with context.transaction() as conn:
-        listing = lists.listing(conn, subscriptions.visible(conn, context.room(room)))
+        listing = lists.listing(conn, subscriptions.visible(conn, context.room_if_given(room)))
     by_feed: dict[tuple[int, str], list[lists.Listed]] = {}
     for each in listing:
         by_feed.setdefault((each.feed.id, each.subscription.name), []).append(each)
     rows = []
     for (_, name), (first, *others) in by_feed.items():
         feed, url = first.feed, without_password(first.feed.url)
-        rooms = [each.subscription.room for each in (first, *others)]
+        rooms = [str(each.subscription.room) for each in (first, *others)]
         if as_json:
             known = {
                 "name": name,
@@ -99,7 +101,7 @@ def feeds(room: str | None, as_json: bool) -> None:
                 "items": first.items,
             }
             where = {"rooms": rooms, "folder": first.subscription.folder}
-            context.print_json(known | {"error": feed.error} | where)
+            context.print_json(known | {"error": str(feed.error) if feed.error else None} | where)
         problem = f"  ({feed.error})" if feed.error else ""
         rows.append([name, str(first.items), " ".join(rooms), url + problem])
     if rows and not as_json:
@@ -126,7 +128,7 @@ def import_(file: IO[bytes], to: str) -> None:
             raise click.UsageError("a Limnoria config names its own rooms, so leave --to out")
         _move_in(data)
         return
-    found, room = read_feed_list(data), context.room(to) or to
+    found, room = read_feed_list(data), context.room(to)
     with context.transaction(writing=True) as conn:
         imported = import_feeds(conn, room, found.feeds, time.time(), trusted=True)
         _warn(make_reachable(conn, context.config(), room))
@@ -143,7 +145,7 @@ def export(room: str | None) -> None:
     from feedhost.actions.lists import export_feeds
 
     with context.transaction() as conn:
-        click.echo(export_feeds(conn, context.room(room)), nl=False)
+        click.echo(export_feeds(conn, context.room_if_given(room)), nl=False)
 
 
 @click.command()
@@ -197,7 +199,7 @@ def _set_filter(name: str, query: str, room: str | None) -> None:
     from feedhost.actions.subscription_settings import set_filter, try_filter
 
     with context.transaction(writing=True) as conn:
-        changed = set_filter(conn, one_named(conn, context.room(room), name), query)
+        changed = set_filter(conn, one_named(conn, context.room_if_given(room), name), query)
     with context.transaction() as conn:
         context.print_text(try_filter(conn, changed))
 
@@ -219,7 +221,7 @@ def set_(name: str, key: str | None, value: tuple[str, ...], room: str | None) -
         _set_filter(name, " ".join(value), room)
         return
     with context.transaction(writing=True) as conn:
-        chosen = one_named(conn, context.room(room), name, or_in_mix=key == "private")
+        chosen = one_named(conn, context.room_if_given(room), name, or_in_mix=key == "private")
         answer = subscription_settings.describe(chosen)
         if key:
             config = context.config()

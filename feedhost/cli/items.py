@@ -31,10 +31,10 @@ def search(query: tuple[str, ...], limit: int, room: str | None, as_json: bool) 
     from feedhost.actions import search
     from feedhost.config.duration import spell
 
-    room = context.room(room)
+    where = context.room_if_given(room)
     with context.transaction() as conn:
-        ids = search.search(conn, room, " ".join(query), limit, seconds=SEARCH_SECONDS)
-        hits = search.hits(conn, room, ids)
+        ids = search.search(conn, where, " ".join(query), limit, seconds=SEARCH_SECONDS)
+        hits = search.hits(conn, where, ids)
     for hit in hits:
         entry = hit.item.entry
         if as_json:

@@ -48,7 +48,7 @@ def list_(available: bool, as_json: bool) -> None:
         ]
         context.print_table(["NAME", "VERSION", "FROM", "UPDATES", "NEWER", "DOES"], rows)
         for error in filter(None, [server_error, *(each.error for each in listed)]):
-            context.print_text(error)
+            context.print_text(str(error))
     else:
         click.echo("No plugin is installed. See: feedhost plugin list --available")
 

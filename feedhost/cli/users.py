@@ -19,13 +19,14 @@ def user() -> None:
 def add(name: str, admin: bool) -> None:
     """Make an account. The password is asked for, or read from standard input."""
     from feedhost.actions import accounts
+    from feedhost.room import CONSOLE_ROOM
 
     with context.transaction() as conn:
         accounts.unused_name(conn, name)
     hashed = accounts.hash_password(_new_password())
     with context.transaction(writing=True) as conn:
         made = accounts.add_user(conn, name, hashed, admin=admin)
-    own = ", who reads the feeds that `feedhost add` adds" if made.room == "console" else ""
+    own = ", who reads the feeds that `feedhost add` adds" if made.room == CONSOLE_ROOM else ""
     click.echo(f"Added the {'admin' if admin else 'user'} {made.name}{own}.")
 
 
@@ -69,8 +70,13 @@ def link(name: str, identity: str) -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove an account, with its subscriptions, flags and mixes."""
-    from feedhost.actions import accounts
+    from feedhost.actions import accounts, user_feeds
 
+    with context.transaction() as conn:
+        found = accounts.existing(conn, name)
+        feed_ids = accounts.own_feed_ids(conn, found)
+    if feed_ids:  # in batches, so that a daemon's writes get in between
+        context.with_core(lambda core: user_feeds.unsubscribe(core, found.room, feed_ids))
     with context.transaction(writing=True) as conn:
         found = accounts.existing(conn, name)
         accounts.remove_user(conn, found, time.time())

@@ -31,7 +31,7 @@ from feedhost.config.duration import DAY
 from feedhost.net.exchange import FetchError
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.problems import FeedhostError
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
 from feedhost.store.engine.database import StoreError
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,10 @@ _NOT_SETUP = ("refresh",)  # each costs a publisher a fetch
 _NEEDS_NO_EXAMPLE = (Declined, FetchError, StoreError, PluginFailed)
 
 
+def _place(message: Message) -> Room:
+    return Room.parse(message.place)
+
+
 class Dispatcher:
     def __init__(
         self, core: Core, commands: Iterable[Command], steady: Callable[[], float] = time.monotonic
@@ -58,8 +62,8 @@ class Dispatcher:
         self._setup_flood = FloodLimit()
         self._conversation = lru_cache(MOST_CONVERSATIONS)(lambda place: Conversation())
         self._turns = Turns(core.reactor)
-        self._backlogs: dict[tuple[str, str], Backlog] = {}
-        self._unconfirmed: Counter[str] = Counter()  # lines, by place
+        self._backlogs: dict[tuple[Room, str], Backlog] = {}
+        self._unconfirmed: Counter[Room] = Counter()  # lines, by place
 
     def heard(self, message: Message) -> None:
         name, text, addressed = self._split(message)
@@ -108,27 +112,27 @@ class Dispatcher:
             Line.of(each) if isinstance(each, str) else each
             for each in ([reply] if isinstance(reply, str | Line) else reply)
         ]
-        backlog = self._backlogs.get((message.place, person))
+        backlog = self._backlogs.get((_place(message), person))
         # An owner has no limit, but a network's queue of replies has.
-        crowded = message.network != CONSOLE and self._unconfirmed[message.place] >= BURST
+        crowded = message.network != CONSOLE and self._unconfirmed[_place(message)] >= BURST
         if past_limit or (sets_up and (crowded or (backlog and backlog.answers))):
             self._backlog(message, person).answers.extend(lines)
         else:
             self._send(message, lines, name)
 
     def _answers_owed(self, message: Message, person: str) -> int:
-        backlog = self._backlogs.get((message.place, person))
+        backlog = self._backlogs.get((_place(message), person))
         return self._turns.unfinished(person) + (len(backlog.answers) if backlog else 0)
 
     def _backlog(self, message: Message, person: str) -> Backlog:
         """What is put in it is said at the flood limit's own pace."""
-        key = message.place, person
+        key = _place(message), person
 
         async def drain() -> None:
             try:
                 await deferLater(self._core.reactor, GATHERING_SECONDS)
                 while line := self._backlogs[key].next_line():
-                    await self._say(message.place, line)
+                    await self._say(_place(message), line)
                     await deferLater(self._core.reactor, SECONDS_EACH)
             finally:
                 del self._backlogs[key]
@@ -188,8 +192,8 @@ class Dispatcher:
         if message.rights < known.rights:
             who = "my owners" if known.rights == Rights.OWNER else "a room's operators, in the room"
             return f"Sorry, {name} is only for {who}."
-        about = message.place if message.room else None
-        conversation = self._conversation(message.place)
+        about = _place(message) if message.room else None
+        conversation = self._conversation(_place(message))
         try:
             if private and message.rights == Rights.OWNER and name in self._own and name != "join":
                 about, text = self._room_meant(message, text)
@@ -210,34 +214,34 @@ class Dispatcher:
             log.exception("the command %s failed unexpectedly", name)
             return "Sorry, that failed because of a fault in feedhost. The log has the details."
 
-    def _room_meant(self, message: Message, text: str) -> tuple[str | None, str]:
+    def _room_meant(self, message: Message, text: str) -> tuple[Room | None, str]:
         """An owner in private names the room first, unless there is only one."""
         rooms = self._core.networks.rooms
         first, _, rest = text.partition(" ")
-        named = fold_room(self._core.config, first)
-        matching = [room for room in rooms if named in (room, room.partition("/")[2])]
+        typed = fold_room(self._core.config, first)
+        named = Room.parse(typed)
+        matching = [room for room in rooms if named == room or typed == room.name]
         if len(matching) > 1:
-            matching = [room for room in matching if room.startswith(f"{message.network}/")]
+            matching = [room for room in matching if room.network == message.network]
         if matching:
             return matching[0], rest.strip()
-        network, _, name = named.partition("/")
-        to_console = named == CONSOLE and message.room != CONSOLE  # there, it is just a word
-        if to_console or (name and network in self._core.plugins.destinations):
+        to_console = named == CONSOLE_ROOM and message.room != CONSOLE  # there, it is just a word
+        if to_console or (named.name and named.network in self._core.plugins.destinations):
             return named, rest.strip()
         # A mistyped room must not become part of a command for another room.
-        services = {room.rpartition("@")[2] for room in rooms}
+        services = {room.name.rpartition("@")[2] for room in rooms}
         if (
-            re.match(r"[\w-]+/#", named)
-            or (name and network in self._core.config.chat)
-            or named.partition("@")[2] in services
+            re.match(r"[\w-]+/#", typed)
+            or (named.name and named.network in self._core.config.chat)
+            or typed.partition("@")[2] in services
         ):
             raise Declined("commands.unknown_room", room=first[:80])
         if message.room == CONSOLE:
-            return CONSOLE, text
-        return rooms[0] if len(rooms) == 1 and not named.startswith("#") else None, text
+            return CONSOLE_ROOM, text
+        return rooms[0] if len(rooms) == 1 and not typed.startswith("#") else None, text
 
     def _send(self, message: Message, lines: list[Line], name: str = "") -> None:
-        sending = [(message.place, line) for line in lines]
+        sending = [(_place(message), line) for line in lines]
         # A plugin's answer, such as a game's board, is for the whole room.
         if (
             len(lines) > MOST_LINES_IN_A_ROOM
@@ -245,13 +249,13 @@ class Dispatcher:
             and message.room not in (None, CONSOLE)
         ):
             notice = Line.of(f"{message.nick}: that is long, so I am sending it in private.")
-            asker = f"{message.network}/{message.address}"
-            sending = [(message.place, notice), *((asker, line) for line in lines)]
+            asker = Room.on(message.network, message.address)
+            sending = [(_place(message), notice), *((asker, line) for line in lines)]
         # All are queued at once, so that two answers do not interleave.
         for place, line in sending:
             Deferred.fromCoroutine(self._say(place, line))
 
-    async def _say(self, place: str, line: Line) -> None:
+    async def _say(self, place: Room, line: Line) -> None:
         self._unconfirmed[place] += 1
         try:
             await self._core.networks.say(place, line, reply=True)

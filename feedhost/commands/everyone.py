@@ -63,7 +63,7 @@ async def search_(call: Call) -> Reply:
     """
     (query,) = call.words(1, 1, rest=True)
     talk = call.conversation
-    askers = f"{call.message.network} {call.message.origin}", call.room
+    askers = f"{call.message.network} {call.message.origin}", str(call.room)
     talk.found = await call.core.store.search(askers, search.search, call.room, query, MOST_FOUND)
     talk.room = call.room
     return await _next_page(call) or "Nothing found."

@@ -13,7 +13,7 @@ from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title
 from feedhost.net.urls import redact
 from feedhost.problems import FeedhostError
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.room import CONSOLE
 from feedhost.store.content.feeds import ASKED
 
 MOST_OFFERS = 9

@@ -7,7 +7,7 @@ from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Declined, Reply, command
 from feedhost.config.duration import MINUTE
 from feedhost.problems import FeedhostError
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.room import CONSOLE, Room
 from feedhost.store.readers import users
 
 PATIENCE_SECONDS = 3  # for the server to confirm a link, beyond one line's turn
@@ -50,7 +50,7 @@ async def _send(call: Call, line: Line) -> None:
     assert message.identity
     address = message.address if message.identity.startswith("account:") else message.identity
     patience = PATIENCE_SECONDS + 1 / core.config.chat[message.network].rate
-    saying = core.networks.say(f"{message.network}/{address}", line, reply=True)
+    saying = core.networks.say(Room.on(message.network, address), line, reply=True)
     await defer.Deferred.fromCoroutine(saying).addTimeout(patience, core.reactor)
 
 

@@ -48,7 +48,7 @@ async def _run(call: Call, verb: str, name: str) -> Reply:
     errors = [await core.store.read(plugins.server_error), *(each.error for each in listed)]
     return [
         summary or f"No plugin is installed. See: {call.prefix}plugin available",
-        *filter(None, errors),
+        *map(str, filter(None, errors)),
     ]
 
 

@@ -8,8 +8,8 @@ from feedhost.commands.everyone import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import advice, parse_stored
+from feedhost.room import CONSOLE, Room
 from feedhost.store.announcing import rooms as stored
-from feedhost.store.announcing.rooms import CONSOLE
 
 _MENTION_FLAGS = ("--me", "--mention")
 
@@ -109,22 +109,22 @@ async def join(call: Call) -> Reply:
 async def part(call: Call) -> Reply:
     """Leave a room for good. Its subscriptions stay, in case you return. Example: part #news"""
     (name,) = call.words(0, 1)
-    room = _on_a_network(call, name or call.room)
+    room = _on_a_network(call, name or str(call.room))
     if room not in call.core.networks.rooms:
         raise Declined("commands.not_in_room", room=room)
     await call.core.store.write(rooms.part, room)
     return f"Leaving {room}."
 
 
-def _on_a_network(call: Call, name: str) -> str:
+def _on_a_network(call: Call, name: str) -> Room:
     config = call.core.config
     here = call.message.network
     if not config.chat:
         raise Declined("commands.no_networks")
-    if name.partition("/")[0].lower() not in config.chat and here != CONSOLE:
-        name = f"{here}/{name}"
+    if Room.parse(name).network.lower() not in config.chat and here != CONSOLE:
+        name = str(Room.on(here, name))
     room = rooms.checked_room(config, name)
-    if room.partition("/")[0] not in config.chat:
+    if room.network not in config.chat:
         raise FeedhostError("commands.room_not_configured")
     return room
 

@@ -9,6 +9,7 @@ from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
 from feedhost.model import FeedRef
 from feedhost.problems import FeedhostError, Problem
+from feedhost.room import Room
 
 Reply = str | Line | Sequence[str | Line]
 
@@ -45,7 +46,7 @@ def nearest_command(name: str, commands: Collection[str]) -> str | None:
 class Conversation:
     """What we remember of the talk in one room or private chat."""
 
-    room: str | None = None  # whose feeds `found` comes from
+    room: Room | None = None  # whose feeds `found` comes from
     found: list[int] = field(default_factory=list)  # items that `more` has yet to show
     found_at: float = 0
     offers: list[FeedRef] = field(default_factory=list)
@@ -58,11 +59,11 @@ class Call:
     text: str  # after the command's name
     prefix: str  # as it must be typed here
     conversation: Conversation
-    about: str | None  # the room that it was said in, or that an owner named
+    about: Room | None  # the room that it was said in, or that an owner named
     commands: dict[str, "Command"]
 
     @property
-    def room(self) -> str:
+    def room(self) -> Room:
         if self.about is not None:
             return self.about
         if self.message.rights == Rights.OWNER:

@@ -6,10 +6,10 @@ from enum import Enum
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import rooms
-from feedhost.store.announcing.rooms import CONSOLE
 from feedhost.store.engine import locks
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.threads import Store
@@ -22,18 +22,20 @@ class Phase(Enum):
     DOWN = "down"
 
 
+_UNDER_WAY = {
+    Phase.CONNECTING: Problem("delivery.connecting"),
+    Phase.JOINING: Problem("delivery.joining"),
+}
+
+
 class State(Struct, frozen=True):
     phase: Phase
-    reason: str | None = None  # why it is down
+    reason: Problem | None = None  # why it is down
 
     @property
-    def trouble(self) -> str | None:
-        """The words that `status` shows."""
-        return None if self.phase is Phase.UP else self.reason or self.phase.value
-
-
-def network_of(room: str) -> str:
-    return room.partition("/")[0]
+    def problem(self) -> Problem | None:
+        """What `status` shows."""
+        return self.reason or _UNDER_WAY.get(self.phase)
 
 
 def held_by_others(conn: Connection, us: str) -> set[str]:
@@ -43,22 +45,22 @@ def held_by_others(conn: Connection, us: str) -> set[str]:
 
 
 class ConnectionStates:
-    """A name here is a `NETWORK` or a `NETWORK/ROOM`."""
+    """A name here is a room or a whole network."""
 
     def __init__(self, reactor: Reactor, store: Store) -> None:
         self._reactor = reactor
         self._store = store
-        self._states: dict[str, State] = {}
+        self._states: dict[Room, State] = {}
         self._unsaved = False
         self._saving = Job(reactor, "noting connections", self._save)
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: Room) -> bool:
         return name in self._states
 
-    def is_up(self, name: str) -> bool:
+    def is_up(self, name: Room) -> bool:
         return name in self._states and self._states[name].phase is Phase.UP
 
-    def note(self, name: str, state: State) -> bool:
+    def note(self, name: Room, state: State) -> bool:
         """Whether this is a change."""
         changed = self._states.get(name) != state
         if changed:
@@ -66,11 +68,11 @@ class ConnectionStates:
             self._changed()
         return changed
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: Room) -> None:
         """A room, or a network and all its rooms."""
         self._states.pop(name, None)
-        if name == network_of(name):
-            for room in [each for each in self._states if network_of(each) == name]:
+        if not name.name:
+            for room in [each for each in self._states if each.network == name.network]:
                 del self._states[room]
         self._changed()
 
@@ -85,18 +87,20 @@ class ConnectionStates:
 
     async def _save(self) -> None:
         """Also deletes what a daemon that was killed left behind."""
-        troubles = {name: state.trouble for name, state in self._states.items() if name != CONSOLE}
+        problems = {
+            name: state.problem for name, state in self._states.items() if name != CONSOLE_ROOM
+        }
 
         def save(conn: Connection) -> None:
             others = held_by_others(conn, self._store.locks.holder)
             saved = rooms.connection_states(conn)
-            for name in saved.keys() - troubles.keys():
-                if network_of(name) not in others:
+            for name in saved.keys() - problems.keys():
+                if name.network not in others:
                     rooms.forget_connections(conn, name)
-            for name, trouble in troubles.items():
-                known = name in saved and saved[name].trouble == trouble
-                if network_of(name) not in others and not known:
-                    rooms.note_connection(conn, name, trouble, self._reactor.seconds())
+            for name, problem in problems.items():
+                known = name in saved and saved[name].trouble == problem
+                if name.network not in others and not known:
+                    rooms.note_connection(conn, name, problem, self._reactor.seconds())
 
         if self._unsaved:
             self._unsaved = False

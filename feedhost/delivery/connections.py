@@ -16,7 +16,7 @@ from feedhost.config import Config
 from feedhost.delivery.connection_states import ConnectionStates, Phase, State
 from feedhost.net.tls import Trust
 from feedhost.reactor import Reactor
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
 from feedhost.store.engine.locks import NETWORK
 from feedhost.store.engine.threads import Store
 
@@ -51,7 +51,7 @@ class Connections:
     def open_console(self, interactive: bool) -> None:
         self.open[CONSOLE] = Console(self._reactor, self._listener, interactive)
         self.open[CONSOLE].start()
-        self._states.note(CONSOLE, State(Phase.UP))
+        self._states.note(CONSOLE_ROOM, State(Phase.UP))
 
     async def connect(self, config: Config) -> None:
         """Be on exactly its networks. A connection stays up unless its own settings changed."""
@@ -103,7 +103,7 @@ class Connections:
     def _dial(self, name: str) -> None:
         assert self._trust
         settings = self.config.chat[name]
-        self._states.note(name, State(Phase.CONNECTING))
+        self._states.note(Room.whole_network(name), State(Phase.CONNECTING))
         self.open[name] = kind_of(settings).open(
             self._reactor, name, settings, self._listener, self.config.ca_file, self._trust
         )
@@ -117,6 +117,6 @@ class Connections:
             return result
 
         network = self.open.pop(name)
-        self._states.forget(name)
+        self._states.forget(Room.whole_network(name))
         self._closing[name] = Deferred.fromCoroutine(network.stop())
         self._closing[name].addBoth(closed)

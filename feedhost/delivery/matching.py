@@ -19,6 +19,7 @@ from feedhost.query.matching import Subject
 from feedhost.query.syntax import parse_stored
 from feedhost.query.tree import Query
 from feedhost.reactor import Reactor
+from feedhost.room import Room
 from feedhost.store.announcing import outbox, queueing, rooms, subscriptions
 from feedhost.store.announcing.outbox import Kind, Row, State
 from feedhost.store.announcing.rooms import Watch
@@ -52,7 +53,7 @@ class Task(Struct, frozen=True):
 Matching = Generator[None, None, list[Row]]
 
 
-def next_task(conn: Connection, room: str) -> Task | None:
+def next_task(conn: Connection, room: Room) -> Task | None:
     if (row := outbox.first_unmatched(conn, room)) is None:
         return None
     watches = rooms.watches_in(conn, [room]) if row.kind == Kind.ITEM else []
@@ -112,7 +113,7 @@ def settle(conn: Connection, task: Task, chosen: list[Row], now: float) -> None:
 
 
 class Matcher:
-    def __init__(self, reactor: Reactor, store: Store, is_ours: Callable[[str], bool]) -> None:
+    def __init__(self, reactor: Reactor, store: Store, is_ours: Callable[[Room], bool]) -> None:
         """`is_ours` says whether this daemon is the one that speaks in a room."""
         self._reactor = reactor
         self._store = store
@@ -120,8 +121,8 @@ class Matcher:
         self._thread = FairQueue(1)
         self._at_store = FairQueue(1)
         self._subjects = _Subjects(store.database)
-        self._jobs: dict[str, Job] = {}
-        self._busy: set[str] = set()
+        self._jobs: dict[Room, Job] = {}
+        self._busy: set[Room] = set()
         self._stopping = False
         self._dispatch = Job(reactor, "matching", self._wake_rooms)
         store.on(Topic.OUTBOX, self.wake)
@@ -143,7 +144,7 @@ class Matcher:
                 )
             self._jobs[room].wake()
 
-    async def _run(self, room: str) -> None:
+    async def _run(self, room: Room) -> None:
         self._busy.add(room)
         used = 0.0
         try:
@@ -154,7 +155,7 @@ class Matcher:
             if not self._busy:
                 self._subjects.clear()
 
-    async def _next_task(self, room: str, used: float) -> Task | None:
+    async def _next_task(self, room: Room, used: float) -> Task | None:
         async with self._at_store.turn(used):
             return await self._store.read(next_task, room)
 

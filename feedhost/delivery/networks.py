@@ -1,4 +1,4 @@
-"""Chat as the rest of the daemon uses it. Rooms are named `NETWORK/NAME` here."""
+"""Chat as the rest of the daemon uses it."""
 
 import logging
 from collections.abc import Collection, Mapping
@@ -10,17 +10,15 @@ from feedhost.delivery.connection_states import (
     Phase,
     State,
     held_by_others,
-    network_of,
 )
 from feedhost.delivery.connections import Connections
 from feedhost.delivery.memberships import Memberships
 from feedhost.delivery.relaying import Relay
 from feedhost.observers import Observers
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
 from feedhost.store.engine.threads import Store
-
-__all__ = ["Networks", "network_of"]
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +40,7 @@ class Networks:
         return self._connections.open
 
     @property
-    def rooms(self) -> list[str]:
+    def rooms(self) -> list[Room]:
         return list(self._memberships.wanted)
 
     def open_console(self, interactive: bool) -> None:
@@ -71,22 +69,21 @@ class Networks:
         """Whether this daemon is the one that speaks on a network or to a destination."""
         return self._connections.is_ours(network)
 
-    def is_in(self, room: str) -> bool:
-        return self._states.is_up(room) and self.is_ours(network_of(room))
+    def is_in(self, room: Room) -> bool:
+        return self._states.is_up(room) and self.is_ours(room.network)
 
-    async def say(self, room: str, line: Line, *, reply: bool = False) -> None:
-        """`room` may also be `NETWORK/ADDRESS`, for a person.
+    async def say(self, room: Room, line: Line, *, reply: bool = False) -> None:
+        """`room` may also be a person.
 
         If another daemon is on that network, this returns once the line is left for it.
         """
-        store = self._store
-        network, _, target = room.partition("/")
+        store, network = self._store, room.network
         if network in self.open:
-            await self.open[network].say(target, line, reply=reply)
+            await self.open[network].say(room.name, line, reply=reply)
         elif store.shared and network in await store.read(held_by_others, store.locks.holder):
             await self._relay.leave(room, line.text)
         else:
-            raise Offline("delivery.no_such_network", network=network)
+            raise Offline("delivery.no_such_network", network=network or room)
 
     def tell_owners(self, text: str) -> None:
         """In private, now or when one of them next speaks."""
@@ -95,7 +92,7 @@ class Networks:
         if not present:
             self._relay.leave_for_owners(text)
         if CONSOLE in self.open and self.open[CONSOLE].owners_present():
-            present.append(CONSOLE)
+            present.append(CONSOLE_ROOM)
         for address in present:
             self._relay.tell(address, text)
 
@@ -104,19 +101,20 @@ class Networks:
             if not self.is_ours(message.network):
                 return  # said while we were frozen, and answered by whoever took over
             if message.rights == Rights.OWNER:
-                self._relay.owner_spoke(f"{message.network}/{message.address}")
+                self._relay.owner_spoke(Room.on(message.network, message.address))
         self.messages.notify(message)
 
-    def connection_changed(self, network: str, trouble: str | None) -> None:
-        self._report(network, trouble, "connected")
+    def connection_changed(self, network: str, trouble: Problem | str | None) -> None:
+        self._report(Room.whole_network(network), trouble, "connected")
 
-    def room_changed(self, network: str, room: str, trouble: str | None) -> None:
-        self._report(f"{network}/{room}", trouble, "joined")
+    def room_changed(self, network: str, room: str, trouble: Problem | str | None) -> None:
+        self._report(Room.on(network, room), trouble, "joined")
 
-    def _report(self, name: str, trouble: str | None, success: str) -> None:
-        state = State(Phase.UP) if trouble is None else State(Phase.DOWN, trouble)
+    def _report(self, name: Room, reason: Problem | str | None, success: str) -> None:
+        problem = Problem.quoting(reason) if isinstance(reason, str) else reason
+        state = State(Phase.UP) if problem is None else State(Phase.DOWN, problem)
         if name in self._states and self._states.note(name, state):  # else it has been left
-            (log.warning if trouble else log.info)("%s: %s", name, trouble or success)
+            (log.warning if problem else log.info)("%s: %s", name, problem or success)
             if state.phase is Phase.UP:
                 self.room_ready.notify()
                 self._relay.wake()
@@ -124,12 +122,14 @@ class Networks:
     def _opened(self) -> None:
         self._memberships.wake()
 
-    def _owners_in_chat(self) -> list[str]:
+    def _owners_in_chat(self) -> list[Room]:
         chats = [network for name, network in self.open.items() if name != CONSOLE]
-        return [f"{chat.name}/{owner}" for chat in chats for owner in chat.owners_present()]
+        return [Room.on(chat.name, owner) for chat in chats for owner in chat.owners_present()]
 
-    def _can_reach(self, place: str) -> bool:
-        return self.is_in(place if place in self._memberships.wanted else network_of(place))
+    def _can_reach(self, place: Room) -> bool:
+        return self.is_in(
+            place if place in self._memberships.wanted else Room.whole_network(place.network)
+        )
 
-    async def _reply(self, place: str, text: str) -> None:
+    async def _reply(self, place: Room, text: str) -> None:
         await self.say(place, Line.of(text), reply=True)

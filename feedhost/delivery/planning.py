@@ -11,9 +11,10 @@ from feedhost.delivery import timing
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title, render
 from feedhost.model import Item
+from feedhost.room import Room
 from feedhost.store.announcing import folds, outbox, rooms, subscriptions
 from feedhost.store.announcing.outbox import Kind, Row, State
-from feedhost.store.announcing.rooms import Room
+from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
 from feedhost.wording import plural
@@ -37,11 +38,11 @@ class Needs(Enum):
     ARRANGING = auto()
 
 
-def due_times(conn: Connection, now: float) -> dict[str, float]:
+def due_times(conn: Connection, now: float) -> dict[Room, float]:
     """When each room that has lines waiting may next have one to say."""
     waiting = [each for each in outbox.waiting(conn) if each.state != State.UNMATCHED]
     known = rooms.named(conn, {each.room for each in waiting})
-    times: dict[str, float] = {}
+    times: dict[Room, float] = {}
     for each in waiting:
         room, due = known[each.room], each.not_before
         if each.state == State.GATHERED:
@@ -53,7 +54,7 @@ def due_times(conn: Connection, now: float) -> dict[str, float]:
 
 
 def next_announcement(
-    conn: Connection, name: str, style: Style, now: float
+    conn: Connection, name: Room, style: Style, now: float
 ) -> Announcement | Needs | None:
     """This only reads. When the queue needs changing first, `arrange` does that."""
     room = rooms.get(conn, name)
@@ -64,7 +65,7 @@ def next_announcement(
     return None if row is None else _announcement(conn, row, room, style) or Needs.ARRANGING
 
 
-def arrange(conn: Connection, name: str, style: Style, now: float) -> None:
+def arrange(conn: Connection, name: Room, style: Style, now: float) -> None:
     """Release the digests that are due, fold bursts, and pass over a line whose item is gone."""
     room = rooms.get(conn, name)
     held = timing.held_until(room, now) is not None
@@ -78,11 +79,11 @@ def arrange(conn: Connection, name: str, style: Style, now: float) -> None:
         outbox.mark_sent(conn, row, now)
 
 
-def _crowded(conn: Connection, room: str, style: Style, now: float) -> list[int]:
+def _crowded(conn: Connection, room: Room, style: Style, now: float) -> list[int]:
     return folds.crowded(conn, room, style.burst, now) if style.burst else []
 
 
-def _due_digests(conn: Connection, room: Room, now: float) -> Iterator[Subscription]:
+def _due_digests(conn: Connection, room: RoomSettings, now: float) -> Iterator[Subscription]:
     for subscription_id, since in outbox.gathered(conn, room.room):
         source = subscriptions.get(conn, subscription_id)
         if timing.digest_due(source.digest, since, room.timezone) <= now:
@@ -104,7 +105,9 @@ def _release_digest(conn: Connection, source: Subscription, now: float) -> None:
         outbox.add(conn, [heading])
 
 
-def _announcement(conn: Connection, row: Row, room: Room, style: Style) -> Announcement | None:
+def _announcement(
+    conn: Connection, row: Row, room: RoomSettings, style: Style
+) -> Announcement | None:
     """None if what the row spoke of has been removed."""
     view = RoomView(conn, subscriptions.get(conn, row.subscription_id))
     source, item = view.source, None

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from feedhost.model import Item
 from feedhost.net.redaction import Redaction
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.room import CONSOLE_ROOM
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
 
@@ -15,7 +15,7 @@ class RoomView:
 
     def __init__(self, conn: Connection, source: Subscription) -> None:
         self._redaction = Redaction(())
-        if source.room != CONSOLE and source.private is not False:
+        if source.room != CONSOLE_ROOM and source.private is not False:
             found = feeds.get(conn, [source.feed_id]).values()
             self._redaction = feeds.redactions(conn, found)[source.feed_id]
         self.source = replace(

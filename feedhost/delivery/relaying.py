@@ -8,6 +8,7 @@ from twisted.internet.defer import Deferred
 
 from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
+from feedhost.room import Room
 from feedhost.store.announcing import relay
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.signals import Topic
@@ -21,16 +22,16 @@ class Relay:
         self,
         reactor: Reactor,
         store: Store,
-        say: Callable[[str, str], Awaitable[None]],
-        can_reach: Callable[[str], bool],
-        owners_present: Callable[[], Collection[str]],
+        say: Callable[[Room, str], Awaitable[None]],
+        can_reach: Callable[[Room], bool],
+        owners_present: Callable[[], Collection[Room]],
     ) -> None:
         self._reactor = reactor
         self._store = store
         self._say = say
         self._can_reach = can_reach
         self._owners_present = owners_present
-        self._spoke: set[str] = set()  # the addresses of owners who just did
+        self._spoke: set[Room] = set()  # the addresses of owners who just did
         self._untold: list[str] = []  # until they are on disk
         self._job = Job(reactor, "relaying", self._step)
         store.on(Topic.RELAY, self.wake)
@@ -38,18 +39,18 @@ class Relay:
     def wake(self) -> None:
         self._job.wake()
 
-    async def leave(self, place: str, text: str) -> None:
+    async def leave(self, place: Room, text: str) -> None:
         await self._store.write(relay.leave, place, [text], self._reactor.seconds())
 
     def leave_for_owners(self, text: str) -> None:
         self._untold.append(text)
         self.wake()
 
-    def owner_spoke(self, address: str) -> None:
+    def owner_spoke(self, address: Room) -> None:
         self._spoke.add(address)
         self.wake()
 
-    def tell(self, place: str, text: str) -> None:
+    def tell(self, place: Room, text: str) -> None:
         async def attempt() -> None:
             try:
                 await self._say(place, text)

@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 from feedhost.chat.network import Offline
 from feedhost.config.duration import DAY
 from feedhost.delivery import planning, timing
-from feedhost.delivery.networks import network_of
 from feedhost.delivery.planning import Announcement, Needs, Style
 from feedhost.fair_queue import FairQueue
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
+from feedhost.room import Room
 from feedhost.store.announcing import outbox
 from feedhost.store.announcing.outbox import Row
 from feedhost.store.engine.job import Job
@@ -41,14 +41,14 @@ class Route(Struct, frozen=True):
 
 class Senders:
     def __init__(
-        self, reactor: Reactor, store: Store, route: Callable[[str], Route | None]
+        self, reactor: Reactor, store: Store, route: Callable[[Room], Route | None]
     ) -> None:
         """`route` gives None for a room that cannot be reached from here just now."""
         self._reactor = reactor
         self._store = store
         self._route = route
         self._turns = FairQueue(QUEUE_AT_STORE)
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[Room, Job] = {}
         self._dispatch = Job(reactor, "delivery", self._wake_due_rooms)
         store.on(Topic.OUTBOX, self.wake)
 
@@ -80,8 +80,8 @@ class RoomSender:
         self,
         reactor: Reactor,
         store: Store,
-        room: str,
-        route: Callable[[str], Route | None],
+        room: Room,
+        route: Callable[[Room], Route | None],
         turns: FairQueue,
         finished: Callable[[], None],
     ) -> None:
@@ -125,7 +125,7 @@ class RoomSender:
 
     async def _choose(self, style: Style) -> Announcement | None:
         def read(conn: Connection) -> Announcement | Needs | None:
-            self._store.locks.check(conn, NETWORK + network_of(self._room))
+            self._store.locks.check(conn, NETWORK + self._room.network)
             return planning.next_announcement(conn, self._room, style, self._reactor.seconds())
 
         while True:
@@ -149,6 +149,6 @@ class RoomSender:
         if not row.refusals:
             log.warning("%s refused a line from %s: %s", self._room, refused.source.name, refusal)
         retry_at = timing.retry_at(row.refusals, self._reactor.seconds())
-        await self._store.write(outbox.mark_refused, row, str(refusal), retry_at)
+        await self._store.write(outbox.mark_refused, row, refusal.problem, retry_at)
         if isinstance(refusal, PluginFailed) and refusal.retry_after:
             self._resting_until = time.monotonic() + min(refusal.retry_after, DAY)

@@ -4,14 +4,14 @@ import math
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from feedhost.store.announcing.rooms import Room
+from feedhost.store.announcing.rooms import RoomSettings
 
 UNTIL_RESUMED = 1e15
 DAILY_DIGEST_MINUTE = 9 * 60
 MOST_SECONDS_BETWEEN_RETRIES = 512
 
 
-def held_until(room: Room, now: float) -> float | None:
+def held_until(room: RoomSettings, now: float) -> float | None:
     """The end of the pause or the quiet hours that the room is in, if any."""
     if room.paused_until and room.paused_until > now:
         return room.paused_until

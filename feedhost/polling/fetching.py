@@ -21,7 +21,7 @@ from feedhost.polling import pacing, schedule
 from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable, prepare
 from feedhost.polling.parsers import Parsers
 from feedhost.polling.schedule import Attempt
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.store.content import seen_entries
 from feedhost.store.content.feeds import Feed
@@ -73,11 +73,11 @@ class Fetcher:
         except StoreError:
             raise
         except PluginFailed as error:
-            attempt = Attempt(error=str(error), retry_after=error.retry_after)
+            attempt = Attempt(error=error.problem, retry_after=error.retry_after)
             progress.answered(attempt)
             return Fetched(attempt)
         except FeedhostError as error:
-            return Fetched(Attempt(error=str(error)), unreachable=isinstance(error, Unreachable))
+            return Fetched(Attempt(error=error.problem), unreachable=isinstance(error, Unreachable))
 
     async def _claimed(self, feed: Feed) -> Fetched | None:
         document = await self._plugins.read_claimed(
@@ -211,7 +211,13 @@ def _judge(response: Response, conditional: bool, now: float) -> Attempt:
     allowance = pacing.allowance(response.headers, now)
     if not (unmodified or 200 <= response.status < 300):
         gone, throttled = response.status == 410, response.status == 429
-        return Attempt(response.problem, gone, retry_after(response, now), throttled, allowance)
+        return Attempt(
+            Problem.quoting(response.problem),
+            gone,
+            retry_after(response, now),
+            throttled,
+            allowance,
+        )
     return Attempt(
         allowance=allowance,
         fresh_for=fresh_for(response, now),

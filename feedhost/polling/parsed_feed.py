@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from feedhost.model import Document, Entry, FeedRef
+from feedhost.problems import Problem
 from feedhost.query.words import Words
 from feedhost.store.content.entry_hashes import EntryHashes, address_hash, digest, marks_of
 from feedhost.store.content.packing import compress, encode, words_of
@@ -41,7 +42,7 @@ class ParsedFeed(Struct, frozen=True, tag=True):
 
 
 class Unreadable(Struct, frozen=True, tag=True):
-    reason: str
+    reason: Problem
     offers: list[FeedRef] = []  # the feeds that it points to, if it is a page
     refresh_to: str | None = None  # where it sends a browser on to
 

@@ -17,6 +17,7 @@ from feedhost.net.exchange import Body
 from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable
 from feedhost.polling.parser_turns import MOST_WORKERS, ParserTurns
 from feedhost.polling.worker import PARSE_SECONDS, receive, send, send_pieces
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 
 log = logging.getLogger(__name__)
@@ -106,11 +107,11 @@ class Parsers:
                 return result
             status = worker.end()
             if result or self._closed:
-                return result or Unreadable("feedhost is stopping")
+                return result or Unreadable(Problem("polling.stopping"))
             if status == -signal.SIGALRM:
-                return Unreadable(f"reading it took over {PARSE_SECONDS} seconds")
+                return Unreadable(Problem("polling.parse_too_slow", {"seconds": PARSE_SECONDS}))
             log.warning("a parsing process ended with status %d; starting another", status)
-        return Unreadable("the parser crashed on it")
+        return Unreadable(Problem("polling.parser_crashed"))
 
     def _take(self) -> _Worker:
         try:

@@ -20,6 +20,7 @@ from feedhost.polling.recorder import Recorder
 from feedhost.polling.recording import Poll, Recorded, record, reschedule
 from feedhost.polling.schedule import Attempt
 from feedhost.polling.site_feeds import fetch_or_discover
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 from feedhost.store.content import feeds, leases
 from feedhost.store.content.feeds import Feed
@@ -211,7 +212,9 @@ class Poller:
             return Poll(feed)  # no fault of the feed's, so it stays due
         except Exception as error:
             log.exception("polling %s failed unexpectedly", feed.shown_url)
-            return Poll(feed, Attempt(error=f"feedhost failed on it ({type(error).__name__})"))
+            return Poll(
+                feed, Attempt(error=Problem("polling.fault", {"exception": type(error).__name__}))
+            )
 
     async def _decide(self, feed: Feed, fetched: Fetched) -> Poll:
         self._deciding += 1

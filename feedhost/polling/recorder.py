@@ -11,6 +11,7 @@ from twisted.internet.defer import Deferred
 
 from feedhost.polling.recording import MOST_WEIGHT, Poll, Recorded, in_parts
 from feedhost.polling.schedule import Attempt
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.job import Job
@@ -97,7 +98,9 @@ class Recorder:
             if len(polls) > 1:
                 return [each for poll in polls for each in await self._write_all([poll])]
             log.exception("storing %s failed unexpectedly", polls[0].feed.shown_url)
-            failure = Attempt(error=f"feedhost could not store it ({type(error).__name__})")
+            failure = Attempt(
+                error=Problem("polling.not_stored", {"exception": type(error).__name__})
+            )
             return await self._store.write(self._write, [Poll(polls[0].feed, failure)])
 
 

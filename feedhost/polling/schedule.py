@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from feedhost.config.duration import DAY, HOUR
 from feedhost.net.urls import host_of, same_origin
+from feedhost.problems import Problem
 from feedhost.store.content.entry_hashes import address_hash
 from feedhost.store.content.feeds import Feed
 
@@ -39,7 +40,7 @@ class Allowance(NamedTuple):
 class Attempt(Struct, frozen=True):
     """How a fetch went."""
 
-    error: str | None = None
+    error: Problem | None = None
     gone: bool = False
     retry_after: float | None = None
     throttled: bool = False

@@ -11,6 +11,7 @@ from feedhost.net.urls import redact
 from feedhost.polling.fetching import Fetched, Fetcher, Progress, beside
 from feedhost.polling.pacing import asks_to_wait
 from feedhost.polling.schedule import Attempt
+from feedhost.problems import Problem
 from feedhost.store.content.feeds import Feed
 
 GUESSING_POLLS = 3  # of a page that names no feed, in which the usual addresses are tried
@@ -45,7 +46,9 @@ async def fetch_or_discover(fetcher: Fetcher, feed: Feed, progress: Progress) ->
     offers = main_feeds(page.offers)
     if len(offers) > 1:
         named = ", ".join(redact(offer.url) for offer in offers[:MOST_NAMED])
-        return Fetched(Attempt(f"that page has {len(offers)} feeds; follow one, such as {named}"))
+        return Fetched(
+            Attempt(Problem("polling.several_feeds", {"count": len(offers), "example": named}))
+        )
     if not offers and feed.failures >= GUESSING_POLLS:
         return page
     found, fetched = await try_candidates(partial(fetcher.fetch, progress=progress), feed, offers)

@@ -43,7 +43,7 @@ def read(task: Task, body: bytes) -> ParsedFeed | Unreadable:
 
         page = body, task.url, task.content_type
         offers = discover(*page, task.link_header) if task.discover else []
-        return Unreadable(str(error), offers, refresh_target(*page, task.refresh_header))
+        return Unreadable(error.problem, offers, refresh_target(*page, task.refresh_header))
 
 
 def main() -> None:

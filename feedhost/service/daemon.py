@@ -19,7 +19,6 @@ from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.config.load import load_config
 from feedhost.delivery.matching import Matcher
-from feedhost.delivery.networks import network_of
 from feedhost.delivery.senders import Senders
 from feedhost.net.client import Client
 from feedhost.net.tls import Trust
@@ -100,7 +99,7 @@ class Daemon:
         networks.messages.add(Dispatcher(core, builtin.COMMANDS).heard)
         networks.room_ready.add(self._senders.wake)
 
-        matcher = Matcher(core.reactor, core.store, lambda room: networks.is_ours(network_of(room)))
+        matcher = Matcher(core.reactor, core.store, lambda room: networks.is_ours(room.network))
         networks.room_ready.add(matcher.wake)
         stack.push_async_callback(matcher.stop)
         matcher.wake()

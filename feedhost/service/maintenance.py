@@ -8,10 +8,9 @@ from sqlalchemy import Connection
 from feedhost.actions.accounts import CHAT_LINK_SECONDS, THROTTLE_SECONDS
 from feedhost.actions.core import Core
 from feedhost.config.duration import DAY, HOUR, MINUTE, spell
-from feedhost.delivery.networks import network_of
 from feedhost.delivery.timing import MOST_SECONDS_BETWEEN_RETRIES
+from feedhost.room import CONSOLE_ROOM
 from feedhost.service.clock import both_clocks, steady_seconds, watch_clock
-from feedhost.store.announcing.rooms import CONSOLE
 from feedhost.store.engine.job import Job
 from feedhost.store.maintenance import retention
 from feedhost.store.maintenance.running_time import LONGEST_DOUBT, History, Recorder
@@ -90,11 +89,11 @@ class Maintenance:
         kept_for = core.config.retention
         history = await core.store.write(self._record)
         self._explain_delay(history, kept_for)
-        rooms, destinations = {CONSOLE, *core.networks.rooms}, set(core.plugins.destinations)
+        rooms, destinations = {CONSOLE_ROOM, *core.networks.rooms}, set(core.plugins.destinations)
         left = await core.store.write(
             retention.rooms_long_left,
             history.running,
-            lambda room: room in rooms or network_of(room) in destinations,
+            lambda room: room in rooms or room.network in destinations,
         )
         removed: Counter[str] = Counter()
         for sweep in retention.sweeps(history.cutoff, kept_for, left):

@@ -12,6 +12,7 @@ from feedhost.model import Entry, Item
 from feedhost.net import exchange
 from feedhost.plugin_host.services import Request, Response
 from feedhost.query.syntax import check_search_size, parse_search
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import items
 from feedhost.store.engine.time_limit import TimeLimit
@@ -32,8 +33,8 @@ class PluginServices:
     async def say(self, room: str, text: str) -> None:
         networks = self.core.networks
         # A room's name may be typed in any case, but a person's address is left as it is.
-        folded = fold_room(self.core.config, room)
-        await networks.say(folded if folded in networks.rooms else room, Line.of(text))
+        folded = Room.parse(fold_room(self.core.config, room))
+        await networks.say(folded if folded in networks.rooms else Room.parse(room), Line.of(text))
 
     async def fetch(self, request: Request, trusted: bool) -> Response:
         headers = tuple(request.headers.items())
@@ -49,12 +50,16 @@ class PluginServices:
         return {"ca_file": config.ca_file, "proxy": config.fetch.proxy}
 
     async def search(self, query: str, room: str | None, limit: int) -> Sequence[Item]:
+        where = None if room is None else Room.parse(room)
+
         def read(conn: Connection) -> list[Item]:
-            if not query and room is not None:
-                return items.latest(conn, subscriptions.feed_ids(conn, room), limit)
+            if not query and where is not None:
+                return items.latest(conn, subscriptions.feed_ids(conn, where), limit)
             check_search_size(parsed := parse_search(query))
             time_limit = TimeLimit(search.SEARCH_SECONDS)
-            return items.get(conn, queries.search(conn, parsed, room, limit, time_limit=time_limit))
+            return items.get(
+                conn, queries.search(conn, parsed, where, limit, time_limit=time_limit)
+            )
 
         # Anyone in a room can make a plugin search it, so that counts as the room's turn.
         askers = (f"plugins in {room}", room) if room else ("plugins",)
@@ -70,7 +75,7 @@ class PluginServices:
     async def subscribe(self, room: str, url: str, name: str | None) -> str:
         most = self.core.config.announce.max_subscriptions
         made = await subscribing.subscribe(
-            self.core, room, url, trusted=False, name=name, most=most
+            self.core, Room.parse(room), url, trusted=False, name=name, most=most
         )
         return made.name
 

@@ -72,8 +72,8 @@ class PluginUpdater:
                 following = partial(installer.follow, name)
                 self._followers[name] = Job(reactor, f"following the {name} plugin", following)
             self._followers[name].wake()
-        for trouble in await self._core.store.write(installs.claim_untold):
-            self._core.networks.tell_owners(trouble)
+        for problem in await self._core.store.write(installs.claim_untold):
+            self._core.networks.tell_owners(str(problem))
 
     async def _check(self) -> float | None:
         self._running_check = Deferred.fromCoroutine(self._update())

@@ -5,15 +5,15 @@ from functools import partial
 from msgspec.structs import replace
 
 from feedhost.actions.core import Core
-from feedhost.delivery.networks import network_of
 from feedhost.delivery.planning import Announcement, Style
 from feedhost.delivery.senders import Route
 from feedhost.model import Entry, Item
 from feedhost.plugin_host.services import FeedInfo
+from feedhost.room import Room
 
 
-def route(core: Core, room: str) -> Route | None:
-    network = network_of(room)
+def route(core: Core, room: Room) -> Route | None:
+    network = room.network
     announce = core.config.announce
     style = Style(
         announce.template, announce.burst, core.networks.prefix(network), core.config.web.url
@@ -26,9 +26,9 @@ def route(core: Core, room: str) -> Route | None:
     return None
 
 
-async def _to_plugin(core: Core, room: str, said: Announcement) -> None:
+async def _to_plugin(core: Core, room: Room, said: Announcement) -> None:
     source = said.source
     now = int(core.now())
     item = said.item or Item(0, source.feed_id, now, now, None, Entry(title=said.line.text))
     feed = FeedInfo(source.name, source.url, source.title)
-    await core.plugins.deliver(room, feed, item, said.line.text)
+    await core.plugins.deliver(str(room), feed, item, said.line.text)

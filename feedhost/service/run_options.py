@@ -19,8 +19,8 @@ from feedhost.config.load import checked_chat
 from feedhost.net.exchange import FetchError
 from feedhost.net.urls import feed_url, host_of, redact
 from feedhost.problems import FeedhostError, Problem
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import subscriptions
-from feedhost.store.announcing.rooms import CONSOLE
 from feedhost.store.content import holds
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class RunOptions(Struct, frozen=True):
     nick: str | None = None
     owners: tuple[str, ...] = ()
 
-    def apply(self, config: Config) -> tuple[Config, list[str]]:
+    def apply(self, config: Config) -> tuple[Config, list[Room]]:
         """The config with the rooms to join, and the rooms that the feeds are for."""
         if (self.nick or self.owners) and not self.joins:
             raise FeedhostError("service.options_need_join")
@@ -56,10 +56,12 @@ class RunOptions(Struct, frozen=True):
         configured = list(config.rooms())
         if self.feeds and not joined and len(configured) > 1:
             raise FeedhostError("service.feed_needs_room")
-        return replace(config, chat=chats), joined or configured or [CONSOLE]
+        return replace(config, chat=chats), list(map(Room.parse, joined or configured)) or [
+            CONSOLE_ROOM
+        ]
 
 
-async def follow(core: Core, room: str, address: str) -> None:
+async def follow(core: Core, room: Room, address: str) -> None:
     """Subscribe, waiting out a server that is down. A page with no one feed is an error."""
     wait, host = 1.0, host_of(feed_url(address))
     while True:
@@ -94,9 +96,10 @@ def _checked(name: str, chat: ChatSettings) -> ChatSettings:
     try:
         return checked_chat(name, replace(chat, password_file=None), Path(), KINDS)
     except FeedhostError as error:
-        key, _, problem = str(error).partition(": ")
+        key = str(error.problem.facts.get("key"))
         option = {"nick": "--nick", "owners": "--owner"}.get(key.rpartition(".")[2], "--join")
-        raise FeedhostError(f"{option}: {problem}") from None
+        cause = error.problem.cause or error.problem
+        raise FeedhostError("service.bad_option", cause, option=option) from None
 
 
 def _split(address: str) -> tuple[str, tuple[str, ...]]:

@@ -20,6 +20,7 @@ from feedhost import __version__
 from feedhost.actions.core import Core
 from feedhost.polling.recording import Recorded
 from feedhost.problems import FeedhostError
+from feedhost.room import Room
 from feedhost.store.announcing import outbox
 from feedhost.store.content.feeds import ASKED_AND_TAKEN
 from feedhost.store.schema.feeds import feeds
@@ -88,11 +89,11 @@ class Metrics(Collector):
 
     def _connections(self) -> Iterator[Metric]:
         networks = self._core.networks
-        up = {name: networks.is_in(name) for name in self._core.config.chat}
+        up = {name: networks.is_in(Room.whole_network(name)) for name in self._core.config.chat}
         yield _gauge("network_up", "Whether the chat connection is up.", "network", up)
         wanted, joined = dict.fromkeys(up, 0), dict.fromkeys(up, 0)
         for room in networks.rooms:
-            if (network := _network(room)) in up:
+            if (network := room.network) in up:
                 wanted[network] += 1
                 joined[network] += networks.is_in(room)
         yield _gauge("rooms_wanted", "Rooms that feedhost should be in.", "network", wanted)
@@ -118,7 +119,7 @@ def _from_database(conn: Connection, now: float) -> list[Metric]:
     lines: dict[str, float] = defaultdict(float)
     ages: dict[str, float] = defaultdict(float)
     for room, backlog in outbox.backlogs(conn).items():
-        network = _network(room)
+        network = room.network
         lines[network] += backlog.lines
         ages[network] = max(ages[network], now - backlog.oldest)
     return [
@@ -128,10 +129,6 @@ def _from_database(conn: Connection, now: float) -> list[Metric]:
         _gauge("outbox_lines", "Lines waiting to be said.", "network", lines),
         _gauge("outbox_age_seconds", "How long the oldest line has waited.", "network", ages),
     ]
-
-
-def _network(room: str) -> str:
-    return room.partition("/")[0]
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

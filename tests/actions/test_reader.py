@@ -19,6 +19,7 @@ from feedhost.actions.errors import NotFound
 from feedhost.config.home import Home
 from feedhost.model import Entry, FeedRef
 from feedhost.problems import FeedhostError
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import read_state
@@ -118,7 +119,7 @@ def test_a_refused_change_leaves_a_mix_its_feeds(core, conn, ada):
     run(user_mixes.save(core, ada, Mix("town", ""), {one}, new=True))
     with pytest.raises(FeedhostError, match="from 1 to"):
         run(user_mixes.save(core, ada, Mix("town", "", cap=0), {two}, new=False))
-    assert subscriptions.feed_ids(conn, "+town") == {one}
+    assert subscriptions.feed_ids(conn, Room.parse("+town")) == {one}
 
 
 def test_a_mix_can_ask_for_a_feed_by_name(core, conn, ada):

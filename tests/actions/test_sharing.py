@@ -14,13 +14,14 @@ from feedhost.config import Config, FetchSettings
 from feedhost.config.home import Home
 from feedhost.model import FeedRef
 from feedhost.problems import FeedhostError
+from feedhost.room import Room
 from feedhost.service.wiring import open_core
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import items
 from feedhost.store.readers.mixes import Mix
 from tests.servers.web import WebServer
 
-ROOMS = ("~ann", "~bob", "net/#one", "net/#two")
+ROOMS = (Room.parse("~ann"), Room.parse("~bob"), Room.parse("net/#one"), Room.parse("net/#two"))
 SECRETS = {"token": "Tq7xW2pL9vKd", "password": "opensesame", "path": "k3Zq9xW7pL2mV8tR"}
 
 

@@ -11,7 +11,7 @@ from feedhost.commands.backlog import MOST_BYTES_IN_A_LINE
 from feedhost.commands.dispatch import MOST_ANSWERS_OWED, PATIENCE_SECONDS, Dispatcher
 from feedhost.commands.flood import BURST, SECONDS_EACH
 from feedhost.commands.table import Command
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 
 class Bot:
@@ -62,7 +62,7 @@ class Bot:
 
     async def set(self, call):
         if call.text not in self.feeds:
-            raise FeedhostError(f"there is no feed called {call.text}")
+            raise FeedhostError(Problem.quoting(f"there is no feed called {call.text}"))
         return await self.obey(call)
 
     async def from_plugin(self, name, text, message):

@@ -10,6 +10,8 @@ from feedhost.chat.network import Message, Refused, Rights
 from feedhost.commands.login import PATIENCE_SECONDS, login
 from feedhost.commands.table import Declined
 from feedhost.config.home import Home
+from feedhost.problems import Problem
+from feedhost.room import Room
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import users
 
@@ -53,7 +55,7 @@ class Asking:
 def test_on_xmpp_the_link_goes_to_the_account_and_not_the_nick(database):
     asking = Asking(database, "room@rooms.test/al", "alice@example.test")
     asking.sending.callback(None)
-    assert (asking.target, asking.link_works()) == ("net/alice@example.test", True)
+    assert (asking.target, asking.link_works()) == (Room.parse("net/alice@example.test"), True)
 
 
 def test_a_link_does_not_wait_for_whoever_holds_the_nick_later(database):
@@ -65,6 +67,6 @@ def test_a_link_does_not_wait_for_whoever_holds_the_nick_later(database):
 
 def test_a_link_that_the_server_refused_is_void(database):
     asking = Asking(database, "al", "account:alice")
-    asking.sending.errback(Refused("no such nick"))
+    asking.sending.errback(Refused(Problem.quoting("no such nick")))
     assert not asking.link_works()
     assert asking.outcome[0].check(Declined)

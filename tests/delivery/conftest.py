@@ -12,6 +12,7 @@ from feedhost.polling.deciding import known_entries
 from feedhost.polling.parsed_feed import prepare
 from feedhost.polling.recording import Poll, in_parts, record
 from feedhost.polling.schedule import Attempt
+from feedhost.room import Room
 from feedhost.store.content import feeds, seen_entries
 from feedhost.store.engine.database import Database
 from tests.delivery import saying
@@ -20,7 +21,7 @@ from tests.delivery import saying
 class Town:
     """One room, and the whole way of an item but the network, on a clock that the test moves."""
 
-    room = "net/#town"
+    room = Room.parse("net/#town")
     parts_stored = None  # of each poll, before a crash
 
     def __init__(self, database):

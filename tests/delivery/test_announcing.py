@@ -6,6 +6,7 @@ from feedhost.config.duration import DAY, HOUR
 from feedhost.delivery import timing
 from feedhost.polling import recording
 from feedhost.polling.schedule import Attempt
+from feedhost.problems import Problem
 from feedhost.store.announcing import folds, outbox
 from feedhost.store.content import items, seen_entries
 from feedhost.store.content.entry_hashes import marks_of
@@ -137,7 +138,7 @@ def test_a_refused_line_blocks_nothing_shows_in_status_and_is_tried_again(town):
     town.follow("a")
     town.publish("a", "rude", "polite")
     row = town.next().row
-    town.do(outbox.mark_refused, row, "bad word", timing.retry_at(20, town.now))
+    town.do(outbox.mark_refused, row, Problem.quoting("bad word"), timing.retry_at(20, town.now))
     assert town.hears() == ["polite"]
     (state,) = town.do(status.of_rooms, town.now, town.room)
     assert "1 refused (bad word)" in state.summary(town.now)
@@ -149,7 +150,7 @@ def test_a_day_of_failure_is_reported_once(town):
     town.follow("a")
     heard = []
     for _ in range(9):
-        town.poll("a", Attempt("HTTP 500 Internal Server Error"))
+        town.poll("a", Attempt(Problem.quoting("HTTP 500 Internal Server Error")))
         heard.append(town.hears())
         town.now += DAY / 4
     report = "[a] This feed has been failing for 1d: HTTP 500 Internal Server Error"

@@ -7,11 +7,12 @@ from feedhost.config.duration import DAY
 from feedhost.polling import schedule
 from feedhost.polling.pacing import allowance, next_hold
 from feedhost.polling.schedule import Attempt
+from feedhost.problems import Problem
 from feedhost.store.content.feeds import Feed
 
 NOW = 1_800_000_000  # 2027-01-15T08:00:00Z
 FEED = Feed(0, "https://a.example/feed", "a.example", primed=True)
-REFUSED = Attempt("HTTP 429", throttled=True)
+REFUSED = Attempt(Problem.quoting("HTTP 429"), throttled=True)
 
 
 @pytest.mark.parametrize(

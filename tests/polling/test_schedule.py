@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from feedhost.config.duration import DAY, HOUR
 from feedhost.polling import schedule
 from feedhost.polling.schedule import Attempt
+from feedhost.problems import Problem
 from feedhost.store.content.feeds import Feed
 
 NOW = 1_800_000_000
@@ -30,9 +31,14 @@ def test_a_chosen_interval_does_not_slow_down():
 
 
 def test_errors_back_off_and_one_success_ends_that():
-    waits = [after(*[Attempt("down")] * count).due_at - NOW for count in (1, 2, 3, 2000)]
+    waits = [
+        after(*[Attempt(Problem.quoting("down"))] * count).due_at - NOW for count in (1, 2, 3, 2000)
+    ]
     assert waits == [900, 1800, 3600, 6 * HOUR]
-    assert after(Attempt("down"), Attempt("down"), Attempt()).due_at == NOW + 900
+    assert (
+        after(Attempt(Problem.quoting("down")), Attempt(Problem.quoting("down")), Attempt()).due_at
+        == NOW + 900
+    )
 
 
 @given(st.integers(0, 10**6), st.integers(0, 2**31), st.integers(0, 2**31))
@@ -73,13 +79,18 @@ def test_a_chosen_interval_beats_the_publishers_and_the_rest_are_named():
     assert after(cached).slowed_by == "cache-control"
     assert after(Attempt(), feed=replace(FEED, ttl=HOUR)).slowed_by == "ttl"
     assert after(Attempt(), now=NOW + 9 * DAY).slowed_by == "quiet"
-    assert after(Attempt("down"), Attempt("down")).slowed_by == "failures"
+    assert (
+        after(Attempt(Problem.quoting("down")), Attempt(Problem.quoting("down"))).slowed_by
+        == "failures"
+    )
 
 
 def test_each_validator_is_kept_up_on_its_own():
     feed = after(Attempt(etag="1", last_modified="Mon"), Attempt(unmodified=True, etag="2"))
     assert (feed.etag, feed.last_modified) == ("2", "Mon")
-    feed = after(Attempt("down"), Attempt(unmodified=True, last_modified="Tue"), feed=feed)
+    feed = after(
+        Attempt(Problem.quoting("down")), Attempt(unmodified=True, last_modified="Tue"), feed=feed
+    )
     assert (feed.etag, feed.last_modified) == ("2", "Tue")
     assert after(Attempt(last_modified="Wed"), feed=feed).etag is None
 

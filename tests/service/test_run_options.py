@@ -2,6 +2,7 @@ import pytest
 
 from feedhost.config import Config
 from feedhost.problems import FeedhostError
+from feedhost.room import Room
 from feedhost.service.run_options import RunOptions
 
 
@@ -17,11 +18,11 @@ from feedhost.service.run_options import RunOptions
 )
 def test_join_as_it_is_typed(address, rooms):
     config, joined = RunOptions((address,)).apply(Config())
-    assert (config.rooms(), joined) == (rooms, list(rooms))
+    assert (config.rooms(), joined) == (rooms, list(map(Room.parse, rooms)))
 
 
 @pytest.mark.parametrize(
-    ("shortcuts", "message"),
+    ("options", "message"),
     [
         (RunOptions(("irc://host/#a",), owners=("alice",)), "^--owner: 'alice' is no identity"),
         (RunOptions(("irc://host/#a",), nick="1x"), "^--nick: "),
@@ -31,6 +32,6 @@ def test_join_as_it_is_typed(address, rooms):
         (RunOptions(feeds=("nonsense",)), "not an address"),
     ],
 )
-def test_a_mistake_names_its_option_before_anything_starts(shortcuts, message):
+def test_a_mistake_names_its_option_before_anything_starts(options, message):
     with pytest.raises(FeedhostError, match=message):
-        shortcuts.apply(Config())
+        options.apply(Config())

@@ -10,7 +10,9 @@ from sqlalchemy import select
 
 from feedhost.config.home import Home
 from feedhost.model import Entry
+from feedhost.problems import Problem
 from feedhost.query.syntax import parse_search
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import feeds, items, seen_entries, sharing
 from feedhost.store.content.entry_hashes import marks_of
@@ -20,6 +22,7 @@ from feedhost.store.engine.database import Database
 from feedhost.store.maintenance.backup import back_up
 from feedhost.store.maintenance.versions import FORMAT
 from feedhost.store.schema import metadata
+from feedhost.store.schema.values import ProblemColumn, RoomColumn
 from feedhost.store.search.queries import search
 
 NOW = 1_790_000_000.0
@@ -31,7 +34,7 @@ ENTRIES = (
 _FILLERS = {int: 1, float: NOW + 0.5, bool: True, str: "sample", bytes: b"\0\xff"}
 
 
-def subscribe(conn, name="town", room="console", host="town.example", **settings):
+def subscribe(conn, name="town", room=CONSOLE_ROOM, host="town.example", **settings):
     url = f"https://{host}/{name}"
     asker = sharing.Asker(room, trusted=False)
     feed = sharing.ensure(conn, asker, [url])[url]
@@ -62,7 +65,12 @@ def fill(conn):
     for table in metadata.sorted_tables:
         if table.name != "locks" and not conn.execute(select(table)).first():
             given = [column for column in table.c if column is not table.autoincrement_column]
-            conn.execute(table.insert(), {c.name: _FILLERS[c.type.python_type] for c in given})
+            conn.execute(table.insert(), {c.name: _filler(c.type) for c in given})
+
+
+def _filler(kind):
+    values = {RoomColumn: Room.parse("sample"), ProblemColumn: Problem.quoting("sample")}
+    return values.get(type(kind)) or _FILLERS[kind.python_type]
 
 
 def everything(conn):

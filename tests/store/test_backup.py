@@ -1,12 +1,14 @@
 import gzip
 import os
+import sqlite3
 from contextlib import closing
 
 import pytest
 
 from feedhost.config.home import Home
 from feedhost.model import Entry
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
+from feedhost.room import CONSOLE_ROOM
 from feedhost.store.content import items
 from feedhost.store.engine.database import Database
 from feedhost.store.maintenance import backup, restoring, versions
@@ -87,6 +89,24 @@ def test_a_database_of_each_format_opens_whole(home, url, number):
         restoring.move_to_postgres(home, url)
     with closing(Database(home, url)) as database, database.read() as conn:
         assert [item.entry for item in items.get(conn, [1, 2])] == list(ENTRIES)
-        assert find(conn, 'author:zoe "東京"', "console") == [1]
+        assert find(conn, 'author:zoe "東京"', CONSOLE_ROOM) == [1]
         empty = {name for name, rows in everything(conn).items() if not rows}
     assert empty == {"locks"} or f"{number:04}" != versions.FORMAT
+
+
+def test_the_sentences_that_format_0001_stored_are_kept_as_problems(home, url):
+    home.database.write_bytes(gzip.decompress((FIXTURES / "0001.db.gz").read_bytes()))
+    sentence = 'HTTP 500 {"é"}'
+    with closing(sqlite3.connect(home.database)) as old, old:
+        old.execute("UPDATE feeds SET error = ?", (sentence,))
+    if url:
+        restoring.move_to_postgres(home, url)
+    with closing(Database(home, url)) as database, database.read() as conn:
+        rows = everything(conn)
+    assert rows["feeds"][0].error == Problem.quoting(sentence)
+    others = (
+        rows["outbox"][0].error,
+        rows["connections"][0].trouble,
+        rows["plugin_troubles"][0].text,
+    )
+    assert others == (Problem.quoting("sample"),) * 3

@@ -3,12 +3,14 @@ from hypothesis import strategies as st
 
 from feedhost.delivery.planning import Style
 from feedhost.model import Entry
+from feedhost.problems import Problem
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import folds, id_ranges, outbox, relay
 from feedhost.store.announcing.outbox import Row, State
 from tests.delivery import saying
 from tests.store.sample import NOW, store, subscribe
 
-ROOM = "console"
+ROOM = CONSOLE_ROOM
 
 
 def queue(conn, source, titles, **options):
@@ -42,9 +44,11 @@ def test_a_line_that_mentions_someone_is_folded_last(conn):
 
 def test_a_refused_line_waits_and_lets_the_next_pass(conn):
     queue(conn, subscribe(conn), "ab")
-    outbox.mark_refused(conn, outbox.first_due(conn, ROOM, NOW, False), "no colours", NOW + 9)
+    outbox.mark_refused(
+        conn, outbox.first_due(conn, ROOM, NOW, False), Problem.quoting("no colours"), NOW + 9
+    )
     assert say_all(conn) == ["b"]
-    assert outbox.backlogs(conn) == {ROOM: outbox.Backlog(1, NOW, 1, "no colours")}
+    assert outbox.backlogs(conn) == {ROOM: outbox.Backlog(1, NOW, 1, Problem.quoting("no colours"))}
     assert say_all(conn, NOW + 9) == ["a"]
 
 
@@ -56,10 +60,13 @@ def test_a_digest_is_said_when_its_hour_is_over(conn):
 
 def test_relayed_lines_are_taken_once_and_do_not_pile_up(conn):
     texts = [str(number) for number in range(30)]
-    relay.leave(conn, "net/#a", ["stale"], NOW - 3600)
+    relay.leave(conn, Room.parse("net/#a"), ["stale"], NOW - 3600)
     relay.leave(conn, None, texts, NOW - 3600)
-    relay.leave(conn, "net/#a", ["one", "two"], NOW)
-    assert relay.take(conn, ["net/#a"], NOW) == [("net/#a", "one"), ("net/#a", "two")]
+    relay.leave(conn, Room.parse("net/#a"), ["one", "two"], NOW)
+    assert relay.take(conn, [Room.parse("net/#a")], NOW) == [
+        (Room.parse("net/#a"), "one"),
+        (Room.parse("net/#a"), "two"),
+    ]
     assert relay.take(conn, [None], NOW) == [(None, text) for text in texts[-relay.MOST_UNTOLD :]]
     assert relay.places(conn) == set()
 

@@ -1,5 +1,6 @@
 from feedhost.config.duration import DAY
 from feedhost.model import Entry
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import outbox
 from feedhost.store.announcing.outbox import Row, State
 from feedhost.store.content import feeds, holds, items, sharing
@@ -22,12 +23,14 @@ def news(conn, source, count, now=NOW):
 
 
 def flag(conn, item):
-    user = conn.scalar(users.insert().values(name="ann", room="~ann").returning(users.c.id))
+    user = conn.scalar(
+        users.insert().values(name="ann", room=Room.parse("~ann")).returning(users.c.id)
+    )
     conn.execute(flags.insert().values(user_id=user, item_id=item))
 
 
 def queue(conn, source, **values):
-    row = Row(room="console", subscription_id=source.id, queued_at=NOW, **values)
+    row = Row(room=CONSOLE_ROOM, subscription_id=source.id, queued_at=NOW, **values)
     outbox.add(conn, [row.holding([row.item_id]) if row.item_id else row])
 
 
@@ -89,7 +92,12 @@ def test_said_lines_and_holds_expire_and_unsaid_lines_never(conn):
 
 def test_lines_expire_a_month_after_their_room_was_left_and_free_their_items(conn):
     ids = news(conn, source := subscribe(conn), 4)
-    rooms = ["net/#left", "net/#left", "net/#paused", "net/#back"]
+    rooms = [
+        Room.parse("net/#left"),
+        Room.parse("net/#left"),
+        Room.parse("net/#paused"),
+        Room.parse("net/#back"),
+    ]
     for item, room in zip(ids, rooms, strict=True):
         state = State.GATHERED if item == ids[0] else State.PENDING
         outbox.add(
@@ -102,8 +110,12 @@ def test_lines_expire_a_month_after_their_room_was_left_and_free_their_items(con
         return [row.id for row in tidy(conn, day, DAY, left)["items"]]
 
     assert kept(0, *rooms) == kept(100, *rooms) == ids
-    assert kept(129, "net/#paused") == kept(130, "net/#paused", "net/#back") == ids
-    assert kept(131, "net/#paused") == ids[2:]
+    assert (
+        kept(129, Room.parse("net/#paused"))
+        == kept(130, Room.parse("net/#paused"), Room.parse("net/#back"))
+        == ids
+    )
+    assert kept(131, Room.parse("net/#paused")) == ids[2:]
 
 
 def test_waits_follow_a_clock_that_was_set(conn):
@@ -113,4 +125,4 @@ def test_waits_follow_a_clock_that_was_set(conn):
     assert holds.current(conn, "town.example", NOW + DAY).until == NOW + DAY + 60
     retention.unwind(conn, past := NOW - 9 * DAY, 0, 512)
     assert holds.current(conn, "town.example", past).until == past + DAY
-    assert outbox.first_due(conn, "console", past, False)
+    assert outbox.first_due(conn, CONSOLE_ROOM, past, False)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from feedhost.model import Entry
 from feedhost.query.parser import MAX_DEPTH
 from feedhost.query.syntax import parse_filter
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.content import items
 from feedhost.store.content.packing import subject_of
 from tests.store.sample import NOW, find, store, subscribe
@@ -64,11 +65,11 @@ def test_verdicts(conn):
 
 
 def test_a_room_finds_only_its_own_feeds_and_titles_rank_first(conn):
-    ours = store(conn, subscribe(conn, room="net/#a").feed_id, [SHELF[3], SHELF[0]])
-    store(conn, subscribe(conn, "other", "net/#b").feed_id, SHELF)
-    assert find(conn, "brown", "net/#a") == ours[::-1]
-    assert find(conn, "brown", "net/#a", by_relevance=True) == ours
-    assert find(conn, "brown", "net/#nobody") == []
+    ours = store(conn, subscribe(conn, room=Room.parse("net/#a")).feed_id, [SHELF[3], SHELF[0]])
+    store(conn, subscribe(conn, "other", Room.parse("net/#b")).feed_id, SHELF)
+    assert find(conn, "brown", Room.parse("net/#a")) == ours[::-1]
+    assert find(conn, "brown", Room.parse("net/#a"), by_relevance=True) == ours
+    assert find(conn, "brown", Room.parse("net/#nobody")) == []
 
 
 def test_a_rewritten_item_is_found_by_its_new_words_only(conn):
@@ -112,7 +113,7 @@ def test_the_deepest_queries_fit_the_databases_parsers(conn):
     ids = store(conn, subscribe(conn).feed_id, SHELF)
     for level in ("a{0} -b{0} c{0} OR -(", "a{0} -b{0} c{0} OR (", "a{0} after:{0}d c{0} OR -("):
         text = "".join(map(level.format, range(MAX_DEPTH + 5))) + "fox OR x -y"
-        assert find(conn, f"title:cafe OR ({text})", "console", by_relevance=True) == ids[:1]
+        assert find(conn, f"title:cafe OR ({text})", CONSOLE_ROOM, by_relevance=True) == ids[:1]
 
 
 WORDS = [*"aébeß東京トド가🎉1", "ab", "Ab", "ss", "東京", "ﾄﾞ", "c++"]
@@ -169,7 +170,7 @@ def test_a_filter_and_a_search_give_the_same_verdict(conn):
         text, verdict = random_query(dice, dice.randint(1, 4))
         expected = {item for item in stored if verdict(lambda term, at=item: holds(at, term))}
         assert {item for item in stored if holds(item, text)} == expected, text
-        assert set(find(conn, text, "console", by_relevance=turn % 2, now=NOW)) == expected, text
+        assert set(find(conn, text, CONSOLE_ROOM, by_relevance=turn % 2, now=NOW)) == expected, text
         telling += 0 < len(expected) < len(stored)
     assert telling > 100
 

@@ -13,6 +13,7 @@ from feedhost.actions import mixing, search
 from feedhost.model import Entry
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_search
+from feedhost.room import CONSOLE_ROOM
 from feedhost.store.engine.threads import READERS, SEARCHERS, Store
 from feedhost.store.engine.time_limit import TimeLimit, TooSlow
 from feedhost.store.engine.turns import MAX_WAITING, TooManyWaiting, Turns
@@ -38,7 +39,7 @@ ENDLESS = text(
 )
 def test_a_search_past_its_size_is_refused(query, limit):
     with pytest.raises(FeedhostError, match=limit):
-        search.search(None, "console", query, 10)
+        search.search(None, CONSOLE_ROOM, query, 10)
 
 
 def test_a_stored_mix_past_the_limits_still_works_and_can_be_renamed(conn):

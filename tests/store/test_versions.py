@@ -8,6 +8,7 @@ from sqlalchemy import inspect
 
 from feedhost.config.home import Home
 from feedhost.problems import FeedhostError
+from feedhost.room import CONSOLE_ROOM
 from feedhost.store import migrations
 from feedhost.store.engine.database import Database
 from feedhost.store.engine.postgres import Postgres
@@ -103,7 +104,7 @@ def test_a_migration_that_fails_changes_nothing(database, home, url, next_releas
         Database(home, url)
     assert shape(database) == before
     with database.read() as conn:
-        assert find(conn, "harbour", "console") == [2]
+        assert find(conn, "harbour", CONSOLE_ROOM) == [2]
 
 
 def test_no_migration_happens_under_a_daemon(database, home, url, next_release, monkeypatch):

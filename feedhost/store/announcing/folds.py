@@ -5,6 +5,7 @@ import secrets
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
+from feedhost.room import Room
 from feedhost.store.announcing import outbox
 from feedhost.store.announcing.outbox import OF_ITEMS, UNSENT, Kind, Row, State, in_state
 from feedhost.store.engine.signals import Topic, signal
@@ -19,7 +20,7 @@ _CROWDED = (
 )
 
 
-def crowded(conn: Connection, room: str, burst: int, now: float) -> list[int]:
+def crowded(conn: Connection, room: Room, burst: int, now: float) -> list[int]:
     """The room's subscriptions that have more than `burst` lines due."""
     return list(conn.scalars(_CROWDED, {"room": room, "burst": burst, "now": now}))
 
@@ -56,7 +57,7 @@ def folded_items(conn: Connection, fold: str) -> tuple[int, list[int]] | None:
     return (found[0].subscription_id, [i for row in found for i in row.item_ids]) if found else None
 
 
-def last_fold(conn: Connection, room: str, subscription_id: int | None) -> Row | None:
+def last_fold(conn: Connection, room: Room, subscription_id: int | None) -> Row | None:
     """The fold line said last that still has items behind it."""
     unopened = select(table.c.fold).where(*in_state(room, State.FOLDED)).correlate(None)
     lines = outbox.rows(conn, table.c.fold.in_(unopened), table.c.kind == Kind.FOLD)

@@ -11,6 +11,8 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
+from feedhost.problems import Problem
+from feedhost.room import Room
 from feedhost.store.announcing import id_ranges
 from feedhost.store.engine.rows import among, columns
 from feedhost.store.engine.signals import Topic, signal
@@ -34,7 +36,7 @@ class State(StrEnum):
 
 class Row(Struct, frozen=True, kw_only=True):
     id: int = 0
-    room: str
+    room: Room
     subscription_id: int
     item_id: int | None = None  # the first of `items`
     last_item_id: int | None = None
@@ -49,7 +51,7 @@ class Row(Struct, frozen=True, kw_only=True):
     queued_at: float
     not_before: float = 0
     refusals: int = 0
-    error: str | None = None
+    error: Problem | None = None
     sent_at: float | None = None
 
     @property
@@ -70,13 +72,13 @@ class Backlog(Struct, frozen=True):
     lines: int
     oldest: float
     refused: int
-    error: str | None
+    error: Problem | None
 
 
 class Waiting(NamedTuple):
     """One subscription's rows in one state."""
 
-    room: str
+    room: Room
     state: str
     asked: bool
     digest: str | None
@@ -147,16 +149,16 @@ def waiting(conn: Connection) -> list[Waiting]:
     return [Waiting(*row) for row in conn.execute(_WAITING)]
 
 
-def waiting_rooms(conn: Connection) -> list[str]:
+def waiting_rooms(conn: Connection) -> list[Room]:
     return list(conn.scalars(select(outbox.c.room).where(UNSENT).distinct()))
 
 
-def unmatched_rooms(conn: Connection) -> list[str]:
+def unmatched_rooms(conn: Connection) -> list[Room]:
     found = select(outbox.c.room).where(outbox.c.state == State.UNMATCHED)
     return list(conn.scalars(found.distinct()))
 
 
-def first_due(conn: Connection, room: str, now: float, only_asked: bool) -> Row | None:
+def first_due(conn: Connection, room: Room, now: float, only_asked: bool) -> Row | None:
     """What was asked for with `more` goes first."""
     at = {"room": room, "now": now}
     row = conn.execute(_FIRST_ASKED, at).first()
@@ -165,7 +167,7 @@ def first_due(conn: Connection, room: str, now: float, only_asked: bool) -> Row 
     return Row(**row._asdict()) if row else None
 
 
-def first_unmatched(conn: Connection, room: str) -> Row | None:
+def first_unmatched(conn: Connection, room: Room) -> Row | None:
     return next(iter(rows(conn, *in_state(room, State.UNMATCHED), limit=1)), None)
 
 
@@ -174,11 +176,11 @@ def mark_sent(conn: Connection, said: Row, now: float) -> None:
     _change_first(conn, said, state=State.SENT, sent_at=now, error=None)
 
 
-def mark_refused(conn: Connection, said: Row, error: str, retry_at: float) -> None:
+def mark_refused(conn: Connection, said: Row, error: Problem, retry_at: float) -> None:
     _change_first(conn, said, refusals=said.refusals + 1, error=error, not_before=retry_at)
 
 
-def gathered(conn: Connection, room: str) -> list[tuple[int, float]]:
+def gathered(conn: Connection, room: Room) -> list[tuple[int, float]]:
     """Each subscription that has a digest waiting, and since when."""
     since = select(outbox.c.subscription_id, func.min(outbox.c.queued_at))
     found = since.where(*in_state(room, State.GATHERED)).group_by(outbox.c.subscription_id)
@@ -192,7 +194,7 @@ def release_gathered(conn: Connection, subscription_id: int) -> list[Row]:
     return released
 
 
-def backlogs(conn: Connection) -> dict[str, Backlog]:
+def backlogs(conn: Connection) -> dict[Room, Backlog]:
     summary = select(
         outbox.c.room,
         func.sum(outbox.c.size),
@@ -203,14 +205,14 @@ def backlogs(conn: Connection) -> dict[str, Backlog]:
     return {room: Backlog(*rest) for room, *rest in conn.execute(summary.group_by(outbox.c.room))}
 
 
-def last_sent(conn: Connection, room: str) -> float | None:
+def last_sent(conn: Connection, room: Room) -> float | None:
     sent: float | None = conn.scalar(
         select(func.max(outbox.c.sent_at)).where(*in_state(room, State.SENT))
     )
     return sent
 
 
-def in_state(room: str, state: State) -> tuple[ColumnElement[bool], ...]:
+def in_state(room: Room, state: State) -> tuple[ColumnElement[bool], ...]:
     return outbox.c.state == state, outbox.c.room == room
 
 

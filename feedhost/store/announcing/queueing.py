@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from feedhost.config.duration import HOUR
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import id_ranges, outbox, rooms, stories, subscriptions
 from feedhost.store.announcing.outbox import OF_ITEMS, UNSENT, Kind, Row, State
 from feedhost.store.announcing.subscriptions import Subscription
@@ -34,7 +35,7 @@ def queue_news(conn: Connection, news: Sequence[News], now: float) -> None:
     watching = {watch.room for watch in rooms.watches_in(conn, names)} if names else set()
     unmatched, chosen = [], []
     for each in news:
-        items = Row(room="", subscription_id=0, kind=each.kind, queued_at=now).holding(
+        items = Row(room=CONSOLE_ROOM, subscription_id=0, kind=each.kind, queued_at=now).holding(
             each.item_ids
         )
         for follower in by_feed[each.feed_id]:
@@ -69,7 +70,7 @@ def queue_note(conn: Connection, feed_id: int, text: str, now: float) -> None:
 
 def _spoken_to(conn: Connection, feed_ids: Collection[int]) -> list[Subscription]:
     found = subscriptions.of_feeds(conn, feed_ids) if feed_ids else []
-    return [each for each in found if rooms.is_spoken_to(each.room)]
+    return [each for each in found if each.room.is_spoken_to]
 
 
 def _untold(conn: Connection, new: Sequence[Row], now: float) -> Sequence[Row]:
@@ -89,7 +90,7 @@ def _untold(conn: Connection, new: Sequence[Row], now: float) -> Sequence[Row]:
         ids = id_ranges.unpack(items)
         return [i for i in ids if not any(copy.item_id in told for copy in copies.get(i, ()))]
 
-    told: dict[str, frozenset[int]] = defaultdict(frozenset)
+    told: dict[Room, frozenset[int]] = defaultdict(frozenset)
     earlier = select(table.c.room, table.c["items"]).where(
         table.c.subscription_id.in_(
             select(followers.c.id).where(among(followers.c.feed_id, feed_ids))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection, select
 
 from feedhost.config.duration import DAY, MINUTE
+from feedhost.room import Room
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.cluster import relayed
 
@@ -15,7 +16,7 @@ FOR_ROOMS_SECONDS = 5 * MINUTE
 _FOR_OWNERS = relayed.c.place.is_(None)
 
 
-def leave(conn: Connection, place: str | None, texts: Sequence[str], now: float) -> None:
+def leave(conn: Connection, place: Room | None, texts: Sequence[str], now: float) -> None:
     """`place` is a room or an address, or None for the owners."""
     conn.execute(relayed.insert().values(place=place, queued_at=now), [{"text": t} for t in texts])
     latest = select(relayed.c.id).where(_FOR_OWNERS).order_by(relayed.c.id.desc())
@@ -25,13 +26,13 @@ def leave(conn: Connection, place: str | None, texts: Sequence[str], now: float)
     signal(conn, Topic.RELAY)
 
 
-def places(conn: Connection) -> set[str | None]:
+def places(conn: Connection) -> set[Room | None]:
     return set(conn.scalars(select(relayed.c.place).distinct()))
 
 
 def take(
-    conn: Connection, wanted: Collection[str | None], now: float
-) -> list[tuple[str | None, str]]:
+    conn: Connection, wanted: Collection[Room | None], now: float
+) -> list[tuple[Room | None, str]]:
     """Remove the lines for these places, and return those that are still worth saying, in order."""
     which = relayed.c.place.in_([place for place in wanted if place])
     taken = conn.execute(
@@ -41,6 +42,6 @@ def take(
     )
     return [
         (place, text)
-        for _, place, text, queued_at in sorted(taken)
+        for _, place, text, queued_at in sorted(taken, key=lambda row: row.id)
         if now - queued_at < (FOR_ROOMS_SECONDS if place else FOR_OWNERS_SECONDS)
     ]

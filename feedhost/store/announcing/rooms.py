@@ -1,27 +1,22 @@
-"""Rooms, their watches, and how their connections are doing.
-
-A room is whoever holds subscriptions:
-
-    console        the operator's own list
-    NETWORK/NAME   a chat room, or a plugin's destination
-    ~NAME          a web user
-    +NAME          a mix
-"""
+"""Rooms' settings, their watches, and how their connections are doing."""
 
 from collections.abc import Collection
 
 from msgspec import Struct
 from sqlalchemy import Connection, select
 
+from feedhost.problems import Problem
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.engine.rows import columns, upsert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.rooms import connections, rooms, watches
+from feedhost.store.schema.values import is_on
 
-CONSOLE = "console"
+CONSOLE = CONSOLE_ROOM.network  # for chat/console.py
 
 
-class Room(Struct, frozen=True):
-    room: str
+class RoomSettings(Struct, frozen=True):
+    room: Room
     joined: bool | None = None
     key: str | None = None
     paused_until: float | None = None
@@ -32,48 +27,45 @@ class Room(Struct, frozen=True):
 
 class Watch(Struct, frozen=True, gc=False):
     id: int
-    room: str
+    room: Room
     query: str
     mention: str | None
 
 
 class ConnectionState(Struct, frozen=True):
-    name: str  # of a network or a room
-    trouble: str | None
+    name: Room  # or a whole network
+    trouble: Problem | None
     since: float
 
 
-def is_spoken_to(room: str) -> bool:
-    """Whether items are announced there, which they are not to web users and mixes."""
-    return not room.startswith(("~", "+"))
+def get(conn: Connection, room: Room) -> RoomSettings:
+    row = conn.execute(select(*columns(rooms, RoomSettings)).where(rooms.c.room == room)).first()
+    return RoomSettings(*row) if row else RoomSettings(room)
 
 
-def get(conn: Connection, room: str) -> Room:
-    row = conn.execute(select(*columns(rooms, Room)).where(rooms.c.room == room)).first()
-    return Room(*row) if row else Room(room)
+def named(conn: Connection, names: Collection[Room]) -> dict[Room, RoomSettings]:
+    rows = conn.execute(select(*columns(rooms, RoomSettings)).where(rooms.c.room.in_(names)))
+    return {name: RoomSettings(name) for name in names} | {
+        row.room: RoomSettings(*row) for row in rows
+    }
 
 
-def named(conn: Connection, names: Collection[str]) -> dict[str, Room]:
-    rows = conn.execute(select(*columns(rooms, Room)).where(rooms.c.room.in_(names)))
-    return {name: Room(name) for name in names} | {row.room: Room(*row) for row in rows}
+def stored(conn: Connection) -> list[RoomSettings]:
+    return [RoomSettings(*row) for row in conn.execute(select(*columns(rooms, RoomSettings)))]
 
 
-def stored(conn: Connection) -> list[Room]:
-    return [Room(*row) for row in conn.execute(select(*columns(rooms, Room)))]
-
-
-def change(conn: Connection, room: str, **values: object) -> Room:
+def change(conn: Connection, room: Room, **values: object) -> RoomSettings:
     upsert(conn, rooms, room=room, **values)
     signal(conn, Topic.ROOMS if "joined" in values else Topic.OUTBOX)
     return get(conn, room)
 
 
-def watches_in(conn: Connection, names: Collection[str]) -> list[Watch]:
+def watches_in(conn: Connection, names: Collection[Room]) -> list[Watch]:
     found = select(*columns(watches, Watch)).where(watches.c.room.in_(names))
     return [Watch(*row) for row in conn.execute(found.order_by(watches.c.id))]
 
 
-def add_watch(conn: Connection, room: str, query: str, mention: str | None) -> None:
+def add_watch(conn: Connection, room: Room, query: str, mention: str | None) -> None:
     conn.execute(watches.insert().values(room=room, query=query, mention=mention))
 
 
@@ -81,16 +73,18 @@ def remove_watches(conn: Connection, ids: Collection[int]) -> None:
     conn.execute(watches.delete().where(watches.c.id.in_(ids)))
 
 
-def connection_states(conn: Connection) -> dict[str, ConnectionState]:
+def connection_states(conn: Connection) -> dict[Room, ConnectionState]:
     rows = conn.execute(select(*columns(connections, ConnectionState)))
     return {row.name: ConnectionState(*row) for row in rows}
 
 
-def note_connection(conn: Connection, name: str, trouble: str | None, now: float) -> None:
-    upsert(conn, connections, name=name, trouble=trouble, since=now)
+def note_connection(conn: Connection, name: Room, problem: Problem | None, now: float) -> None:
+    upsert(conn, connections, name=name, trouble=problem, since=now)
 
 
-def forget_connections(conn: Connection, name: str) -> None:
+def forget_connections(conn: Connection, name: Room) -> None:
     """Of a room, or of a network and all its rooms."""
-    within = connections.c.name.startswith(f"{name}/", autoescape=True)
-    conn.execute(connections.delete().where((connections.c.name == name) | within))
+    which = connections.c.name == name
+    if not name.name:
+        which |= is_on(connections.c.name, name.network)
+    conn.execute(connections.delete().where(which))

@@ -6,7 +6,8 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from feedhost.net.urls import redact
-from feedhost.store.announcing.rooms import is_spoken_to
+from feedhost.problems import Problem
+from feedhost.room import Room
 from feedhost.store.engine.rows import among, columns
 from feedhost.store.schema.feeds import feeds
 from feedhost.store.schema.rooms import subscriptions
@@ -14,7 +15,7 @@ from feedhost.store.schema.rooms import subscriptions
 
 class Subscription(Struct, frozen=True, gc=False):
     id: int
-    room: str
+    room: Room
     feed_id: int
     name: str
     folder: str | None
@@ -32,7 +33,7 @@ class Subscription(Struct, frozen=True, gc=False):
     site: str | None
     # The feed's:
     url: str
-    error: str | None
+    error: Problem | None
     feed_private: bool
 
     @property
@@ -60,17 +61,17 @@ _ALL = (
 )
 
 
-def in_room(conn: Connection, room: str | None) -> list[Subscription]:
+def in_room(conn: Connection, room: Room | None) -> list[Subscription]:
     """By name. None stands for every room."""
     return _where(conn) if room is None else _where(conn, subscriptions.c.room == room)
 
 
-def visible(conn: Connection, room: str | None) -> list[Subscription]:
+def visible(conn: Connection, room: Room | None) -> list[Subscription]:
     """A room's, or for None the operator's: all but those of web users and mixes."""
-    return [each for each in in_room(conn, room) if room is not None or is_spoken_to(each.room)]
+    return [each for each in in_room(conn, room) if room is not None or each.room.is_spoken_to]
 
 
-def by_name(conn: Connection, room: str, name: str) -> list[Subscription]:
+def by_name(conn: Connection, room: Room, name: str) -> list[Subscription]:
     return _where(conn, subscriptions.c.room == room, subscriptions.c.name == name)
 
 
@@ -82,12 +83,12 @@ def get(conn: Connection, subscription_id: int) -> Subscription:
     return _where(conn, subscriptions.c.id == subscription_id)[0]
 
 
-def followed(room: str | None) -> Select[int]:
+def followed(room: Room | None) -> Select[int]:
     ids = select(subscriptions.c.feed_id)
     return ids if room is None else ids.where(subscriptions.c.room == room)
 
 
-def feed_ids(conn: Connection, room: str | None) -> set[int]:
+def feed_ids(conn: Connection, room: Room | None) -> set[int]:
     return set(conn.scalars(followed(room)))
 
 
@@ -96,7 +97,7 @@ def change(conn: Connection, subscription_id: int, **values: object) -> None:
 
 
 def change_many(
-    conn: Connection, /, room: str, feed_ids: Collection[int], **values: object
+    conn: Connection, /, room: Room, feed_ids: Collection[int], **values: object
 ) -> None:
     chosen = subscriptions.c.room == room, among(subscriptions.c.feed_id, feed_ids)
     conn.execute(subscriptions.update().where(*chosen).values(values))

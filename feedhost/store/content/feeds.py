@@ -8,11 +8,12 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
 
 from feedhost.net.redaction import Address, Redaction
 from feedhost.net.urls import redact
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.problems import Problem
 from feedhost.store.engine.rows import among, columns
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import feeds, past_addresses
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions, watches
+from feedhost.store.schema.values import is_on_a_network
 
 # Values of `due_at` that are due whatever the clock says. A feed that is asked for while it is
 # being fetched goes back to ASKED, and so is fetched once more.
@@ -43,7 +44,7 @@ class Feed(Struct, frozen=True, gc=False):
     unmodified: int = 0
     failures: int = 0
     failing_since: float | None = None
-    error: str | None = None
+    error: Problem | None = None
     reported: bool = False
     moved_to: str | None = None
     moves: int = 0
@@ -109,7 +110,7 @@ def is_heard_live() -> ColumnElement[bool]:
     """A condition on `subscriptions`: in a chat room, at the default interval, as items come."""
     its = subscriptions.c
     watched = select(watches.c.id).where(watches.c.room == its.room).exists()
-    in_chat = (its.room != CONSOLE) & ~its.room.startswith("~") & ~its.room.startswith("+")
+    in_chat = is_on_a_network(its.room)
     return in_chat & its.interval.is_(None) & ((its.announce & its.digest.is_(None)) | watched)
 
 

@@ -15,6 +15,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from feedhost.net.urls import host_of, same_origin
+from feedhost.room import Room
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
 from feedhost.store.content.feeds import FEED, Feed
@@ -22,12 +23,14 @@ from feedhost.store.engine.rows import among, chunks, upsert
 from feedhost.store.schema.feeds import feeds as table
 from feedhost.store.schema.readers import mixes, users
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions
+from feedhost.store.schema.values import is_mix, room_of_mix
 
 _its, _past = subscriptions.c, past_subscriptions.c
+_NOBODY = Room.parse("")
 
 
 class Asker(Struct, frozen=True):
-    room: str
+    room: Room
     trusted: bool  # the operator named the address
     headers: str = ""
 
@@ -100,21 +103,23 @@ def leave(conn: Connection, followed: Sequence[Subscription], now: float) -> Non
     feeds.reconsider(conn, {each.feed_id for each in followed}, now)
 
 
-def forget_room(conn: Connection, room: str) -> None:
+def forget_room(conn: Connection, room: Room) -> None:
     """Whoever gets this name next has followed nothing. What was marked private stays so."""
     ended = past_subscriptions.delete().where(_past.room == room)
     for feed_id, private in conn.execute(ended.returning(_past.feed_id, _past.private)).all():
         if private:
-            upsert(conn, past_subscriptions, feed_id=feed_id, room="", private=True)
+            upsert(conn, past_subscriptions, feed_id=feed_id, room=_NOBODY, private=True)
 
 
 def split_off_untrusted(conn: Connection, feed: Feed, now: float) -> None:
     """The feed is at a private address. All but the operator get one that the guard judges."""
     of_feed = _its.feed_id == feed.id
-    untrusted = select(_its.room).where(of_feed, ~_its.trusted, ~_its.room.startswith("+"))
+    untrusted = select(_its.room).where(of_feed, ~_its.trusted, ~is_mix(_its.room))
     if not (rooms := conn.scalars(untrusted).all()):
         return
-    theirs = select("+" + mixes.c.name).join_from(mixes, users).where(users.c.room.in_(rooms))
+    theirs = (
+        select(room_of_mix(mixes.c.name)).join_from(mixes, users).where(users.c.room.in_(rooms))
+    )
     row = {"key": key_of(feed.url, feed.headers), "url": feed.url, "host": feed.host}
     new = table.insert().values(headers=feed.headers, **row).returning(table.c.id)
     new_id: int = conn.execute(new).scalar_one()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select, true, tuple_
 
 from feedhost.config.duration import DAY, MINUTE
+from feedhost.room import Room
 from feedhost.store.announcing.outbox import UNSENT, State, waiting_rooms
 from feedhost.store.content.packing import unpack, words_of
 from feedhost.store.engine.rows import among, upsert
@@ -54,20 +55,23 @@ class Sweep(NamedTuple):
         self.remover(conn, self.table, and_(self.condition, *these))
 
 
-def rooms_long_left(conn: Connection, running: int, is_wanted: Callable[[str], bool]) -> list[str]:
+def rooms_long_left(
+    conn: Connection, running: int, is_wanted: Callable[[Room], bool]
+) -> list[Room]:
     """The rooms with waiting lines that no daemon has wanted for LEFT_SECONDS of running time."""
-    waiting, wanted_at = set(waiting_rooms(conn)), counters_under(conn, _WANTED)
+    waiting = set(waiting_rooms(conn))
+    wanted_at = {Room.parse(name): at for name, at in counters_under(conn, _WANTED).items()}
     for room in wanted_at.keys() - waiting:
-        conn.execute(counters.delete().where(counters.c.name == _WANTED + room))
+        conn.execute(counters.delete().where(counters.c.name == f"{_WANTED}{room}"))
     for room in waiting:
         if room not in wanted_at or is_wanted(room):
             wanted_at[room] = running
-            upsert(conn, counters, name=_WANTED + room, value=running)
+            upsert(conn, counters, name=f"{_WANTED}{room}", value=running)
     return [room for room in waiting if running - wanted_at[room] > LEFT_SECONDS]
 
 
 def sweeps(
-    cutoff: Callable[[float], float], retention: float | None, left: Collection[str] = ()
+    cutoff: Callable[[float], float], retention: float | None, left: Collection[Room] = ()
 ) -> list[Sweep]:
     """In the order in which they free each other's rows. `cutoff` turns an age into a stamp."""
     said = func.coalesce(outbox.c.sent_at, outbox.c.queued_at)

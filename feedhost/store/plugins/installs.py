@@ -6,7 +6,7 @@ from itertools import starmap
 from msgspec import Struct, structs
 from sqlalchemy import Connection, select
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.rows import columns, insert, upsert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.plugins import plugin_installs as installs
@@ -14,7 +14,7 @@ from feedhost.store.schema.plugins import plugin_refusals as refusals
 from feedhost.store.schema.plugins import plugin_troubles as troubles
 from feedhost.store.schema.plugins import plugin_versions as versions
 
-SERVER = ""  # the subject of a trouble that is no one plugin's
+SERVER = ""  # the subject of a problem that is no one plugin's
 
 
 class Policy(StrEnum):
@@ -53,7 +53,7 @@ class Install(Struct, frozen=True):
     description: str
     origin: str
     previous_version: str | None
-    error: str | None
+    error: Problem | None
 
 
 def everything(conn: Connection) -> dict[str, Install]:
@@ -147,21 +147,25 @@ def note_available(conn: Connection, name: str, available: str | None) -> bool:
     )
 
 
-def trouble(conn: Connection, subject: str) -> str | None:
+def problem_of(conn: Connection, subject: str) -> Problem | None:
     return conn.scalar(select(troubles.c.text).filter_by(subject=subject))
 
 
-def note_trouble(conn: Connection, subject: str, text: str | None, told: bool = False) -> None:
-    """None ends the trouble. One that goes on unchanged is not told again."""
-    if text is None:
+def note_trouble(
+    conn: Connection, subject: str, problem: Problem | str | None, told: bool = False
+) -> None:
+    """None ends the problem. One that goes on unchanged is not told again."""
+    if isinstance(problem, str):
+        problem = Problem.quoting(problem)
+    if problem is None:
         conn.execute(troubles.delete().filter_by(subject=subject))
-    elif (text := text.replace("\0", "")) != trouble(conn, subject):
-        upsert(conn, troubles, subject=subject, text=text, told=told)
+    elif problem != problem_of(conn, subject):
+        upsert(conn, troubles, subject=subject, text=problem, told=told)
         signal(conn, Topic.PLUGINS)
 
 
-def claim_untold(conn: Connection) -> list[str]:
-    """The troubles that the caller is now to tell the owners of."""
+def claim_untold(conn: Connection) -> list[Problem]:
+    """The problems that the caller is now to tell the owners of."""
     claim = troubles.update().where(~troubles.c.told).values(told=True)
     return list(conn.scalars(claim.returning(troubles.c.text)))
 

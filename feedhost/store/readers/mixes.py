@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, select
 
+from feedhost.room import Room
 from feedhost.store.engine.rows import among, columns, insert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import items
@@ -28,8 +29,8 @@ class Mix(Struct, frozen=True):
     changed_at: float = 0
 
     @property
-    def room(self) -> str:
-        return f"+{self.name}"
+    def room(self) -> Room:
+        return Room.of_mix(self.name)
 
 
 _MIX = select(*columns(mixes, Mix)).order_by(mixes.c.name)
@@ -39,7 +40,7 @@ def every(conn: Connection) -> list[Mix]:
     return [Mix(*row) for row in conn.execute(_MIX)]
 
 
-def of_reader(conn: Connection, room: str) -> list[Mix]:
+def of_reader(conn: Connection, room: Room) -> list[Mix]:
     """Those of the web user who reads this room's feeds."""
     theirs = mixes.c.user_id.in_(select(users.c.id).where(users.c.room == room))
     return [Mix(*row) for row in conn.execute(_MIX.where(theirs))]

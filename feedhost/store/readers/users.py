@@ -6,6 +6,7 @@ import secrets
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Table, select
 
+from feedhost.room import Room
 from feedhost.store.engine.rows import columns, insert
 from feedhost.store.schema.readers import removed_identities, sessions, throttles, tickets, users
 
@@ -17,7 +18,7 @@ class User(Struct, frozen=True):
 
     id: int
     name: str
-    room: str
+    room: Room
     password: str | None
     identity: str | None
     admin: bool
@@ -47,7 +48,7 @@ def with_identity(conn: Connection, identity: str) -> User | None:
     return _one(conn, users.c.identity == identity)
 
 
-def of_room(conn: Connection, room: str) -> User | None:
+def of_room(conn: Connection, room: Room) -> User | None:
     return _one(conn, users.c.room == room)
 
 

@@ -3,6 +3,7 @@
 from sqlalchemy import Column, Double, Table, Text
 
 from feedhost.store.schema.base import Id, metadata
+from feedhost.store.schema.values import RoomColumn
 
 # See store/engine/locks.py.
 locks = Table(
@@ -18,7 +19,7 @@ relayed = Table(
     "relayed",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("place", Text),  # NULL for the owners
+    Column("place", RoomColumn),  # NULL for the owners
     Column("text", Text, nullable=False),
     Column("queued_at", Double, nullable=False),
 )

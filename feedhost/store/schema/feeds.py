@@ -3,6 +3,7 @@
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text
 
 from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
+from feedhost.store.schema.values import ProblemColumn
 
 feeds = Table(
     "feeds",
@@ -29,7 +30,7 @@ feeds = Table(
     tally("unmodified"),  # 304s in a row
     tally("failures"),
     Column("failing_since", Double),
-    Column("error", Text),
+    Column("error", ProblemColumn),
     flag("reported"),  # its rooms know of the error
     Column("moved_to", Text),
     tally("moves"),

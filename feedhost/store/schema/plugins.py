@@ -3,6 +3,7 @@
 from sqlalchemy import Column, Double, ForeignKey, Index, LargeBinary, Table, Text
 
 from feedhost.store.schema.base import flag, metadata, owned_by, tally
+from feedhost.store.schema.values import ProblemColumn
 
 plugin_state = Table(
     "plugin_state",
@@ -74,6 +75,6 @@ plugin_troubles = Table(
     "plugin_troubles",
     metadata,
     Column("subject", Text, primary_key=True),
-    Column("text", Text, nullable=False),
+    Column("text", ProblemColumn, nullable=False),
     flag("told"),
 )

@@ -4,13 +4,14 @@ from sqlalchemy import Column, Double, Integer, Table, Text
 from sqlalchemy import UniqueConstraint as Unique
 
 from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
+from feedhost.store.schema.values import RoomColumn
 
 users = Table(
     "users",
     metadata,
     Column("id", Id, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
-    Column("room", Text, nullable=False, unique=True),  # whose subscriptions they read
+    Column("room", RoomColumn, nullable=False, unique=True),  # whose subscriptions they read
     Column("password", Text),  # an Argon2 hash; NULL if they only log in from chat
     Column("identity", Text, unique=True),  # in chat, as NETWORK/IDENTITY
     flag("admin"),

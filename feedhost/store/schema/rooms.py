@@ -4,12 +4,13 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Tabl
 from sqlalchemy import UniqueConstraint as Unique
 
 from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
+from feedhost.store.schema.values import ProblemColumn, RoomColumn
 
 subscriptions = Table(
     "subscriptions",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("room", Text, nullable=False),  # see store/announcing/rooms.py
+    Column("room", RoomColumn, nullable=False),
     owned_by("feed_id", "feeds", index=True),
     Column("name", Text, nullable=False),
     Column("folder", Text),
@@ -35,14 +36,14 @@ past_subscriptions = Table(
     "past_subscriptions",
     metadata,
     owned_by("feed_id", "feeds", primary_key=True),
-    Column("room", Text, primary_key=True, index=True),
+    Column("room", RoomColumn, primary_key=True, index=True),
     Column("private", Boolean),
 )
 
 rooms = Table(
     "rooms",
     metadata,
-    Column("room", Text, primary_key=True),
+    Column("room", RoomColumn, primary_key=True),
     Column("joined", Boolean),  # NULL leaves it to the config file
     Column("key", Text),
     Column("paused_until", Double),
@@ -55,7 +56,7 @@ watches = Table(
     "watches",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("room", Text, nullable=False, index=True),
+    Column("room", RoomColumn, nullable=False, index=True),
     Column("query", Text, nullable=False),
     Column("mention", Text),
 )
@@ -64,7 +65,7 @@ outbox = Table(
     "outbox",
     metadata,
     Column("id", Id, primary_key=True),
-    Column("room", Text, nullable=False),
+    Column("room", RoomColumn, nullable=False),
     owned_by("subscription_id", "subscriptions"),
     Column("item_id", Id),  # the first of `items`
     Column("kind", Text, nullable=False),
@@ -76,7 +77,7 @@ outbox = Table(
     Column("queued_at", Double, nullable=False),
     Column("not_before", Double, nullable=False, server_default="0"),
     tally("refusals"),
-    Column("error", Text),
+    Column("error", ProblemColumn),
     Column("sent_at", Double),
     Column("last_item_id", Id),
     Column("items", Text),  # see store/announcing/id_ranges.py
@@ -90,7 +91,7 @@ outbox = Table(
 connections = Table(
     "connections",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("trouble", Text),
+    Column("name", RoomColumn, primary_key=True),
+    Column("trouble", ProblemColumn),
     Column("since", Double, nullable=False),
 )

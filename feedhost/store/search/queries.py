@@ -24,6 +24,7 @@ from feedhost.query.tree import (
     negate,
     parts_of,
 )
+from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.rows import among
@@ -43,7 +44,7 @@ QUICK_TERMS = 32
 def search(
     conn: Connection,
     query: Query,
-    room: str | None,
+    room: Room | None,
     limit: int,
     *,
     by_relevance: bool = False,

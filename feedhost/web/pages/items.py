@@ -32,7 +32,9 @@ async def reader(
         sidebar = context.sidebar(conn)
         return sidebar, list_items(conn, context, sidebar, kind, feed_id), last
 
-    loading = context.store.search([user.room], load) if kind == "search" else context.load(load)
+    loading = (
+        context.store.search([str(user.room)], load) if kind == "search" else context.load(load)
+    )
     sidebar, listing, last = await loading
     if kind == "search" and listing.cards:
         await context.in_turn(lambda: highlight(listing.cards, context.args["q"].strip()))

@@ -1,5 +1,6 @@
 """Keep private feeds apart"""
 
+import json
 import re
 import time
 from collections import Counter
@@ -19,6 +20,12 @@ down_revision = "0001"
 _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _PARAMETER = re.compile(r"[?&]([\w.-]{1,40})=([\w%.~+/=-]{6,400})")
 _MOST_TOKENS = 10
+_ERROR_COLUMNS = (  # each with its table and that table's key
+    ("feeds", "id", "error"),
+    ("outbox", "id", "error"),
+    ("connections", "name", "trouble"),
+    ("plugin_troubles", "subject", "text"),
+)
 
 
 def upgrade() -> None:
@@ -27,6 +34,7 @@ def upgrade() -> None:
     _fill_columns()
     _find_moved_feeds()
     _move_stories()
+    _quote_errors()
     reindex(op.get_bind())
 
 
@@ -111,8 +119,18 @@ def _move_stories() -> None:
     op.drop_column("outbox", "story")
 
 
+def _quote_errors() -> None:
+    """Format 0001 stored sentences. Each becomes a `Problem` that quotes it."""
+    conn = op.get_bind()
+    for name, key, column in _ERROR_COLUMNS:
+        table = sa.table(name, sa.column(key), sa.column(column))
+        for row, text in conn.execute(sa.select(table).where(table.c[column].is_not(None))).all():
+            quoted = json.dumps({"code": "general.quoted", "facts": {"text": text}})
+            conn.execute(table.update().where(table.c[key] == row).values({column: quoted}))
+
+
 def _fill_columns() -> None:
-    # Entries are read better now. Digest 0 (`marks.REREAD`) keeps that from counting as news.
+    # Entries are read better now. Digest 0 (`REREAD`) keeps that from counting as news.
     op.execute(
         "UPDATE feeds SET version = 1, title = substr(title, 1, 4000),"
         " digest = 0, etag = NULL, last_modified = NULL WHERE read_at IS NOT NULL"
