@@ -33,13 +33,13 @@ class SeveralFeeds(NoFeedThere):
 class Found(Struct, frozen=True):
     feed: Feed  # not stored
     fetched: Fetched
-    reading: ParsedFeed  # every entry is NewEntry
+    parsed: ParsedFeed  # every entry is NewEntry
 
     def document(self) -> Document:
-        reading = self.reading
-        entries = tuple(unpack(each.body) for each in reading.entries if isinstance(each, NewEntry))
+        parsed = self.parsed
+        entries = tuple(unpack(each.body) for each in parsed.entries if isinstance(each, NewEntry))
         return Document(
-            reading.title, reading.site, entries, reading.ttl, reading.cut_short, reading.unfinished
+            parsed.title, parsed.site, entries, parsed.ttl, parsed.cut_short, parsed.unfinished
         )
 
 
@@ -48,8 +48,8 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     url = feed_url(address)
     named = Feed(0, url, host_of(url), headers, trusted)
     fetched = await _fetch(core, named)
-    if fetched.reading:
-        return Found(named, fetched, fetched.reading)
+    if fetched.parsed:
+        return Found(named, fetched, fetched.parsed)
     problem = Problem("actions.at_address", {"url": redact(url)}, fetched.attempt.error)
     if fetched.unreachable and url.startswith("https:") and "https:" not in address.lower():
         problem = Problem(
@@ -60,8 +60,8 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     if len(fetched.offers) > 1:
         raise SeveralFeeds(fetched.offers)
     feed, second = await try_candidates(partial(_fetch, core), named, fetched.offers)
-    if second.reading:
-        return Found(feed, second, second.reading)
+    if second.parsed:
+        return Found(feed, second, second.parsed)
     if fetched.offers:
         raise FetchError(
             "actions.pages_feed_failed",

@@ -1,4 +1,4 @@
-"""EntryHashes a user's items read, unread or flagged."""
+"""Marks a user's items read, unread or flagged."""
 
 from collections.abc import Collection
 

@@ -62,7 +62,7 @@ async def subscribe(
 async def _store(
     core: Core, room: Room, found: Found, name: str | None, folder: str | None, most: int | None
 ) -> Subscription:
-    url, title, attempt = found.feed.url, found.reading.title, found.fetched.attempt
+    url, title, attempt = found.feed.url, found.parsed.title, found.fetched.attempt
     asker = Asker(room, found.feed.trusted, found.feed.headers)
     stored = await core.store.read(sharing.find, asker, [url], attempt.moved_to)
     known = stored.get(url, found.feed)

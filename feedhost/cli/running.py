@@ -43,9 +43,9 @@ def run(
 
     start_logging(logging.INFO)
     sys.setswitchinterval(0.001)  # a reply must not queue behind a sweep for the interpreter
-    shortcuts = RunOptions(joins, feeds, nick, owners)
+    options = RunOptions(joins, feeds, nick, owners)
     with suppress(KeyboardInterrupt):
-        run_reactor(reactor, lambda: serve(reactor, home, shortcuts, sockets))
+        run_reactor(reactor, lambda: serve(reactor, home, options, sockets))
 
 
 @click.command()

@@ -62,10 +62,12 @@ async def search_(call: Call) -> Reply:
     title:, author:, tag:, link:, feed:, after: and before:. Example: search "new release" after:30d
     """
     (query,) = call.words(1, 1, rest=True)
-    talk = call.conversation
+    conversation = call.conversation
     askers = f"{call.message.network} {call.message.origin}", str(call.room)
-    talk.found = await call.core.store.search(askers, search.search, call.room, query, MOST_FOUND)
-    talk.room = call.room
+    conversation.found = await call.core.store.search(
+        askers, search.search, call.room, query, MOST_FOUND
+    )
+    conversation.room = call.room
     return await _next_page(call) or "Nothing found."
 
 
@@ -86,12 +88,12 @@ async def latest(call: Call) -> Reply:
 async def more(call: Call) -> Reply:
     """Go on with the last search, or with what was folded into "and 45 more". Example: more lwn"""
     (name,) = call.words(0, 1)
-    core, talk = call.core, call.conversation
-    searching = bool(talk.found) and not name
+    core, conversation = call.core, call.conversation
+    searching = bool(conversation.found) and not name
 
     def open_fold(conn: Connection) -> bool:
         only = one_named(conn, call.room, name).id if name else None
-        since = talk.found_at if searching else 0
+        since = conversation.found_at if searching else 0
         count = core.config.announce.burst or MOST_LATEST
         return rooms.open_fold(conn, call.room, only, since, count, core.now())
 
@@ -141,15 +143,19 @@ def _explain(known: Command, prefix: str) -> str:
 
 
 async def _next_page(call: Call) -> list[Line]:
-    talk, now = call.conversation, call.core.now()
-    page, talk.found, talk.found_at = talk.found[:PAGE], talk.found[PAGE:], now
+    conversation, now = call.conversation, call.core.now()
+    page, conversation.found, conversation.found_at = (
+        conversation.found[:PAGE],
+        conversation.found[PAGE:],
+        now,
+    )
     hits = await call.core.store.read(
-        lambda conn: search.as_the_room_sees(conn, search.hits(conn, talk.room, page))
+        lambda conn: search.as_the_room_sees(conn, search.hits(conn, conversation.room, page))
     )
     lines = [_line(hit, now) for hit in hits]
-    if lines and talk.found:
-        rest = plural(len(talk.found), "other result")
-        if len(talk.found) == MOST_FOUND - PAGE:
+    if lines and conversation.found:
+        rest = plural(len(conversation.found), "other result")
+        if len(conversation.found) == MOST_FOUND - PAGE:
             rest = f"at least {rest}"
         hint = Span(f" ({rest}: {call.prefix}more)", keep=True)
         lines[-1] = Line((*lines[-1].spans, hint))

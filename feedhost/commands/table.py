@@ -44,7 +44,7 @@ def nearest_command(name: str, commands: Collection[str]) -> str | None:
 
 @dataclass
 class Conversation:
-    """What we remember of the talk in one room or private chat."""
+    """What we remember of the conversation in one room or private chat."""
 
     room: Room | None = None  # whose feeds `found` comes from
     found: list[int] = field(default_factory=list)  # items that `more` has yet to show

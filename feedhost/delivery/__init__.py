@@ -1,1 +1,1 @@
-"""The way of a line, from the outbox to its room."""
+"""Sends lines from the outbox to their rooms."""

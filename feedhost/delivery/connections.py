@@ -97,10 +97,10 @@ class Connections:
                 log.warning("%s: leaving it to another daemon", name)
                 self._close(name)
             elif name not in self.open and name not in self._closing and self.is_ours(name):
-                self._dial(name)
+                self._open(name)
         self._locks_changed()
 
-    def _dial(self, name: str) -> None:
+    def _open(self, name: str) -> None:
         assert self._trust
         settings = self.config.chat[name]
         self._states.note(Room.whole_network(name), State(Phase.CONNECTING))

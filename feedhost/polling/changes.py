@@ -48,27 +48,29 @@ class Arrival(Struct, frozen=True, gc=False):
 
 
 class Changes(Struct, frozen=True):
-    reading: ParsedFeed
+    parsed: ParsedFeed
     oldest: int | None
     arrivals: list[Arrival]  # the new ones oldest first
-    resighted: list[SeenEntry]
+    seen_again: list[SeenEntry]
 
 
-def work_out(feed: Feed, reading: ParsedFeed, seen: Sequence[SeenEntry]) -> Changes:
+def work_out(feed: Feed, parsed: ParsedFeed, seen: Sequence[SeenEntry]) -> Changes:
     """`seen` is what the feed listed last, and whatever older may be one of the fresh entries."""
-    fresh = {at: entry for at, entry in enumerate(reading.entries) if isinstance(entry, NewEntry)}
-    listed = {old.listed: old.marks for old in seen}
-    marks = [each.marks if isinstance(each, NewEntry) else listed[each] for each in reading.entries]
+    fresh = {at: entry for at, entry in enumerate(parsed.entries) if isinstance(entry, NewEntry)}
+    listed = {old.listed: old.hashes for old in seen}
+    hashes = [
+        each.hashes if isinstance(each, NewEntry) else listed[each] for each in parsed.entries
+    ]
     reread = feed.digest == REREAD
-    found = identify(marks, seen, feed.oldest, reread)
+    found = identify(hashes, seen, feed.oldest, reread)
     if reread and not seen:  # the earlier release found no items in it, perhaps wrongly
-        old_ones = {at for at in found.unseen if (marks[at].date or 0) < (feed.read_at or 0)}
+        old_ones = {at for at in found.unseen if (hashes[at].date or 0) < (feed.read_at or 0)}
         found = replace(found, backlog=old_ones)
 
-    links = Counter(each.link for each in marks)
+    links = Counter(each.link for each in hashes)
 
     def story(entry: NewEntry) -> Story | None:
-        link = entry.marks.link
+        link = entry.hashes.link
         return Story(link, entry.page) if feed.primed and link and links[link] == 1 else None
 
     arrivals = [
@@ -76,17 +78,17 @@ def work_out(feed: Feed, reading: ParsedFeed, seen: Sequence[SeenEntry]) -> Chan
         for at in found.unseen
         if at in fresh
     ]
-    resighted = []
+    seen_again = []
     for at, old in found.known.items():
         if (entry := fresh.get(at)) and entry.fingerprint != old.listed:
-            resighted.append(SeenEntry(old.item_id, entry.fingerprint, entry.marks))
-            edited = (entry.marks.title, entry.marks.text) != (old.marks.title, old.marks.text)
+            seen_again.append(SeenEntry(old.item_id, entry.fingerprint, entry.hashes))
+            edited = (entry.hashes.title, entry.hashes.text) != (old.hashes.title, old.hashes.text)
             arrivals.append(Arrival(entry, old.item_id, is_news=edited and not reread))
-    if reading.entries and not reading.cut_short:
+    if parsed.entries and not parsed.cut_short:
         staying = {old.item_id for old in found.known.values()}
-        resighted += [
+        seen_again += [
             replace(old, listed=None)
             for old in seen
             if old.listed is not None and old.item_id not in staying
         ]
-    return Changes(reading, found.oldest, arrivals, resighted)
+    return Changes(parsed, found.oldest, arrivals, seen_again)

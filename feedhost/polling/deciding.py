@@ -23,15 +23,15 @@ async def decide(
     store: Store, plugins: Registry, feed: Feed, fetched: Fetched, name: str | None = None
 ) -> Poll:
     """`name` is the feed's, for plugins, if it has no subscription yet."""
-    if (reading := fetched.reading) is None:
+    if (parsed := fetched.parsed) is None:
         return Poll(feed, fetched.attempt)
-    seen = await store.read(known_entries, feed, reading) if feed.version else []
+    seen = await store.read(known_entries, feed, parsed) if feed.version else []
     if seen is None:
         return Poll(feed)
-    if len(reading.entries) + len(seen) <= FEW_ENTRIES:
-        changes = work_out(feed, reading, seen)
+    if len(parsed.entries) + len(seen) <= FEW_ENTRIES:
+        changes = work_out(feed, parsed, seen)
     else:
-        changes = await deferToThread(work_out, feed, reading, seen)
+        changes = await deferToThread(work_out, feed, parsed, seen)
     if not (plugins.has_item_hooks or plugins.chore_doers):
         return Poll(feed, fetched.attempt, changes)
     info = await store.read(describe, feed, name)
@@ -40,11 +40,11 @@ async def decide(
     return Poll(feed, fetched.attempt, changes, await plugins.chores_for(info))
 
 
-def known_entries(conn: Connection, feed: Feed, reading: ParsedFeed) -> list[SeenEntry] | None:
+def known_entries(conn: Connection, feed: Feed, parsed: ParsedFeed) -> list[SeenEntry] | None:
     """None if another poll of the feed was stored since this one began."""
     if not is_unchanged(feed, feeds.get(conn, [feed.id]).get(feed.id, feed)):
         return None
-    fresh = [entry.marks for entry in reading.entries if isinstance(entry, NewEntry)]
+    fresh = [entry.hashes for entry in parsed.entries if isinstance(entry, NewEntry)]
     return seen_entries.related(conn, feed.id, fresh)
 
 

@@ -36,7 +36,7 @@ LARGEST_SHARE = 12 * 2**20  # so that a huge one leaves room for the middling
 
 class Fetched(Struct, frozen=True):
     attempt: Attempt
-    reading: ParsedFeed | None = None  # None if it failed, or nothing changed
+    parsed: ParsedFeed | None = None  # None if it failed, or nothing changed
     offers: list[FeedRef] | None = None  # if it answered with something that is no feed
     unreachable: bool = False
 
@@ -65,7 +65,7 @@ class Fetcher:
     ) -> Fetched:
         try:
             fetched = await self._claimed(feed) or await self._fetch(feed, discover, progress)
-            unjudged = feed.internal is None or (fetched.reading and not feed.internal)
+            unjudged = feed.internal is None or (fetched.parsed and not feed.internal)
             if unjudged and not fetched.attempt.error:
                 internal = feed.trusted and await self._is_internal(feed)
                 return replace(fetched, attempt=replace(fetched.attempt, internal=internal))
@@ -104,19 +104,19 @@ class Fetcher:
             if response.size > limits.BODY_IN_MEMORY:
                 share = min(response.size, LARGEST_SHARE)
                 await memory.enter_async_context(self._memory.turn(response.size, share))
-            reading = await self._read(feed, response, discover)
-            if progress.memory and isinstance(reading, ParsedFeed):
+            parsed = await self._read(feed, response, discover)
+            if progress.memory and isinstance(parsed, ParsedFeed):
                 await progress.memory.enter_async_context(memory.pop_all())
-        if isinstance(reading, ParsedFeed):
-            if reading.cut_short:
+        if isinstance(parsed, ParsedFeed):
+            if parsed.cut_short:
                 # These would vouch for the whole document, which we have yet to see.
                 attempt = replace(attempt, etag=None, last_modified=None, digest=None)
-            return Fetched(replace(attempt, secret_url=_secret_url(feed, response)), reading)
-        page = Fetched(Attempt(reading.reason, allowance=attempt.allowance), offers=reading.offers)
-        if reading.refresh_to in (None, response.url) or refreshes == MAX_REFRESHES:
+            return Fetched(replace(attempt, secret_url=_secret_url(feed, response)), parsed)
+        page = Fetched(Attempt(parsed.reason, allowance=attempt.allowance), offers=parsed.offers)
+        if parsed.refresh_to in (None, response.url) or refreshes == MAX_REFRESHES:
             return page
-        assert reading.refresh_to
-        target = beside(feed, reading.refresh_to)
+        assert parsed.refresh_to
+        target = beside(feed, parsed.refresh_to)
         onward = await self._fetch(target, discover, progress, refreshes + 1)
         if onward.attempt.error:
             return page if page.offers and not onward.offers else onward
@@ -155,8 +155,8 @@ class Fetcher:
         content_type = response.headers.get("content-type")
         link, refresh = (response.headers.get(name, "") for name in ("link", "refresh"))
         task = Task(response.url, content_type, listed, discover, link, refresh)
-        reading = await self.parsers.read(task, response.content)
-        if isinstance(reading, Unreadable):
+        parsed = await self.parsers.read(task, response.content)
+        if isinstance(parsed, Unreadable):
             document = await self._plugins.read_source(
                 feed.url,
                 content_type,
@@ -164,11 +164,11 @@ class Fetcher:
                 base=response.url,
                 trusted=feed.trusted,
                 # A real feed beats what a plugin can make of a page, and so does its absence.
-                only_chosen=feed.native or bool(reading.offers),
+                only_chosen=feed.native or bool(parsed.offers),
             )
             if document:
                 return await self._prepare(document, listed)
-        return reading
+        return parsed
 
     async def _listed(self, feed: Feed) -> frozenset[int]:
         if not feed.version:

@@ -51,7 +51,7 @@ def identify(
 ) -> Identified:
     """`oldest` is the earliest date that the feed has listed before.
 
-    `reread` says that an earlier release made the sightings, so what differs may be our own doing.
+    `reread` says that an earlier release made the hashes, so what differs may be our own doing.
     """
     distinct = _without_repeats(entries)
     known = _recognise(distinct, seen, reread) if seen else {}
@@ -107,7 +107,7 @@ def _recognise(
 ) -> dict[int, SeenEntry]:
     common = {
         (part, value)
-        for group in (list(entries.values()), [each.marks for each in seen])
+        for group in (list(entries.values()), [each.hashes for each in seen])
         for part in _SHARED
         for value, count in Counter(map(attrgetter(part), group)).items()
         if count > 1
@@ -122,16 +122,16 @@ def _recognise(
             and (part, value) not in common
         )
 
-    likely = _pair(entries, seen, lambda entry, old: shared(entry, old.marks) > 0)
-    changes = [_differences(entries[at], old.marks) for at, old in likely.items()]
+    likely = _pair(entries, seen, lambda entry, old: shared(entry, old.hashes) > 0)
+    changes = [_differences(entries[at], old.hashes) for at, old in likely.items()]
     restless = _restless(changes, len(entries)) | ({"link", "title", "text"} if reread else set())
 
     def is_same(entry: EntryHashes, old: SeenEntry) -> bool:
-        differences = _differences(entry, old.marks)
-        evidence = shared(entry, old.marks)
+        differences = _differences(entry, old.hashes)
+        evidence = shared(entry, old.hashes)
         if "guid" in differences and not evidence:
             return False
-        if entry.guid == entry.link and old.marks.guid == old.marks.link:
+        if entry.guid == entry.link and old.hashes.guid == old.hashes.link:
             differences.discard("guid")  # one change, not two
         differences -= restless
         against = sum(_DIFFERENT[part] for part in differences)
@@ -175,20 +175,20 @@ def _pair(
     def match(key: Callable[[EntryHashes], object], exact: bool) -> None:
         candidates = defaultdict(list)
         for old in free.values():
-            candidates[key(old.marks)].append(old)
+            candidates[key(old.hashes)].append(old)
         for position, entry in list(waiting.items()):
             found = candidates.get(key(entry))
             if found and (exact or accept(entry, found[-1])):
                 pairs[position] = free.pop(found.pop().item_id)
                 del waiting[position]
 
-    match(lambda marks: marks, exact=True)
+    match(lambda hashes: hashes, exact=True)
     for parts in _CLOSEST_FIRST:
         if waiting and free:
             match(partial(_values, parts), exact=False)
     return pairs
 
 
-def _values(parts: tuple[str, ...], marks: EntryHashes) -> object:
-    values = tuple(getattr(marks, part) for part in parts)
+def _values(parts: tuple[str, ...], hashes: EntryHashes) -> object:
+    values = tuple(getattr(hashes, part) for part in parts)
     return object() if None in values else values  # a missing part equals nothing

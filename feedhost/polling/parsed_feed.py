@@ -8,7 +8,7 @@ from msgspec import Struct
 from feedhost.model import Document, Entry, FeedRef
 from feedhost.problems import Problem
 from feedhost.query.words import Words
-from feedhost.store.content.entry_hashes import EntryHashes, address_hash, digest, marks_of
+from feedhost.store.content.entry_hashes import EntryHashes, address_hash, digest, hashes_of
 from feedhost.store.content.packing import compress, encode, words_of
 
 
@@ -25,7 +25,7 @@ class NewEntry(Struct, frozen=True, array_like=True, gc=False):
     """An entry that differs from all that its feed listed last time."""
 
     fingerprint: int
-    marks: EntryHashes
+    hashes: EntryHashes
     body: bytes
     words: Words
     page: int | None = None  # see store/announcing/stories.py
@@ -59,9 +59,9 @@ def prepare(document: Document, listed: Collection[int]) -> ParsedFeed:
             return fingerprint
         words = words_of(entry)
         page, _, fragment = (entry.link or "").partition("#")
-        page_mark = address_hash(page) if fragment and pages[page] == 1 else None
+        page_hash = address_hash(page) if fragment and pages[page] == 1 else None
         return NewEntry(
-            fingerprint, marks_of(entry, words, site), compress(encoded), words, page_mark
+            fingerprint, hashes_of(entry, words, site), compress(encoded), words, page_hash
         )
 
     entries = [ready(entry) for entry in document.entries]

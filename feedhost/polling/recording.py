@@ -27,7 +27,7 @@ class Poll(Struct, frozen=True):
     feed: Feed  # as it was when the poll began
     attempt: Attempt | None = None  # None if it was not fetched after all
     changes: Changes | None = None
-    chores: tuple[str, ...] = ()  # the plugins that want its items once they are stored
+    after_store: tuple[str, ...] = ()  # the plugins that want its items once they are stored
     partial: bool = False  # more of its items follow
 
     @property
@@ -50,7 +50,7 @@ def in_parts(poll: Poll) -> Iterator[Poll]:
     start, weight, feed = 0, 0.0, poll.feed
     for at, arrival in enumerate(changes.arrivals):
         if weight > MOST_WEIGHT:
-            some = replace(changes, arrivals=changes.arrivals[start:at], resighted=[])
+            some = replace(changes, arrivals=changes.arrivals[start:at], seen_again=[])
             yield replace(poll, feed=feed, changes=some, partial=True)
             start, weight, feed = at, 0, replace(feed, version=feed.version + 1)
         weight += arrival.weight
@@ -119,15 +119,15 @@ def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: 
 
 
 def _described(feed: Feed, changes: Changes, news_at: float | None) -> Feed:
-    reading = changes.reading
+    parsed = changes.parsed
     return replace(
         feed,
-        title=reading.title or feed.title,
-        site=reading.site or feed.site,
-        ttl=reading.ttl,
+        title=parsed.title or feed.title,
+        site=parsed.site or feed.site,
+        ttl=parsed.ttl,
         oldest=changes.oldest,
         primed=True,
-        native=reading.native,
+        native=parsed.native,
         news_at=news_at or feed.news_at,
     )
 
@@ -148,10 +148,10 @@ class _Batch:
         self._now = now
         self._ids = iter(items.reserve_ids(conn, most) if most else ())
         self._items: list[NewItem] = []
-        self._sightings: list[seen_entries.New] = []
+        self._seen: list[seen_entries.New] = []
         self._stories: list[tuple[Copy, Story]] = []
         self._news: list[News] = []
-        self._chores: list[after_store_queue.AfterStoreTask] = []
+        self._after_store: list[after_store_queue.AfterStoreTask] = []
 
     def take(self, before: Feed, poll: Poll) -> Recorded:
         feed, changes = before, poll.changes
@@ -164,7 +164,7 @@ class _Batch:
                 if item_id := self._add(feed, arrival):
                     new.append(item_id)
                     news += [item_id] * arrival.is_news
-            seen_entries.change(self._conn, feed.id, changes.resighted)
+            seen_entries.change(self._conn, feed.id, changes.seen_again)
             if versions := {each.item_id: each for each in changes.arrivals if each.item_id}:
                 edited = self._rewrite(feed, versions)
             feed = replace(feed, version=feed.version + 1)
@@ -176,26 +176,26 @@ class _Batch:
         if news and not poll.partial:
             self._news.append(News(feed.id, Kind.ITEM, news))
         feed = replace(feed, unannounced=id_ranges.pack(news) or None if poll.partial else None)
-        self._chores += [
+        self._after_store += [
             after_store_queue.AfterStoreTask(i, to, self._now)
-            for to in poll.chores
+            for to in poll.after_store
             for i in new + edited
         ]
         return Recorded(before, feed, new, edited)
 
     def write(self) -> None:
-        seen_entries.add(self._conn, self._sightings)
+        seen_entries.add(self._conn, self._seen)
         stories.add(self._conn, self._stories, self._now)
         queue_news(self._conn, self._news, self._now)
         items.add(self._conn, self._items, self._now)
-        after_store_queue.add(self._conn, self._chores)
+        after_store_queue.add(self._conn, self._after_store)
 
     def _add(self, feed: Feed, arrival: Arrival) -> int | None:
         fresh, item_id = arrival.fresh, next(self._ids)
-        self._sightings.append((feed.id, item_id, fresh.fingerprint, fresh.marks))
+        self._seen.append((feed.id, item_id, fresh.fingerprint, fresh.hashes))
         if arrival.dropped:
             return None
-        date = int(min(fresh.marks.date or self._now, self._now))
+        date = int(min(fresh.hashes.date or self._now, self._now))
         self._items.append(
             NewItem(item_id, feed.id, date, fresh.body, fresh.words, arrival.revised)
         )

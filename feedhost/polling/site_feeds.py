@@ -28,7 +28,7 @@ async def try_candidates(
     for candidate in [offer.url for offer in offers] or usual_addresses(page.url):
         feed = beside(page, candidate)
         fetched = await fetch(feed)
-        if fetched.reading or asks_to_wait(fetched.attempt):
+        if fetched.parsed or asks_to_wait(fetched.attempt):
             break
     return feed, fetched
 
@@ -52,6 +52,6 @@ async def fetch_or_discover(fetcher: Fetcher, feed: Feed, progress: Progress) ->
     if not offers and feed.failures >= GUESSING_POLLS:
         return page
     found, fetched = await try_candidates(partial(fetcher.fetch, progress=progress), feed, offers)
-    if not fetched.reading:
+    if not fetched.parsed:
         return fetched if asks_to_wait(fetched.attempt) else page
     return replace(fetched, attempt=replace(fetched.attempt, moved_to=found.url, discovered=True))

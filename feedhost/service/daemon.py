@@ -45,17 +45,15 @@ LAST_LINES_SECONDS = 5
 OLD_CLIENT_SECONDS = 600
 
 
-async def serve(
-    reactor: Reactor, home: Home, shortcuts: RunOptions, sockets: Sequence[int]
-) -> None:
+async def serve(reactor: Reactor, home: Home, options: RunOptions, sockets: Sequence[int]) -> None:
     """Run until cancelled. `sockets` are those that systemd passed."""
-    config, feed_rooms = shortcuts.apply(load_config(home, KINDS))
+    config, feed_rooms = options.apply(load_config(home, KINDS))
     logs.set_format(config.log_format)
     async with open_core(reactor, home, config, daemon=True) as core, AsyncExitStack() as stack:
-        await Daemon(core, shortcuts, sockets).start(stack)
+        await Daemon(core, options, sockets).start(stack)
         following = [
             Deferred.fromCoroutine(follow(core, room, address))
-            for address in shortcuts.feeds
+            for address in options.feeds
             for room in feed_rooms
         ]
         try:
@@ -70,17 +68,17 @@ class Daemon:
     def __init__(
         self,
         core: Core,
-        shortcuts: RunOptions,
+        options: RunOptions,
         sockets: Sequence[int] = (),
         rolls_back: bool = True,
     ) -> None:
         self._core = core
-        self._shortcuts = shortcuts
+        self._options = options
         self._senders = Senders(core.reactor, core.store, partial(route, core))
-        self._keeper = PluginUpdater(core, rolls_back)
+        self._plugin_updater = PluginUpdater(core, rolls_back)
         self._website = Website(core, sockets)
-        self._supervision = Systemd(core)
-        self._upkeep = Maintenance(core)
+        self._systemd = Systemd(core)
+        self._maintenance = Maintenance(core)
         self._rescheduling = Job(
             core.reactor, "rescheduling feeds", lambda: core.poller.reconfigure(core.config.fetch)
         )
@@ -91,8 +89,8 @@ class Daemon:
         core, networks = self._core, self._core.networks
         await self._reloading.acquire()  # a SIGHUP waits until we have started
         signal.signal(signal.SIGHUP, self._hung_up)
-        stack.push_async_callback(self._upkeep.stop)
-        self._upkeep.start()
+        stack.push_async_callback(self._maintenance.stop)
+        self._maintenance.start()
         core.store.listen()
         await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)
@@ -114,17 +112,17 @@ class Daemon:
         core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
         await core.poller.start()
         stack.push_async_callback(self._rescheduling.stop)
-        chores = AfterStoreQueues(
+        after_store = AfterStoreQueues(
             core.reactor, core.store, core.plugins, lambda feed: core.store.read(describe, feed)
         )
-        stack.push_async_callback(chores.stop)
-        chores.start()
-        stack.push_async_callback(self._keeper.stop)
-        self._keeper.start()
+        stack.push_async_callback(after_store.stop)
+        after_store.start()
+        stack.push_async_callback(self._plugin_updater.stop)
+        self._plugin_updater.start()
         stack.push_async_callback(self._website.stop)
         await self._website.start()
-        stack.callback(self._supervision.stopping)
-        self._supervision.ready()
+        stack.callback(self._systemd.stopping)
+        self._systemd.ready()
         gc.freeze()
         self._reloading.release()
 
@@ -143,11 +141,11 @@ class Daemon:
         self._core.reactor.callFromThread(self._reloading.run, self._reload)
 
     async def _reload(self) -> None:
-        self._supervision.reloading()
+        self._systemd.reloading()
         try:
             await self._read_config()
         finally:
-            self._supervision.ready()
+            self._systemd.ready()
 
     async def _read_config(self) -> None:
         core = self._core
@@ -166,7 +164,7 @@ class Daemon:
     async def _prepare(self) -> tuple[Config, Client]:
         """All of a reload that can fail. Only the last step changes anything, and then wholly."""
         core = self._core
-        config, _ = self._shortcuts.apply(load_config(core.home, KINDS))
+        config, _ = self._options.apply(load_config(core.home, KINDS))
         _try_certificates(config)
         client = open_client(core.reactor, core.home, config)
         if config.web.listen != core.config.web.listen:
@@ -182,9 +180,9 @@ class Daemon:
         core.reactor.callLater(OLD_CLIENT_SECONDS, lambda: Deferred.fromCoroutine(retired.close()))
         self._rescheduling.wake()
         core.plugins.reconfigure(config.plugins)
-        self._keeper.reconfigure()
+        self._plugin_updater.reconfigure()
         await core.networks.connect(config)
-        self._upkeep.reconfigure()
+        self._maintenance.reconfigure()
         try:
             await self._website.start()
         except FeedhostError as error:

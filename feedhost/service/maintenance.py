@@ -1,4 +1,4 @@
-"""The daemon's housekeeping: pruning, and putting things right after the clock was set."""
+"""The daemon's maintenance: pruning, and correcting stored times after the clock was set."""
 
 import logging
 from collections import Counter
@@ -34,7 +34,7 @@ class Maintenance:
         self._stopped = False
         self._recording = Job(core.reactor, "recording the running time", self._keep_record)
         self._pruning = Job(core.reactor, "pruning", self._prune)
-        self._unwinding = Job(core.reactor, "following the clock", self._unwind)
+        self._following_clock = Job(core.reactor, "following the clock", self._follow_clock)
 
     def start(self) -> None:
         home = self._core.home
@@ -42,7 +42,7 @@ class Maintenance:
             remove_leftovers(folder)
         watch_clock(self._core.reactor, self._clock_moved)
         self._recording.wake()
-        self._unwinding.wake(FIRST_DELAY)  # it may have been set while we were not running
+        self._following_clock.wake(FIRST_DELAY)  # it may have been set while we were not running
         self._pruning.wake(FIRST_DELAY)
 
     def reconfigure(self) -> None:
@@ -50,7 +50,9 @@ class Maintenance:
 
     async def stop(self) -> None:
         self._stopped = True
-        for stopping in [job.stop() for job in (self._recording, self._pruning, self._unwinding)]:
+        for stopping in [
+            job.stop() for job in (self._recording, self._pruning, self._following_clock)
+        ]:
             await stopping
 
     def _clock_moved(self, jump: float) -> None:
@@ -59,7 +61,7 @@ class Maintenance:
         )
         self._jump += jump
         self._recording.wake()
-        self._unwinding.wake()
+        self._following_clock.wake()
 
     def _record(self, conn: Connection) -> History:
         return self._recorder.record(conn, *both_clocks())
@@ -69,14 +71,14 @@ class Maintenance:
         # Often at first, so that short runs count too.
         return min(max(steady_seconds() - self._started, FIRST_DELAY), MOST_BETWEEN_RECORDS)
 
-    async def _unwind(self) -> None:
+    async def _follow_clock(self) -> None:
         core, jump = self._core, self._jump
         # One machine's clock says nothing about the waits that the others have noted.
         shift = 0 if core.store.shared else jump
 
         def write(conn: Connection) -> None:
             now = core.now()
-            retention.unwind(conn, now, shift, MOST_SECONDS_BETWEEN_RETRIES + 1)
+            retention.follow_clock(conn, now, shift, MOST_SECONDS_BETWEEN_RETRIES + 1)
             users.follow_clock(conn, shift, now, THROTTLE_SECONDS, CHAT_LINK_SECONDS)
 
         if jump:

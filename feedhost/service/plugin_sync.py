@@ -1,4 +1,4 @@
-"""A command's change to the plugins, made as the daemon would make it, and seen through."""
+"""A command's change to the plugins, which returns once a running daemon has taken it up."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar

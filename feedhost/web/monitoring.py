@@ -46,25 +46,25 @@ class Monitoring:
         if not self._probing:
             Deferred.fromCoroutine(self._probe())
         try:
-            trouble = await verdict.addTimeout(DATABASE_SECONDS, self._core.reactor)
+            failure = await verdict.addTimeout(DATABASE_SECONDS, self._core.reactor)
         except (TimeoutError, CancelledError):
-            trouble = NO_DATABASE
-        return (503, trouble) if trouble else (200, "ok")
+            failure = NO_DATABASE
+        return (503, failure) if failure else (200, "ok")
 
     async def _probe(self) -> None:
         self._probing = True
         since = self._core.now() - STUCK_SECONDS
-        trouble: str | None = NO_DATABASE
+        failure: str | None = NO_DATABASE
         try:
             # As a writer, because a database that is locked can still be read.
             stalled = await self._core.store.write(_stalled, since)
-            trouble = NO_POLLING if stalled and not self._starting.active() else None
+            failure = NO_POLLING if stalled and not self._starting.active() else None
         except FeedhostError as error:
             log.debug("health check: %s", error)
         finally:
             self._probing = False
             while self._askers:
-                self._askers.pop().callback(trouble)
+                self._askers.pop().callback(failure)
 
     async def _scrape(self, request: Request) -> tuple[int, str]:
         metrics = self._metrics_if_on()

@@ -30,32 +30,32 @@ LINGER_SECONDS = 5  # for a browser to finish sending, without which it shows no
 class LimitedRequest(Request):
     """Refuses a body as soon as it is known to be too large, and keeps none of the rest."""
 
-    _room = 0  # bytes
+    _bytes_left = 0
 
     def gotLength(self, length: int | None) -> None:
         upload = (self.getHeader(b"content-type") or b"").lower().startswith(b"multipart/")
-        self._room = MAX_UPLOAD_BYTES if upload else MAX_FORM_BYTES
-        if (length or 0) > self._room:
+        self._bytes_left = MAX_UPLOAD_BYTES if upload else MAX_FORM_BYTES
+        if (length or 0) > self._bytes_left:
             self.content = BytesIO()
             self._refuse()
         else:
             Request.gotLength(self, length)
 
     def handleContentChunk(self, data: bytes) -> None:
-        if len(data) <= self._room:
-            self._room -= len(data)
+        if len(data) <= self._bytes_left:
+            self._bytes_left -= len(data)
             Request.handleContentChunk(self, data)
-        elif self._room >= 0:
+        elif self._bytes_left >= 0:
             self._refuse()
 
     def process(self) -> None:
-        if self._room < 0:
+        if self._bytes_left < 0:
             Request.loseConnection(self)
         else:
             Request.process(self)
 
     def _refuse(self) -> None:
-        self._room = -1
+        self._bytes_left = -1
         self.requestHeaders.removeHeader(b"expect")
         text = (
             f"That is too large. A file can have {MAX_UPLOAD_BYTES >> 20} MB, and a form "

@@ -57,8 +57,8 @@ class Town:
     def poll(self, name, attempt, document=None):
         with self.database.write() as conn:
             (feed,) = feeds.get(conn, [one_named(conn, self.room, name).feed_id]).values()
-            reading = document and prepare(document, seen_entries.fingerprints(conn, feed.id))
-            changes = reading and work_out(feed, reading, known_entries(conn, feed, reading))
+            parsed = document and prepare(document, seen_entries.fingerprints(conn, feed.id))
+            changes = parsed and work_out(feed, parsed, known_entries(conn, feed, parsed))
             for part in list(in_parts(Poll(feed, attempt, changes)))[: self.parts_stored]:
                 record(conn, [part], self.now, 900)
             saying.match_all(conn, self.room, self.now)

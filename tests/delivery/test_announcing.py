@@ -9,7 +9,7 @@ from feedhost.polling.schedule import Attempt
 from feedhost.problems import Problem
 from feedhost.store.announcing import folds, outbox
 from feedhost.store.content import items, seen_entries
-from feedhost.store.content.entry_hashes import marks_of
+from feedhost.store.content.entry_hashes import hashes_of
 from feedhost.store.content.packing import words_of
 
 
@@ -209,7 +209,7 @@ def test_a_text_that_all_items_have_does_not_bring_up_the_history(town):
         town.entries["links"].clear()
         town.publish("links", *(f"{batch}-{n}" for n in range(100)), summary="Comments")
     (old,) = town.do(lambda conn: items.latest(conn, [1], 800)[-1:])
-    marks = marks_of(old.entry, words_of(old.entry), None)
-    related = town.do(seen_entries.related, 1, [marks])
+    hashes = hashes_of(old.entry, words_of(old.entry), None)
+    related = town.do(seen_entries.related, 1, [hashes])
     assert old.id in {each.item_id for each in related}
     assert len(related) < 210

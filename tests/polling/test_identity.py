@@ -8,7 +8,7 @@ from feedhost.polling.identity import identify
 from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry, digest
 
 
-def marks(entry):
+def hashes(entry):
     *parts, day = entry.split()
     hashes = [None if part == "-" else digest(part.encode()) for part in parts]
     return EntryHashes(*hashes, None if day == "-" else 1_700_000_000 + int(day) * 86400)
@@ -18,10 +18,10 @@ def announced(*documents):
     """The titles that a room hears, the first document being the subscription."""
     seen, oldest, heard = {}, None, []
     for number, document in enumerate(documents):
-        entries = [marks(each) for each in document]
+        entries = [hashes(each) for each in document]
         found = identify(entries, list(seen.values()), oldest)
         oldest = found.oldest
-        seen = {key: SeenEntry(key, None, old.marks) for key, old in seen.items()}
+        seen = {key: SeenEntry(key, None, old.hashes) for key, old in seen.items()}
         for at, old in found.known.items():
             seen[old.item_id] = SeenEntry(old.item_id, 1, entries[at])
         for at in found.unseen:

@@ -8,7 +8,7 @@ import pytest
 
 from feedhost.model import Entry
 from feedhost.query.syntax import parse_filter
-from feedhost.store.content.entry_hashes import marks_of
+from feedhost.store.content.entry_hashes import hashes_of
 from feedhost.store.content.packing import subject_of, words_of
 
 
@@ -48,7 +48,7 @@ def test_words_in_text_without_spaces(query, found, not_found):
 
 def text_mark(text):
     entry = Entry(content=text)
-    return marks_of(entry, words_of(entry), None).text
+    return hashes_of(entry, words_of(entry), None).text
 
 
 def test_the_hash_of_a_text_is_the_one_that_format_0001_stored():
@@ -59,5 +59,5 @@ def test_the_hash_of_a_text_is_the_one_that_format_0001_stored():
     assert text_mark("น้ำ\u200bเย็น ¶ ខ្មែរ") == 9000340362435857665
     dice = random.Random(1)
     pieces = [*"aC+# 、¶東カドﾄﾞน้ำ가한é🎉\u3099\u1112\u1161\u11ab\u200b\u200dខ្ា", "<p>", "&#x1161;"]
-    marks = [text_mark("".join(dice.choices(pieces, k=8))) for _ in range(3000)]
-    assert hashlib.sha256(repr(marks).encode()).hexdigest()[:16] == "81b24569ab64e506"
+    hashes = [text_mark("".join(dice.choices(pieces, k=8))) for _ in range(3000)]
+    assert hashlib.sha256(repr(hashes).encode()).hexdigest()[:16] == "81b24569ab64e506"

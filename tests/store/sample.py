@@ -15,7 +15,7 @@ from feedhost.query.syntax import parse_search
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import feeds, items, seen_entries, sharing
-from feedhost.store.content.entry_hashes import marks_of
+from feedhost.store.content.entry_hashes import hashes_of
 from feedhost.store.content.items import NewItem
 from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.database import Database
@@ -51,7 +51,7 @@ def store(conn, feed_id, entries, now=NOW):
     ]
     items.add(conn, new, now)
     seen = zip(new, entries, strict=True)
-    seen_entries.add(conn, [(feed_id, i.id, i.id, marks_of(e, i.words, None)) for i, e in seen])
+    seen_entries.add(conn, [(feed_id, i.id, i.id, hashes_of(e, i.words, None)) for i, e in seen])
     return list(ids)
 
 

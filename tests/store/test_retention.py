@@ -121,8 +121,8 @@ def test_lines_expire_a_month_after_their_room_was_left_and_free_their_items(con
 def test_waits_follow_a_clock_that_was_set(conn):
     queue(conn, subscribe(conn), refusals=1, not_before=NOW + 4)
     holds.save(conn, Hold("town.example", NOW + 60, Cause.RETRY_AFTER))
-    retention.unwind(conn, NOW + DAY, DAY, 512)
+    retention.follow_clock(conn, NOW + DAY, DAY, 512)
     assert holds.current(conn, "town.example", NOW + DAY).until == NOW + DAY + 60
-    retention.unwind(conn, past := NOW - 9 * DAY, 0, 512)
+    retention.follow_clock(conn, past := NOW - 9 * DAY, 0, 512)
     assert holds.current(conn, "town.example", past).until == past + DAY
     assert outbox.first_due(conn, CONSOLE_ROOM, past, False)

@@ -28,7 +28,7 @@ class EntryHashes(Struct, frozen=True, array_like=True, gc=False):
 class SeenEntry(Struct, frozen=True, gc=False):
     item_id: int
     listed: int | None  # the entry's fingerprint, if the feed listed it last time
-    marks: EntryHashes
+    hashes: EntryHashes
 
 
 def digest(data: bytes) -> int:
@@ -44,8 +44,8 @@ def address_hash(address: str | None) -> int | None:
     return digest(address[scheme.end() if scheme else 0 :].rstrip("/").encode())
 
 
-def marks_of(entry: Entry, words: Words, site: int | None) -> EntryHashes:
-    """`site` is the mark of the feed's own link, which says nothing about any one entry."""
+def hashes_of(entry: Entry, words: Words, site: int | None) -> EntryHashes:
+    """`site` is the hash of the feed's own link, which says nothing about any one entry."""
     link = address_hash(entry.link)
     if link in (None, site):
         link = address_hash(entry.enclosures[0].url.partition("?")[0]) if entry.enclosures else None

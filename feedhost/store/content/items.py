@@ -12,7 +12,7 @@ from feedhost.store.content.packing import pack, unpack, words_of
 from feedhost.store.engine.rows import among, chunks, insert, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
-from feedhost.store.schema.feeds import counters, items, sightings
+from feedhost.store.schema.feeds import counters, items, seen_entries
 
 _ITEM = select(*items.c["id", "feed_id", "date", "found", "edited", "body"])
 
@@ -98,6 +98,6 @@ def counts(conn: Connection, feed_ids: Collection[int]) -> dict[int, int]:
 
 def id_by_link(conn: Connection, link: str) -> int | None:
     """The last stored item with this link."""
-    same = select(func.max(sightings.c.item_id)).where(sightings.c.link == address_hash(link))
+    same = select(func.max(seen_entries.c.item_id)).where(seen_entries.c.link == address_hash(link))
     item_id: int | None = conn.scalar(same)
     return item_id

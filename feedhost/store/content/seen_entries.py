@@ -9,27 +9,29 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, or_, select
 
 from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry
 from feedhost.store.engine.rows import insert_tuples
-from feedhost.store.schema.feeds import sightings
+from feedhost.store.schema.feeds import seen_entries
 
-New = tuple[int, int, int, EntryHashes]  # a feed's id, an item's id, a fingerprint and marks
+New = tuple[int, int, int, EntryHashes]  # a feed's id, an item's id, a fingerprint and hashes
 
-_OF_FEED = sightings.c.feed_id == bindparam("feed")
-_LISTED = sightings.c.listed.is_not(None)
-_FINGERPRINTS = select(sightings.c.listed).where(_OF_FEED, _LISTED)
-_KNOWN = select(*sightings.c["item_id", "listed", *EntryHashes.__struct_fields__]).where(_OF_FEED)
-_CHANGE = sightings.update().where(_OF_FEED, sightings.c.item_id == bindparam("item"))
+_OF_FEED = seen_entries.c.feed_id == bindparam("feed")
+_LISTED = seen_entries.c.listed.is_not(None)
+_FINGERPRINTS = select(seen_entries.c.listed).where(_OF_FEED, _LISTED)
+_KNOWN = select(*seen_entries.c["item_id", "listed", *EntryHashes.__struct_fields__]).where(
+    _OF_FEED
+)
+_CHANGE = seen_entries.update().where(_OF_FEED, seen_entries.c.item_id == bindparam("item"))
 _COMPARED = ("guid", "link", "title", "text")
 _SPARE_ROWS = 100
 
 
-def _has(mark: str) -> ColumnElement[bool]:
-    return sightings.c[mark].in_(bindparam(f"{mark}s", expanding=True, literal_execute=True))
+def _has(part: str) -> ColumnElement[bool]:
+    return seen_entries.c[part].in_(bindparam(f"{part}s", expanding=True, literal_execute=True))
 
 
 _NOW_LISTED = _KNOWN.where(_LISTED)
 _SIMILAR = (
-    _KNOWN.where(~_LISTED, sightings.c.item_id < bindparam("before"), or_(*map(_has, _COMPARED)))
-    .order_by(sightings.c.item_id.desc())
+    _KNOWN.where(~_LISTED, seen_entries.c.item_id < bindparam("before"), or_(*map(_has, _COMPARED)))
+    .order_by(seen_entries.c.item_id.desc())
     .limit(bindparam("most"))
 )
 _SAME_DATE = _KNOWN.where(~_LISTED, _has("date"), or_(*map(_has, _COMPARED)))
@@ -41,9 +43,9 @@ def fingerprints(conn: Connection, feed_id: int) -> frozenset[int]:
 
 
 def related(conn: Connection, feed_id: int, entries: Sequence[EntryHashes]) -> list[SeenEntry]:
-    """What the feed listed last, and whatever older shares a mark with one of the entries.
+    """What the feed listed last, and whatever older shares a hash with one of the entries.
 
-    A mark that many have, such as the text "Comments", identifies nothing by itself. So only the
+    A hash that many have, such as the text "Comments", identifies nothing by itself. So only the
     latest few with it are read, and those that also have an entry's date.
     """
     found = _read(conn, _NOW_LISTED, feed=feed_id)
@@ -57,16 +59,16 @@ def related(conn: Connection, feed_id: int, entries: Sequence[EntryHashes]) -> l
             break
         before = page[-1].item_id
         for name in _COMPARED:
-            counts = Counter(getattr(each.marks, name) for each in page)
-            common[name] |= {mark for mark in wanted[name] if counts[mark] > 1}
+            counts = Counter(getattr(each.hashes, name) for each in page)
+            common[name] |= {each for each in wanted[name] if counts[each] > 1}
             wanted[name] -= common[name]
     if any(common.values()) and (dates := [each.date for each in entries if each.date]):
         found += _read(conn, _SAME_DATE, feed=feed_id, dates=dates, **_lists(common))
     return list({each.item_id: each for each in found}.values())
 
 
-def _lists(marks: dict[str, set[int]]) -> dict[str, list[int]]:
-    return {f"{name}s": list(values) or [0] for name, values in marks.items()}
+def _lists(hashes: dict[str, set[int]]) -> dict[str, list[int]]:
+    return {f"{name}s": list(values) or [0] for name, values in hashes.items()}
 
 
 def _read(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) -> list[SeenEntry]:
@@ -75,8 +77,8 @@ def _read(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) -
 
 
 def add(conn: Connection, rows: Sequence[New]) -> None:
-    flat = [(feed, item, listed, *astuple(marks)) for feed, item, listed, marks in rows]
-    insert_tuples(conn, sightings, flat)
+    flat = [(feed, item, listed, *astuple(hashes)) for feed, item, listed, hashes in rows]
+    insert_tuples(conn, seen_entries, flat)
 
 
 def change(conn: Connection, feed_id: int, changed: Sequence[SeenEntry]) -> None:
@@ -85,7 +87,7 @@ def change(conn: Connection, feed_id: int, changed: Sequence[SeenEntry]) -> None
             _CHANGE,
             [
                 {"feed": feed_id, "item": each.item_id, "listed": each.listed}
-                | dict(zip(EntryHashes.__struct_fields__, astuple(each.marks), strict=True))
+                | dict(zip(EntryHashes.__struct_fields__, astuple(each.hashes), strict=True))
                 for each in changed
             ],
         )

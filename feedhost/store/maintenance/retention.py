@@ -15,8 +15,8 @@ from feedhost.store.index import index_for
 from feedhost.store.maintenance.running_time import counters_under
 from feedhost.store.readers.read_state import UNDO_SECONDS
 from feedhost.store.schema.cluster import locks
-from feedhost.store.schema.feeds import counters, feeds, holds, items, sightings, stories
-from feedhost.store.schema.plugins import plugin_chores
+from feedhost.store.schema.feeds import counters, feeds, holds, items, seen_entries, stories
+from feedhost.store.schema.plugins import after_store_tasks
 from feedhost.store.schema.readers import flags, sessions
 from feedhost.store.schema.rooms import outbox, subscriptions
 
@@ -36,7 +36,7 @@ def _delete(conn: Connection, table: Table, which: ColumnElement[bool]) -> None:
 
 
 class Sweep(NamedTuple):
-    """Rows to be rid of. They are looked for by a reader, so that writers never wait for that."""
+    """Rows to delete. They are looked for by a reader, so that writers never wait for that."""
 
     table: Table
     condition: ColumnElement[bool]
@@ -80,8 +80,8 @@ def sweeps(
     )
     unheard = UNSENT & outbox.c.room.in_(left)
     unflagged = ~select(flags.c.item_id).where(flags.c.item_id == items.c.id).exists()
-    forsaken = feeds.c.orphaned_at < cutoff(ORPHAN_SECONDS)
-    forsaken_ids = select(feeds.c.id).where(forsaken)
+    abandoned = feeds.c.orphaned_at < cutoff(ORPHAN_SECONDS)
+    abandoned_ids = select(feeds.c.id).where(abandoned)
     empty = ~select(items.c.id).where(items.c.feed_id == feeds.c.id).exists()
     due = [
         Sweep(locks, locks.c.until < cutoff(DAY)),
@@ -91,10 +91,10 @@ def sweeps(
         Sweep(stories, stories.c.found < cutoff(SENT_SECONDS)),
         Sweep(outbox, unheard & (outbox.c.queued_at < cutoff(LEFT_SECONDS))),
         Sweep(flags, flags.c.removed_at < cutoff(UNDO_SECONDS)),
-        Sweep(items, items.c.feed_id.in_(forsaken_ids) & unflagged, _delete_items),
-        # A feed that stays for its flagged items keeps its sightings, in case it is wanted again.
-        Sweep(sightings, sightings.c.feed_id.in_(forsaken_ids.where(empty))),
-        Sweep(feeds, forsaken & empty),
+        Sweep(items, items.c.feed_id.in_(abandoned_ids) & unflagged, _delete_items),
+        # A feed that stays for its flagged items keeps these, in case it is wanted again.
+        Sweep(seen_entries, seen_entries.c.feed_id.in_(abandoned_ids.where(empty))),
+        Sweep(feeds, abandoned & empty),
     ]
     if retention:
         expired = func.coalesce(items.c.edited, items.c.found) < cutoff(retention)
@@ -118,10 +118,10 @@ def _delete_items(conn: Connection, table: Table, which: ColumnElement[bool]) ->
     signal(conn, Topic.ITEMS)
 
 
-def unwind(conn: Connection, now: float, jump: float, longest_retry: float) -> None:
+def follow_clock(conn: Connection, now: float, jump: float, longest_retry: float) -> None:
     """Bring back the waits that a change of the clock has stretched, or shortened by `jump`."""
     if jump:
-        for end in (holds.c.until, plugin_chores.c.due):
+        for end in (holds.c.until, after_store_tasks.c.due):
             # One that was set since the jump, by the new time, must not be put off by it.
             by_old_time = end < now - min(jump / 2, MINUTE) if jump > 0 else true()
             conn.execute(end.table.update().where(by_old_time).values({end: end + jump}))

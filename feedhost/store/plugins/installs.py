@@ -10,8 +10,8 @@ from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.rows import columns, insert, upsert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.plugins import plugin_installs as installs
+from feedhost.store.schema.plugins import plugin_problems as problems
 from feedhost.store.schema.plugins import plugin_refusals as refusals
-from feedhost.store.schema.plugins import plugin_troubles as troubles
 from feedhost.store.schema.plugins import plugin_versions as versions
 
 SERVER = ""  # the subject of a problem that is no one plugin's
@@ -60,10 +60,10 @@ def everything(conn: Connection) -> dict[str, Install]:
     earlier = versions.alias()
     described = (versions.c.version, versions.c.description, versions.c.origin)
     query = (
-        select(*columns(installs, Install), *described, earlier.c.version, troubles.c.text)
+        select(*columns(installs, Install), *described, earlier.c.version, problems.c.text)
         .join_from(installs, versions, versions.c.digest == installs.c.digest)
         .outerjoin(earlier, earlier.c.digest == installs.c.previous)
-        .outerjoin(troubles, troubles.c.subject == installs.c.name)
+        .outerjoin(problems, problems.c.subject == installs.c.name)
     )
     found = starmap(Install, conn.execute(query.order_by(installs.c.name)))
     return {install.name: install for install in found}
@@ -148,7 +148,7 @@ def note_available(conn: Connection, name: str, available: str | None) -> bool:
 
 
 def problem_of(conn: Connection, subject: str) -> Problem | None:
-    return conn.scalar(select(troubles.c.text).filter_by(subject=subject))
+    return conn.scalar(select(problems.c.text).filter_by(subject=subject))
 
 
 def note_trouble(
@@ -158,16 +158,16 @@ def note_trouble(
     if isinstance(problem, str):
         problem = Problem.quoting(problem)
     if problem is None:
-        conn.execute(troubles.delete().filter_by(subject=subject))
+        conn.execute(problems.delete().filter_by(subject=subject))
     elif problem != problem_of(conn, subject):
-        upsert(conn, troubles, subject=subject, text=problem, told=told)
+        upsert(conn, problems, subject=subject, text=problem, told=told)
         signal(conn, Topic.PLUGINS)
 
 
 def claim_untold(conn: Connection) -> list[Problem]:
     """The problems that the caller is now to tell the owners of."""
-    claim = troubles.update().where(~troubles.c.told).values(told=True)
-    return list(conn.scalars(claim.returning(troubles.c.text)))
+    claim = problems.update().where(~problems.c.told).values(told=True)
+    return list(conn.scalars(claim.returning(problems.c.text)))
 
 
 def _unchanged(conn: Connection, name: str, seen: Install | None, goal: str) -> Install | None:

@@ -56,7 +56,7 @@ def mark_of(user_id: int, feed_id: ColumnElement[int]) -> ColumnElement[int]:
     return func.coalesce(select(read_marks.c.upto).where(*mine).scalar_subquery(), 0)
 
 
-def marks_of(user_id: int, feed_ids: Collection[int]) -> Subquery:
+def read_marks_of(user_id: int, feed_ids: Collection[int]) -> Subquery:
     """Each feed's `id` and `mark`. Joined to items, it looks a mark up once and not for each."""
     mine = (read_marks.c.user_id == user_id) & (read_marks.c.feed_id == feeds.c.id)
     marked = select(feeds.c.id, func.coalesce(read_marks.c.upto, 0).label("mark"))
@@ -95,7 +95,7 @@ def newest(
 def newest_unread(
     conn: Connection, user_id: int, feed_ids: Collection[int], before: Position | None, limit: int
 ) -> list[Position]:
-    marks = marks_of(user_id, feed_ids)
+    marks = read_marks_of(user_id, feed_ids)
     above = select(items.c.date, items.c.id).join_from(marks, items, is_above(marks))
     rows = conn.execute(_page(above.where(~_read_singly(user_id)), before, limit))
     return [(date, item_id) for date, item_id in rows]

@@ -103,7 +103,7 @@ class UnreadCounts:
 def _count_above(
     conn: Connection, user: User, feed_ids: Collection[int]
 ) -> dict[int, tuple[int, int]]:
-    marks = read_state.marks_of(user.id, feed_ids)
+    marks = read_state.read_marks_of(user.id, feed_ids)
     counted = select(marks.c.id, func.count(), func.max(items.c.date))
     rows = conn.execute(
         counted.join_from(marks, items, read_state.is_above(marks)).group_by(marks.c.id)

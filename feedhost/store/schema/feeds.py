@@ -88,13 +88,13 @@ items = Table(
 
 # What identifies each entry ever seen. It outlives a pruned or dropped item, which therefore
 # never counts as new again.
-sightings = Table(
+seen_entries = Table(
     "sightings",
     metadata,
     owned_by("feed_id", "feeds", primary_key=True),
     Column("item_id", Id, primary_key=True, autoincrement=False),
     Column("listed", BigInteger),  # the entry's fingerprint, while the feed lists it
-    *(Column(mark, BigInteger) for mark in ("guid", "link", "title", "text", "date")),
+    *(Column(part, BigInteger) for part in ("guid", "link", "title", "text", "date")),
     sqlite_with_rowid=False,
 )
 

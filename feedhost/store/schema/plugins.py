@@ -14,7 +14,7 @@ plugin_state = Table(
 )
 
 # Items that wait for a plugin's after_store hook.
-plugin_chores = Table(
+after_store_tasks = Table(
     "plugin_chores",
     metadata,
     owned_by("item_id", "items", primary_key=True),
@@ -33,7 +33,7 @@ plugin_timers = Table(
     Column("due", Double, nullable=False),
 )
 
-# The truth about what is installed. The folders in the home are unpacked from here.
+# What is installed. The folders in the home are unpacked from here.
 plugin_installs = Table(
     "plugin_installs",
     metadata,
@@ -71,7 +71,7 @@ plugin_refusals = Table(
 )
 
 # What is wrong with a plugin's updates, or with the update server, and whether the owners know.
-plugin_troubles = Table(
+plugin_problems = Table(
     "plugin_troubles",
     metadata,
     Column("subject", Text, primary_key=True),
