@@ -125,7 +125,8 @@ def _announcement(
     else:
         return None
     # A row's items move to other rows as it is split, but keep their place.
-    line_id = f"feedhost-{row.queued_at:.0f}-{row.position}-{row.item_id or row.id}"
+    # The kind is in the id because a row and an item may have the same number.
+    line_id = f"feedhost-{row.queued_at:.0f}-{row.position}-{row.kind}-{row.item_id or row.id}"
     return Announcement(row, source, item, Line(spans, source.notice, id=line_id))
 
 

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +35,18 @@ def test_a_burst_is_folded_and_more_shows_each_item_once(conn):
     assert say_all(conn) == ["f", "g"]
     assert folds.last_fold(conn, ROOM, None) is None
     assert len(folds.folded_items(conn, line.fold)[1]) == 5
+
+
+@pytest.mark.parametrize("earlier_items", range(4))
+def test_no_two_lines_of_a_burst_have_the_same_id(conn, earlier_items):
+    """XMPP would take the second for a repeat, and leave it out."""
+    source, ids = subscribe(conn), []
+    store(conn, source.feed_id, [Entry()] * earlier_items)
+    queue(conn, source, "abcdefg")
+    while said := saying.next_line(conn, ROOM, Style("$title", 5, "!", None), NOW):
+        ids.append(said.line.id)
+        outbox.mark_sent(conn, said.row, NOW)
+    assert len(set(ids)) == 6
 
 
 def test_a_line_that_mentions_someone_is_folded_last(conn):
