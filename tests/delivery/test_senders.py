@@ -9,6 +9,7 @@ from feedhost.delivery.matching import Matcher
 from feedhost.delivery.planning import Style
 from feedhost.delivery.senders import Route, Senders
 from feedhost.model import Entry
+from feedhost.room import Room
 from feedhost.store.announcing import queueing, rooms
 from feedhost.store.announcing.outbox import Kind
 from tests.instant import clock, store  # noqa: F401
@@ -60,15 +61,15 @@ def chat(clock, store):  # noqa: F811
 
 
 def test_a_room_that_does_not_confirm_holds_up_only_itself(chat):
-    source = chat.do(sample.subscribe, room="net/#slow")
-    chat.do(sample.subscribe, room="net/#quick")
+    source = chat.do(sample.subscribe, room=Room.parse("net/#slow"))
+    chat.do(sample.subscribe, room=Room.parse("net/#quick"))
     chat.publish(source, *"abcd")
     assert chat.hear_out("net/#quick") == ["a", "b", "[Town] and 2 more (!more)"]
     assert [text for room, text in chat.said if room == "net/#slow"] == ["a"]
 
 
 def test_a_line_is_said_again_after_a_lost_connection_and_after_a_refusal(chat):
-    chat.publish(chat.do(sample.subscribe, room="net/#a"), "a", "b")
+    chat.publish(chat.do(sample.subscribe, room=Room.parse("net/#a")), "a", "b")
     chat.answer("net/#a", Offline)
     chat.clock.advance(1)
     chat.answer("net/#a", Refused)
@@ -79,7 +80,7 @@ def test_a_line_is_said_again_after_a_lost_connection_and_after_a_refusal(chat):
 
 def test_paused_rooms_cost_no_work_until_their_time(chat):
     for number in range(20):
-        source = chat.do(sample.subscribe, room=f"net/#{number}")
+        source = chat.do(sample.subscribe, room=Room.parse(f"net/#{number}"))
         chat.do(rooms.change, source.room, paused_until=chat.clock.seconds() + 60)
     before = chat.store.transactions
     chat.publish(source, "a")
@@ -94,7 +95,7 @@ def test_a_burst_is_matched_alike_by_the_index_and_by_reading(
     chat, monkeypatch, query, least_for_the_index
 ):
     monkeypatch.setattr(matching, "BURST_ITEMS", least_for_the_index)
-    source = chat.do(sample.subscribe, room="net/#a", filter=query)
+    source = chat.do(sample.subscribe, room=Room.parse("net/#a"), filter=query)
     chat.do(rooms.add_watch, source.room, "title:cve", "ann")
     chat.publish(source, *["Go", "Rust", "Rust nightly"] * 100, "CVE")
     assert chat.hear_out("net/#a") == ["Rust", "ann: CVE", "[Town] and 99 more (!more)"]
