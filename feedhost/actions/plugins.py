@@ -74,7 +74,7 @@ def listing(conn: Connection) -> list[Listed]:
     return [
         Listed(
             *(each.name, each.version, each.description, each.origin, each.policy),
-            *(each.available, each.previous_version, str(each.error) if each.error else None),
+            *(each.available, each.previous_version, each.error),
         )
         for each in installs.everything(conn).values()
     ]
@@ -208,7 +208,7 @@ async def _update(
         served = older and seen.origin == Origin.SERVER
         if older and served and offers.is_newer(seen.version, older.version):
             raise FeedhostError(_downgrade(seen, older))
-        if seen.error and seen.served in (None, seen.digest):
+        if seen.problem and seen.served in (None, seen.digest):
             await core.store.write(installs.note_trouble, name, None)
         return Outcome(name, "current", f"{name} {seen.version} is up to date")
     if seen.policy == Policy.PINNED:
@@ -218,8 +218,8 @@ async def _update(
             f"{name} {offer.version} is available{_note(offer)}. Take it with: plugin update {name}"
         )
         return Outcome(name, "offered" if news else "waiting", text)
-    if unattended and seen.error and offer.digest in core.installer.failed:
-        return Outcome(name, "failed", str(seen.error))
+    if unattended and seen.problem and offer.digest in core.installer.failed:
+        return Outcome(name, "failed", str(seen.problem))
     bundle = await offer.get_bundle()
     await core.installer.install(bundle, offer.origin, (name, offer.version), seen, seen.policy)
     text = f"Updated {name} from {seen.version} to {offer.version}{_note(offer)}"
@@ -229,7 +229,7 @@ async def _update(
 async def _install(core: Core, offer: Offer, seen: Install | None, policy: str) -> str:
     bundle = await offer.get_bundle()
     label = f"{offer.name} {offer.version}"
-    if seen and (seen.digest, seen.origin, seen.error) == (digest(bundle), offer.origin, None):
+    if seen and (seen.digest, seen.origin, seen.problem) == (digest(bundle), offer.origin, None):
         return f"{label} is installed already"
     await core.installer.install(bundle, offer.origin, (offer.name, offer.version), seen, policy)
     return f"Installed {label} from {_FROM[offer.origin]}"

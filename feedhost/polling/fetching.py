@@ -21,7 +21,7 @@ from feedhost.polling import pacing, schedule
 from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable, prepare
 from feedhost.polling.parsers import Parsers
 from feedhost.polling.schedule import Attempt
-from feedhost.problems import FeedhostError, Problem
+from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
 from feedhost.store.content import seen_entries
 from feedhost.store.content.feeds import Feed
@@ -212,7 +212,7 @@ def _judge(response: Response, conditional: bool, now: float) -> Attempt:
     if not (unmodified or 200 <= response.status < 300):
         gone, throttled = response.status == 410, response.status == 429
         return Attempt(
-            Problem.quoting(response.problem),
+            response.status_problem,
             gone,
             retry_after(response, now),
             throttled,

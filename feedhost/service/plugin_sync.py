@@ -25,8 +25,8 @@ async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
         behind = [each for each in installed if each.digest not in {*before, each.served}]
         if not behind:
             break
-        if behind[0].error:
-            raise FeedhostError(behind[0].error)
+        if behind[0].problem:
+            raise FeedhostError(behind[0].problem)
         if core.now() > deadline:
             raise FeedhostError("service.plugin_not_switched", name=behind[0].name)
         await deferLater(core.reactor, limits.POLL)

@@ -7,7 +7,7 @@ from twisted.internet.defer import CancelledError, Deferred
 
 from feedhost.actions.core import Core
 from feedhost.plugin_host.package import Package
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.signals import Topic
 from feedhost.store.plugins import installs
@@ -57,8 +57,8 @@ class PluginUpdater:
             try:
                 await self._core.installer.crashing(package, cause)
             except FeedhostError as error:
-                text = f"it keeps crashing, and could not be rolled back: {error}"
-                self._core.plugins.tell_owners(package.name, text, "rollback")
+                problem = Problem("service.rollback_failed", cause=error.problem)
+                self._core.plugins.tell_owners(package.name, problem, "rollback")
 
         Deferred.fromCoroutine(roll_back())
 

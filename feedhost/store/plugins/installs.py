@@ -53,7 +53,12 @@ class Install(Struct, frozen=True):
     description: str
     origin: str
     previous_version: str | None
-    error: Problem | None
+    problem: Problem | None  # why its last update failed
+
+    @property
+    def error(self) -> str | None:
+        """The problem, in words."""
+        return str(self.problem) if self.problem else None
 
 
 def everything(conn: Connection) -> dict[str, Install]:
