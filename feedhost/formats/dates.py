@@ -59,12 +59,14 @@ def read_date(text: str | None, language: str | None = None) -> datetime | None:
     """The time with its zone, or None. `language` is a tag such as pt-BR."""
     if not text or len(text := text.strip()) > MAX_DATE_LENGTH:
         return None
-    iso = text
-    if usual := _RFC_822.fullmatch(text):
+    iso = None
+    if _ISO_TIME.match(text):
+        iso = text
+    elif usual := _RFC_822.fullmatch(text):
         day, month, year, clock, zone = usual.groups("Z")
-        iso = f"{year}-{_MONTH_DIGITS.get(month)}-{day:0>2}T{clock}{zone}"
+        iso = f"{year}-{_MONTH_DIGITS.get(month)}-{day.zfill(2)}T{clock}{zone}"
     try:
-        moment = datetime.fromisoformat(iso) if _ISO_TIME.match(iso) else None
+        moment = datetime.fromisoformat(iso) if iso else None
     except ValueError:
         moment = None
     try:

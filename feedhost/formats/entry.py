@@ -127,7 +127,8 @@ def seconds(duration: str | None) -> int | None:
 
 
 def _line(text: str | None) -> str | None:
-    return (text and shortened(one_line(text))) or None
+    line = text and one_line(text)
+    return (line if len(line) <= MAX_LINE else shortened(line)) if line else None
 
 
 def _pairs(fields: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:

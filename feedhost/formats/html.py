@@ -96,15 +96,15 @@ def as_html(text: str) -> str:
 
 
 def label(text: str) -> str:
-    """One plain line from a field that may or may not be HTML, such as an RSS title.
+    """One plain line from a field that may or may not be HTML, such as an RSS title."""
+    return one_line(as_text(text))
 
-    Only sure signs count as markup, so `Vec<T>` and `R&D` stay as they are.
-    """
+
+def as_text(text: str) -> str:
+    """Only sure signs count as markup, so `Vec<T>` and `R&D` stay as they are."""
     if "<" in text and _SURE_MARKUP.search(text):
-        text = html_to_text(text)
-    elif "&" in text:
-        text = decode_references(text)
-    return one_line(text)
+        return html_to_text(text)
+    return decode_references(text) if "&" in text else text
 
 
 def decode_references(text: str) -> str:

@@ -12,7 +12,7 @@ from feedhost.formats.entry import (
     seconds,
     whole_entries,
 )
-from feedhost.formats.html import decode_references, label, text_to_html
+from feedhost.formats.html import as_text, decode_references, text_to_html
 from feedhost.formats.links import clean_link, public_base
 from feedhost.formats.text import one_line
 from feedhost.model import Document, Entry
@@ -55,7 +55,7 @@ def _entry(item: Json, base: str | None, author: str | None, site: str | None) -
         summary=text_to_html(text("summary")),
         content=text("content_html").strip() or text_to_html(text("content_text")),
         base=link or site,
-        tags=map(label, map(_text, tags) if isinstance(tags, list) else _text(tags).split(",")),
+        tags=map(as_text, map(_text, tags) if isinstance(tags, list) else _text(tags).split(",")),
         enclosures=[
             make_enclosure(
                 url("url", file),

@@ -5,7 +5,7 @@ from itertools import chain
 
 from feedhost.formats.dates import read_date
 from feedhost.formats.entry import byline, make_entry, make_place, number, whole_entries
-from feedhost.formats.html import label
+from feedhost.formats.html import as_text
 from feedhost.formats.links import clean_link, public_base
 from feedhost.formats.xmlmedia import read_files
 from feedhost.formats.xmlnames import local_name, role_of
@@ -229,7 +229,7 @@ def _entry(
         summary=summary,
         content=content,
         base=base,
-        tags=map(label, fields.tags),
+        tags=map(as_text, fields.tags),
         enclosures=enclosures,
         pictures=pictures,
         thumbnail=fields.url("thumbnail") or _first_url(pictures),

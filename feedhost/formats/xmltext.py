@@ -7,7 +7,7 @@ from html import escape
 from lxml import etree
 
 from feedhost.formats.entry import NotAFeed
-from feedhost.formats.html import VOID_TAGS, as_html, html_to_text, label, text_to_html
+from feedhost.formats.html import VOID_TAGS, as_html, as_text, html_to_text, text_to_html
 from feedhost.formats.text import one_line
 from feedhost.formats.xmlnames import local_name, role_of
 from feedhost.formats.xmltree import Element, tag_of
@@ -46,8 +46,9 @@ def title_of(element: Element | None) -> str | None:
     kind, mode = _type_and_mode(element)
     if "html" in kind or len(element):
         return one_line(html_to_text(html_of(element) or ""))
-    is_atom = role_of(tag_of(element)) == "atom_title" and mode is None
-    return (one_line if kind or is_atom else label)(_text(element, mode))
+    text = _text(element, mode)
+    is_plain = kind or (mode is None and role_of(tag_of(element)) == "atom_title")
+    return one_line(text if is_plain else as_text(text))
 
 
 def _type_and_mode(element: Element) -> tuple[str, str | None]:
