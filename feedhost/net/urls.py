@@ -9,19 +9,6 @@ from urllib.parse import quote, urlsplit
 from feedhost.net.tokens import HIDDEN, shown_path, shown_query
 from feedhost.problems import FeedhostError
 
-__all__ = [
-    "HIDDEN",
-    "PORTS",
-    "Location",
-    "Origin",
-    "feed_url",
-    "host_of",
-    "locate",
-    "redact",
-    "same_origin",
-    "without_password",
-]
-
 MAX_URL_LENGTH = 8192
 PORTS = {"http": 80, "https": 443, "gemini": 1965}
 _MAX_CITED = 100

@@ -70,30 +70,30 @@ class AfterStoreQueues:
             )
         return self._queues[plugin]
 
-    async def _attempt(self, chore: AfterStoreTask) -> AfterStoreTask | None:
-        """The chore as it stands afterwards, or None if it is over."""
-        for item in await self._store.read(items.get, [chore.item_id]):
+    async def _attempt(self, task: AfterStoreTask) -> AfterStoreTask | None:
+        """The task as it stands afterwards, or None if it is over."""
+        for item in await self._store.read(items.get, [task.item_id]):
             for feed in (await self._store.read(feeds.get, [item.feed_id])).values():
                 info = await self._describe(feed)
                 try:
-                    await self._plugins.do_chore(chore.plugin, info, item)
+                    await self._plugins.do_chore(task.plugin, info, item)
                 except PluginFailed as error:
-                    return self._put_off(chore, info, error)
+                    return self._postpone(task, info, error)
         return None
 
-    def _put_off(
-        self, chore: AfterStoreTask, feed: FeedInfo, error: PluginFailed
+    def _postpone(
+        self, task: AfterStoreTask, feed: FeedInfo, error: PluginFailed
     ) -> AfterStoreTask | None:
-        last = chore.failures >= len(limits.CHORE_RETRIES)
+        last = task.failures >= len(limits.AFTER_STORE_RETRIES)
         code = "plugin_host.item_given_up" if last else "plugin_host.item_postponed"
         problem = Problem(code, {"feed": feed.name}, error.problem)
-        self._plugins.tell_owners(chore.plugin, problem, about=feed.url)
+        self._plugins.tell_owners(task.plugin, problem, about=feed.url)
         if last:
             return None
-        wait = limits.CHORE_RETRIES[chore.failures]
+        wait = limits.AFTER_STORE_RETRIES[task.failures]
         if error.retry_after:
             wait = min(error.retry_after, limits.LONGEST_RETRY_AFTER)
-        return chore._replace(due=self._reactor.seconds() + wait, failures=chore.failures + 1)
+        return task._replace(due=self._reactor.seconds() + wait, failures=task.failures + 1)
 
 
 class _Queue:
@@ -114,9 +114,8 @@ class _Queue:
         self._plugin = plugin
         self._attempt = attempt
         self._running: dict[int, Deferred[None]] = {}  # by item
-        self._finished: list[
-            tuple[AfterStoreTask, AfterStoreTask | None]
-        ] = []  # until that is on disk
+        # Each task and what became of it, until that is on disk.
+        self._finished: list[tuple[AfterStoreTask, AfterStoreTask | None]] = []
         self._next_end: Deferred[None] | None = None
 
     async def stop(self) -> None:
@@ -141,7 +140,7 @@ class _Queue:
 
     async def _step(self) -> float | None:
         plugin, busy, finished = self._plugin, list(self._running), list(self._finished)
-        free = limits.CHORES_AT_ONCE - len(busy) if plugin in self._plugins.chore_doers else 0
+        free = limits.AFTER_STORE_AT_ONCE - len(busy) if plugin in self._plugins.chore_doers else 0
         if not finished:
             due = await self._store.read(after_store_queue.next_due, plugin, busy) if free else None
             if due is None:
@@ -156,27 +155,27 @@ class _Queue:
 
         taken = await self._store.write(exchange)
         del self._finished[: len(finished)]
-        for chore in taken:
-            self._start(chore)
+        for task in taken:
+            self._start(task)
         return 0
 
-    def _start(self, chore: AfterStoreTask) -> None:
+    def _start(self, task: AfterStoreTask) -> None:
         def ended(_: None) -> None:
-            del self._running[chore.item_id]
+            del self._running[task.item_id]
             self.job.wake()
             if self._next_end and not self._next_end.called:
                 self._next_end.callback(None)
 
-        running = self._running[chore.item_id] = Deferred.fromCoroutine(self._run(chore))
+        running = self._running[task.item_id] = Deferred.fromCoroutine(self._run(task))
         running.addCallback(ended)
 
-    async def _run(self, chore: AfterStoreTask) -> None:
+    async def _run(self, task: AfterStoreTask) -> None:
         try:
-            after = await self._attempt(chore)
+            after = await self._attempt(task)
         except CancelledError:
-            after = chore._replace(due=0)
+            after = task._replace(due=0)
         except Exception as error:
-            after = chore  # due again when its lease ends
+            after = task  # due again when its lease ends
             unexpected = not isinstance(error, FeedhostError)
             log.error("%s was not given an item: %s", self._plugin, error, exc_info=unexpected)
-        self._finished.append((chore, after))
+        self._finished.append((task, after))

@@ -41,14 +41,14 @@ class Lines:
             problem = Problem("plugin_host.misses_lines", {"room": room})
             overflowed = partial(self._reporter.tell, problem)
             self._rooms[room] = Backlog(self._attempt, overflowed)
-        until = self._reactor.seconds() + limits.LINE_PATIENCE
+        until = self._reactor.seconds() + limits.LINE_TIMEOUT
         self._rooms[room].add(partial(self._say, room, text, until))
 
     async def _say(self, room: str, text: str, until: float) -> None:
         told = False
         while not self.closed:
             if self._reactor.seconds() > until:
-                minutes = limits.LINE_PATIENCE / 60
+                minutes = limits.LINE_TIMEOUT / 60
                 raise Offline("plugin_host.lines_dropped", room=room, minutes=minutes)
             try:
                 await self._services.say(room, text)

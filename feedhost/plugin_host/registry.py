@@ -62,7 +62,7 @@ class Registry:
         self._reactor = reactor
         self._services = services
         self._settings = settings
-        self._slots: dict[str, Supervisor] = {}
+        self._supervisors: dict[str, Supervisor] = {}
         self._hooks: dict[Kind, list[tuple[Supervisor, Hook]]] = {}
         self._changing: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by plugin
         self._arriving: dict[str, Declarations] = {}  # versions that are checked but not yet served
@@ -70,7 +70,7 @@ class Registry:
 
     def register(self, package: Package, declarations: Declarations) -> None:
         """Serve a plugin whose declarations an earlier `swap` returned, without starting it."""
-        self._slot(package.name).switch(package, declarations)
+        self._supervisor(package.name).switch(package, declarations)
         self._index()
 
     async def swap(
@@ -84,10 +84,10 @@ class Registry:
         """
         check_runnable(package)
         async with self._changing[package.name]:
-            slot = self._slot(package.name)
-            process = slot.spawn(package)
+            supervisor = self._supervisor(package.name)
+            process = supervisor.spawn(package)
             try:
-                declarations = await slot.try_out(process)
+                declarations = await supervisor.try_out(process)
                 self._check_commands(package, declarations)
                 self._arriving[package.name] = declarations
                 if before_switch:
@@ -97,7 +97,7 @@ class Registry:
                 raise
             finally:
                 self._arriving.pop(package.name, None)
-            old = slot.switch(package, declarations, process)
+            old = supervisor.switch(package, declarations, process)
             self._index()
         if old:
             await old.drain()
@@ -106,24 +106,24 @@ class Registry:
     async def remove(self, name: str) -> None:
         """Stop serving a plugin, once its running calls have finished. Its state stays."""
         async with self._changing[name]:
-            if slot := self._slots.pop(name, None):
+            if supervisor := self._supervisors.pop(name, None):
                 self._index()
-                await slot.close(limits.DRAIN)
+                await supervisor.close(limits.DRAIN)
 
     def reconfigure(self, settings: Mapping[str, dict[str, Any]]) -> None:
         """Plugins whose settings changed get a new process with their next call."""
         self._settings = settings
-        for name, slot in self._slots.items():
-            slot.reconfigure(settings.get(name, {}))
+        for name, supervisor in self._supervisors.items():
+            supervisor.reconfigure(settings.get(name, {}))
 
     async def stop(self) -> None:
         self._stopped = True
-        slots, self._slots = self._slots, {}
+        supervisors, self._supervisors = self._supervisors, {}
         self._index()
-        await together(slot.close(limits.STOP) for slot in slots.values())
+        await together(supervisor.close(limits.STOP) for supervisor in supervisors.values())
 
     def status(self) -> list[Status]:
-        return [slot.status() for slot in self._serving()]
+        return [supervisor.status() for supervisor in self._serving()]
 
     @property
     def commands(self) -> Mapping[str, Command]:
@@ -131,44 +131,46 @@ class Registry:
         if self._commands is None:
             built_in = self._built_in()
             self._commands = {
-                hook.name: Command(slot.name, hook.name, hook.usage, hook.help, Rights(hook.rights))
-                for slot, hook in self._hooks.get("command", ())
+                hook.name: Command(
+                    supervisor.name, hook.name, hook.usage, hook.help, Rights(hook.rights)
+                )
+                for supervisor, hook in self._hooks.get("command", ())
                 if hook.name not in built_in
             }
         return self._commands
 
     def report_hidden_commands(self) -> None:
-        for slot, hook in self._hooks.get("command", ()):
+        for supervisor, hook in self._hooks.get("command", ()):
             if hook.name not in self.commands:
-                slot.tell(Problem("plugin_host.command_hidden", {"command": hook.name}))
+                supervisor.tell(Problem("plugin_host.command_hidden", {"command": hook.name}))
 
     async def command(self, name: str, text: str, message: Message) -> list[str]:
         """The lines that answer a command; `text` is what follows its name."""
-        for slot, hook in self._hooks.get("command", ()):
+        for supervisor, hook in self._hooks.get("command", ()):
             if hook.name == name and name in self.commands:
                 if message.rights < hook.rights:
                     if hook.rights == Rights.OWNER:
                         raise FeedhostError("plugin_host.for_owners", command=name)
                     raise FeedhostError("plugin_host.for_operators", command=name)
-                return await slot.call(
+                return await supervisor.call(
                     hook, {"call": conversion.call(message, text)}, conversion.lines
                 )
         raise FeedhostError("plugin_host.no_such_command", command=name)
 
     def heard(self, message: Message) -> None:
-        """Pass what was said in a room to the listeners, each of which hears it in order."""
+        """Pass what was said in a room to the listeners, each of which gets it in order."""
         if message.room is None:
             return
         call = conversion.call(message, message.text)
         occasion = Occasion(message.text, (call["room"],))
-        for slot, hook in self._hooks.get("listener", ()):
-            slot.messages.add(partial(self._listen, slot, hook, call, occasion))
+        for supervisor, hook in self._hooks.get("listener", ()):
+            supervisor.messages.add(partial(self._listen, supervisor, hook, call, occasion))
 
     async def _listen(
-        self, slot: Supervisor, hook: Hook, call: dict[str, Any], occasion: Occasion
+        self, supervisor: Supervisor, hook: Hook, call: dict[str, Any], occasion: Occasion
     ) -> None:
-        if (await slot.filter(hook))(occasion):
-            for line in await slot.call(hook, {"call": call}, conversion.lines):
+        if (await supervisor.filter(hook))(occasion):
+            for line in await supervisor.call(hook, {"call": call}, conversion.lines):
                 await self._services.say(call["room"], line)
 
     @property
@@ -182,9 +184,9 @@ class Registry:
         A hook that fails changes nothing. Only a cancellation is raised.
         """
         results: list[Entry | None] = list(entries)
-        for slot, hook in self._hooks.get("before_store", ()):
+        for supervisor, hook in self._hooks.get("before_store", ()):
             try:
-                wants = await slot.filter(hook)
+                wants = await supervisor.filter(hook)
                 wanted = [
                     (index, entry)
                     for index, entry in enumerate(results)
@@ -197,41 +199,51 @@ class Registry:
                         "items": [conversion.entry(e) for e in sent],
                     }
                     read = partial(conversion.changed_entries, sent)
-                    changed = await slot.call(hook, arguments, read, _trusted(feed))
+                    changed = await supervisor.call(hook, arguments, read, _trusted(feed))
                     for (index, _), entry in zip(batch, changed, strict=True):
                         results[index] = entry
             except FeedhostError as error:
-                log.warning("items of %s pass %s unchanged: %s", feed.name, slot.name, error)
+                log.warning("items of %s pass %s unchanged: %s", feed.name, supervisor.name, error)
             except CancelledError:
                 raise
             except Exception:
-                log.exception("items of %s pass %s unchanged", feed.name, slot.name)
+                log.exception("items of %s pass %s unchanged", feed.name, supervisor.name)
         return results
 
     @property
     def chore_doers(self) -> list[str]:
         """The plugins that have an `after_store` hook."""
-        return list(dict.fromkeys(slot.name for slot, _ in self._hooks.get("after_store", ())))
+        return list(
+            dict.fromkeys(supervisor.name for supervisor, _ in self._hooks.get("after_store", ()))
+        )
 
     async def chores_for(self, feed: FeedInfo) -> tuple[str, ...]:
         """The plugins that want this feed's items once they are stored."""
-        return tuple(dict.fromkeys(slot.name for slot, _ in await self._chore_hooks(feed)))
+        return tuple(
+            dict.fromkeys(supervisor.name for supervisor, _ in await self._after_store_hooks(feed))
+        )
 
     async def do_chore(self, plugin: str, feed: FeedInfo, item: Item) -> None:
         """Give a stored item to a plugin, if it still wants it. Raises `PluginFailed`."""
         arguments = {"feed": conversion.feed(feed), "item": conversion.item(item)}
-        for slot, hook in await self._chore_hooks(feed, plugin):
-            await slot.call(hook, arguments, conversion.nothing, _trusted(feed))
+        for supervisor, hook in await self._after_store_hooks(feed, plugin):
+            await supervisor.call(hook, arguments, conversion.nothing, _trusted(feed))
 
-    async def _chore_hooks(self, feed: FeedInfo, only: str = "") -> list[tuple[Supervisor, Hook]]:
+    async def _after_store_hooks(
+        self, feed: FeedInfo, only: str = ""
+    ) -> list[tuple[Supervisor, Hook]]:
         occasion = Occasion(names=_names(feed))
         hooks = [pair for pair in self._hooks.get("after_store", ()) if only in ("", pair[0].name)]
-        return [(slot, hook) for slot, hook in hooks if (await slot.filter(hook))(occasion)]
+        return [
+            (supervisor, hook)
+            for supervisor, hook in hooks
+            if (await supervisor.filter(hook))(occasion)
+        ]
 
-    def tell_owners(self, plugin: str, problem: Problem | str, about: str) -> None:
+    def tell_owners(self, plugin: str, problem: Problem, about: str) -> None:
         """In a plugin's name, and at most once a day for one code and subject."""
-        if slot := self._slots.get(plugin):
-            slot.tell(Problem.quoting(problem) if isinstance(problem, str) else problem, about)
+        if supervisor := self._supervisors.get(plugin):
+            supervisor.tell(problem, about)
 
     async def read_claimed(
         self,
@@ -281,17 +293,19 @@ class Registry:
         base: str,
         trusted: bool,
     ) -> Document | None:
-        for slot, hook in hooks:
-            if (await slot.filter(hook))(occasion):
+        for supervisor, hook in hooks:
+            if (await supervisor.filter(hook))(occasion):
                 read = partial(conversion.document, base)
-                if document := await slot.call(hook, arguments, read, base if trusted else None):
+                if document := await supervisor.call(
+                    hook, arguments, read, base if trusted else None
+                ):
                     return document
         return None
 
     @property
     def destinations(self) -> list[str]:
         """The plugins that take deliveries, to rooms named `PLUGIN/NAME`."""
-        return [slot.name for slot, _ in self._hooks.get("destination", ())]
+        return [supervisor.name for supervisor, _ in self._hooks.get("destination", ())]
 
     async def check_destination(self, room: str) -> None:
         """Raise unless a plugin takes deliveries for this room."""
@@ -299,21 +313,21 @@ class Registry:
 
     async def deliver(self, room: str, feed: FeedInfo, item: Item, text: str) -> None:
         """Return once the item has been delivered. Raises `PluginFailed` if it was not."""
-        slot, hook, name = await self._destination(room)
+        supervisor, hook, name = await self._destination(room)
         arguments = {
             "name": name,
             "feed": conversion.feed(feed),
             "item": conversion.item(item),
             "text": text,
         }
-        await slot.call(hook, arguments, conversion.nothing)
+        await supervisor.call(hook, arguments, conversion.nothing)
 
     async def _destination(self, room: str) -> tuple[Supervisor, Hook, str]:
         plugin, _, name = room.partition("/")
-        for slot, hook in self._hooks.get("destination", ()):
-            if slot.name == plugin:
-                if (await slot.filter(hook))(Occasion(names=(name,))):
-                    return slot, hook, name
+        for supervisor, hook in self._hooks.get("destination", ()):
+            if supervisor.name == plugin:
+                if (await supervisor.filter(hook))(Occasion(names=(name,))):
+                    return supervisor, hook, name
                 raise PluginFailed(
                     "plugin_host.no_such_destination",
                     name=plugin,
@@ -325,49 +339,54 @@ class Registry:
     async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:
         """The widgets of each item. A plugin that fails or is slow is left out."""
         hooks = self._hooks.get("widget", ())
-        drawn = await together(self._draw(slot, hook, items) for slot, hook in hooks)
+        drawn = await together(self._draw(supervisor, hook, items) for supervisor, hook in hooks)
         return [[some[item.id] for some in drawn if item.id in some] for item in items]
 
-    async def _draw(self, slot: Supervisor, hook: Hook, items: Sequence[Item]) -> dict[int, Widget]:
+    async def _draw(
+        self, supervisor: Supervisor, hook: Hook, items: Sequence[Item]
+    ) -> dict[int, Widget]:
         drawn = {}
         try:
-            wants = await slot.filter(hook)
+            wants = await supervisor.filter(hook)
             wanted = [item for item in items if wants(_occasion(item.entry))]
             for batch in _batches(wanted, limits.BATCH):
                 arguments = {"items": [conversion.item(item) for item in batch]}
                 read = partial(msgspec.convert, type=list[str | None])
-                htmls = await slot.call(hook, arguments, read, patience=limits.WIDGET_PATIENCE)
+                htmls = await supervisor.call(hook, arguments, read, timeout=limits.WIDGET_TIMEOUT)
                 for item, html in zip(batch, htmls, strict=False):
                     if html:
-                        drawn[item.id] = Widget(slot.name, hook.place, html)
+                        drawn[item.id] = Widget(supervisor.name, hook.place, html)
         except FeedhostError as error:
-            log.warning("no widgets from %s: %s", slot.name, error)
+            log.warning("no widgets from %s: %s", supervisor.name, error)
         return drawn
 
-    def _slot(self, name: str) -> Supervisor:
+    def _supervisor(self, name: str) -> Supervisor:
         if self._stopped:
             raise PluginFailed("plugin_host.stopping")
-        if name not in self._slots:
-            self._slots[name] = Supervisor(
+        if name not in self._supervisors:
+            self._supervisors[name] = Supervisor(
                 name,
                 self._reactor,
                 self._services,
                 self._settings.get(name, {}),
                 self.crashing.notify,
             )
-        return self._slots[name]
+        return self._supervisors[name]
 
     def _serving(self) -> list[Supervisor]:
-        return [slot for _, slot in sorted(self._slots.items()) if slot.package]
+        return [
+            supervisor for _, supervisor in sorted(self._supervisors.items()) if supervisor.package
+        ]
 
     def _index(self) -> None:
         self._hooks = {}
         hooks = chain.from_iterable(
-            ((slot, hook) for hook in slot.declarations.hooks) for slot in self._serving()
+            ((supervisor, hook) for hook in supervisor.declarations.hooks)
+            for supervisor in self._serving()
         )
         # A source that was chosen for a page goes ahead of one that reads any page.
-        for slot, hook in sorted(hooks, key=lambda pair: _is_general_source(pair[1])):
-            self._hooks.setdefault(hook.kind, []).append((slot, hook))
+        for supervisor, hook in sorted(hooks, key=lambda pair: _is_general_source(pair[1])):
+            self._hooks.setdefault(hook.kind, []).append((supervisor, hook))
         self._commands = None
         self.changed.notify()
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from feedhost.net.urls import HIDDEN, redact, same_origin
+from feedhost.net.tokens import HIDDEN
+from feedhost.net.urls import redact, same_origin
 
 _SECRET_KEY = re.compile(
     r"(?:pass(?:word|phrase)?|token|secret|key|auth(?:orization)?|credential)s?(?![a-z])", re.I

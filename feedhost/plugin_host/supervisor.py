@@ -164,15 +164,15 @@ class Supervisor:
         arguments: dict[str, Any],
         read: Callable[[Any], T],
         trusted: str | None = None,
-        patience: float | None = None,
+        timeout: float | None = None,
     ) -> T:
         """Call a hook, and `read` its result. Raises `PluginFailed`.
 
-        After `patience` seconds the caller goes on without it, which is no fault of the plugin.
+        After `timeout` seconds the caller goes on without it, which is no fault of the plugin.
         """
         calling = Deferred.fromCoroutine(self._call(hook, arguments, read, trusted))
-        if patience:
-            calling.addTimeout(patience, self._reactor)
+        if timeout:
+            calling.addTimeout(timeout, self._reactor)
         try:
             return await calling
         except defer.TimeoutError:
@@ -295,7 +295,7 @@ class Supervisor:
 
 
 class _Reported(PluginFailed):
-    """A failure that the owners need not hear of again."""
+    """A failure that the owners need not be told of again."""
 
 
 def _compile(pattern: str) -> Any:

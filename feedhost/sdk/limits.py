@@ -12,7 +12,7 @@ CONCURRENT_CALLS = 24
 LOG_LINES_A_MINUTE = 200
 LOG_LINE = 1000  # bytes
 BATCH = 100  # items in one call
-CHORES_AT_ONCE = 4  # items in after_store calls
+AFTER_STORE_AT_ONCE = 4  # items in after_store calls
 BACKLOG = 5000  # messages that wait for one plugin, or its lines that wait for one room
 
 DEADLINES = {
@@ -30,14 +30,14 @@ DEADLINES = {
 }
 FETCH = 20.0
 FETCH_MARGIN = 2.0  # a fetch gives up this long before its call's deadline
-WIDGET_PATIENCE = 1.0  # how long a page waits
+WIDGET_TIMEOUT = 1.0  # how long a page waits
 SHORTEST_TIMER = 0.1
 IDLE = 120.0
 DRAIN = max(DEADLINES.values())
 STOP = 2.0
-CHORE_RETRIES = (60.0, 300.0, 1800.0, 7200.0, 21600.0, 86400.0)  # the wait after each failure
+AFTER_STORE_RETRIES = (60.0, 300.0, 1800.0, 7200.0, 21600.0, 86400.0)  # the wait after each failure
 LONGEST_RETRY_AFTER = 86400.0
-LINE_PATIENCE = 900.0  # how long a line waits for a room that is out of reach
+LINE_TIMEOUT = 900.0  # how long a line waits for a room that is out of reach
 LINE_RETRY = 1.0
 
 CRASHES = 3  # in a row, before a version counts as one that keeps crashing

@@ -81,7 +81,7 @@ class Installer:
     async def roll_back(self, seen: Install, trouble: Problem | None = None) -> None:
         def record(conn: Connection) -> None:
             installs.roll_back(conn, seen)
-            installs.note_trouble(conn, seen.name, str(trouble) if trouble else None)
+            installs.note_trouble(conn, seen.name, trouble)
 
         if not seen.previous:
             raise FeedhostError("updates.no_earlier_version", name=seen.name, version=seen.version)
@@ -126,7 +126,7 @@ class Installer:
                 raise
             except FeedhostError as error:
                 trouble = Problem("updates.switch_failed", {"name": name}, error.problem)
-                await self._store.write(installs.note_trouble, name, str(trouble))
+                await self._store.write(installs.note_trouble, name, trouble)
                 self._stuck[name] = (install.digest, install.since)
                 self._troubled.add(name)
                 return

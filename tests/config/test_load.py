@@ -111,3 +111,10 @@ def test_rooms_are_loaded_in_their_stored_spelling(load):
     irc = IRC + 'rooms = ["#ÄRGER Key"]\n'
     xmpp = '[chat.work]\nurl = "xmpp://a@b"\npassword = "p"\nrooms = ["ÄRGER@Rooms.example"]'
     assert load(irc + xmpp).rooms() == {"net/#Ärger": "Key", "work/ärger@rooms.example": None}
+
+
+def test_a_mistake_carries_its_key_and_its_cause(load):
+    with pytest.raises(FeedhostError) as raised:
+        load(IRC + 'prefix = "a b"')
+    mistake = raised.value.problem.cause
+    assert (mistake.facts["key"], mistake.cause.code) == ("chat.net.prefix", "config.bad_prefix")

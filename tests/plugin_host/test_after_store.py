@@ -23,7 +23,7 @@ class Plugins:
         self.clock, self.store = clock, store
         self.feed_id = clock.finish(store.write(sample.subscribe)).feed_id
         self.describing = None
-        self.chores = self.open()
+        self.queues = self.open()
 
     def open(self):
         return AfterStoreQueues(self.clock, self.store, self, self.describe)
@@ -77,24 +77,24 @@ def plugins(clock, store):
 
 
 def test_a_slow_plugin_delays_no_other(plugins):
-    plugins.chores.start()
+    plugins.queues.start()
     ids = plugins.arrive(20, "slow", "quick") + plugins.arrive(3, "quick")
     assert sorted(plugins.done) == [("quick", id) for id in ids]
-    assert len(plugins.running) == limits.CHORES_AT_ONCE
+    assert len(plugins.running) == limits.AFTER_STORE_AT_ONCE
 
 
 def test_a_slow_item_delays_no_other_of_its_plugin(plugins):
-    plugins.chores.start()
+    plugins.queues.start()
     plugins.arrive(20, "slow")
     stuck = min(plugins.running)
     while others := plugins.running.keys() - {stuck}:
-        assert len(plugins.running) <= limits.CHORES_AT_ONCE
+        assert len(plugins.running) <= limits.AFTER_STORE_AT_ONCE
         plugins.end(min(others))
     assert len(set(plugins.done)) == len(plugins.done) == 19
 
 
 def test_an_item_that_changes_under_way_is_given_again_afterwards(plugins):
-    plugins.chores.start()
+    plugins.queues.start()
     [item] = plugins.arrive(1, "slow")
     plugins.queue([item], "slow")
     plugins.end(item)
@@ -104,9 +104,9 @@ def test_an_item_that_changes_under_way_is_given_again_afterwards(plugins):
 
 
 def test_a_failure_is_tried_again_ever_later_and_then_given_up(plugins, clock):
-    plugins.chores.start()
+    plugins.queues.start()
     [item] = plugins.arrive(1, "slow")
-    for wait in limits.CHORE_RETRIES:
+    for wait in limits.AFTER_STORE_RETRIES:
         plugins.end(item, PluginFailed("general.quoted", text="no luck"))
         clock.advance(wait - 1)
         assert not plugins.running
@@ -118,14 +118,14 @@ def test_a_failure_is_tried_again_ever_later_and_then_given_up(plugins, clock):
 
 @pytest.mark.parametrize(("asked", "waited"), [(5, 5), (1e9, limits.LONGEST_RETRY_AFTER)])
 def test_a_plugin_may_name_the_wait(plugins, clock, asked, waited):
-    plugins.chores.start()
+    plugins.queues.start()
     [item] = plugins.arrive(1, "slow")
     plugins.end(item, PluginFailed("general.quoted", text="busy").retrying_after(asked))
     assert plugins.due("slow") == clock.seconds() + waited
 
 
 def test_a_failure_of_the_host_loses_no_item(plugins, clock):
-    plugins.chores.start()
+    plugins.queues.start()
     plugins.describing = FeedhostError("general.quoted", text="the database is away")
     [item] = plugins.arrive(1, "quick")
     plugins.describing = None
@@ -135,9 +135,9 @@ def test_a_failure_of_the_host_loses_no_item(plugins, clock):
 
 
 def test_what_a_stop_cuts_short_is_due_at_the_next_start(plugins, clock):
-    plugins.chores.start()
+    plugins.queues.start()
     ids = plugins.arrive(2, "slow")
-    clock.finish(plugins.chores.stop())
+    clock.finish(plugins.queues.stop())
     assert not plugins.running and not clock.getDelayedCalls()
     plugins.open().start()
     clock.advance(0)
@@ -145,8 +145,8 @@ def test_what_a_stop_cuts_short_is_due_at_the_next_start(plugins, clock):
 
 
 def test_the_items_of_a_removed_plugin_wait_for_its_return(plugins, clock):
-    plugins.chores.start()
-    plugins.arrive(limits.CHORES_AT_ONCE + 1, "slow")
+    plugins.queues.start()
+    plugins.arrive(limits.AFTER_STORE_AT_ONCE + 1, "slow")
     plugins.chore_doers.remove("slow")
     for item in list(plugins.running):
         plugins.end(item)
@@ -158,7 +158,7 @@ def test_the_items_of_a_removed_plugin_wait_for_its_return(plugins, clock):
 
 def test_a_command_catches_up_and_returns(plugins, clock):
     plugins.arrive(9, "slow", "quick")
-    catching_up = clock.start(plugins.chores.catch_up())
+    catching_up = clock.start(plugins.queues.catch_up())
     assert len(plugins.done) == 9
     while plugins.running:
         plugins.end(min(plugins.running))
@@ -168,7 +168,7 @@ def test_a_command_catches_up_and_returns(plugins, clock):
 
 def test_a_command_that_is_interrupted_stops_and_leaves_its_items_due(plugins, clock):
     plugins.arrive(9, "slow")
-    catching_up = clock.start(plugins.chores.catch_up())
+    catching_up = clock.start(plugins.queues.catch_up())
     catching_up.cancel()
     with pytest.raises(CancelledError):
         clock.finish(catching_up)

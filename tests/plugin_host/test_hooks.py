@@ -122,7 +122,7 @@ async def test_queued_lines_wait_for_their_own_room_alone(rig, monkeypatch):
     away.clear()
     await rig.until(lambda: rig.services.said[2:] == [("net/#far", "one"), ("net/#far", "two")])
 
-    monkeypatch.setattr(limits, "LINE_PATIENCE", 0.05)
+    monkeypatch.setattr(limits, "LINE_TIMEOUT", 0.05)
     away.add("net/#far")
     await rig.ask("go")
     await rig.until(lambda: "were dropped" in rig.services.told[-1])
@@ -242,10 +242,10 @@ async def test_a_page_does_not_wait_for_a_slow_widget(rig, monkeypatch):
                 plugin.say("gate", "waiting")
             return item.link and f"<b>{item.title}</b>"
     """)
-    monkeypatch.setattr(limits, "WIDGET_PATIENCE", 30)
+    monkeypatch.setattr(limits, "WIDGET_TIMEOUT", 30)
     bare = Item(8, 1, 0, 0, None, Entry(title="No link"))
     assert await rig.registry.widgets([ITEM, bare]) == [[Widget("demo", "above", "<b>One</b>")], []]
-    monkeypatch.setattr(limits, "WIDGET_PATIENCE", 0.05)
+    monkeypatch.setattr(limits, "WIDGET_TIMEOUT", 0.05)
     gate = rig.services.gates["gate"] = Deferred()
     assert await rig.registry.widgets([replace(ITEM, id=9)]) == [[]]
     gate.callback(None)

@@ -68,7 +68,7 @@ async def test_a_bad_version_is_refused_and_the_old_one_serves(rig, monkeypatch,
     with pytest.raises(PluginFailed, match=cause):
         await rig.install(code)
     assert await rig.ask("version") == ["old"]
-    assert len(rig.registry._slots["demo"]._alive) == 1
+    assert len(rig.registry._supervisors["demo"]._alive) == 1
     assert (rig.status.version, rig.status.restarts) == ("1", 0)
 
 
@@ -174,12 +174,12 @@ async def test_soak_swaps_under_a_stream_of_calls(rig, soak):
     def footprint():
         gc.collect()
         processes = sum(
-            type(each) is Process and each._supervisor is slot for each in gc.get_objects()
+            type(each) is Process and each._supervisor is supervisor for each in gc.get_objects()
         )
         return us.num_fds(), len(us.children()), processes
 
     await rig.install(COUNTER)
-    slot = rig.registry._slots["demo"]
+    supervisor = rig.registry._supervisors["demo"]
     before = footprint()
     streams = [Deferred.fromCoroutine(stream()) for _ in range(4)]
     for _ in range(200 if soak else 12):
