@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IDelayedCall
 
-from feedhost.chat.network import Line, Listener, Message, Offline
+from feedhost.chat.network import ConnectionFacts, Line, Listener, Message, Offline
 from feedhost.chat.pacing import Backoff, Outgoing
 from feedhost.chat.session import (
     Event,
@@ -33,8 +33,18 @@ from feedhost.reactor import Reactor
 FIRST_RECONNECT, LONGEST_RECONNECT = 0.25, 60.0
 CONNECT_TIMEOUT = 30.0
 GOODBYE_TIMEOUT = 2.0
+# ejabberd counts wrong passwords until an hour passes without one, and bans the address at twenty.
+REFUSED_RECONNECT = 75 * 60.0
 
 STOPPING = Problem("chat.stopping")
+# Refusals that trying again soon cannot cure, and can turn into a ban.
+_LASTING = {
+    "chat.turned_away",
+    "chat.wrong_certificate",
+    "chat.wrong_password",
+    "chat.wrong_server_password",
+    "chat.wrong_xmpp_password",
+}
 
 log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Session[Any])
@@ -56,8 +66,12 @@ class Driver(ABC, Generic[S]):
         self._unsettled: dict[Outgoing, Deferred[None]] = {}
         self._backoff = Backoff(FIRST_RECONNECT, LONGEST_RECONNECT)
         self._timer: IDelayedCall | None = None
-        self._running = False
+        self._running = self._refused = False
         self._pumping = self._poll_again = False
+
+    @property
+    @abstractmethod
+    def encrypted(self) -> bool: ...
 
     @abstractmethod
     def _dial(self) -> None: ...
@@ -81,6 +95,8 @@ class Driver(ABC, Generic[S]):
         if not self._running:
             self._running = True
             self._dial()
+        elif self._refused:
+            self._set_timer(0)
 
     async def stop(self) -> None:
         self._running = False
@@ -105,10 +121,22 @@ class Driver(ABC, Generic[S]):
         return self._session.owners_present() if self._session else []
 
     async def say(self, target: str, line: Line, *, reply: bool = False) -> None:
-        session = self._session
-        if not (self._running and session and session.signed_in):
+        await self._send(Outgoing(target, line, reply))
+
+    def facts(self) -> ConnectionFacts:
+        session = self._signed_in()
+        return ConnectionFacts(self.encrypted, session.account(), session.confirmation())
+
+    async def check_voice(self, room: str) -> None:
+        await self._send(Outgoing(room, Line(()), dry_run=True))
+
+    def _signed_in(self) -> S:
+        if not (self._running and self._session and self._session.signed_in):
             raise Offline("chat.not_connected", network=self.name)
-        outgoing = Outgoing(target, line, reply)
+        return self._session
+
+    async def _send(self, outgoing: Outgoing) -> None:
+        session = self._signed_in()
         session.say(outgoing)
         settled = self._unsettled[outgoing] = Deferred()
         self._pump()
@@ -128,7 +156,13 @@ class Driver(ABC, Generic[S]):
         self._session = None
         reason = self._redact(reason)
         if self._running:
-            self._set_timer(self._backoff.failed(time.monotonic()))
+            self._refused = reason.code in _LASTING
+            if self._refused:
+                reason = Problem(
+                    "chat.sign_in_refused", {"minutes": REFUSED_RECONNECT / 60}, reason
+                )
+            delay = self._backoff.failed(time.monotonic())
+            self._set_timer(REFUSED_RECONNECT if self._refused else delay)
             self._report(None, reason)
             for room in list(self._rooms):
                 self._report(room, Problem("chat.disconnected"))
@@ -146,6 +180,7 @@ class Driver(ABC, Generic[S]):
         if self._session:
             self._pump()
         else:
+            self._refused = False
             self._dial()
 
     def _pump(self) -> None:

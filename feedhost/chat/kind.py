@@ -12,7 +12,7 @@ from feedhost.config.settings import ChatSettings
 from feedhost.problems import FeedhostError, Problem
 
 if TYPE_CHECKING:
-    from feedhost.chat.network import Listener, Network
+    from feedhost.chat.network import Listener, RemoteNetwork
     from feedhost.net.tls import Trust
     from feedhost.reactor import Reactor
 
@@ -48,7 +48,7 @@ class NetworkKind(ABC):
         listener: "Listener",
         ca_file: str | None,
         trust: "Trust",
-    ) -> "Network":
+    ) -> "RemoteNetwork":
         """A network that is ready to `start`."""
 
     def is_room(self, name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 
 
 class Span(Struct, frozen=True):
@@ -77,6 +77,12 @@ class Refused(FeedhostError):
     """The server rejected the line; the message is its reason."""
 
 
+class ConnectionFacts(Struct, frozen=True):
+    encrypted: bool
+    account: str | None
+    confirmation: Problem  # how we learn that a line has arrived
+
+
 class Listener(Protocol):
     def is_ours(self, network: str) -> bool:
         """False once another daemon may hold this connection. Nothing is written then."""
@@ -98,7 +104,8 @@ class Network(Protocol):
     @property
     def nick(self) -> str: ...
 
-    def start(self) -> None: ...
+    def start(self) -> None:
+        """Called again, it cuts short the long wait after a refusal to let us in."""
 
     async def stop(self) -> None: ...
 
@@ -115,3 +122,13 @@ class Network(Protocol):
 
         Replies go ahead of announcements. Raises `Offline` or `Refused`.
         """
+
+
+class RemoteNetwork(Network, Protocol):
+    """One that has a server, unlike the console."""
+
+    def facts(self) -> ConnectionFacts:
+        """Raises `Offline`."""
+
+    async def check_voice(self, room: str) -> None:
+        """Raise what `say` would, as far as that can be known without saying anything."""

@@ -56,6 +56,7 @@ class Outgoing(Struct, frozen=True, eq=False):
     target: str
     line: Line
     reply: bool = False
+    dry_run: bool = False  # only find out whether it would be refused
 
 
 class SendQueue:

@@ -94,11 +94,22 @@ class Session(ABC, Generic[R]):
     def owners_present(self) -> list[str]: ...
 
     @abstractmethod
+    def account(self) -> str | None: ...
+
+    @abstractmethod
+    def confirmation(self) -> Problem:
+        """How we learn that a line has arrived."""
+
+    @abstractmethod
     def _advance(self) -> None:
         """Do whatever is due, now that we are signed in."""
 
     @abstractmethod
     def _write_ping(self) -> None: ...
+
+    def _patience(self) -> float:
+        """How long a ping may go unanswered."""
+        return ANSWER_TIMEOUT
 
     def poll(self) -> list[Event]:
         self.wake_at = math.inf
@@ -106,8 +117,8 @@ class Session(ABC, Generic[R]):
             self._advance()
             if self._pinged_at is None and self._due(self._heard_at + PING_AFTER):
                 self._ping()
-            if self._pinged_at is not None and self._due(self._pinged_at + ANSWER_TIMEOUT):
-                self._emit(HangUp(Problem("chat.silent", {"seconds": ANSWER_TIMEOUT})))
+            if self._pinged_at is not None and self._due(self._pinged_at + self._patience()):
+                self._emit(HangUp(Problem("chat.silent", {"seconds": self._patience()})))
         elif self._due(self._began_at + SIGN_IN_TIMEOUT):
             self._emit(HangUp(Problem("chat.not_let_in", {"seconds": SIGN_IN_TIMEOUT})))
         events, self._events = self._events, []

@@ -22,6 +22,7 @@ async def test_a_silent_server_is_left_and_found_again(server, start_bot, unique
     with monkeypatch.context() as patch:
         patch.setattr(session, "PING_AFTER", 0.05)
         patch.setattr(session, "ANSWER_TIMEOUT", 0.1)
+        patch.setattr("feedhost.chat.irc.session.DOUBT_TIMEOUT", 0.1)
         process.send_signal(signal.SIGSTOP)
         try:
             with pytest.raises(Offline, match="did not answer"):

@@ -11,7 +11,7 @@ from twisted.internet.defer import Deferred, gatherResults
 from feedhost.chat.irc import network
 from feedhost.chat.network import Line, Offline, Refused, Rights, Span
 from tests.chat.bot import until
-from tests.servers.irc import Ngircd
+from tests.servers.irc import Hybrid, Ngircd, Znc
 
 LINK = "https://example.org/a/rather/long/path?with=a&query=too"
 
@@ -248,6 +248,7 @@ async def test_signing_in_to_an_account(server, alice, room, start_bot, unique, 
         await bot.ready()
         assert not [trouble for _, trouble in bot.changes if trouble]
     assert "check account and password" in await wrong.trouble(None, "could not sign in")
+    assert "every 75 minutes" in await wrong.trouble(None)
     assert (None, None) not in wrong.changes
 
 
@@ -308,15 +309,75 @@ async def test_owners_by_mask(server, alice, room, start_bot, unique):
     assert (await bot.hears("stranger")).rights == Rights.ANYONE
 
 
+@on_ngircd
 @ensureDeferred
-async def test_soak_the_default_rate_is_no_flood(inspircd, room, start_bot, soak, monkeypatch):
+async def test_a_muted_notice_is_not_taken_for_sent(server, alice, room, start_bot):
+    alice.moderate(room)
+    bot = await start_bot(server, room).ready()
+    notice = Line((Span("news"),), notice=True)
+    with pytest.raises(Refused, match="muted"):
+        await bot.network.say(room, notice)
+    alice.op(room, bot.nick)
+    alice.say(room, "go on")
+    await bot.hears("go on")
+    await bot.network.say(room, notice)
+    alice.wait_to_hear("news")
+
+
+@ensureDeferred
+async def test_through_znc(certificates, start_bot):
+    with Znc(certificates) as znc:
+        alice = znc.user("alice")
+        alice.join("#kept")
+        first = await start_bot(znc, "#kept", nick="feedhost").ready()
+        await first.network.stop()
+        alice.say("#kept", "!while it was away")
+
+        bot = await start_bot(znc, nick="feedhost").ready()
+        bot.network._write(b"PRIVMSG *status :Version\r\n")
+        alice.say("#kept", "!in a channel that is only ZNC's")
+        alice.say("feedhost", "in private")
+        await bot.hears("in private")
+        bot.network.join("#kept")
+        await until(lambda: ("#kept", None) in bot.changes)
+        await bot.say("#kept", "one")
+        assert len(bot.messages) == 1
+
+        alice.moderate("#kept")
+        with pytest.raises(Refused):
+            await bot.say("#kept", "refused behind ZNC's back")
+        alice.unmoderate("#kept")
+
+        bot.network._write(b"PRIVMSG *status :Disconnect\r\n")
+        await until(lambda: alice.present("#kept") == {"alice"})
+        with pytest.raises(Offline, match="bouncer"):
+            await bot.say("#kept", "without a server")
+        bot.rooms = []
+        await bot.ready()
+        bot.network._write(b"PRIVMSG *status :Connect\r\n")
+        await until(lambda: dict(bot.changes) == {None: None, "#kept": None})
+        await bot.say("#kept", "two")
+        alice.sync()
+        assert alice.texts("#kept") == ["one", "two"]
+
+
+@ensureDeferred
+async def test_soak_the_default_rate_is_no_flood(
+    inspircd, certificates, room, start_bot, soak, monkeypatch
+):
     # Without echo every line brings a PING, which is the most that we ever send.
     monkeypatch.setattr("feedhost.chat.irc.login.CAPABILITIES", ())
-    with Ngircd(throttle=True) as ngircd:
-        bots = [start_bot(ngircd, room, rate=0.5)]
+    with (
+        Ngircd(throttle=True) as ngircd,
+        Hybrid(throttle=True) as hybrid,
+        Znc(certificates, throttle=True) as znc,
+    ):
+        bots = [start_bot(server, room, rate=0.5) for server in (ngircd, hybrid)]
+        bots.append(start_bot(znc, room, rate=0.5, nick="feedhost"))
         bots.append(start_bot(inspircd, room, rate=0.5, url=inspircd.strict_url))
         for bot in bots:
             await bot.ready()
+            bot.changes.clear()
         lines = [bot.say(room, "x" * 400) for bot in bots for _ in range(40 if soak else 6)]
         await gatherResults(map(Deferred.fromCoroutine, lines), consumeErrors=True)
         assert not [trouble for bot in bots for _, trouble in bot.changes if trouble]

@@ -7,46 +7,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from feedhost.chat.irc.session import IrcSession
-from feedhost.chat.network import Line, Message, Refused, Rights
-from feedhost.chat.pacing import BURST, MAX_WAITING_REPLIES, Backoff, Outgoing
+from feedhost.chat.network import Message, Refused, Rights
+from feedhost.chat.pacing import BURST, MAX_WAITING_REPLIES, Backoff
 from feedhost.chat.session import HangUp, Settled, Write
-from feedhost.config.settings import ChatSettings
-
-
-class Peer:
-    """Plays the server."""
-
-    def __init__(self, caps="", rooms=("#a", "#b"), welcome=True, **options):
-        self.now = 1000.0
-        self.events = []
-        settings = ChatSettings(url="irc://irc.test", nick="bot", **options)
-        self.session = IrcSession("net", settings, lambda: self.now)
-        for room in rooms:
-            self.session.join(room, None)
-        self.tell(f"CAP * LS :{caps}", f"CAP * ACK :{caps}")
-        if welcome:
-            self.tell(":s 001 bot :Hello", *(f":bot!u@h JOIN {room}" for room in rooms))
-
-    def tell(self, *lines):
-        """Returns what the session wrote in answer."""
-        events = self.session.poll()
-        for line in lines:
-            self.session.receive(line if isinstance(line, bytes) else line.encode())
-            events += self.session.poll()
-        self.events += events
-        return [event.data.decode().rstrip() for event in events if isinstance(event, Write)]
-
-    def wake(self):
-        assert self.session.wake_at > self.now
-        self.now = self.session.wake_at
-        return self.tell()
-
-    def queue(self, target, text, reply=False):
-        self.session.say(Outgoing(target, Line.of(text), reply))
-
-    def all(self, kind):
-        return [event for event in self.events if isinstance(event, kind)]
+from tests.chat.peer import Peer
 
 
 def test_replies_go_first_and_rooms_take_turns_at_the_set_rate():
@@ -167,7 +131,8 @@ def test_backoff_grows_and_starts_again_after_a_lasting_success():
 
 
 COMMANDS = (
-    "001 005 311 313 318 330 352 353 354 396 404 433 474 900 903 904 ACCOUNT AUTHENTICATE CAP "
+    "001 005 307 309 311 313 318 324 330 344 352 353 354 367 396 400 404 433 470 474 707 728 "
+    "900 903 904 ACCOUNT AUTHENTICATE CAP "
     "CHGHOST FAIL INVITE JOIN KICK MODE NICK NOTICE PART PING PONG PRIVMSG QUIT"
 )
 WORDS = (

@@ -13,7 +13,7 @@ from twisted.internet.defer import Deferred
 from feedhost.chat.network import Line, Offline, Refused, Rights, Span
 from feedhost.chat.xmpp import session, stanzas, stream
 from tests.chat.bot import until
-from tests.servers.xmpp import Prosody
+from tests.servers.xmpp import Ejabberd, Prosody
 
 
 @pytest.fixture
@@ -268,6 +268,24 @@ async def test_failures_to_sign_in_are_explained(prosody, certificates, start_bo
     await start_bot(prosody, url="xmpp://b%22t@localhost").trouble(None, "no XMPP address")
     with Prosody(certificates, encrypted=False) as plain:
         await start_bot(plain).trouble(None, "offers no encryption")
+
+
+@ensureDeferred
+async def test_a_wrong_password_earns_no_ban(certificates, start_bot):
+    from twisted.internet import reactor
+
+    with Ejabberd(certificates) as server:
+        wrong = start_bot(server, password="wrong")
+        await wrong.trouble(None, "check url and password; feedhost tries again every 75 minutes")
+        assert wrong.network._timer.getTime() > reactor.seconds() + 3600
+        await start_bot(server).ready()
+
+        def insist():
+            wrong.network.start()  # as a reload does
+            return "Too many" in str(wrong.changes[-1][1])
+
+        await until(insist, lambda: wrong.changes)
+        await start_bot(server, nick="late").trouble(None, "UTC; feedhost tries again every 75")
 
 
 @ensureDeferred

@@ -78,8 +78,8 @@ class ChatUser:
     Both kinds have `nick`, `address`, `heard` (others' lines, never history), `join(room, key)`,
     `part(room)`, `say(target, text)`, `present(room)`, `op(room, nick)`, `deop(room, nick)`,
     `kick(room, nick)`, `ban(room, nick)`, `unban(room, nick)`, `set_key(room, key)`,
-    `moderate(room)` and `sync()`. Each returns once the server has acted. The first to join a
-    room is its operator.
+    `moderate(room)`, `unmoderate(room)` and `sync()`. Each returns once the server has acted.
+    The first to join a room is its operator.
     """
 
     def __init__(self, nick, connection):

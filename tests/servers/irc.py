@@ -1,6 +1,6 @@
 """Real IRC servers on loopback, and people to talk on them.
 
-with Ngircd() as server:  # or Inspircd(certificates)
+with Ngircd() as server:  # or Inspircd(certificates), Hybrid() or Znc(certificates)
     alice = server.user("alice")
     alice.join(room := server.room("news"))
     ...  # point the bot at server.url, trusting server.ca_file
@@ -9,6 +9,7 @@ with Ngircd() as server:  # or Inspircd(certificates)
 
 import itertools
 import os
+import shutil
 import socket
 import ssl
 from pathlib import Path
@@ -16,7 +17,11 @@ from pathlib import Path
 import irctokens
 
 from tests.servers.chat import ChatServer, ChatUser, Heard
+from tests.servers.names import NoNames
 from tests.servers.process import ServerProcess, free_port, require, wait_for
+
+# Atheme refuses to run as root, and InspIRCd and ZNC pause.
+AS_USER = ["setpriv", "--reuid=irc", "--regid=irc", "--clear-groups"] * (os.geteuid() == 0)
 
 
 class IrcServer(ChatServer):
@@ -26,6 +31,13 @@ class IrcServer(ChatServer):
     def settings(self):
         """What a `[chat.NAME]` section needs to reach this server."""
         return {"url": self.url}
+
+    def settings_through(self, relay):
+        return self.settings | {"url": f"{self.url.rpartition(':')[0]}:{relay.port}"}
+
+    @property
+    def bot_port(self):
+        return int(self.url.rpartition(":")[2])
 
     def room(self, name):
         return f"#{name}"
@@ -79,13 +91,11 @@ class Inspircd(IrcServer):
 
     def configure(self):
         folder = self.folder
-        # Atheme refuses to run as root, and InspIRCd pauses.
-        as_user = ["setpriv", "--reuid=irc", "--regid=irc", "--clear-groups"] * (os.geteuid() == 0)
         config = self.write_config("inspircd.conf", **self.ports)
-        command = [*as_user, require("inspircd"), "--nofork", "--config", config]
+        command = [*AS_USER, require("inspircd"), "--nofork", "--config", config]
         self.processes = [ServerProcess(command, self.port, folder / "inspircd.out")]
         if self.services:
-            command = [*as_user, require("atheme-services"), "-n", "-D", folder]
+            command = [*AS_USER, require("atheme-services"), "-n", "-D", folder]
             modules = next(Path("/usr/lib").glob("*/atheme/modules"))
             command += ["-c", self.write_config("atheme.conf", MODULES=modules, **self.ports)]
             command += ["-l", folder / "atheme.log", "-p", folder / "atheme.pid"]
@@ -111,6 +121,59 @@ class Inspircd(IrcServer):
         if fingerprint:
             user.ask_nickserv(f"CERT ADD {fingerprint}", "Added fingerprint")
         user.quit()
+
+
+class Hybrid(IrcServer):
+    """No TLS or accounts. `throttle` keeps its usual limits on fast senders."""
+
+    def __init__(self, certificates=None, *, throttle=False):
+        super().__init__(certificates)
+        self.throttle = throttle
+        self.port = free_port()
+        self.url = f"irc://127.0.0.1:{self.port}"
+        self.names = None
+
+    def configure(self):
+        flags = "exceed_limit" if self.throttle else "can_flood"
+        config = self.write_config("hybrid.conf", PORT=self.port, FLAGS=flags)
+        command = [require("ircd-hybrid"), "-foreground", "-configfile", config]
+        for kind in ("kline", "dline", "xline", "resv", "log", "pid"):
+            command += [f"-{kind}file", self.folder / kind]
+        self.names = NoNames(self.folder)
+        log = self.folder / "hybrid.out"
+        self.processes = [ServerProcess(self.names.command(*command), self.port, log)]
+
+    def __exit__(self, *_):
+        super().__exit__()
+        if self.names:
+            self.names.close()
+
+
+class Znc(Inspircd):
+    """The bot, whose nick is feedhost, goes through ZNC. People are on the InspIRCd behind it."""
+
+    def __init__(self, certificates, *, throttle=False):
+        super().__init__(certificates, services=False)
+        self.throttle = throttle
+        self.url = f"irc://127.0.0.1:{free_port()}"
+
+    @property
+    def settings(self):
+        return {"url": self.url, "server_password": "bot/test:sesame"}
+
+    def configure(self):
+        super().configure()
+        flood = "" if self.throttle else "FloodRate = -1"
+        config = self.write_config(
+            "znc.conf", PORT=self.bot_port, PASSWORD="sesame", UPSTREAM=self.port, FLOOD=flood
+        )
+        home = self.folder / "znc"
+        (home / "configs").mkdir(parents=True)
+        config = config.rename(home / "configs" / config.name)
+        for path in (home, config.parent, config) if AS_USER else ():
+            shutil.chown(path, "irc")
+        command = [*AS_USER, require("znc"), "--foreground", "--datadir", home]
+        self.processes.append(ServerProcess(command, self.bot_port, self.folder / "znc.out"))
 
 
 class IrcUser(ChatUser):
@@ -220,6 +283,9 @@ class IrcUser(ChatUser):
 
     def moderate(self, room):
         self.mode(room, "+m")
+
+    def unmoderate(self, room):
+        self.mode(room, "-m")
 
     def rename(self, nick):
         self.do(f"NICK {nick}")

@@ -1,6 +1,6 @@
-"""A real Prosody on loopback, and people to talk on it.
+"""Real XMPP servers on loopback, and people to talk on them.
 
-with Prosody(certificates) as server:
+with Prosody(certificates) as server:  # or Ejabberd(certificates)
     alice = server.user("alice")  # alice@localhost
     alice.join(room := server.room("news"))
     ...  # give the bot server.settings, trusting server.ca_file
@@ -14,11 +14,15 @@ import ssl
 import threading
 from base64 import b64encode
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from xml.etree.ElementTree import XMLPullParser
 from xml.sax.saxutils import escape, quoteattr
 
+import trustme
+
 from tests.servers.chat import ChatServer, ChatUser, Heard
-from tests.servers.process import ServerProcess, free_port, is_listening, require, wait_for
+from tests.servers.process import ServerProcess, free_port, require, wait_for
 
 PASSWORD = "open-sesame"  # of every account
 MUC = "http://jabber.org/protocol/muc"
@@ -28,33 +32,33 @@ HEADER = (
 )
 
 
-class Prosody(ChatServer):
-    """Accounts, rooms and their history survive `restart`. The account bot@localhost exists."""
+class XmppServer(ChatServer):
+    """The account bot@localhost exists."""
 
-    def __init__(self, certificates, *, encrypted=True):
+    def __init__(self, certificates):
         super().__init__(certificates)
-        self.encrypted = encrypted
         self.port, self.tls_port = free_port(), free_port()
         self.url = "xmpp://bot@localhost"
         # What a `[chat.NAME]` section needs to reach this server.
         self.settings = {"url": self.url, "server": f"127.0.0.1:{self.port}", "password": PASSWORD}
+        self.bot_port = self.port
 
-    def configure(self):
-        (self.folder / "data").mkdir()
-        config = self.write_config(
-            "prosody.cfg.lua",
-            PORT=self.port,
-            TLS_PORT=self.tls_port,
-            ENCRYPTED=str(self.encrypted).lower(),
-            DISABLED="" if self.encrypted else '"tls"',
-        )
-        command = [require("prosody"), "-F", "--config", config]
-        self.processes = [ServerProcess(command, self.port, self.folder / "prosody.out")]
+    def settings_through(self, relay):
+        return self.settings | {"server": f"127.0.0.1:{relay.port}"}
 
     def start(self):
         super().start()
-        wait_for(lambda: is_listening(self.tls_port), "Prosody's direct TLS")
+        wait_for(self._speaks_tls, "direct TLS")
         self.register("bot")
+
+    def _speaks_tls(self):
+        """ejabberd listens before it has read its certificate."""
+        context = ssl.create_default_context(cafile=self.ca_file)
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.tls_port)) as plain:
+            context.wrap_socket(plain, server_hostname="localhost").close()
+            return True
+        assert self.processes[0].process.poll() is None, self.processes[0].log.read_text()
+        return False
 
     def room(self, name):
         return f"{name}@rooms.localhost"
@@ -70,6 +74,48 @@ class Prosody(ChatServer):
         self.users.append(user := XmppUser(nick, self, account))
         user.sign_in()
         return user
+
+
+class Prosody(XmppServer):
+    """Accounts, rooms and their history survive `restart`."""
+
+    def __init__(self, certificates, *, encrypted=True):
+        super().__init__(certificates)
+        self.encrypted = encrypted
+
+    def configure(self):
+        (self.folder / "data").mkdir()
+        config = self.write_config(
+            "prosody.cfg.lua",
+            PORT=self.port,
+            TLS_PORT=self.tls_port,
+            ENCRYPTED=str(self.encrypted).lower(),
+            DISABLED="" if self.encrypted else '"tls"',
+        )
+        command = [require("prosody"), "-F", "--config", config]
+        self.processes = [ServerProcess(command, self.port, self.folder / "prosody.out")]
+
+
+class Ejabberd(XmppServer):
+    """Rooms remember their last 20 lines. Twenty wrong passwords get the address banned."""
+
+    def configure(self):
+        require("ejabberdctl")  # which is not used, since it starts a name server for Erlang
+        # It fails on the usual test certificate, which lasts until the year 3000.
+        authority = trustme.CA()
+        own = authority.issue_cert("localhost", not_after=datetime.now(UTC) + timedelta(days=30))
+        own.cert_chain_pems[0].write_to_path(self.folder / "server.crt")
+        own.private_key_pem.write_to_path(self.folder / "server.key")
+        self.ca_file = str(self.folder / "ca.pem")
+        authority.cert_pem.write_to_path(self.ca_file)
+        config = self.write_config("ejabberd.yml", PORT=self.port, TLS_PORT=self.tls_port)
+        libraries = next(Path("/usr/lib").glob("*/ejabberd-*")).parent
+        command = ["env", f"HOME={self.folder}", f"ERL_LIBS={libraries}"]
+        command += [f"EJABBERD_CONFIG_PATH={config}", f"EJABBERD_LOG_PATH={self.folder}/log"]
+        # One scheduler that does not spin leaves the other tests their processors.
+        command += ["erl", "+S", "1", "+sbwt", "none", "+sbwtdcpu", "none", "+sbwtdio", "none"]
+        command += ["-noinput", "-mnesia", "dir", f'"{self.folder}/data"', "-s", "ejabberd"]
+        self.processes = [ServerProcess(command, self.port, self.folder / "ejabberd.out")]
 
 
 class XmppUser(ChatUser):
@@ -163,7 +209,7 @@ class XmppUser(ChatUser):
 
     def join(self, room, key=""):
         self._presence(room, f"><x xmlns='{MUC}'><password>{escape(key)}</password></x>")
-        assert self.nick in self.present(room)
+        self.wait_to_see(room, self.nick)
 
     def part(self, room):
         self._presence(room, "type='unavailable'>")
@@ -221,6 +267,11 @@ class XmppUser(ChatUser):
         self.configure(room, moderatedroom=1)
         for nick in self.present(room) - {self.nick}:
             self._set_role(room, nick, "visitor")
+
+    def unmoderate(self, room):
+        self.configure(room, moderatedroom=0)
+        for nick in self.present(room) - {self.nick}:
+            self._set_role(room, nick, "participant")
 
     def close(self):
         # The TLS socket's own shutdown would pull its state from under the reader.

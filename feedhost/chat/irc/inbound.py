@@ -1,5 +1,6 @@
 """Turns what people say into messages, asking the server who they are where it has not said."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 
@@ -14,15 +15,17 @@ from feedhost.chat.text import clean
 
 MAX_LOOKUPS = 8
 MAX_HELD = 10  # messages behind one lookup
-# A host that this many lookups in a minute showed to be no owner costs no more for now.
+# A host for which this many lookups in a minute were in vain costs no more for now.
 MAX_FRUITLESS_LOOKUPS, FRUITLESS_PERIOD = 5, 60.0
+NEEDS_ACCOUNT = "login"  # the command that needs everyone's account, not only an owner's
 
 
 class Lookup:
     """A WHOIS, and the messages that wait for its answer."""
 
-    def __init__(self, sender: Person, now: float) -> None:
+    def __init__(self, sender: Person, now: float, for_login: bool) -> None:
         self.sender = sender
+        self.for_login = for_login
         self.expires_at = now + ANSWER_TIMEOUT
         self.held: list[Message] = []
         self.asked = False
@@ -44,7 +47,7 @@ class Inbound:
         self._roster = roster
         self._clock = clock
         self._emit = emit
-        self._fruitless: deque[tuple[str | None, float]] = deque(
+        self._fruitless: deque[tuple[str | None, bool, float]] = deque(
             maxlen=MAX_LOOKUPS * MAX_FRUITLESS_LOOKUPS
         )
 
@@ -54,8 +57,8 @@ class Inbound:
         target, text = line.params
         channel = roster.channel(target)
         sender = Person(line.source or "")
-        for_us = channel.joined if channel else roster.same(target, our_nick)
-        if not for_us or not sender.host or "batch" in tags:  # a batch is replayed history
+        for_us = channel.joined and channel.wanted if channel else roster.same(target, our_nick)
+        if not for_us or not sender.host:
             return
         if action := text.startswith("\x01ACTION "):
             text = text.removeprefix("\x01ACTION ")
@@ -75,8 +78,8 @@ class Inbound:
             action=action,
         )
         key = roster.fold(sender.nick)
-        if key not in self.lookups and not tagged and self._needs_lookup(message, sender, our_nick):
-            self.lookups[key] = Lookup(sender, self._clock())
+        if key not in self.lookups and not tagged:
+            self._look_up(message, sender, our_nick)
         if (lookup := self.lookups.get(key)) and len(lookup.held) < MAX_HELD:
             lookup.held.append(message)
         else:
@@ -90,6 +93,11 @@ class Inbound:
                 lookup.same_person = (user, host) == (lookup.sender.user, lookup.sender.host)
             case ["330", _, nick, account, _] if lookup := self.lookups.get(fold(nick)):
                 lookup.sender.account = account if lookup.same_person else None
+            # Identified to the nick, which is the account's name unless a 330 gives another.
+            case ["307", _, nick, *_] if (
+                lookup := self.lookups.get(fold(nick))
+            ) and lookup.same_person:
+                lookup.sender.account = lookup.sender.account or nick
             case ["318", _, nick, *_]:
                 self.finish(nick)
             case ["NICK" | "QUIT", *_] if line.source:
@@ -97,21 +105,30 @@ class Inbound:
 
     def finish(self, nick: str) -> None:
         if lookup := self.lookups.pop(self._roster.fold(nick), None):
-            if not self._roster.is_owner(lookup.sender):
-                self._fruitless.append((lookup.sender.host, self._clock()))
+            sender = lookup.sender
+            if not (sender.account if lookup.for_login else self._roster.is_owner(sender)):
+                self._fruitless.append((sender.host, lookup.for_login, self._clock()))
             if lookup.same_person and (member := self._roster.person(nick)):
                 member.account = lookup.sender.account
             for message in lookup.held:
                 self._deliver(message, lookup.sender)
 
-    def _needs_lookup(self, message: Message, sender: Person, our_nick: str) -> bool:
-        if not self._roster.owner_accounts or self._roster.is_owner(sender):
-            return False
-        text = message.text.lstrip(" @").lower()
-        addressed = not message.room or text.startswith((self._prefix.lower(), our_nick.lower()))
-        since = self._clock() - FRUITLESS_PERIOD
-        vain = sum(host == sender.host and when > since for host, when in self._fruitless)
-        return addressed and vain < MAX_FRUITLESS_LOOKUPS and len(self.lookups) < MAX_LOOKUPS
+    def _look_up(self, message: Message, sender: Person, our_nick: str) -> None:
+        """Start a lookup, if the message needs one."""
+        roster, now = self._roster, self._clock()
+        opening = rf"\s*(@?{re.escape(our_nick)}\s?[:,]?\s*)?({re.escape(self._prefix)})?(\S*)"
+        found = re.match(opening, message.text, re.IGNORECASE)
+        if not found or (message.room and not (found[1] or found[2])):
+            return
+        for_login = found[3].lower() == NEEDS_ACCOUNT
+        if not for_login and (not roster.owner_accounts or roster.is_owner(sender)):
+            return
+        vain = sum(
+            (host, was_login) == (sender.host, for_login) and when > now - FRUITLESS_PERIOD
+            for host, was_login, when in self._fruitless
+        )
+        if vain < MAX_FRUITLESS_LOOKUPS and len(self.lookups) < MAX_LOOKUPS:
+            self.lookups[roster.fold(sender.nick)] = Lookup(sender, now, for_login)
 
     def _deliver(self, message: Message, sender: Person) -> None:
         if sender.account:

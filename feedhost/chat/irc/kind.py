@@ -10,7 +10,7 @@ from feedhost.config.settings import ChatSettings
 from feedhost.problems import Problem
 
 if TYPE_CHECKING:
-    from feedhost.chat.network import Listener, Network
+    from feedhost.chat.network import Listener, RemoteNetwork
     from feedhost.net.tls import Trust
     from feedhost.reactor import Reactor
 
@@ -45,7 +45,7 @@ class Irc(NetworkKind):
         listener: "Listener",
         ca_file: str | None,
         trust: "Trust",
-    ) -> "Network":
+    ) -> "RemoteNetwork":
         from feedhost.chat.irc.network import IrcNetwork
 
         return IrcNetwork(reactor, name, settings, listener, trust)

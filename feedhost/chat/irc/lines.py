@@ -8,6 +8,7 @@ from feedhost.chat.network import Line, Span
 from feedhost.chat.text import fit
 
 MAX_LINE = 510  # bytes before CR LF, with the prefix that the server adds when it relays
+WORD = r"[^\x00-\x20,:][^\x00-\x20,]{0,199}"  # a nick, a channel or its key
 BOLD, COLOR, RESET, ITALIC, UNDERLINE = "\x02", "\x03", "\x0f", "\x1d", "\x1f"
 
 _CODES = re.compile(
@@ -24,10 +25,13 @@ def decode(raw: bytes) -> tokens.Line | None:
         return None
 
 
-def encode(command: str, *params: str) -> bytes:
+def encode(command: str, *params: str, tags: dict[str, str] | None = None) -> bytes:
     """The one place where lines are made, so that none is too long and none becomes two."""
     text = _ENDS_A_LINE.sub("", tokens.build(command, list(params)).format())
-    return text.encode(errors="replace")[:MAX_LINE].decode(errors="ignore").encode() + b"\r\n"
+    text = text.encode(errors="replace")[:MAX_LINE].decode(errors="ignore")
+    if tags:  # they do not count towards the length
+        text = _ENDS_A_LINE.sub("", tokens.build(text, [], tags=tags).format())
+    return text.encode() + b"\r\n"
 
 
 def verb(line: Line) -> str:

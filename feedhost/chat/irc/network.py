@@ -29,6 +29,7 @@ from feedhost.reactor import Reactor
 TLS_PORT, PLAIN_PORT = 6697, 6667
 MAX_INCOMING = 16384  # bytes in one line; the protocol allows 8,703 with tags
 HANDSHAKE_TIMEOUT = 10.0  # seconds
+DEAD_PATH_TIMEOUT = 60  # seconds without an acknowledgement from the server's machine
 
 
 class IrcNetwork(Driver[IrcSession]):
@@ -47,6 +48,10 @@ class IrcNetwork(Driver[IrcSession]):
         self._link: _Link | None = None
         self._greeted = False  # whether this server has ever spoken IRC to us
 
+    @property
+    def encrypted(self) -> bool:
+        return self._secure
+
     def _dial(self) -> None:
         endpoint: Any = HostnameEndpoint(self._reactor, self._host, self._port, CONNECT_TIMEOUT)
         if self._secure:
@@ -62,6 +67,7 @@ class IrcNetwork(Driver[IrcSession]):
     def link_made(self, link: "_Link") -> None:
         self._link = link
         link.socket.setTcpNoDelay(True)
+        link.watch_path()
         has_secret = self._settings.password or self._settings.server_password
         if self._secure:
             link.abort_in(HANDSHAKE_TIMEOUT, self._no_tls)
@@ -147,6 +153,17 @@ class _Link(LineOnlyReceiver):
     def abort_in(self, seconds: float, reason: Problem) -> None:
         self._clear_deadline()
         self._deadline = self._reactor.callLater(seconds, self.abort, reason)
+
+    def watch_path(self) -> None:
+        """Have TCP tell a path that has died from a server that is only slow."""
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            self._raw.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for option, value in (
+                (socket.TCP_KEEPIDLE, DEAD_PATH_TIMEOUT // 2),
+                (socket.TCP_KEEPINTVL, DEAD_PATH_TIMEOUT // 6),
+                (socket.TCP_USER_TIMEOUT, DEAD_PATH_TIMEOUT * 1000),
+            ):
+                self._raw.setsockopt(socket.IPPROTO_TCP, option, value)
 
     def _clear_deadline(self) -> None:
         if self._deadline and self._deadline.active():

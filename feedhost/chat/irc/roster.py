@@ -2,12 +2,16 @@
 
 import re
 import string
+from collections import deque
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from irctokens.hostmask import hostmask
 
+from feedhost.chat.irc.modes import MASK_LISTS, ChannelModes
 from feedhost.chat.session import Room
+
+MAX_REMEMBERED = 1000  # ids of our own lines
 
 _ASCII = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _STRICT = _ASCII | str.maketrans("[]\\", "{}|")
@@ -36,13 +40,20 @@ class Person:
 class Channel(Room):
     def __init__(self, name: str, key: str | None) -> None:
         super().__init__(name, key)
+        self.wanted = True  # unless a bouncer or the server put us there
         self.members: dict[str, set[str]] = {}  # by folded nick: modes such as "o"
+        self.our_lines: deque[str] = deque(maxlen=MAX_REMEMBERED)  # the ids in its history
+        self.reset()
+
+    def reset(self) -> None:
         self.styled = True  # until it refuses formatting
-        self.surveyed = False  # whether we have asked who its members are
+        self.modes = ChannelModes()
+        self.asked: set[str] = set()  # what we have asked about it since we joined
 
 
 class Roster:
-    def __init__(self, owners: Iterable[str]) -> None:
+    def __init__(self, nick: str, owners: Iterable[str]) -> None:
+        self.me = Person(nick)
         self.channels: dict[str, Channel] = {}  # by folded name
         self.people: dict[str, Person] = {}  # by folded nick; only those who share a channel
         self.features = {"CHANTYPES": "#&", "CHANMODES": "beI,k,l,imnpst"}
@@ -59,6 +70,16 @@ class Roster:
             self._ranks = dict(zip(prefix[2], prefix[1], strict=False))
         self._case_map = _CASE_MAPS.get(self.features.get("CASEMAPPING", "rfc1459"), _ASCII)
         self.channels = {self.fold(channel.name): channel for channel in self.channels.values()}
+
+    @property
+    def list_modes(self) -> str:
+        return self.features["CHANMODES"].partition(",")[0]
+
+    @property
+    def can_hide_refusals(self) -> bool:
+        """Whether the server has a mode that passes muted people's lines to the operators."""
+        flags = self.features["CHANMODES"].rpartition(",")[2]
+        return "STATUSMSG" in self.features and ("z" in flags or "U" in flags)
 
     def fold(self, name: str) -> str:
         return name.translate(self._case_map)
@@ -115,9 +136,12 @@ class Roster:
             elif mode in self._ranks.values():
                 held = channel.members.get(self.fold(next(remaining, "")), set())
                 (held.add if adding else held.discard)(mode)
+            elif mode in lists and mode in MASK_LISTS:
+                channel.modes.change(mode, adding, self.fold(next(remaining, "")))
             elif mode in lists + always or (adding and mode in when_set):
                 next(remaining, None)
             else:
+                channel.modes.change(mode, adding)
                 channel.styled = True  # this may have been the mode that forbade it
 
     def is_operator(self, channel: Channel, nick: str) -> bool:
@@ -125,10 +149,29 @@ class Roster:
         held = channel.members.get(self.fold(nick), set())
         return bool(operator) and not held.isdisjoint(above + operator)
 
+    def has_voice(self, channel: Channel) -> bool:
+        """Whether we have voice there, or a rank above it."""
+        return bool(channel.members.get(self.fold(self.me.nick)))
+
+    def lists_us(self, mask: str, identified: bool) -> bool:
+        """Whether an entry among a channel's bans, quiets or exceptions means us."""
+        if mask in ("$a", self.fold("$~a")):  # solanum's: everyone with an account, or without
+            return identified == (mask == "$a")
+        if mask.startswith("$a:"):
+            return fnmatchcase(self.fold(self.me.account or ""), _pattern(mask[3:]))
+        # `m:` makes a ban a mute on InspIRCd and Ergo, and `$#channel` forwards on solanum.
+        return self._matches(self.me, mask.removeprefix("m:").partition("$#")[0])
+
     def is_owner(self, person: Person) -> bool:
         if person.account and any(self.same(person.account, name) for name in self.owner_accounts):
             return True
+        return any(self._matches(person, mask) for mask in self._owner_masks)
+
+    def _matches(self, person: Person, mask: str) -> bool:
         source = self.fold(f"{person.nick}!{person.user}@{person.host}")
-        # Only * and ? are wild in a mask: a bracket is a letter.
-        patterns = (self.fold(mask).replace("[", "[[]") for mask in self._owner_masks)
-        return bool(person.host) and any(fnmatchcase(source, pattern) for pattern in patterns)
+        return bool(person.host) and fnmatchcase(source, _pattern(self.fold(mask)))
+
+
+def _pattern(mask: str) -> str:
+    """Only * and ? are wild in a mask: a bracket is a letter."""
+    return mask.replace("[", "[[]")

@@ -9,7 +9,7 @@ from feedhost.config.settings import ChatSettings
 from feedhost.problems import Problem
 
 if TYPE_CHECKING:
-    from feedhost.chat.network import Listener, Network
+    from feedhost.chat.network import Listener, RemoteNetwork
     from feedhost.net.tls import Trust
     from feedhost.reactor import Reactor
 
@@ -39,7 +39,7 @@ class Xmpp(NetworkKind):
         listener: "Listener",
         ca_file: str | None,
         trust: "Trust",
-    ) -> "Network":
+    ) -> "RemoteNetwork":
         from feedhost.chat.xmpp.network import XmppNetwork
 
         return XmppNetwork(reactor, name, settings, listener, ca_file)

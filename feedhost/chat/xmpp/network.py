@@ -43,6 +43,10 @@ class XmppNetwork(Driver[XmppSession]):
         self._stream: Stream | None = None
         self._streaming: asyncio.Task[None] | None = None
 
+    @property
+    def encrypted(self) -> bool:
+        return True
+
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()

@@ -28,13 +28,19 @@ _REMOVALS = {
 
 class Occupant(Struct, frozen=True):
     origin: str  # stays the same through a change of nick
-    account: str | None  # the real bare JID, where the room shows it to us
-    moderator: bool
+    account: str | None  # the real bare JID, where a room that we trust shows it to us
+    role: str | None
+
+    @property
+    def moderator(self) -> bool:
+        return self.role == "moderator"
 
 
 class Muc(Room):
-    def __init__(self, name: str, key: str | None, nick: str) -> None:
+    def __init__(self, name: str, key: str | None, nick: str, trusted: bool) -> None:
+        """`trusted`: whether to believe its service about real addresses. It can make them up."""
         super().__init__(name, key)
+        self._trusted = trusted
         self.address = name.lower()
         self.nick = nick
         self.present = False  # the room has let us in; `joined` also waits for its history
@@ -51,6 +57,10 @@ class Muc(Room):
     def own_address(self) -> str:
         return f"{self.address}/{self.nick}"
 
+    @property
+    def is_muted(self) -> bool:
+        return self.nick in self.occupants and self.occupants[self.nick].role == "visitor"
+
     def vacate(self, nick: str) -> None:
         self.nick = nick
         self.present = self.probing = self.has_history = self.has_our_announcement = False
@@ -63,12 +73,11 @@ class Muc(Room):
             if before and "303" in stanzas.statuses(presence):
                 self.occupants[stanzas.item(presence, "nick") or nick] = before
             return
-        account = stanzas.split(stanzas.item(presence, "jid") or "")[0] or None
+        claimed = stanzas.item(presence, "jid") if self._trusted else None
+        account = stanzas.split(claimed or "")[0] or None
         anonymous = f"{self.address}/{stanzas.occupant_id(presence) or nick}"
         origin = account or (before.origin if before else anonymous)
-        self.occupants[nick] = Occupant(
-            origin, account, stanzas.item(presence, "role") == "moderator"
-        )
+        self.occupants[nick] = Occupant(origin, account, stanzas.item(presence, "role"))
 
     def note_line(self, message: Element, usual_nick: str, *, live: bool = False) -> None:
         """Remember a message of the room's if it is ours."""

@@ -65,7 +65,7 @@ class XmppSession(Session[Muc]):
         if not re.fullmatch(_ADDRESS, name):
             self._emit(RoomChanged(name, Problem("chat.no_room_address")))
             return
-        room = self._rooms.setdefault(name.lower(), Muc(name, key, self.nick))
+        room = self._rooms.setdefault(name.lower(), Muc(name, key, self.nick, self._trusts(name)))
         room.name, room.key, room.join_at = name, key, 0.0
         if room.joined:
             self._emit(RoomChanged(name, None))
@@ -83,6 +83,16 @@ class XmppSession(Session[Muc]):
     def owners_present(self) -> list[str]:
         seen = {who.account for room in self._rooms.values() for who in room.occupants.values()}
         return sorted(self._owners & (seen | {bare for bare, _ in self._owners_online}))
+
+    def account(self) -> str:
+        return self._account
+
+    def confirmation(self) -> Problem:
+        return Problem("chat.confirmed_by_reflection")
+
+    def _trusts(self, room: str) -> bool:
+        service = room.lower().partition("@")[2]
+        return f".{service}".endswith(f".{self._domain}")
 
     def receive(self, stanza: Element) -> None:
         self._heard_at = self._clock()
@@ -251,11 +261,13 @@ class XmppSession(Session[Muc]):
         room, body = self._rooms.get(bare), stanzas.body_of(outgoing.line)
         if not re.fullmatch(_ADDRESS, bare):
             raise Refused("chat.no_xmpp_target", target=outgoing.target)
-        if not body:
+        if not (body or outgoing.dry_run):
             raise Refused("chat.empty_line")
         if not room.joined if room else bare in self._parted:
             raise Offline("chat.not_in_room", room=bare)
-        if room and not resource and room.has_line(outgoing.line.id, body):
+        if outgoing.dry_run and room and room.is_muted:
+            raise Refused("chat.muted")
+        if outgoing.dry_run or (room and not resource and room.has_line(outgoing.line.id, body)):
             self._emit(Settled(outgoing))
             return False
         return True

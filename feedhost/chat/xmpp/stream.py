@@ -55,6 +55,7 @@ class Stream(ClientXMPP):
         self._deadline: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._dial_error: object = None
+        self._auth_failures: set[str] = set()
         self._open = self._leaving = False
         self._held: list[Element] | None = None  # what waits while we resume
         self.register_plugin("xep_0198")
@@ -62,6 +63,7 @@ class Stream(ClientXMPP):
         handlers: dict[str, Callable[[Any], None]] = {
             "connection_failed": self._address_failed,
             "ssl_invalid_chain": lambda error: self.end(self._explain(error)),
+            "failed_auth": lambda failure: self._auth_failures.add(failure["condition"]),
             "failed_all_auth": self._sign_in_failed,
             "session_start": self._started,
             "session_resumed": self._resumed,
@@ -155,7 +157,12 @@ class Stream(ClientXMPP):
         if isinstance(stanza, StreamError):
             # This also keeps slixmpp from following a redirect, which anyone can forge before TLS.
             reason = stanza["text"] or stanza["condition"]
-            self.end(Problem("chat.stream_ended", {"server": self._where, "reason": reason}))
+            if "not-authorized" in self._auth_failures and not self.authenticated:
+                self._sign_in_failed(stanza)  # it has had enough of our tries
+            elif stanza["condition"] == "policy-violation" and not self._open:  # ejabberd's ban
+                self.end(Problem("chat.turned_away", {"reason": reason}))
+            else:
+                self.end(Problem("chat.stream_ended", {"server": self._where, "reason": reason}))
         elif isinstance(stanza, StreamFeatures) and not self._is_or_can_be_encrypted(stanza.xml):
             self.end(Problem("chat.no_encryption", {"server": self._where}))
         elif self._open and self._held is None and stanza.xml.tag in _STANZAS:
@@ -172,7 +179,10 @@ class Stream(ClientXMPP):
             self._dial_error = error
 
     def _sign_in_failed(self, _: object) -> None:
-        self.end(Problem("chat.wrong_xmpp_password", {"account": self.requested_jid.bare}))
+        if "temporary-auth-failure" in self._auth_failures:
+            self.end(Problem("chat.sasl_unavailable", {"reason": "temporary-auth-failure"}))
+        else:
+            self.end(Problem("chat.wrong_xmpp_password", {"account": self.requested_jid.bare}))
 
     def _started(self, _: object) -> None:
         if self._open:
