@@ -2,6 +2,7 @@
 
 import hashlib
 import ssl
+from contextlib import ExitStack
 
 import pytest
 import trustme
@@ -370,10 +371,12 @@ async def test_soak_the_default_rate_is_no_flood(
     with (
         Ngircd(throttle=True) as ngircd,
         Hybrid(throttle=True) as hybrid,
-        Znc(certificates, throttle=True) as znc,
+        ExitStack() as stack,
     ):
         bots = [start_bot(server, room, rate=0.5) for server in (ngircd, hybrid)]
-        bots.append(start_bot(znc, room, rate=0.5, nick="feedhost"))
+        if soak:  # at its own pace, ZNC takes four seconds for each line
+            znc = stack.enter_context(Znc(certificates, throttle=True))
+            bots.append(start_bot(znc, room, rate=0.5, nick="feedhost"))
         bots.append(start_bot(inspircd, room, rate=0.5, url=inspircd.strict_url))
         for bot in bots:
             await bot.ready()
