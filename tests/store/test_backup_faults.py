@@ -113,7 +113,7 @@ def test_the_next_backup_clears_up_after_a_killed_one(crashed, tmp_path, finishe
 
 
 def test_nothing_is_restored_under_another_program(crashed, tmp_path, monkeypatch):
-    monkeypatch.setattr(backup, "_LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr(restoring, "_LOCK_WAIT_SECONDS", 0)
     home = Home(crashed)
     with closing(sqlite3.connect(home.database)) as other:
         other.execute("SELECT * FROM feeds").fetchall()
