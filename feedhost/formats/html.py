@@ -38,7 +38,7 @@ _HALVES = (
 )
 _SURROGATE_PAIR = re.compile(f"&{_HALVES}")
 _REFERENCE = re.compile(
-    rf"(&(?:{_HALVES}|(?:#[0-9]{{1,8}}|#[xX][0-9a-fA-F]{{1,8}}|[a-zA-Z][a-zA-Z0-9]{{1,31}});?))"
+    rf"(&(?:{_HALVES}|(?:#[0-9]{{1,8}}|#[xX][0-9a-fA-F]{{1,8}}|[a-zA-Z][a-zA-Z0-9]{{1,31}});?+))"
 )
 _WHOLE_REFERENCE = re.compile(rf"&(?:{_HALVES}|#?\w{{1,31}};)")
 _ANY_MARKUP = re.compile(

@@ -11,7 +11,7 @@ _HOST_SCHEMES = frozenset({"http", "https", "gemini", "gopher", "ftp", "ftps", "
 SAFE_SCHEMES = _HOST_SCHEMES | {"mailto", "magnet", "xmpp", "tel", "geo"}
 
 _SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi", ".cfm")
-_ALREADY_CLEAN = re.compile(r"https?://[a-zA-Z0-9.-]+(?::[0-9]{1,5})?(?:/[!$-;=@-\[\]-~]*)?")
+_ALREADY_CLEAN = re.compile(r"https?://[a-zA-Z0-9.-]++(?::[0-9]{1,5}|)(?:/[!$-;=@-\[\]-~]*+|)")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 _AUTHORITY = re.compile(
     r"//(?:[^/?#]*@)?((?:\[[0-9a-fA-F:.]+\]|[^/?#@:\[\]%]+)(?::[0-9]{0,5})?)(?=[/?#]|\Z)"

@@ -11,7 +11,7 @@ from feedhost.formats.xmlmedia import read_files
 from feedhost.formats.xmlnames import local_name, role_of
 from feedhost.formats.xmltext import html_of, title_of
 from feedhost.formats.xmltree import UNFINISHED, Element, tag_of
-from feedhost.model import Document, Entry, Picture, Place
+from feedhost.model import Document, Enclosure, Entry, Picture, Place
 
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -112,7 +112,7 @@ class _Fields:
         return self.links.get("license") or self.url("license")
 
     def author(self) -> str | None:
-        named = byline(chain.from_iterable(map(_names, self.authors))) if self.authors else None
+        named = byline(chain(*map(_names, self.authors))) if self.authors else None
         other = self.first.get("other_author")
         return named or (None if other is None else byline(_names(other)))
 
@@ -152,8 +152,8 @@ def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
 
 def _leave_wrong_namespaces(root: Element) -> None:
     """Read a feed whose default namespace is not its format's as if it had none."""
-    channel = root.find("{*}channel")
-    item = (root if channel is None else channel).find("{*}item")
+    channel = next(root.iterchildren("{*}channel"), None)
+    item = next((root if channel is None else channel).iterchildren("{*}item"), None)
     namespaces = {root.nsmap.get(None): "entry" if local_name(tag_of(root)) == "feed" else "item"}
     for each in (channel, item):
         if each is not None and each.prefix is None and tag_of(each).startswith("{"):
@@ -173,7 +173,7 @@ def _names(author: Element) -> list[str]:
 
 
 def _items(parent: Element) -> Iterator[Element]:
-    for child in parent:
+    for child in parent[:]:
         role = role_of(tag_of(child))
         if role == "item":
             yield child
@@ -212,8 +212,7 @@ def _entry(
             break
     if (source := get("source")) is not None:
         author = _Fields(source, None, False).author() or author
-    files = zip(fields.files, map(fields.address, fields.files), strict=True)
-    enclosures, pictures = read_files(files, text("duration")) if fields.files else ((), ())
+    enclosures, pictures = _files(fields) if fields.files else ((), ())
     first, last = (
         text("published") or text("date") or text("created"),
         text("updated") or text("date"),
@@ -237,6 +236,11 @@ def _entry(
         license=fields.license() or license,
         comments=fields.url("comments") or fields.links.get("replies"),
     )
+
+
+def _files(fields: _Fields) -> tuple[list[Enclosure | None], list[Picture | None]]:
+    files = [(file, fields.address(file)) for file in fields.files]
+    return read_files(files, fields.text("duration"))
 
 
 def _first_url(pictures: Iterable[Picture | None]) -> str | None:
