@@ -36,7 +36,7 @@ MOST_SLOW = 220  # besides those, so that servers which hang do not use them all
 MOST_DECIDING = 2000  # nor do feeds that wait for a slow plugin's hook
 LONGEST_WAIT = 60
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
-ASKED_CHECK_SECONDS = 0.05
+QUICKEST_POLL = 0.0003  # seconds, by which `refresh` knows when to look again
 OVERDUE_CHECK_SECONDS = 0.25
 RESCHEDULED_AT_ONCE = 2000
 
@@ -108,7 +108,7 @@ class Poller:
             if self._recorder.error:
                 raise self._recorder.error
             progress(remaining)
-            await deferLater(self._reactor, ASKED_CHECK_SECONDS)
+            await deferLater(self._reactor, min(0.02 + remaining * QUICKEST_POLL, 0.25))
 
     async def stop(self) -> None:
         for job in (self._claiming, self._starting, self._watching, self._recorder):

@@ -67,8 +67,6 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
         before = current.get(poll.feed.id)
         if not (poll.attempt and before and is_unchanged(poll.feed, before)):
             continue
-        if poll.attempt.internal and not before.internal:
-            sharing.split_off_untrusted(conn, before, now)
         recorded = batch.take(before, poll)
         if poll.attempt.secret_url and (recorded.new or recorded.edited):
             feeds.remember_address(conn, before.id, (poll.attempt.secret_url, ""))
@@ -77,6 +75,8 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
             after = _advanced(conn, after, poll.attempt, now, interval)
         results.append(replace(recorded, after=after))
     feeds.save(conn, [(each.before, each.after) for each in results])
+    internal = [each.before for each in results if each.after.internal and not each.before.internal]
+    sharing.split_off_untrusted(conn, internal, now)
     batch.write()
     return results
 

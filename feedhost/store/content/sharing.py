@@ -9,6 +9,7 @@ Only those who could have fetched the items themselves:
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
@@ -111,12 +112,18 @@ def forget_room(conn: Connection, room: Room) -> None:
             upsert(conn, past_subscriptions, feed_id=feed_id, room=_NOBODY, private=True)
 
 
-def split_off_untrusted(conn: Connection, feed: Feed, now: float) -> None:
-    """The feed is at a private address. All but the operator get one that the guard judges."""
+def split_off_untrusted(conn: Connection, internal: Sequence[Feed], now: float) -> None:
+    """These are at private addresses. All but the operator get feeds that the guard judges."""
+    by_id, strangers = {feed.id: feed for feed in internal}, defaultdict(list)
+    untrusted = select(_its.feed_id, _its.room).where(~_its.trusted, ~is_mix(_its.room))
+    for feed_id, room in conn.execute(untrusted.where(among(_its.feed_id, by_id))) if by_id else ():
+        strangers[feed_id].append(room)
+    for feed_id, rooms in strangers.items():
+        _split_off(conn, by_id[feed_id], rooms, now)
+
+
+def _split_off(conn: Connection, feed: Feed, rooms: list[Room], now: float) -> None:
     of_feed = _its.feed_id == feed.id
-    untrusted = select(_its.room).where(of_feed, ~_its.trusted, ~is_mix(_its.room))
-    if not (rooms := conn.scalars(untrusted).all()):
-        return
     theirs = (
         select(room_of_mix(mixes.c.name)).join_from(mixes, users).where(users.c.room.in_(rooms))
     )
