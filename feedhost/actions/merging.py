@@ -47,7 +47,8 @@ def merge(conn: Connection, mix: Mix) -> list[Post]:
             break
         candidates = [pair for pair in candidates if pair[0] not in hidden]
     shown = (loaded[id_] for id_ in chosen)
-    return posts(conn, [item if _is_from_a_mix(item) else _with_id(item, own) for item in shown])
+    named = [item if _is_from_a_mix(item) else _with_id(item, own) for item in shown]
+    return posts(conn, named, mixes.private_to_owner(conn, mix))
 
 
 def mix_id(mix: Mix) -> str:

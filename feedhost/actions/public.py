@@ -1,6 +1,6 @@
 """Items as anyone may see them, in a mix or behind "and 45 more"."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,8 +27,10 @@ class Post(Struct, frozen=True):
     source: Source
 
 
-def posts(conn: Connection, items: Sequence[Item]) -> list[Post]:
+def posts(conn: Connection, items: Sequence[Item], private: Collection[int] = ()) -> list[Post]:
+    """`private` names feeds to treat as such, besides those that are for everyone."""
     states = feeds.get(conn, {item.feed_id for item in items})
+    states |= {id_: replace(states[id_], private=True) for id_ in private if id_ in states}
     redactions = feeds.redactions(conn, states.values())
     sources = {id_: _source(feed, redactions[id_]) for id_, feed in states.items()}
     return [

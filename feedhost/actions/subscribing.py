@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from feedhost.actions.core import Core
 from feedhost.actions.discovery import Found, find_feed
 from feedhost.actions.naming import checked_name, make_up_name
+from feedhost.net.redaction import Redaction
 from feedhost.net.urls import feed_url
 from feedhost.polling.deciding import decide
 from feedhost.polling.recording import Poll, in_parts, record, reschedule
@@ -64,6 +65,8 @@ async def _store(
 ) -> Subscription:
     url, title, attempt = found.feed.url, found.parsed.title, found.fetched.attempt
     asker = Asker(room, found.feed.trusted, found.feed.headers)
+    addresses = [(url, asker.headers), (attempt.secret_url or url, "")]
+    title = title and Redaction(addresses).text(title)  # the name is made from it
     stored = await core.store.read(sharing.find, asker, [url], attempt.moved_to)
     known = stored.get(url, found.feed)
     plugin_name = name or make_up_name(title, url, ())

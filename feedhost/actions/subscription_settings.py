@@ -21,7 +21,7 @@ from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_filter, parse_stored
 from feedhost.store.announcing import rooms, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content import feeds, items
+from feedhost.store.content import feeds, items, sharing
 from feedhost.store.content.packing import subject_of
 from feedhost.store.engine.signals import Topic, signal
 
@@ -59,6 +59,8 @@ def try_filter(conn: Connection, subscription: Subscription) -> str:
 
 def describe(subscription: Subscription) -> str:
     values = ", ".join(f"{key} {_show(getattr(subscription, key))}" for key in _SETTINGS)
+    if subscription.feed_private and subscription.private is None:
+        values += " (on, as it was marked in another room)"
     return values + (f", filter {subscription.filter}" if subscription.filter else "")
 
 
@@ -85,6 +87,8 @@ def set_option(
     if key == "name" and any(each.name == value for each in others):
         raise FeedhostError("actions.feed_name_taken", name=value)
     subscriptions.change(conn, subscription.id, **{key: value})
+    if (key, value) == ("private", False):
+        sharing.forget_private_marks(conn, subscription.feed_id)
     feeds.reconsider(conn, [subscription.feed_id], now)
     reschedule(conn, feeds.get(conn, [subscription.feed_id]).values(), now, config.fetch.interval)
     signal(conn, Topic.OUTBOX)

@@ -68,6 +68,7 @@ def secrets_of(url: str, headers: str = "", private: bool = False) -> set[str]:
     found = {parts.password or parts.username or "", parts.netloc.rpartition("@")[0]}
     found |= {run for run in re.findall(r"[^/;=.]+", parts.path) if run not in shown}
     found.update(tokens.secrets_in_query(parts.query))
+    found.update(tokens.random_parts(" ".join([*found, headers])))
     for name, _, value in (line.partition(": ") for line in headers.splitlines()):
         if private or tokens.is_secret_name(name):
             found.update(re.findall(r"[^\s;=]+(?=\s*(?:;|=*$))", value))

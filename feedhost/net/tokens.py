@@ -24,8 +24,15 @@ _PUBLIC_ID = re.compile(
     r"(?<![\w-])(?:U[CU][\w-]{22}|PL[\w-]{32}|PL[0-9A-F]{16}|(?<=did:plc:)[a-z2-7]{24})(?![\w-])"
 )
 # Where people and projects are named, who spell themselves in any way.
-_PROJECT_FEED = re.compile(r"/(?!private/)[\w.-]+/[\w.-]+/(?:releases|tags|commits)\.atom")
-_LONGEST_ODD_NAME = 10
+_PUBLIC_PATH = re.compile(
+    r"""(?!/private/)(?:
+        /[^/]+/[^/]+/(?:releases|tags|issues|discussions|wiki|commits(?:/.+)?)\.(?:atom|rss)
+      | /.+/-/(?:tags|releases|issues|merge_requests|commits/.+)(?:\.atom)?
+      | /rss/project/[^/]+/releases\.xml
+      | /(?:r|u|user)/[^/]+(?:/[a-z]+)?/\.rss | /r/[^/]+\.rss | /@[^/]+(?:\.rss|/rss) )""",
+    re.X,
+)
+_SURELY_RANDOM = 16  # characters in one word of such a path
 _NAMED_PATH = re.compile(
     r"""/[^/]+/[^/]+/(?:releases|tags|commits|issues|discussions|wiki|merge_requests)\b
       | /-/ | /@ | /tags?/ | /\.rss$ | ^/r/ | ^/users/[^/]+\.rss$ | ^/[^/]+(?:/[^/]+)?\.atom$""",
@@ -50,7 +57,7 @@ _SECRET_NAME = re.compile(
 # Parameters whose values are search words or names.
 _NAMING = re.compile(
     r"""q|query|search(?:_?(?:query|terms?|text))?|keywords?|terms?|id_list|ceid|cat|category
-      |labels?(?:_name)?(?:\[\])?|tags?|milestone(?:_title)?|branch|channel_id|playlist_id
+      |labels?(?:_name)?(?:\[\])?|tags?|milestone(?:_title)?|branch|title
       |(?:assignee|author|user)(?:_?(?:name|username))?""",
     re.I | re.X,
 )
@@ -58,7 +65,7 @@ _NAMING = re.compile(
 _HARMLESS_NAME = re.compile(
     r"""action|alt|atom|count|days|feed|format|gl|hl|json|lang|language|limit|max_?results
       |order(?:_?by)?|output|page|paged|points|post_type|ref_type|restrict_sr|rss2?|s|scope
-      |section|sort(?:_?(?:by|order))?|start|state|status|t|title|topic|type|view|xml""",
+      |section|sort(?:_?(?:by|order))?|start|state|status|t|topic|type|view|xml""",
     re.I | re.X,
 )
 _PLAIN_VALUE = re.compile(r"[A-Za-z_+,.-]*|\d{1,5}|(?:rss|atom)[\d.]{1,3}")
@@ -70,11 +77,10 @@ def is_secret_name(name: str) -> bool:
 
 
 def shown_path(path: str) -> str:
-    if (
-        _PROJECT_FEED.fullmatch(path)
-        and max(map(len, re.split(r"[-_./]", path))) < _LONGEST_ODD_NAME
-    ):
-        return path
+    if _PUBLIC_PATH.fullmatch(path):
+        long_words = re.findall(rf"[A-Za-z0-9]{{{_SURELY_RANDOM},}}", path)
+        if all(map(_could_be_name, long_words)):
+            return path
     return _hide(_AFTER_SECRET_NAME.sub(rf"\1{HIDDEN}", path), bool(_NAMED_PATH.search(path)))
 
 
@@ -91,12 +97,20 @@ def secrets_in_query(query: str) -> Iterator[str]:
             continue
         if is_secret_name(name) or HIDDEN in _hide(value.strip("=") or name):
             yield from (pair, value if value.strip("=") else name)
-        elif not value.isdecimal():
+        elif not (value.isdecimal() and _PLAIN_VALUE.fullmatch(value)):
             yield pair
+
+
+def random_parts(text: str) -> Iterator[str]:
+    """Each run that looks random, and each piece of it that would by itself."""
+    for run in _RUN.findall(text):
+        yield from (part for part in (run, *re.split("[-_+]", run)) if _hide(part) == HIDDEN)
 
 
 def _shown_parameter(pair: str) -> str:
     name, equals, value = pair.partition("=")
+    if name in ("channel_id", "playlist_id"):
+        return pair
     if _NAMING.fullmatch(unquote(name)):
         return name + equals + _hide(value, among_names=True)
     if _HARMLESS_NAME.fullmatch(name) and _PLAIN_VALUE.fullmatch(value):

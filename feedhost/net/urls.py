@@ -59,6 +59,7 @@ class Location(NamedTuple):
         return self.anonymous.replace("//", f"//{self.userinfo}@" if self.userinfo else "//", 1)
 
 
+@lru_cache(maxsize=256)  # one poll asks several times
 def locate(url: str) -> Location:
     """Take an absolute URL apart, or raise FeedhostError."""
     if len(url) > MAX_URL_LENGTH:

@@ -202,8 +202,9 @@ def _secret_url(feed: Feed, response: Response) -> str | None:
     if response.url == feed.url:
         return None
     new = secrets_of(response.url, private=feed.private) - secrets_of(feed.url)
-    body = response.body if new else b""
-    return response.url if any(secret.encode() in body for secret in new) else None
+    # Relative links inherit the path.
+    said = response.body + response.url.partition("?")[0].encode() if new else b""
+    return response.url if any(secret.encode() in said for secret in new) else None
 
 
 def _judge(response: Response, conditional: bool, now: float) -> Attempt:

@@ -106,4 +106,4 @@ class Recorder:
 
 def _is_urgent(poll: Poll) -> bool:
     has_news = poll.changes is not None and any(each.is_news for each in poll.changes.arrivals)
-    return has_news and poll.feed.is_awaited and poll.weight < MOST_WEIGHT / 10
+    return has_news and poll.feed.is_awaited and poll.weight < MOST_WEIGHT / 20

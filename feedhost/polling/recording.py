@@ -20,7 +20,8 @@ from feedhost.store.content.items import NewItem
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.plugins import after_store_queue
 
-MOST_WEIGHT = 2000  # of a transaction, in small items: about a fifth of a second
+# In small items: a transaction of about a quarter of a second, and the most of one poll in it.
+MOST_WEIGHT, PART_WEIGHT = 5000, 1500
 
 
 class Poll(Struct, frozen=True):
@@ -49,7 +50,7 @@ def in_parts(poll: Poll) -> Iterator[Poll]:
         return
     start, weight, feed = 0, 0.0, poll.feed
     for at, arrival in enumerate(changes.arrivals):
-        if weight > MOST_WEIGHT:
+        if weight > PART_WEIGHT:
             some = replace(changes, arrivals=changes.arrivals[start:at], seen_again=[])
             yield replace(poll, feed=feed, changes=some, partial=True)
             start, weight, feed = at, 0, replace(feed, version=feed.version + 1)

@@ -192,7 +192,7 @@ def test_a_changelogs_entries_are_each_announced(town):
 
 @pytest.mark.parametrize("settings", [{}, {"filter": "-nothing"}])
 def test_a_burst_takes_a_row_for_each_line_and_outlasts_a_crash(town, monkeypatch, settings):
-    monkeypatch.setattr(recording, "MOST_WEIGHT", 50)
+    monkeypatch.setattr(recording, "PART_WEIGHT", 50)
     town.follow("flood", **settings)
     town.parts_stored = 2
     town.publish("flood", *map(str, range(300)))

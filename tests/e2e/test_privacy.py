@@ -93,3 +93,24 @@ def test_a_room_is_not_told_a_secret_unless_it_asks(fh, web, certificates):
             assert "horse" not in text and TOKEN not in text
         room.ask("set club private off")
         assert link_heard("three").endswith(TOKEN)
+
+
+def test_a_web_users_mark_holds_only_in_their_own_mixes(fh, web):
+    site, blog = Site(fh).start(), Blog(web, "/openssl/releases", posts=["openssl 3.2"])
+    fh("mix", "add", "ours", blog.url, "--public")
+    bob = site.user("bob")
+    bob.post("/subscribe", url=blog.url)
+    ticked = bob.get("/new-mix").find("//input[@name='feed']/@value")
+    bob.post("/subscriptions", do="private", feed=ticked)
+    bob.post("/new-mix", name="his", cap=20, public="on", feed=ticked)
+    assert "openssl" not in bob.get("/mix/his.gmi").text
+    assert "openssl 3.2" in bob.get("/mix/ours.gmi").text
+
+
+def test_a_token_that_a_redirect_brings_stays_out_of_links_and_names(fh, web):
+    item = "<item><title>One</title><link>one.html</link></item>"
+    body = f"<rss><channel><title>For {TOKEN}</title>{item}</channel></rss>"
+    url = web.redirect("/go", web.serve(f"/s/{TOKEN}/feed.xml", body))
+    fh("mix", "add", "all", url, "--public")
+    said = fh("mix", "list") + Site(fh).start().visitor().get("/mix/all.atom").text
+    assert "One" in said and TOKEN.lower() not in said.lower()

@@ -16,6 +16,7 @@ PROJECTS = (
     *("PostgREST/postgrest", "KeePassXC/keepassxc-browser", "rustdesk/rustdesk-server"),
     *("MaaAssistantArknights/MaaAssistantArknights", "pgBackRest/pgbackrest", "SRI-CSL/yices2"),
     *("ImageMagick/ImageMagick6", "xX-d4rkL0rd-Xx/dotfiles", "OpenMPToolsInterface/LLVM-openmp"),
+    *("STMicroelectronics/STM32CubeF4", "hiyouga/LLaMA-Factory"),
     *("nlohmann/json", "tldr-pages/tldr-python-client", "x64dbg/x64dbg", "libjpeg-turbo/jpeg2000"),
 )
 
@@ -124,6 +125,11 @@ def test_secrets_are_hidden(template, secret):
         "https://a1b2c3d4e5f6a7b8c9.example.org/%E6%96%B0%E9%97%BB",
         *(f"https://forge.example/{name}/releases.atom" for name in PROJECTS),
         "https://forge.example/torvalds/linux/commits/master.atom",
+        *(f"https://forge.example/{name}/commits/main.atom" for name in PROJECTS),
+        "https://index.example/rss/project/PyQt6-WebEngine/releases.xml",
+        "https://forum.example/user/xX_sn1per_Xx/submitted/.rss",
+        "https://wiki.example/w/index.php?title=Python_(programming_language)&action=history",
+        "https://video.example/feeds/videos.xml?playlist_id=UULFYO_jab_esuFRV4b17AJtAw",
         "https://forge.example/AUTOMATIC1111.atom",
         "https://forge.example/gitlab-org/gitlab-runner/-/tags?format=atom",
         "https://forge.example/GNOME/gtk/-/issues.atom?label_name%5B%5D=1.+Crash&state=opened",
@@ -156,3 +162,20 @@ def test_random_tokens_in_a_path_are_hidden(alphabet, length):
     for _ in range(1000):
         token = "".join(choose(alphabet, k=length))
         assert redact(f"https://example.org/{token}.xml") == "https://example.org/***.xml"
+
+
+@pytest.mark.parametrize(
+    ("place", "headers"),
+    [
+        *(("/rss/secret:{}/u:jane/", ""), ("/podcast/myshow-{}.xml", ""), ("/feed/123_{}/rss", "")),
+        *(("/feed?u={}", ""), ("/{}/tool/releases.atom", ""), ("/feed", "X-Member: {}")),
+    ],
+)
+def test_a_token_is_secret_by_itself_wherever_it_stood(place, headers):
+    token = "Zk39Qm7Xw2Lp8Rt5Vb1N"
+    assert token in secrets_of("https://a.example" + place.format(token), headers.format(token))
+
+
+def test_a_long_number_is_a_secret_and_a_plain_header_is_none():
+    assert "code=48151623" in secrets_of("https://a.example/feed?code=48151623")
+    assert not secrets_of("https://a.example/feed", "User-Agent: Mozilla/5.0 (X11) Firefox/140.0")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, case, func, select
 
 from feedhost.net.redaction import Address, Redaction
 from feedhost.net.urls import redact
@@ -13,7 +13,7 @@ from feedhost.store.engine.rows import among, columns
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import feeds, past_addresses
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions, watches
-from feedhost.store.schema.values import is_on_a_network
+from feedhost.store.schema.values import is_on_a_network, is_user
 
 # Values of `due_at` that are due whatever the clock says. A feed that is asked for while it is
 # being fetched goes back to ASKED, and so is fetched once more.
@@ -92,18 +92,22 @@ def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
     due = func.coalesce(feeds.c.due_at, now)
     conn.execute(these.where(wanted, idle).values(due_at=due, orphaned_at=None))
     live = select(subscriptions.c.id).where(mine, is_heard_live()).exists()
-    past = past_subscriptions.c
     conn.execute(
         these.values(
             interval=select(func.min(subscriptions.c.interval)).where(mine).scalar_subquery(),
             live=live,
             # It may have slowed down while no room was listening.
             due_at=case((~feeds.c.live & (feeds.c.due_at > now) & live, now), else_=feeds.c.due_at),
-            private=select(subscriptions.c.id).where(mine, subscriptions.c.private).exists()
-            | select(past.room).where(past.feed_id == feeds.c.id, past.private).exists(),
+            private=_is_marked_private(subscriptions) | _is_marked_private(past_subscriptions),
         )
     )
     signal(conn, Topic.FEEDS)
+
+
+def _is_marked_private(table: Table) -> ColumnElement[bool]:
+    """A web user's mark holds only in their own mixes, so that nobody can censor the others."""
+    marked = table.c.feed_id == feeds.c.id, table.c.private, ~is_user(table.c.room)
+    return select(table.c.room).where(*marked).exists()
 
 
 def is_heard_live() -> ColumnElement[bool]:

@@ -16,7 +16,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from feedhost.net.urls import host_of, same_origin
-from feedhost.room import Room
+from feedhost.room import Room, RoomKind
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
 from feedhost.store.content.feeds import FEED, Feed
@@ -24,7 +24,7 @@ from feedhost.store.engine.rows import among, chunks, upsert
 from feedhost.store.schema.feeds import feeds as table
 from feedhost.store.schema.readers import mixes, users
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions
-from feedhost.store.schema.values import is_mix, room_of_mix
+from feedhost.store.schema.values import is_mix, is_user, room_of_mix
 
 _its, _past = subscriptions.c, past_subscriptions.c
 _NOBODY = Room.parse("")
@@ -108,8 +108,14 @@ def forget_room(conn: Connection, room: Room) -> None:
     """Whoever gets this name next has followed nothing. What was marked private stays so."""
     ended = past_subscriptions.delete().where(_past.room == room)
     for feed_id, private in conn.execute(ended.returning(_past.feed_id, _past.private)).all():
-        if private:
+        if private and room.kind is not RoomKind.USER:
             upsert(conn, past_subscriptions, feed_id=feed_id, room=_NOBODY, private=True)
+
+
+def forget_private_marks(conn: Connection, feed_id: int) -> None:
+    """Of those who no longer follow the feed, and so cannot take theirs back."""
+    past = past_subscriptions.update().where(_past.feed_id == feed_id, ~is_user(_past.room))
+    conn.execute(past.values(private=None))
 
 
 def split_off_untrusted(conn: Connection, internal: Sequence[Feed], now: float) -> None:

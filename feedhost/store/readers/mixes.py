@@ -12,6 +12,7 @@ from feedhost.store.engine.rows import among, columns, insert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import items
 from feedhost.store.schema.readers import mixes, users
+from feedhost.store.schema.rooms import subscriptions
 
 DEFAULT_CAP = 20
 
@@ -44,6 +45,13 @@ def of_reader(conn: Connection, room: Room) -> list[Mix]:
     """Those of the web user who reads this room's feeds."""
     theirs = mixes.c.user_id.in_(select(users.c.id).where(users.c.room == room))
     return [Mix(*row) for row in conn.execute(_MIX.where(theirs))]
+
+
+def private_to_owner(conn: Connection, mix: Mix) -> set[int]:
+    """The feeds that the mix's web user has marked private."""
+    owner = select(users.c.room).where(users.c.id == mix.user_id).scalar_subquery()
+    marked = subscriptions.c.room == owner, subscriptions.c.private
+    return set(conn.scalars(select(subscriptions.c.feed_id).where(*marked)))
 
 
 def get(conn: Connection, name: str) -> Mix | None:

@@ -37,8 +37,12 @@ def is_mix(room: ColumnElement[Room]) -> ColumnElement[bool]:
     return _starts(room, MIX_PREFIX)
 
 
+def is_user(room: ColumnElement[Room]) -> ColumnElement[bool]:
+    return _starts(room, USER_PREFIX)
+
+
 def is_on_a_network(room: ColumnElement[Room]) -> ColumnElement[bool]:
-    return (room != CONSOLE_ROOM) & ~_starts(room, USER_PREFIX) & ~is_mix(room)
+    return (room != CONSOLE_ROOM) & ~is_user(room) & ~is_mix(room)
 
 
 def is_on(room: ColumnElement[Room], network: str) -> ColumnElement[bool]:
