@@ -99,7 +99,7 @@ class Connector:
 
 def refused_by_proxy(status: int) -> FetchError:
     code = "net.proxy_wants_login" if status == 407 else "net.proxy_refused"
-    return FetchError(code, cause=Response(status, "").status_problem)
+    return FetchError(code, cause=Response(status, "").problem)
 
 
 def _why_not_connected(failure: error.ConnectError) -> Problem:

@@ -115,11 +115,7 @@ class Response(Struct, frozen=True):
         return self.content.hash.intdigest() - 2**63
 
     @property
-    def problem(self) -> str:
-        return str(self.status_problem)
-
-    @property
-    def status_problem(self) -> Problem:
+    def problem(self) -> Problem:
         """The status, which reads as `HTTP 404 Not Found`."""
         if status := self.headers.get("gemini-status"):
             return Problem("net.gemini_status", {"status": status})

@@ -56,10 +56,10 @@ class AfterStoreQueues:
 
     async def catch_up(self) -> None:
         """Do what is due and return, for a command that may have no daemon behind it."""
-        await together(self._queue(plugin).catch_up() for plugin in self._plugins.chore_doers)
+        await together(self._queue(plugin).catch_up() for plugin in self._plugins.with_after_store)
 
     async def _wake_queues(self) -> float:
-        for plugin in self._plugins.chore_doers:
+        for plugin in self._plugins.with_after_store:
             self._queue(plugin).job.wake()
         return LONGEST_WAIT
 
@@ -76,7 +76,7 @@ class AfterStoreQueues:
             for feed in (await self._store.read(feeds.get, [item.feed_id])).values():
                 info = await self._describe(feed)
                 try:
-                    await self._plugins.do_chore(task.plugin, info, item)
+                    await self._plugins.after_store(task.plugin, info, item)
                 except PluginFailed as error:
                     return self._postpone(task, info, error)
         return None
@@ -140,7 +140,11 @@ class _Queue:
 
     async def _step(self) -> float | None:
         plugin, busy, finished = self._plugin, list(self._running), list(self._finished)
-        free = limits.AFTER_STORE_AT_ONCE - len(busy) if plugin in self._plugins.chore_doers else 0
+        free = (
+            limits.AFTER_STORE_AT_ONCE - len(busy)
+            if plugin in self._plugins.with_after_store
+            else 0
+        )
         if not finished:
             due = await self._store.read(after_store_queue.next_due, plugin, busy) if free else None
             if due is None:

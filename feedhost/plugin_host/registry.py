@@ -56,7 +56,7 @@ class Registry:
     ) -> None:
         """`built_in` names feedhost's own commands. Most short runs never ask, and save a load."""
         self.changed = Observers[[]]()
-        self.crashing = Observers[[Package, str]]()  # a version that keeps crashing, and why
+        self.crashing = Observers[[Package, Problem]]()  # a version that keeps crashing, and why
         self._built_in = built_in
         self._commands: dict[str, Command] | None = None
         self._reactor = reactor
@@ -211,19 +211,19 @@ class Registry:
         return results
 
     @property
-    def chore_doers(self) -> list[str]:
+    def with_after_store(self) -> list[str]:
         """The plugins that have an `after_store` hook."""
         return list(
             dict.fromkeys(supervisor.name for supervisor, _ in self._hooks.get("after_store", ()))
         )
 
-    async def chores_for(self, feed: FeedInfo) -> tuple[str, ...]:
+    async def wanting_after_store(self, feed: FeedInfo) -> tuple[str, ...]:
         """The plugins that want this feed's items once they are stored."""
         return tuple(
             dict.fromkeys(supervisor.name for supervisor, _ in await self._after_store_hooks(feed))
         )
 
-    async def do_chore(self, plugin: str, feed: FeedInfo, item: Item) -> None:
+    async def after_store(self, plugin: str, feed: FeedInfo, item: Item) -> None:
         """Give a stored item to a plugin, if it still wants it. Raises `PluginFailed`."""
         arguments = {"feed": conversion.feed(feed), "item": conversion.item(item)}
         for supervisor, hook in await self._after_store_hooks(feed, plugin):

@@ -52,7 +52,7 @@ class Supervisor:
         reactor: Reactor,
         services: Services,
         settings: dict[str, Any],
-        on_crashing: Callable[[Package, str], None],
+        on_crashing: Callable[[Package, Problem], None],
     ) -> None:
         self.name = name
         self.package: Package | None = None
@@ -287,7 +287,7 @@ class Supervisor:
         restart = Problem("plugin_host.restarting", {"version": process.package.version}, cause)
         self._reporter.tell(restart, about=())
         if self._crashes_in_a_row == limits.CRASHES:
-            self._on_crashing(process.package, str(cause))
+            self._on_crashing(process.package, cause)
 
     def ended(self, process: Process) -> None:
         self._alive.discard(process)

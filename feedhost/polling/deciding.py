@@ -32,12 +32,12 @@ async def decide(
         changes = work_out(feed, parsed, seen)
     else:
         changes = await deferToThread(work_out, feed, parsed, seen)
-    if not (plugins.has_item_hooks or plugins.chore_doers):
+    if not (plugins.has_item_hooks or plugins.with_after_store):
         return Poll(feed, fetched.attempt, changes)
     info = await store.read(describe, feed, name)
     if plugins.has_item_hooks:
         changes = await _through_hooks(plugins, info, changes)
-    return Poll(feed, fetched.attempt, changes, await plugins.chores_for(info))
+    return Poll(feed, fetched.attempt, changes, await plugins.wanting_after_store(info))
 
 
 def known_entries(conn: Connection, feed: Feed, parsed: ParsedFeed) -> list[SeenEntry] | None:

@@ -213,7 +213,7 @@ def _judge(response: Response, conditional: bool, now: float) -> Attempt:
     if not (unmodified or 200 <= response.status < 300):
         gone, throttled = response.status == 410, response.status == 429
         return Attempt(
-            response.status_problem,
+            response.problem,
             gone,
             retry_after(response, now),
             throttled,

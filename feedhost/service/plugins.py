@@ -52,7 +52,7 @@ class PluginUpdater:
         for stopped in [follower.stop() for follower in self._followers.values()]:
             await stopped
 
-    def _crashing(self, package: Package, cause: str) -> None:
+    def _crashing(self, package: Package, cause: Problem) -> None:
         async def roll_back() -> None:
             try:
                 await self._core.installer.crashing(package, cause)

@@ -102,7 +102,7 @@ class Installer:
             else:
                 self._drop(name)
 
-    async def crashing(self, package: Package, cause: str) -> None:
+    async def crashing(self, package: Package, cause: Problem) -> None:
         """Roll back a version that keeps crashing, if it is new."""
         seen = (await self._store.read(installs.everything)).get(package.name)
         if not (seen and seen.previous and seen.digest.startswith(package.folder.name)):
@@ -111,7 +111,7 @@ class Installer:
             trouble = Problem(
                 "updates.rolled_back",
                 {"name": seen.name, "version": seen.version, "previous": seen.previous_version},
-                Problem.quoting(cause),
+                cause,
             )
             await self.roll_back(seen, trouble)
 

@@ -94,7 +94,7 @@ class UpdateServer(FetcherInterface):
         response = await self._client.fetch(request)
         if response.status != 200:
             path = url.removeprefix(self._url)
-            problem = Problem("updates.not_served", {"path": path}, response.status_problem)
+            problem = Problem("updates.not_served", {"path": path}, response.problem)
             raise _Unserved(problem, response.status)
         return response.body
 

@@ -91,10 +91,12 @@ async def test_stored_items_of_chosen_feeds_can_be_revised(rig):
     """)
     rig.services.items[7] = replace(ITEM, entry=replace(FULL, title="Edited meanwhile"))
     other = FeedInfo("other", "https://example.org/other")
-    assert await rig.registry.chores_for(other) == ()
-    assert await rig.registry.chores_for(replace(other, other_names=("blog",))) == ("demo",)
-    await rig.registry.do_chore("demo", other, ITEM)
-    await rig.registry.do_chore("demo", FEED, ITEM)
+    assert await rig.registry.wanting_after_store(other) == ()
+    assert await rig.registry.wanting_after_store(replace(other, other_names=("blog",))) == (
+        "demo",
+    )
+    await rig.registry.after_store("demo", other, ITEM)
+    await rig.registry.after_store("demo", FEED, ITEM)
     expected = replace(FULL, title="Edited meanwhile", content="<p>blog in full</p>")
     assert (rig.services.revised, rig.status.calls) == ({7: expected}, 1)
 

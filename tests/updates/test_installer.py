@@ -4,7 +4,7 @@ import pytest
 from twisted.internet.defer import CancelledError, Deferred
 
 from feedhost.plugin_host.registry import Declarations, PluginFailed
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import installs
 from feedhost.store.plugins.installs import Origin
 from feedhost.updates import limits
@@ -62,7 +62,9 @@ class Node:
         self.clock.finish(self.installer.follow("echo"))
 
     def crash(self, package=None):
-        self.clock.finish(self.installer.crashing(package or self.packages["echo"], "it exited"))
+        self.clock.finish(
+            self.installer.crashing(package or self.packages["echo"], Problem.quoting("it exited"))
+        )
 
 
 @pytest.fixture
