@@ -173,12 +173,13 @@ def test_ergos_history_tells_what_was_sent(earlier, repeated):
     assert not peer.all(Message)
 
 
-def test_a_server_that_stalls_with_a_line_is_waited_for():
-    peer = server()
-    sent = say(peer)
+@pytest.mark.parametrize("caps", ["", "echo-message"])
+def test_a_server_that_stalls_with_a_line_is_waited_for(caps):
+    peer = server(caps=caps)
+    sent = say(peer) + (peer.wake() if caps else [])
     peer.now += 200
     peer.tell()
-    answer(peer, sent)
+    answer(peer, sent, *[":bot!u@h PRIVMSG #a :news"] * bool(caps))
     assert (outcomes(peer), peer.all(HangUp)) == ([None], [])
 
 
@@ -235,6 +236,13 @@ def test_signing_in_on_oftc(account, words):
     peer.now += 40
     assert not [line for line in peer.tell() if not line.startswith("JOIN")]
     assert (peer.session.account(), peer.all(Notable)) == (nick, [])
+
+
+@pytest.mark.parametrize(("network", "account"), [("OFTC", "bot"), ("Other", None)])
+def test_oftc_knows_a_certificate_without_being_asked(network, account):
+    peer = server(f"NETWORK={network}", certificate="bot.pem")
+    peer.tell(":bot MODE bot :+R")
+    assert peer.session.account() == account
 
 
 @pytest.mark.parametrize(

@@ -92,9 +92,13 @@ class Login:
             case ["900", *_]:
                 self.identified = True
                 self.awaiting_nickserv = False
-            case ["MODE", nick, "+R"] if nick == our_nick and self._is_oftc:  # it sends no 900
-                self.identified = True
-                self.awaiting_nickserv = False
+            case ["005", *tokens] if "NETWORK=OFTC" in tokens:
+                self._is_oftc = True
+            # Older services set a mode in place of the 900. OFTC's do so for a certificate too.
+            case ["MODE", nick, "+R" | "+r"] if nick == our_nick:
+                if self._password_sent or self._is_oftc:
+                    self.identified = True
+                    self.awaiting_nickserv = False
             case ["309" | "310" | "313", _, nick, *_] if nick.lower() == "nickserv":
                 self._nickserv_is_service = True
                 self._is_oftc |= line.command == "309"

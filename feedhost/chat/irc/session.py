@@ -179,7 +179,10 @@ class IrcSession(Session[Channel]):
             case ["PRIVMSG" | "NOTICE", _, _] if replayed:
                 self._sender.note_history(line)
             case ["PRIVMSG" | "NOTICE", target, text] if ours:
+                was_in_doubt = self._sender.in_doubt
                 self._sender.note_echo(target, text)
+                if was_in_doubt and not self._sender.in_doubt and self._pinged_at is not None:
+                    self._pinged_at = self._clock()  # after a stall, the pong is right behind
             case ["PRIVMSG", _, text] if self._login.bouncer and bouncers.is_its_own_message(line):
                 # Without a server, ZNC says so in the user's language in place of the echo.
                 if self._login.bouncer is bouncers.Bouncer.ZNC and self._sender.lacks_echo:
