@@ -70,12 +70,14 @@ class Overview(Struct, frozen=True):
     running: bool
     rooms: list[RoomStatus]
     daemons: dict[str, list[str]] = {}  # on PostgreSQL: each, and the networks that it speaks on
+    networks: dict[str, str] = {}  # the trouble of those that are down, and have no room to show it
 
     def lines(self, now: float) -> list[str]:
         """One screenful, with the rooms that need attention first."""
         lines = ["feedhost is running." if self.running else _NOT_RUNNING]
         speaking = {name: ", ".join(on) or "standing by" for name, on in self.daemons.items()}
         lines += _first([f"daemon {name}: {on}" for name, on in speaking.items()], "daemon")
+        lines += _first([f"{name}: {why}" for name, why in self.networks.items()], "network")
         ranked = sorted(
             self.rooms, key=lambda each: not (each.trouble or each.held or each.waiting)
         )
@@ -98,7 +100,13 @@ def overview(conn: Connection, home: Home, now: float) -> Overview:
     statuses = of_rooms(conn, now)
     if not running:  # what a daemon that is gone last knew of its connections means nothing
         statuses = [replace(each, trouble=None) for each in statuses]
-    return Overview(running, statuses, daemons)
+    shown = {Room.parse(each.room).network for each in statuses if each.trouble}
+    networks = {
+        name.network: str(state.trouble)
+        for name, state in rooms.connection_states(conn).items()
+        if running and state.trouble and not name.name and name.network not in shown
+    }
+    return Overview(running, statuses, daemons, networks)
 
 
 def _first(lines: list[str], noun: str) -> list[str]:

@@ -228,9 +228,9 @@ class Driver(ABC, Generic[S]):
             return
         self._troubles[room] = trouble
         if room is None:
-            self._tell(self._listener.connection_changed, self.name, trouble and str(trouble))
+            self._tell(self._listener.connection_changed, self.name, trouble)
         else:
-            self._tell(self._listener.room_changed, self.name, room, trouble and str(trouble))
+            self._tell(self._listener.room_changed, self.name, room, trouble)
 
     def _tell(self, method: Callable[..., None], *arguments: object) -> None:
         try:

@@ -58,11 +58,8 @@ class NetworkKind(ABC):
         if not self.is_room(name):
             raise FeedhostError(self._no_room(name))
 
-    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, str]]:
+    def mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         """Each key that this kind cannot use as it stands, and why. Secrets have been read."""
-        return ((key, str(problem)) for key, problem in self._mistakes(settings))
-
-    def _mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         yield from self.own_mistakes(settings)
         for key in settings.__struct_fields__:
             if getattr(settings, key) and key not in _COMMON_KEYS + self.own_keys:

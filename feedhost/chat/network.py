@@ -77,6 +77,11 @@ class Refused(FeedhostError):
     """The server rejected the line; the message is its reason."""
 
 
+def is_lasting(trouble: Problem) -> bool:
+    """Whether a connection's trouble is a refusal that somebody has to cure."""
+    return trouble.code == "chat.sign_in_refused"
+
+
 class ConnectionFacts(Struct, frozen=True):
     encrypted: bool
     account: str | None
@@ -89,10 +94,10 @@ class Listener(Protocol):
 
     def heard(self, message: Message) -> None: ...
 
-    def connection_changed(self, network: str, trouble: str | None) -> None:
+    def connection_changed(self, network: str, trouble: Problem | None) -> None:
         """`trouble` is None once we are signed in, and otherwise says why we are not."""
 
-    def room_changed(self, network: str, room: str, trouble: str | None) -> None:
+    def room_changed(self, network: str, room: str, trouble: Problem | None) -> None:
         """`trouble` is None once we can speak in the room, and otherwise says why we cannot."""
 
 

@@ -45,6 +45,7 @@ class ChatSettings(Section, frozen=True):
     certificate: str | None = None  # IRC: a PEM file with its key, for SASL EXTERNAL
     server: str | None = None  # XMPP: "HOST:PORT" in place of the SRV lookup
     direct_tls: bool = False  # XMPP: `server` speaks TLS from the first byte
+    trusted_services: tuple[str, ...] = ()  # XMPP: believed about occupants' real addresses
 
     def same_connection(self, other: "ChatSettings") -> bool:
         """Whether one connection serves both: rooms and the prefix can change while it is up."""

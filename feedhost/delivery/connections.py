@@ -61,6 +61,8 @@ class Connections:
             kept = name in config.chat and settings.same_connection(config.chat[name])
             if name in self.open and not kept:
                 self._close(name)
+            elif name in self.open:
+                self.open[name].start()  # if it was refused, the cure may lie with the server
         await DeferredList(list(self._closing.values()))
         self._claim()
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 
-from feedhost.chat.network import Line, Message, Network, Offline, Rights
+from feedhost.chat.network import Line, Message, Network, Offline, Rights, is_lasting
 from feedhost.config import Config
 from feedhost.delivery.connection_states import (
     ConnectionStates,
@@ -104,17 +104,19 @@ class Networks:
                 self._relay.owner_spoke(Room.on(message.network, message.address))
         self.messages.notify(message)
 
-    def connection_changed(self, network: str, trouble: Problem | str | None) -> None:
+    def connection_changed(self, network: str, trouble: Problem | None) -> None:
         self._report(Room.whole_network(network), trouble, "connected")
 
-    def room_changed(self, network: str, room: str, trouble: Problem | str | None) -> None:
+    def room_changed(self, network: str, room: str, trouble: Problem | None) -> None:
         self._report(Room.on(network, room), trouble, "joined")
 
-    def _report(self, name: Room, reason: Problem | str | None, success: str) -> None:
-        problem = Problem.quoting(reason) if isinstance(reason, str) else reason
+    def _report(self, name: Room, problem: Problem | None, success: str) -> None:
         state = State(Phase.UP) if problem is None else State(Phase.DOWN, problem)
         if name in self._states and self._states.note(name, state):  # else it has been left
-            (log.warning if problem else log.info)("%s: %s", name, problem or success)
+            if problem and is_lasting(problem):
+                self.tell_owners(f"{name}: {problem}")
+            else:
+                (log.warning if problem else log.info)("%s: %s", name, problem or success)
             if state.phase is Phase.UP:
                 self.room_ready.notify()
                 self._relay.wake()

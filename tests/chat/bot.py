@@ -46,10 +46,10 @@ class Bot:
         self.messages.append(message)
 
     def connection_changed(self, network, trouble):
-        self.changes.append((None, trouble))
+        self.changes.append((None, trouble and str(trouble)))
 
     def room_changed(self, network, room, trouble):
-        self.changes.append((room, trouble))
+        self.changes.append((room, trouble and str(trouble)))
 
     async def ready(self):
         """Wait until it is signed in and in all its rooms."""

@@ -1,5 +1,6 @@
 """XMPP's names and settings."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 class Xmpp(NetworkKind):
     schemes = ("xmpp",)
-    own_keys = ("server", "direct_tls")
+    own_keys = ("server", "direct_tls", "trusted_services")
     room_pattern = owner_pattern = r"[^\s@/]+@[^\s@/]+"
     room_example = "news@rooms.example.org"
     owner_example = "alice@example.org"
@@ -30,6 +31,9 @@ class Xmpp(NetworkKind):
             yield "url", Problem("chat.no_own_address")
         if not settings.password:
             yield "password", Problem("chat.no_password")
+        for name in settings.trusted_services:
+            if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
+                yield "trusted_services", Problem("chat.no_service_name", {"name": name})
 
     def open(
         self,

@@ -92,7 +92,8 @@ class XmppSession(Session[Muc]):
 
     def _trusts(self, room: str) -> bool:
         service = room.lower().partition("@")[2]
-        return f".{service}".endswith(f".{self._domain}")
+        named = service in map(str.lower, self.settings.trusted_services)
+        return named or f".{service}".endswith(f".{self._domain}")
 
     def receive(self, stanza: Element) -> None:
         self._heard_at = self._clock()
