@@ -8,7 +8,7 @@ run: $(BIN)/.runs compiled
 	@exec $(BIN)/feedhost run $(if $(JOIN),--join '$(value JOIN)') $(if $(FEED),--feed '$(value FEED)') $(value ARGS)
 
 test: $(BIN)/.tests compiled servers
-	$(BIN)/pytest -n 4 $(value ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(value ARGS)
 
 # The tests again, with each dependency at the oldest version that pyproject.toml allows.
 test-lowest: servers

@@ -37,8 +37,6 @@ class FeedhostError(Exception):
     ) -> None:
         if isinstance(cause, FeedhostError):
             cause = cause.problem
-        if isinstance(code, str) and (" " in code or "." not in code):  # TRANSITION
-            code = Problem.quoting(code)
         plain = {
             name: value if isinstance(value, int | float | None) else str(value)
             for name, value in facts.items()

@@ -73,7 +73,8 @@ def overrides(cls):
         if base.__module__.partition(".")[0] not in ("feedhost", "abc", "enum", "typing"):
             asked_for = getattr(base, "__abstractmethods__", set())
             for name in own_names(cls) & own_names(base) - asked_for:
-                yield f"{cls.__name__}.{name}"
+                if name in inspect.getsource(cls):  # a library may cache its own on a subclass
+                    yield f"{cls.__name__}.{name}"
 
 
 def test_no_private_name_is_imported_used_or_patched():

@@ -44,8 +44,8 @@ def test_each_error_has_a_code_and_the_facts_of_its_sentence():
     for path, node in NODES:
         if isinstance(node, ast.Call) and name_of(node.func) in makers and node.args:
             first = node.args[0]
-            is_code = isinstance(first, ast.Constant) and " " not in str(first.value)
-            if is_code and FACTS.get(first.value) != facts_given(node):
+            is_text = isinstance(first, ast.Constant | ast.JoinedStr)
+            if is_text and FACTS.get(getattr(first, "value", None)) != facts_given(node):
                 wrong.append(f"{path}:{node.lineno}")
     assert not wrong
 

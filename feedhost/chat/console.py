@@ -10,7 +10,7 @@ from contextlib import suppress
 from feedhost.chat.network import Line, Listener, Message, Offline, Rights
 from feedhost.chat.text import clean
 from feedhost.reactor import Reactor
-from feedhost.store.announcing.rooms import CONSOLE
+from feedhost.room import CONSOLE
 
 TERMINAL_RETRY_SECONDS = 0.5
 

@@ -10,6 +10,7 @@ from feedhost.store.content.feeds import Feed
 from feedhost.store.content.holds import Cause, Hold
 
 FIRST_PACE = 2.0  # seconds
+FIRST_PACE_WHEN_TOLD = 0.6  # with Retry-After, which has the host wait too
 SLOWEST_PACE = HOUR
 QUICKEST_PACE = 0.5  # below this, the host has no pace any more
 EASING = 0.98  # after each good answer
@@ -44,7 +45,10 @@ def next_hold(hold: Hold | None, feed: Feed, attempt: Attempt, now: float) -> Ho
     if attempt.throttled:
         # Requests that were refused together count once, and one feed that always is, not at all.
         if not (hold and hold.forbids(now) and pace) and feed.failures < EXCUSED_REFUSALS:
-            pace = min(pace * 2, SLOWEST_PACE) if pace else FIRST_PACE
+            first = FIRST_PACE_WHEN_TOLD if attempt.retry_after else FIRST_PACE
+            pace = min(
+                pace * 2 if pace else first, attempt.retry_after or SLOWEST_PACE, SLOWEST_PACE
+            )
     elif pace and not attempt.error:
         pace = pace * EASING if pace * EASING >= QUICKEST_PACE else None
 

@@ -126,7 +126,7 @@ def test_a_redirect_or_a_page_cannot_lead_to_another_private_address(fh, web):
 def test_refresh_fetches_again_when_a_poll_was_under_way(fh, web, blog):
     fh("add", blog.url)
     old, go_on = blog.xml(), threading.Event()
-    web.handle(blog.path, lambda visit: go_on.wait(60) and visit.reply(old))
+    web.handle(blog.path, lambda visit: old if go_on.wait(60) else None)
     daemon = fh.start()
     daemon.type("refresh town-news")
     wait_for(lambda: len(web.requests) == 2, "the slow poll")

@@ -70,7 +70,8 @@ def test_nul_in_text_does_not_fail_the_transaction(conn):
 FREEZE = """
 import os, pathlib, signal, sys
 from feedhost.config.home import Home
-from feedhost.store import database, plugin_state
+from feedhost.store.engine import database
+from feedhost.store.plugins import plugin_state
 
 with database.Database(Home(pathlib.Path(sys.argv[1])), sys.argv[2]).write() as conn:
     plugin_state.put(conn, "p", "k", "frozen")

@@ -6,13 +6,11 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from feedhost.problems import Problem
-from feedhost.room import CONSOLE_ROOM, Room
+from feedhost.room import Room
 from feedhost.store.engine.rows import columns, upsert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.rooms import connections, rooms, watches
 from feedhost.store.schema.values import is_on
-
-CONSOLE = CONSOLE_ROOM.network  # for chat/console.py
 
 
 class RoomSettings(Struct, frozen=True):

@@ -157,11 +157,9 @@ def problem_of(conn: Connection, subject: str) -> Problem | None:
 
 
 def note_trouble(
-    conn: Connection, subject: str, problem: Problem | str | None, told: bool = False
+    conn: Connection, subject: str, problem: Problem | None, told: bool = False
 ) -> None:
     """None ends the problem. One that goes on unchanged is not told again."""
-    if isinstance(problem, str):
-        problem = Problem.quoting(problem)
     if problem is None:
         conn.execute(problems.delete().filter_by(subject=subject))
     elif problem != problem_of(conn, subject):
