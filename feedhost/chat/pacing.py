@@ -25,7 +25,7 @@ class Pace:
     def ready_at(self) -> float:
         return self.full_at - (self._burst - 1) * self._interval
 
-    def spend(self, now: float, lines: int = 1) -> None:
+    def spend(self, now: float, lines: float = 1) -> None:
         self.full_at = max(self.full_at, now) + lines * self._interval
 
 

@@ -28,6 +28,17 @@ def test_replies_go_first_and_rooms_take_turns_at_the_set_rate():
     assert sent == [("reply", 0), ("a1", 0), ("b1", 0), ("a2", 2), ("b2", 4), ("a3", 6)]
 
 
+def test_lines_and_their_pings_stay_under_a_command_a_second():
+    peer = Peer()
+    for _ in range(100):
+        peer.queue("#a", "news")
+    lines = peer.tell()
+    while peer.session.queue:
+        _, ping = lines or peer.wake()
+        lines = peer.tell(f":s PONG s :{ping.split()[1]}")
+    assert 2 * 100 < peer.now - 1000 < 2.2 * 100
+
+
 def test_the_reply_queue_is_bounded():
     peer = Peer()
     for number in range(MAX_WAITING_REPLIES):

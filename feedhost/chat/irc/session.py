@@ -30,6 +30,9 @@ from feedhost.problems import Problem
 
 REGAIN_INTERVAL = 30.0  # seconds between attempts to get our nick back
 GHOST_DELAY = 1.0  # seconds that services get to disconnect our ghost
+# In lines. At the default rate, lines and their pings would take all of the command a second that
+# servers allow, and a server that misses a second of refilling would never make it up.
+PING_COST = 0.1
 MAX_JOINS = 10  # channels in one JOIN
 FORWARDED_RETRY = 900.0  # seconds; each try shows as a join and a part in the other channel
 # Seconds to wait for word of a line. A server that stalls acts on it when it wakes, so hanging up
@@ -278,6 +281,7 @@ class IrcSession(Session[Channel]):
 
     def _new_ping(self) -> str:
         self._ping()
+        self._pace.spend(self._clock(), PING_COST)
         return self._token
 
     def _pong(self, token: str) -> None:
