@@ -49,7 +49,7 @@ def compile_pattern(expression: str) -> Pattern:
     """A query's /expression/, which is blind to case."""
     size = _compile(expression, case_sensitive=False, never_capture=True).programsize
     # RE2 fills what memory it is given with a cache, which small expressions have no use for.
-    memory = min(100_000 + 1000 * size, 8 << 20)
+    memory = min(100_000 + 500 * size, 8 << 20)
     compiled = _compile(expression, case_sensitive=False, never_capture=True, max_mem=memory)
     return Pattern(compiled, _LEAST_WEIGHT + _weigh(expression), size)
 

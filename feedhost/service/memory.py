@@ -22,6 +22,8 @@ class MemoryReturn:
         self._timer: Any = None
 
     def observe(self, recorded: Recorded) -> None:
+        if len(recorded.new) >= LARGE_SWEEP_ITEMS:  # now, before the next large feed is parsed
+            deferToThread(_glibc, "malloc_trim", 0)
         self._items += len(recorded.new)
         if self._items < LARGE_SWEEP_ITEMS:
             return
