@@ -12,6 +12,7 @@ from sqlalchemy import select
 from benchmarks.measure import percentile, timed
 from benchmarks.programs import Ours
 from benchmarks.report import alone
+from feedhost.actions import search
 from feedhost.config.home import Home
 from feedhost.room import CONSOLE_ROOM
 from feedhost.store.content import items
@@ -85,11 +86,11 @@ def large_store(bench):
     _grow(ours, 1_000_000)
     database = Database(Home(ours.data))
 
-    def search(query):
+    def find(query):
         with database.read() as conn:
             search.hits(conn, CONSOLE_ROOM, search.search(conn, CONSOLE_ROOM, query, 20))
 
-    took = [timed(lambda query=query: search(query)) for query in queries]
+    took = [timed(lambda query=query: find(query)) for query in queries]
     database.close()
     alone("Search in a million items, p95", percentile(took, 0.95), most=0.1)
     alone("The same, the slowest", max(took))

@@ -16,7 +16,7 @@ from feedhost.store.announcing import outbox, rooms, subscriptions
 from feedhost.store.content import feeds, holds
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.holds import Cause, Hold
-from feedhost.store.engine import locks
+from feedhost.store.engine import lock_holders
 from feedhost.store.schema.plugins import plugin_installs
 from feedhost.wording import plural
 
@@ -90,9 +90,9 @@ class Overview(Struct, frozen=True):
 
 
 def overview(conn: Connection, home: Home, now: float) -> Overview:
-    alive = locks.holders(conn, locks.DAEMON)
+    alive = lock_holders.holders(conn, lock_holders.DAEMON)
     running = home.wake_daemon() if alive is None else bool(alive)
-    speakers = locks.holders(conn, locks.NETWORK) or {}
+    speakers = lock_holders.holders(conn, lock_holders.NETWORK) or {}
     daemons = {
         daemon: sorted(network for network, holder in speakers.items() if holder == daemon)
         for daemon in sorted(alive or ())
@@ -119,7 +119,7 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
     states = rooms.connection_states(conn)
     backlogs = outbox.backlogs(conn)
     names = {each.room for each in followed} | {name for name in states if name.name}
-    if (speakers := locks.holders(conn, locks.NETWORK)) is not None:
+    if (speakers := lock_holders.holders(conn, lock_holders.NETWORK)) is not None:
         states = {name: s for name, s in states.items() if name.network in speakers}
     plugins = set(conn.scalars(select(plugin_installs.c.name))) - {name.network for name in states}
     statuses = []

@@ -10,7 +10,7 @@ from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import rooms
-from feedhost.store.engine import locks
+from feedhost.store.engine import lock_holders
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.threads import Store
 
@@ -40,7 +40,7 @@ class State(Struct, frozen=True):
 
 def held_by_others(conn: Connection, us: str) -> set[str]:
     """The networks that other daemons are on."""
-    holders = locks.holders(conn, locks.NETWORK) or {}
+    holders = lock_holders.holders(conn, lock_holders.NETWORK) or {}
     return {name for name, holder in holders.items() if holder != us}
 
 

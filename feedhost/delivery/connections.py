@@ -17,7 +17,7 @@ from feedhost.delivery.connection_states import ConnectionStates, Phase, State
 from feedhost.net.tls import Trust
 from feedhost.reactor import Reactor
 from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
-from feedhost.store.engine.locks import NETWORK
+from feedhost.store.engine.lock_holders import NETWORK
 from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)

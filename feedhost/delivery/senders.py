@@ -19,7 +19,7 @@ from feedhost.room import Room
 from feedhost.store.announcing import outbox
 from feedhost.store.announcing.outbox import Row
 from feedhost.store.engine.job import Job
-from feedhost.store.engine.locks import NETWORK
+from feedhost.store.engine.lock_holders import NETWORK
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.threads import Store
 

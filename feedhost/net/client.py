@@ -12,8 +12,8 @@ from twisted.internet.error import ConnectingCancelledError
 
 from feedhost.config.settings import FetchSettings
 from feedhost.net import limits
-from feedhost.net.compression import Decompressor
 from feedhost.net.connector import Connector, refused_by_proxy
+from feedhost.net.decompressor import Decompressor
 from feedhost.net.exchange import Body, FetchError, Message, Request, Response, Unreachable
 from feedhost.net.gemini import GeminiConnection
 from feedhost.net.known_hosts import check_key

@@ -36,7 +36,7 @@ from feedhost.service.systemd import Systemd
 from feedhost.service.website import Website
 from feedhost.service.wiring import open_client, open_core
 from feedhost.store.engine.job import Job
-from feedhost.store.engine.locks import DAEMON
+from feedhost.store.engine.lock_holders import DAEMON
 
 log = logging.getLogger(__name__)
 

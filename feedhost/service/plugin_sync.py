@@ -7,7 +7,7 @@ from twisted.internet.task import deferLater
 
 from feedhost.actions.core import Core
 from feedhost.problems import FeedhostError
-from feedhost.store.engine import locks
+from feedhost.store.engine import lock_holders
 from feedhost.store.plugins import installs
 from feedhost.updates import limits
 
@@ -19,7 +19,7 @@ async def change_plugins(core: Core, work: Callable[[Core], Awaitable[T]]) -> T:
     before = {each.digest for each in (await core.store.read(installs.everything)).values()}
     result = await work(core)
     deadline = core.now() + limits.DAEMON_SWITCH
-    daemons = await core.store.read(locks.holders, locks.DAEMON)
+    daemons = await core.store.read(lock_holders.holders, lock_holders.DAEMON)
     while daemons or core.home.wake_daemon():
         installed = (await core.store.read(installs.everything)).values()
         behind = [each for each in installed if each.digest not in {*before, each.served}]

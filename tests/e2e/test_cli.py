@@ -144,3 +144,12 @@ def test_a_limnoria_bot_moves_in(fh, web, certificates, tmp_path):
             "\x02Town news\x0f: Kept é",
             "[Town news] Plain https://town.example/anon.xml/2",
         ]
+
+
+@pytest.mark.parametrize(
+    "module", ["actions.inspecting", "actions.search", "actions.status", "store.engine.database"]
+)
+def test_quick_commands_do_not_wait_for_a_reactor_to_load(module):
+    code = f"import sys, feedhost.{module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "twisted.internet.base" not in loaded

@@ -13,7 +13,8 @@ from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import Clock
 
 from feedhost.net import limits
-from feedhost.net.compression import Decompressor, gunzip
+from feedhost.net.compression import gunzip
+from feedhost.net.decompressor import Decompressor
 from feedhost.net.exchange import Body, FetchError
 
 PACK = {

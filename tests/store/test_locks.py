@@ -4,7 +4,7 @@ from twisted.internet import reactor
 from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
 
-from feedhost.store.engine import locks
+from feedhost.store.engine import lock_holders
 from feedhost.store.engine.database import Database, StoreError
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.engine.threads import Store
@@ -51,7 +51,7 @@ async def test_a_dead_holder_is_replaced_whichever_way_the_clock_went(stores, ju
     lease = {"name": "x", "holder": "gone", "until": reactor.seconds() + jump}
     await stores[0].write(lambda conn: conn.execute(table.insert(), lease))
     await stores[0].locks.acquire("x")
-    assert await stores[1].read(locks.holders, "") == {"x": stores[0].locks.holder}
+    assert await stores[1].read(lock_holders.holders, "") == {"x": stores[0].locks.holder}
 
 
 @ensureDeferred

@@ -13,11 +13,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Double, cast, extract, func, select
+from sqlalchemy import Connection, select
 from twisted.internet.task import deferLater
 
 from feedhost.reactor import Reactor
 from feedhost.store.engine.job import Job
+from feedhost.store.engine.lock_holders import LEASE, LIVE, NOW
 from feedhost.store.engine.rows import insert
 from feedhost.store.engine.transactions import StoreError
 from feedhost.store.schema.cluster import locks
@@ -25,28 +26,12 @@ from feedhost.store.schema.cluster import locks
 log = logging.getLogger(__name__)
 
 # All in seconds.
-LEASE = 10
 TRUSTED = 9
 RENEW = 1
 ACQUIRE_RETRY = 0.05
 ACQUIRE_PATIENCE = 30
 
-DAEMON = "daemon:"  # followed by its name: each daemon holds one, to be counted
-NETWORK = "network:"  # followed by the name of a chat network, a destination or the console
-
-_NOW = cast(extract("epoch", func.clock_timestamp()), Double)
-# One that ends too far ahead was taken before the server's clock was set back.
-_LIVE: ColumnElement[bool] = locks.c.until.between(_NOW, _NOW + 2 * LEASE)
-
 Run = Callable[[Callable[[Connection], set[str]]], Awaitable[set[str]]]
-
-
-def holders(conn: Connection, kind: str) -> dict[str, str] | None:
-    """Who holds each lock of this kind, by the rest of its name. None on SQLite."""
-    if conn.dialect.name == "sqlite":
-        return None
-    live = select(locks.c.name, locks.c.holder).where(locks.c.name.startswith(kind), _LIVE)
-    return {name.removeprefix(kind): holder for name, holder in conn.execute(live)}
 
 
 class Locks:
@@ -134,7 +119,7 @@ class Locks:
         self, conn: Connection, wanted: set[str], once: set[str], dropped: set[str]
     ) -> set[str]:
         ours = locks.c.holder == self.holder
-        lease = {"holder": self.holder, "until": _NOW + LEASE}
+        lease = {"holder": self.holder, "until": NOW + LEASE}
         for name in dropped:
             conn.execute(locks.delete().where(locks.c.name == name, ours))
         renewing = locks.update().where(ours).values(lease)
@@ -145,7 +130,7 @@ class Locks:
             return kept
         # In one order for everyone, or two of these statements could deadlock.
         taking = insert(conn, locks).values([{"name": name, **lease} for name in sorted(wanted)])
-        taking = taking.on_conflict_do_update(["name"], set_=lease, where=ours | ~_LIVE)
+        taking = taking.on_conflict_do_update(["name"], set_=lease, where=ours | ~LIVE)
         return kept | set(conn.scalars(taking.returning(locks.c.name)))
 
     def _lapse(self) -> None:

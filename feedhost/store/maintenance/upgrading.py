@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect
 
 from feedhost.config.home import Home
 from feedhost.problems import FeedhostError, Problem
-from feedhost.store.engine import locks
+from feedhost.store.engine import lock_holders
 from feedhost.store.engine.transactions import Transactions
 from feedhost.store.maintenance.versions import FORMAT, create, format_of
 from feedhost.store.schema import metadata
@@ -38,7 +38,7 @@ def bring_up_to_date(database: Transactions, home: Home) -> None:
 
 def running_daemon(conn: Connection, home: Home) -> Problem | None:
     """Says where a daemon is using this database, if one is."""
-    daemons = locks.holders(conn, locks.DAEMON)
+    daemons = lock_holders.holders(conn, lock_holders.DAEMON)
     if not (daemons or home.wake_daemon()):
         return None
     where = ", ".join(sorted(daemons or ())) or str(home.path)
