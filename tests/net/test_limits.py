@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import socket
 import threading
 
@@ -31,7 +32,7 @@ async def test_a_stalled_host_holds_only_its_own_turns(client, web, elsewhere, u
     assert sockets_to(web.port) == 4
     web.release()
     assert {response.body for response in await gatherResults(direct + redirected)} == {b"late"}
-    await until(lambda: not client._turns)
+    await until(lambda: gc.collect() >= 0 and not client._turns)  # They are held weakly.
 
 
 @ensureDeferred
