@@ -41,9 +41,11 @@ class ChatSettings(Section, frozen=True):
     account: str | None = None  # IRC: the services account, if it is not the nick
     password: str | None = None
     password_file: str | None = None
+    token: str | None = None  # a plugin's network: in place of a password
+    token_file: str | None = None
     server_password: str | None = None  # IRC
     certificate: str | None = None  # IRC: a PEM file with its key, for SASL EXTERNAL
-    server: str | None = None  # XMPP: "HOST:PORT" in place of the SRV lookup
+    server: str | None = None  # XMPP: "HOST:PORT" in place of the SRV lookup. Matrix: a URL
     direct_tls: bool = False  # XMPP: `server` speaks TLS from the first byte
     trusted_services: tuple[str, ...] = ()  # XMPP: believed about occupants' real addresses
 

@@ -31,11 +31,27 @@ _ERROR_COLUMNS = (  # each with its table and that table's key
 def upgrade() -> None:
     _add_tables()
     _add_columns()
+    _add_the_rest()
     _fill_columns()
     _find_moved_feeds()
     _move_stories()
     _quote_errors()
     reindex(op.get_bind())
+
+
+def _add_the_rest() -> None:
+    from feedhost.store.schema import metadata
+
+    conn = op.get_bind()
+    metadata.create_all(conn)
+    for table in metadata.tables.values():
+        there = {column["name"] for column in sa.inspect(conn).get_columns(table.name)}
+        for column in table.columns:
+            if column.name not in there:
+                spelled = sa.schema.CreateColumn(column).compile(conn)
+                op.execute(f"ALTER TABLE {table.name} ADD COLUMN {spelled}")
+        for index in table.indexes:
+            index.create(conn, checkfirst=True)
 
 
 def _add_tables() -> None:
