@@ -37,7 +37,7 @@ async def inspect_source(
         except NotAFeed:
             content_type = content_type or _TYPES.get(Path(source).suffix.lower())
             url = base or Path(source).absolute().as_uri()
-            if document := await core.plugins.read_source(url, content_type, body):
+            if document := await core.plugins.hooks.read_source(url, content_type, body):
                 return document
             raise
     except FeedhostError as error:

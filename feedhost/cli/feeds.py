@@ -35,9 +35,9 @@ def add(url: str, name: str | None, to: str, headers: tuple[str, ...]) -> None:
     lines = header_lines(headers)
 
     async def work(core: "Core") -> str:
-        to_plugin = room.network in core.plugins.destinations
+        to_plugin = room.network in core.plugins.hooks.destinations
         if to_plugin:
-            await core.plugins.check_destination(str(room))
+            await core.plugins.hooks.check_destination(str(room))
         made = await subscribe(core, room, url, trusted=True, name=name, headers=lines)
         if not to_plugin:
             _warn(await core.store.write(make_reachable, core.config, room))

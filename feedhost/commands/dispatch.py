@@ -67,9 +67,9 @@ class Dispatcher:
 
     def heard(self, message: Message) -> None:
         name, text, addressed = self._split(message)
-        known = self._own.get(name) or self._core.plugins.commands.get(name)
+        known = self._own.get(name) or self._core.plugins.hooks.commands.get(name)
         if known is None:
-            self._core.plugins.heard(message)
+            self._core.plugins.hooks.heard(message)
             # In a room it may be meant for another bot, or be talk about us.
             if not (name and addressed):
                 return
@@ -164,14 +164,14 @@ class Dispatcher:
 
         def hosted(name: str, usage: str, help: str, rights: Rights) -> Command:
             async def run(call: Call) -> Reply:
-                return await plugins.command(name, call.text, call.message)
+                return await plugins.hooks.command(name, call.text, call.message)
 
             return Command(name, usage, help, None, rights, run)
 
         # A plugin may have had the name before this release took it.
         theirs = {
             c.name: hosted(c.name, c.usage, c.help, c.rights)
-            for c in plugins.commands.values()
+            for c in plugins.hooks.commands.values()
             if c.name not in self._own
         }
         return self._own | theirs
@@ -226,7 +226,7 @@ class Dispatcher:
         if matching:
             return matching[0], rest.strip()
         to_console = named == CONSOLE_ROOM and message.room != CONSOLE  # there, it is just a word
-        if to_console or (named.name and named.network in self._core.plugins.destinations):
+        if to_console or (named.name and named.network in self._core.plugins.hooks.destinations):
             return named, rest.strip()
         # A mistyped room must not become part of a command for another room.
         services = {room.name.rpartition("@")[2] for room in rooms}

@@ -26,7 +26,7 @@ class Trust:
     """The system's roots and those in `ca_file`, parsed on first use and then shared."""
 
     def __init__(self, ca_file: str | None = None) -> None:
-        self._ca_file = ca_file
+        self.ca_file = ca_file
 
     def for_host(self, hostname: str, certificate: str | None = None) -> Tls:
         """Verified TLS to a name or an IP address. `certificate` is our own PEM, with its key."""
@@ -49,11 +49,11 @@ class Trust:
         context.set_min_proto_version(SSL.TLS1_2_VERSION)
         context.set_mode(SSL.MODE_RELEASE_BUFFERS)
         context.set_default_verify_paths()
-        if self._ca_file:
+        if self.ca_file:
             try:
-                context.load_verify_locations(self._ca_file)
+                context.load_verify_locations(self.ca_file)
             except SSL.Error:
-                raise FetchError("net.bad_ca_file", path=self._ca_file) from None
+                raise FetchError("net.bad_ca_file", path=self.ca_file) from None
         return context
 
     def _identified_context(self, certificate: str) -> SSL.Context:

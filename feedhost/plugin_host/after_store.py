@@ -56,10 +56,12 @@ class AfterStoreQueues:
 
     async def catch_up(self) -> None:
         """Do what is due and return, for a command that may have no daemon behind it."""
-        await together(self._queue(plugin).catch_up() for plugin in self._plugins.with_after_store)
+        await together(
+            self._queue(plugin).catch_up() for plugin in self._plugins.hooks.with_after_store
+        )
 
     async def _wake_queues(self) -> float:
-        for plugin in self._plugins.with_after_store:
+        for plugin in self._plugins.hooks.with_after_store:
             self._queue(plugin).job.wake()
         return LONGEST_WAIT
 
@@ -76,7 +78,7 @@ class AfterStoreQueues:
             for feed in (await self._store.read(feeds.get, [item.feed_id])).values():
                 info = await self._describe(feed)
                 try:
-                    await self._plugins.after_store(task.plugin, info, item)
+                    await self._plugins.hooks.after_store(task.plugin, info, item)
                 except PluginFailed as error:
                     return self._postpone(task, info, error)
         return None
@@ -142,7 +144,7 @@ class _Queue:
         plugin, busy, finished = self._plugin, list(self._running), list(self._finished)
         free = (
             limits.AFTER_STORE_AT_ONCE - len(busy)
-            if plugin in self._plugins.with_after_store
+            if plugin in self._plugins.hooks.with_after_store
             else 0
         )
         if not finished:

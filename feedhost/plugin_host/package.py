@@ -7,6 +7,7 @@ import tomllib
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -30,10 +31,14 @@ class _Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     description: str
     requires: tuple[str, ...] = ()
     changes: str | None = None
+    permissions: tuple[str, ...] = ()
+    settings: dict[str, dict[str, Any]] | None = None  # None if it declares none
 
 
 class Package(_Manifest, frozen=True, kw_only=True):
     folder: Path
+    libraries: tuple[Path, ...] = ()  # folders that its wheels are unpacked in
+    is_bundled: bool = False  # it came with feedhost
 
 
 def check_name(name: str) -> None:

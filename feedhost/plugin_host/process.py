@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -16,29 +15,37 @@ from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
+from feedhost.observers import Observers
 from feedhost.plugin_host import throttle
+from feedhost.plugin_host.launch import Launch
 from feedhost.plugin_host.package import Package
+from feedhost.plugin_host.setup import Setup
 from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.child import FROM_HOST, LIFELINE, TO_HOST
 
 _DESCRIPTORS = {0: "w", 1: "r", 2: "r", FROM_HOST: "w", TO_HOST: "r", LIFELINE: "w"}
-_INHERITED = (
-    *("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_ALL", "LD_LIBRARY_PATH"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"),
-)
-_OVERDUE = {"load": "plugin_host.import_overdue", "check": "plugin_host.self_check_overdue"}
+_OVERDUE = {
+    "load": "plugin_host.import_overdue",
+    "check": "plugin_host.self_check_overdue",
+    "stop": "plugin_host.stop_overdue",
+}
 
 
 class PluginFailed(FeedhostError):
     """A call came to nothing. The problem may be shown to whoever asked."""
 
     retry_after: float | None = None
+    refused = False  # by a chat server
 
-    def retrying_after(self, seconds: float | None) -> Self:
-        self.retry_after = seconds
+    def retrying_after(self, seconds: float | None, refused: bool = False) -> Self:
+        self.retry_after, self.refused = seconds, refused
         return self
+
+
+class PluginDeclined(PluginFailed):
+    """The plugin raised `PluginError`."""
 
 
 class Fault(Exception):
@@ -70,11 +77,12 @@ class Packet(Struct, frozen=True):
     error: str | None = None
     fault: Literal["bug", "fatal"] | None = None
     retry_after: float | None = None
+    refused: bool = False
 
 
 class Running(Struct, frozen=True):
     result: Deferred[Any]
-    timeout: IDelayedCall
+    timeout: IDelayedCall | None  # None for a long-running hook
     trusted: str | None  # a URL whose server this call may reach, even at a private address
 
 
@@ -95,10 +103,11 @@ class Process(ProcessProtocol):
     transport: Any
 
     def __init__(
-        self, reactor: Reactor, package: Package, settings: dict[str, Any], supervisor: ProcessOwner
+        self, reactor: Reactor, package: Package, setup: Setup, supervisor: ProcessOwner
     ) -> None:
         self.package = package
-        self.settings = settings
+        self.setup = setup
+        self.retiring = Observers[[]]()  # for long-running hooks, which it waits for
         self.calls: dict[int, Running] = {}
         self.trouble: Problem | None = None  # why it takes no more calls
         self.gone = False
@@ -110,15 +119,25 @@ class Process(ProcessProtocol):
         self._draining = False
         self._waiting_for_end: list[Deferred[None]] = []
         self._last_resort: IDelayedCall | None = None
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment["MALLOC_ARENA_MAX"] = "2"  # glibc would give each thread a heap of its own.
-        command = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "feedhost.sdk.child"]
         try:
-            reactor.spawnProcess(self, command[0], command, environment, childFDs=_DESCRIPTORS)
+            self._launch = launch = Launch(package, setup)
+            try:
+                reactor.spawnProcess(
+                    self,
+                    launch.command[0],
+                    launch.command,
+                    launch.environment,
+                    childFDs=_DESCRIPTORS,
+                )
+            except OSError:
+                launch.close()
+                raise
         except OSError as error:
             raise PluginFailed(
                 "plugin_host.cannot_start", name=package.name, reason=error.strerror
             ) from None
+        except FeedhostError as error:
+            raise PluginFailed(error.problem) from None
         self.pid: int = self.transport.pid
         self.transport.closeStdin()
         budgets = {1: throttle.OUTPUT_READS, 2: throttle.OUTPUT_READS, TO_HOST: throttle.REQUESTS}
@@ -126,7 +145,7 @@ class Process(ProcessProtocol):
             descriptor: throttle.Throttle(reactor, self.transport.pipes[descriptor], budget)
             for descriptor, budget in budgets.items()
         }
-        loading = self.call("load", {"folder": str(package.folder), "settings": settings})
+        loading = self.call("load", launch.first_call)
         loading.addErrback(self._not_loaded)
 
     def call(
@@ -135,7 +154,9 @@ class Process(ProcessProtocol):
         """Fails with `PluginFailed` or `Fault`. The child holds calls until it has loaded."""
         number = next(self._numbers)
         self._send({"id": number, "request": kind, "with": arguments})
-        timeout = self._reactor.callLater(limits.DEADLINES[kind], self._overdue, number, kind)
+        timeout = None
+        if deadline := limits.DEADLINES.get(kind):
+            timeout = self._reactor.callLater(deadline, self._overdue, number, kind)
         # A caller that cancels stops waiting; the call itself runs on until its deadline.
         running = self.calls[number] = Running(Deferred(), timeout, trusted)
         return running.result
@@ -143,8 +164,8 @@ class Process(ProcessProtocol):
     def drain(self) -> Deferred[None]:
         """End once the running calls have finished."""
         self._draining = True
-        if not self.calls:
-            self._kill()
+        self.retiring.notify()
+        self._kill_if_done()
         return self._when_gone()
 
     def end(self) -> Deferred[None]:
@@ -179,6 +200,7 @@ class Process(ProcessProtocol):
         if self._last_resort and self._last_resort.active():
             self._last_resort.cancel()
         self.gone = True
+        self._launch.close()
         for each in self._throttles.values():
             each.close()
         for descriptor in (1, 2):
@@ -224,7 +246,8 @@ class Process(ProcessProtocol):
         elif packet.fault:
             self._finish(packet.id, Fault(problem))
         else:
-            self._finish(packet.id, PluginFailed(problem).retrying_after(packet.retry_after))
+            declined = PluginDeclined(problem).retrying_after(packet.retry_after, packet.refused)
+            self._finish(packet.id, declined)
         return 0
 
     async def _answer(self, packet: Packet) -> None:
@@ -240,10 +263,9 @@ class Process(ProcessProtocol):
     def _finish(self, number: int, outcome: object) -> None:
         if running := self.calls.pop(number, None):
             self.last_used = self._reactor.seconds()
-            if running.timeout.active():
+            if running.timeout and running.timeout.active():
                 running.timeout.cancel()
-            if self._draining and not self.calls:
-                self._kill()
+            self._kill_if_done()
             if isinstance(outcome, Exception):
                 running.result.errback(outcome)
             else:
@@ -268,6 +290,11 @@ class Process(ProcessProtocol):
     def _abort(self, cause: Problem) -> None:
         self._break(cause)
         self._kill()
+
+    def _kill_if_done(self) -> None:
+        """A broken process does not wait for its long-running hooks, which may be what hangs."""
+        if self._draining and not any(c.timeout or not self.trouble for c in self.calls.values()):
+            self._kill()
 
     def _kill(self) -> None:
         with suppress(ProcessExitedAlready):

@@ -1,47 +1,25 @@
-"""The plugins that are installed, and every call that the rest of feedhost makes to them."""
+"""The plugins that are being served, and the swap from one version to the next."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import chain
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection
 
-import msgspec
-from msgspec import Struct
-from twisted.internet.defer import CancelledError, DeferredLock
+from twisted.internet.defer import DeferredLock
 
-from feedhost.chat.network import Message, Rights
-from feedhost.model import Document, Entry, Item
+from feedhost.chat.kinds import KINDS
 from feedhost.observers import Observers
-from feedhost.plugin_host import conversion
 from feedhost.plugin_host.background import together
+from feedhost.plugin_host.hooks import Hooks
 from feedhost.plugin_host.package import Package, check_runnable
 from feedhost.plugin_host.process import PluginFailed
-from feedhost.plugin_host.services import FeedInfo, Services
+from feedhost.plugin_host.services import Services
+from feedhost.plugin_host.setup import Setup
 from feedhost.plugin_host.supervisor import Status, Supervisor
-from feedhost.problems import FeedhostError, Problem
+from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
-from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion
+from feedhost.sdk.declarations import Declarations, Hook, spelling
 
-__all__ = ["Command", "Declarations", "PluginFailed", "Registry", "Status", "Widget"]
-
-log = logging.getLogger(__name__)
-
-
-class Command(Struct, frozen=True):
-    plugin: str
-    name: str
-    usage: str  # of its arguments, such as "URL [NAME]"
-    help: str
-    rights: Rights
-
-
-class Widget(Struct, frozen=True):
-    plugin: str
-    place: str  # "above" or "below"
-    html: str  # not yet sanitised
+__all__ = ["Declarations", "PluginFailed", "Registry", "Status"]
 
 
 class Registry:
@@ -51,31 +29,29 @@ class Registry:
         self,
         reactor: Reactor,
         services: Services,
-        settings: Mapping[str, dict[str, Any]],
         built_in: Callable[[], Collection[str]],
     ) -> None:
-        """`built_in` names feedhost's own commands. Most short runs never ask, and save a load."""
+        self.hooks = Hooks(services, built_in)
+        self.outcomes = Observers[[str, Hook, Problem | None]]()  # a call ended; why it failed
         self.changed = Observers[[]]()
         self.crashing = Observers[[Package, Problem]]()  # a version that keeps crashing, and why
         self._built_in = built_in
-        self._commands: dict[str, Command] | None = None
         self._reactor = reactor
         self._services = services
-        self._settings = settings
         self._supervisors: dict[str, Supervisor] = {}
-        self._hooks: dict[Kind, list[tuple[Supervisor, Hook]]] = {}
         self._changing: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by plugin
         self._arriving: dict[str, Declarations] = {}  # versions that are checked but not yet served
         self._stopped = False
 
-    def register(self, package: Package, declarations: Declarations) -> None:
+    def register(self, package: Package, setup: Setup, declarations: Declarations) -> None:
         """Serve a plugin whose declarations an earlier `swap` returned, without starting it."""
-        self._supervisor(package.name).switch(package, declarations)
+        self._supervisor(package.name).switch(package, setup, declarations)
         self._index()
 
     async def swap(
         self,
         package: Package,
+        setup: Setup,
         before_switch: Callable[[Declarations], Awaitable[object]] | None = None,
     ) -> Declarations:
         """Start, check and switch to a version, and return when the old one has ended.
@@ -85,10 +61,10 @@ class Registry:
         check_runnable(package)
         async with self._changing[package.name]:
             supervisor = self._supervisor(package.name)
-            process = supervisor.spawn(package)
+            process = supervisor.spawn(package, setup)
             try:
                 declarations = await supervisor.try_out(process)
-                self._check_commands(package, declarations)
+                self._check_names(package, declarations)
                 self._arriving[package.name] = declarations
                 if before_switch:
                     await before_switch(declarations)
@@ -97,7 +73,7 @@ class Registry:
                 raise
             finally:
                 self._arriving.pop(package.name, None)
-            old = supervisor.switch(package, declarations, process)
+            old = supervisor.switch(package, setup, declarations, process)
             self._index()
         if old:
             await old.drain()
@@ -110,11 +86,10 @@ class Registry:
                 self._index()
                 await supervisor.close(limits.DRAIN)
 
-    def reconfigure(self, settings: Mapping[str, dict[str, Any]]) -> None:
-        """Plugins whose settings changed get a new process with their next call."""
-        self._settings = settings
-        for name, supervisor in self._supervisors.items():
-            supervisor.reconfigure(settings.get(name, {}))
+    def reconfigure(self, name: str, setup: Setup) -> None:
+        """If that is a change, the plugin gets a new process with its next call."""
+        if supervisor := self._supervisors.get(name):
+            supervisor.reconfigure(setup)
 
     async def stop(self) -> None:
         self._stopped = True
@@ -125,240 +100,21 @@ class Registry:
     def status(self) -> list[Status]:
         return [supervisor.status() for supervisor in self._serving()]
 
-    @property
-    def commands(self) -> Mapping[str, Command]:
-        """Never one of feedhost's own, though a release may take a name that a plugin had."""
-        if self._commands is None:
-            built_in = self._built_in()
-            self._commands = {
-                hook.name: Command(
-                    supervisor.name, hook.name, hook.usage, hook.help, Rights(hook.rights)
-                )
-                for supervisor, hook in self._hooks.get("command", ())
-                if hook.name not in built_in
-            }
-        return self._commands
-
-    def report_hidden_commands(self) -> None:
-        for supervisor, hook in self._hooks.get("command", ()):
-            if hook.name not in self.commands:
-                supervisor.tell(Problem("plugin_host.command_hidden", {"command": hook.name}))
-
-    async def command(self, name: str, text: str, message: Message) -> list[str]:
-        """The lines that answer a command; `text` is what follows its name."""
-        for supervisor, hook in self._hooks.get("command", ()):
-            if hook.name == name and name in self.commands:
-                if message.rights < hook.rights:
-                    if hook.rights == Rights.OWNER:
-                        raise FeedhostError("plugin_host.for_owners", command=name)
-                    raise FeedhostError("plugin_host.for_operators", command=name)
-                return await supervisor.call(
-                    hook, {"call": conversion.call(message, text)}, conversion.lines
-                )
-        raise FeedhostError("plugin_host.no_such_command", command=name)
-
-    def heard(self, message: Message) -> None:
-        """Pass what was said in a room to the listeners, each of which gets it in order."""
-        if message.room is None:
-            return
-        call = conversion.call(message, message.text)
-        occasion = Occasion(message.text, (call["room"],))
-        for supervisor, hook in self._hooks.get("listener", ()):
-            supervisor.messages.add(partial(self._listen, supervisor, hook, call, occasion))
-
-    async def _listen(
-        self, supervisor: Supervisor, hook: Hook, call: dict[str, Any], occasion: Occasion
-    ) -> None:
-        if (await supervisor.filter(hook))(occasion):
-            for line in await supervisor.call(hook, {"call": call}, conversion.lines):
-                await self._services.say(call["room"], line)
-
-    @property
-    def has_item_hooks(self) -> bool:
-        """Whether `transform` could change anything."""
-        return "before_store" in self._hooks
-
-    async def transform(self, feed: FeedInfo, entries: Sequence[Entry]) -> list[Entry | None]:
-        """New entries as they should be stored, with None for each dropped one.
-
-        A hook that fails changes nothing. Only a cancellation is raised.
-        """
-        results: list[Entry | None] = list(entries)
-        for supervisor, hook in self._hooks.get("before_store", ()):
-            try:
-                wants = await supervisor.filter(hook)
-                wanted = [
-                    (index, entry)
-                    for index, entry in enumerate(results)
-                    if entry and wants(_occasion(entry, feed))
-                ]
-                for batch in _batches(wanted, limits.BATCH):
-                    sent = [entry for _, entry in batch]
-                    arguments = {
-                        "feed": conversion.feed(feed),
-                        "items": [conversion.entry(e) for e in sent],
-                    }
-                    read = partial(conversion.changed_entries, sent)
-                    changed = await supervisor.call(hook, arguments, read, _trusted(feed))
-                    for (index, _), entry in zip(batch, changed, strict=True):
-                        results[index] = entry
-            except FeedhostError as error:
-                log.warning("items of %s pass %s unchanged: %s", feed.name, supervisor.name, error)
-            except CancelledError:
-                raise
-            except Exception:
-                log.exception("items of %s pass %s unchanged", feed.name, supervisor.name)
-        return results
-
-    @property
-    def with_after_store(self) -> list[str]:
-        """The plugins that have an `after_store` hook."""
-        return list(
-            dict.fromkeys(supervisor.name for supervisor, _ in self._hooks.get("after_store", ()))
-        )
-
-    async def wanting_after_store(self, feed: FeedInfo) -> tuple[str, ...]:
-        """The plugins that want this feed's items once they are stored."""
-        return tuple(
-            dict.fromkeys(supervisor.name for supervisor, _ in await self._after_store_hooks(feed))
-        )
-
-    async def after_store(self, plugin: str, feed: FeedInfo, item: Item) -> None:
-        """Give a stored item to a plugin, if it still wants it. Raises `PluginFailed`."""
-        arguments = {"feed": conversion.feed(feed), "item": conversion.item(item)}
-        for supervisor, hook in await self._after_store_hooks(feed, plugin):
-            await supervisor.call(hook, arguments, conversion.nothing, _trusted(feed))
-
-    async def _after_store_hooks(
-        self, feed: FeedInfo, only: str = ""
-    ) -> list[tuple[Supervisor, Hook]]:
-        occasion = Occasion(names=_names(feed))
-        hooks = [pair for pair in self._hooks.get("after_store", ()) if only in ("", pair[0].name)]
-        return [
-            (supervisor, hook)
-            for supervisor, hook in hooks
-            if (await supervisor.filter(hook))(occasion)
-        ]
+    async def check_feed(self, plugin: str, feed: str) -> None:
+        """Raise unless `plugin:PLUGIN/FEED` can get items. One that names no feeds can fill any."""
+        if plugin not in {each.name for each in self._serving()}:
+            raise PluginFailed("plugin_host.feed_needs_plugin", name=plugin)
+        names: set[str] = set()
+        for supervisor, hook in (hooks := self.hooks.of_kind("feed", plugin)):
+            names |= await supervisor.choices(hook) if hook.chosen else {spelling(hook.name)}
+        if hooks and spelling(feed) not in names:
+            known = ", ".join(sorted(names)) or "none"
+            raise PluginFailed("plugin_host.no_such_feed", name=plugin, feed=feed, known=known)
 
     def tell_owners(self, plugin: str, problem: Problem, about: str) -> None:
         """In a plugin's name, and at most once a day for one code and subject."""
         if supervisor := self._supervisors.get(plugin):
             supervisor.tell(problem, about)
-
-    async def read_claimed(
-        self,
-        url: str,
-        *,
-        trusted: bool = False,
-        last_read: float | None = None,
-        headers: Iterable[tuple[str, str]] = (),
-    ) -> Document | None:
-        """Ask before fetching a URL: the feed, if a plugin such as a tracker reads it itself."""
-        address = {
-            "url": url,
-            "trusted": trusted,
-            "last_read": last_read,
-            "headers": {name.lower(): value for name, value in headers},
-        }
-        hooks = self._hooks.get("claim", ())
-        return await self._read(hooks, Occasion(url, (url,)), address, url, trusted)
-
-    async def read_source(
-        self,
-        url: str,
-        content_type: str | None,
-        body: bytes,
-        *,
-        base: str | None = None,
-        trusted: bool = False,
-        only_chosen: bool = False,
-    ) -> Document | None:
-        """The feed that a plugin makes of a document that is none. Raises `PluginFailed`.
-
-        `url` is the address that was asked for, and `base` the one that redirects led to.
-        """
-        base = base or url
-        page = {"url": url, "base": base, "content_type": content_type or "", "body": body}
-        occasion = Occasion(body, (url, base), content_type or "")
-        hooks = [
-            pair for pair in self._hooks.get("source", ()) if pair[1].chosen or not only_chosen
-        ]
-        return await self._read(hooks, occasion, page, base, trusted)
-
-    async def _read(
-        self,
-        hooks: Sequence[tuple[Supervisor, Hook]],
-        occasion: Occasion,
-        arguments: dict[str, Any],
-        base: str,
-        trusted: bool,
-    ) -> Document | None:
-        for supervisor, hook in hooks:
-            if (await supervisor.filter(hook))(occasion):
-                read = partial(conversion.document, base)
-                if document := await supervisor.call(
-                    hook, arguments, read, base if trusted else None
-                ):
-                    return document
-        return None
-
-    @property
-    def destinations(self) -> list[str]:
-        """The plugins that take deliveries, to rooms named `PLUGIN/NAME`."""
-        return [supervisor.name for supervisor, _ in self._hooks.get("destination", ())]
-
-    async def check_destination(self, room: str) -> None:
-        """Raise unless a plugin takes deliveries for this room."""
-        await self._destination(room)
-
-    async def deliver(self, room: str, feed: FeedInfo, item: Item, text: str) -> None:
-        """Return once the item has been delivered. Raises `PluginFailed` if it was not."""
-        supervisor, hook, name = await self._destination(room)
-        arguments = {
-            "name": name,
-            "feed": conversion.feed(feed),
-            "item": conversion.item(item),
-            "text": text,
-        }
-        await supervisor.call(hook, arguments, conversion.nothing)
-
-    async def _destination(self, room: str) -> tuple[Supervisor, Hook, str]:
-        plugin, _, name = room.partition("/")
-        for supervisor, hook in self._hooks.get("destination", ()):
-            if supervisor.name == plugin:
-                if (await supervisor.filter(hook))(Occasion(names=(name,))):
-                    return supervisor, hook, name
-                raise PluginFailed(
-                    "plugin_host.no_such_destination",
-                    name=plugin,
-                    destination=name,
-                    key=hook.chosen,
-                )
-        raise PluginFailed("plugin_host.undeliverable", room=room)
-
-    async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:
-        """The widgets of each item. A plugin that fails or is slow is left out."""
-        hooks = self._hooks.get("widget", ())
-        drawn = await together(self._draw(supervisor, hook, items) for supervisor, hook in hooks)
-        return [[some[item.id] for some in drawn if item.id in some] for item in items]
-
-    async def _draw(
-        self, supervisor: Supervisor, hook: Hook, items: Sequence[Item]
-    ) -> dict[int, Widget]:
-        drawn = {}
-        try:
-            wants = await supervisor.filter(hook)
-            wanted = [item for item in items if wants(_occasion(item.entry))]
-            for batch in _batches(wanted, limits.BATCH):
-                arguments = {"items": [conversion.item(item) for item in batch]}
-                read = partial(msgspec.convert, type=list[str | None])
-                htmls = await supervisor.call(hook, arguments, read, timeout=limits.WIDGET_TIMEOUT)
-                for item, html in zip(batch, htmls, strict=False):
-                    if html:
-                        drawn[item.id] = Widget(supervisor.name, hook.place, html)
-        except FeedhostError as error:
-            log.warning("no widgets from %s: %s", supervisor.name, error)
-        return drawn
 
     def _supervisor(self, name: str) -> Supervisor:
         if self._stopped:
@@ -368,8 +124,8 @@ class Registry:
                 name,
                 self._reactor,
                 self._services,
-                self._settings.get(name, {}),
                 self.crashing.notify,
+                self.outcomes.notify,
             )
         return self._supervisors[name]
 
@@ -379,59 +135,30 @@ class Registry:
         ]
 
     def _index(self) -> None:
-        self._hooks = {}
-        hooks = chain.from_iterable(
-            ((supervisor, hook) for hook in supervisor.declarations.hooks)
-            for supervisor in self._serving()
-        )
-        # A source that was chosen for a page goes ahead of one that reads any page.
-        for supervisor, hook in sorted(hooks, key=lambda pair: _is_general_source(pair[1])):
-            self._hooks.setdefault(hook.kind, []).append((supervisor, hook))
-        self._commands = None
+        self.hooks.index(self._serving())
         self.changed.notify()
 
-    def _check_commands(self, package: Package, declarations: Declarations) -> None:
-        taken = {name: command.plugin for name, command in self.commands.items()}
-        for plugin, arriving in self._arriving.items():
-            taken |= dict.fromkeys(_command_names(arriving), plugin)
-        for name in _command_names(declarations):
-            if name in self._built_in():
-                raise PluginFailed(
-                    "plugin_host.command_is_built_in",
-                    name=package.name,
-                    version=package.version,
-                    command=name,
+    def _check_names(self, package: Package, declarations: Declarations) -> None:
+        """No two plugins share a command or a network's scheme, and none takes one of ours."""
+        others = {each.name: each.declarations for each in self._serving()} | self._arriving
+        taken = {
+            (hook.kind, hook.name): plugin
+            for plugin, theirs in others.items()
+            for hook in theirs.hooks
+            if plugin != package.name
+        }
+        for hook in declarations.hooks:
+            other = taken.get((hook.kind, hook.name))
+            if hook.kind == "network" and (other or hook.name in KINDS):
+                cause = Problem(
+                    "plugin_host.scheme_taken", {"scheme": hook.name, "other": other or "feedhost"}
                 )
-            if taken.get(name, package.name) != package.name:
-                raise PluginFailed(
-                    "plugin_host.command_taken",
-                    name=package.name,
-                    version=package.version,
-                    command=name,
-                    other=taken[name],
-                )
-
-
-def _command_names(declarations: Declarations) -> list[str]:
-    return [hook.name for hook in declarations.hooks if hook.kind == "command"]
-
-
-def _is_general_source(hook: Hook) -> bool:
-    return hook.kind in ("source", "claim") and not hook.chosen
-
-
-def _occasion(entry: Entry, feed: FeedInfo | None = None) -> Occasion:
-    names = _names(feed) if feed else ()
-    return Occasion((entry.summary or "") + (entry.content or ""), names)
-
-
-def _names(feed: FeedInfo) -> tuple[str, ...]:
-    return feed.name, feed.url, *feed.other_names
-
-
-def _trusted(feed: FeedInfo) -> str | None:
-    return feed.url if feed.trusted else None
-
-
-def _batches(values: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (values[start : start + size] for start in range(0, len(values), size))
+            elif hook.kind == "command" and hook.name in self._built_in():
+                cause = Problem("plugin_host.command_is_built_in", {"command": hook.name})
+            elif hook.kind == "command" and other:
+                cause = Problem("plugin_host.command_taken", {"command": hook.name, "other": other})
+            else:
+                continue
+            raise PluginFailed(
+                "plugin_host.name_clash", cause, name=package.name, version=package.version
+            )

@@ -1,7 +1,10 @@
 """Answers to what a plugin's process asks of the host."""
 
+from collections.abc import Awaitable, Callable
+
 import msgspec
 from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.threads import deferToThread
 
 from feedhost.net.urls import host_of, same_origin
 from feedhost.plugin_host import conversion
@@ -19,6 +22,7 @@ class Requests:
     def __init__(
         self, reactor: Reactor, services: Services, state: State, reporter: Reporter, lines: Lines
     ) -> None:
+        self.listeners: dict[int, Callable[[object], Awaitable[object]]] = {}  # by run
         self._reactor = reactor
         self._services = services
         self._state = state
@@ -62,6 +66,14 @@ class Requests:
                     await services.revise(number, conversion.changed(item.entry, changes))
             case "subscribe", {"room": str(room), "url": str(url), "name": str() | None as name}:
                 return await services.subscribe(room, url, name)
+            case "emit", {"feed": str(feed), "document": dict(found), "private": bool(private)}:
+                document = await deferToThread(conversion.document, "", found)
+                assert document
+                await services.emit(process.package.name, feed, document, private)
+            case "report", {"run": int(run), "event": event} if run in self.listeners:
+                return await self.listeners[run](event)
+            case "report", _:
+                raise PluginFailed("plugin_host.connection_ended")
             case _:
                 raise PluginFailed("plugin_host.wrong_type", request=packet.request)
         return None
@@ -69,12 +81,13 @@ class Requests:
     async def _fetch(
         self, process: Process, call: int | None, request: Request, seconds: float
     ) -> Response:
-        trusted = names_server(process.settings, request.url)
+        trusted = names_server(process.setup.settings, request.url)
         if call is not None and (running := process.calls.get(call)):
             trusted = trusted or same_origin(running.trusted or "", request.url)
             # A slow server must read as a failed fetch, never as a plugin that hangs.
-            left = running.timeout.getTime() - self._reactor.seconds()
-            seconds = min(seconds, left - limits.FETCH_MARGIN)
+            if running.timeout:
+                left = running.timeout.getTime() - self._reactor.seconds()
+                seconds = min(seconds, left - limits.FETCH_MARGIN)
         host = host_of(request.url)
         late = (
             PluginFailed("plugin_host.host_too_slow", host=host)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from feedhost.model import Entry, Item
+from feedhost.model import Document, Entry, Item
 
 
 class FeedInfo(Struct, frozen=True):
@@ -54,6 +54,9 @@ class Services(Protocol):
 
     async def revise(self, item_id: int, entry: Entry) -> None:
         """Replace a stored item's entry and index it again, announcing nothing."""
+
+    async def emit(self, plugin: str, feed: str, document: Document, private: bool) -> None:
+        """Return once the entries are stored in `plugin:PLUGIN/FEED`."""
 
     async def get_state(self, plugin: str, key: str) -> str | None: ...
 

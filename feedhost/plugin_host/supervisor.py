@@ -17,10 +17,19 @@ from feedhost.plugin_host import conversion
 from feedhost.plugin_host.background import Backlog, Job, Timers
 from feedhost.plugin_host.lines import Lines
 from feedhost.plugin_host.package import Package
-from feedhost.plugin_host.process import Broken, Fault, Packet, PluginFailed, Process, problem_of
+from feedhost.plugin_host.process import (
+    Broken,
+    Fault,
+    Packet,
+    PluginDeclined,
+    PluginFailed,
+    Process,
+    problem_of,
+)
 from feedhost.plugin_host.reporter import Reporter
 from feedhost.plugin_host.requests import Requests
 from feedhost.plugin_host.services import Services
+from feedhost.plugin_host.setup import Setup
 from feedhost.plugin_host.state import State
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.patterns import compile_hook_pattern
@@ -31,6 +40,8 @@ from feedhost.sdk.declarations import Declarations, Hook, Kind, Occasion, choice
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+# A `PluginError` from one of these is shown to no user, feed or room, so it counts as a failure.
+_UNATTENDED = ("listener", "before_store", "after_store", "widget", "timer", "service")
 
 
 class Status(Struct, frozen=True):
@@ -51,8 +62,8 @@ class Supervisor:
         name: str,
         reactor: Reactor,
         services: Services,
-        settings: dict[str, Any],
         on_crashing: Callable[[Package, Problem], None],
+        on_outcome: Callable[[str, Hook, Problem | None], None],
     ) -> None:
         self.name = name
         self.package: Package | None = None
@@ -60,11 +71,14 @@ class Supervisor:
         self._reactor = reactor
         self._services = services
         self._on_crashing = on_crashing
-        self._reporter = Reporter(name, reactor, services, settings)
+        self._on_outcome = on_outcome
+        self._setup = Setup()
+        self._reporter = Reporter(name, reactor, services, {})
         self.printed, self.tell = self._reporter.printed, self._reporter.tell
         self._state = State(name, reactor, services)
         self._lines = Lines(reactor, services, self._reporter, self._attempt)
         self._requests = Requests(reactor, services, self._state, self._reporter, self._lines)
+        self.listeners, self.secrets = self._requests.listeners, self._reporter.secrets
         overflowed = partial(self._reporter.tell, Problem("plugin_host.misses_messages"))
         self.messages = Backlog(self._attempt, overflowed)
         self._timers = Timers(reactor, self._timer_due)
@@ -81,8 +95,10 @@ class Supervisor:
         self._crashed_at = self._resume_at = -math.inf
         self._trouble: Problem | None = None
 
-    def spawn(self, package: Package) -> Process:
-        process = Process(self._reactor, package, self._reporter.settings, self)
+    def spawn(self, package: Package, setup: Setup) -> Process:
+        if not self.package:
+            self._reporter.settings = setup.settings  # so that a first self-check leaks no secret
+        process = Process(self._reactor, package, setup, self)
         self._alive.add(process)
         return process
 
@@ -90,8 +106,8 @@ class Supervisor:
         try:
             declarations = msgspec.convert(await process.call("check", {}), Declarations)
             for hook in declarations.hooks:
-                if hook.pattern:
-                    _compile(hook.pattern)
+                for pattern in filter(None, (hook.pattern, hook.rooms[0], hook.owners[0])):
+                    _compile(pattern)
         except (Fault, PluginFailed, msgspec.ValidationError) as error:
             raise PluginFailed(
                 "plugin_host.did_not_start",
@@ -102,24 +118,29 @@ class Supervisor:
         return declarations
 
     def switch(
-        self, package: Package, declarations: Declarations, process: Process | None = None
+        self,
+        package: Package,
+        setup: Setup,
+        declarations: Declarations,
+        process: Process | None = None,
     ) -> Process | None:
         """Send new calls to this version. Returns the old process, which is now draining."""
         if self._closed:
             return None
         old = self._retire()
         self.package, self.declarations = package, declarations
+        self._setup, self._reporter.settings = setup, setup.settings
         self._reset_crashes()
         self._timers.keep(declarations.hooks)
-        if process and not process.trouble and process.settings == self._reporter.settings:
+        if process and not process.trouble:
             self._adopt(process)
         elif process:
             process.end()
         return old
 
-    def reconfigure(self, settings: dict[str, Any]) -> None:
-        if settings != self._reporter.settings:
-            self._reporter.settings = settings
+    def reconfigure(self, setup: Setup) -> None:
+        if setup != self._setup:
+            self._setup, self._reporter.settings = setup, setup.settings
             self._retire()
             self._reset_crashes()
 
@@ -151,12 +172,13 @@ class Supervisor:
 
     async def filter(self, hook: Hook) -> Callable[[Occasion], bool]:
         """The hook's preconditions, as settings and state have them now."""
-        choices: set[str] = set()
-        if hook.chosen:
-            choices = await self._state.choices(hook.chosen)
-            if written := self._reporter.settings.get(hook.chosen):
-                choices = choices | choices_in(written)
+        choices = await self.choices(hook) if hook.chosen else ()
         return lambda occasion: hook.wants(occasion, choices, _search)
+
+    async def choices(self, hook: Hook) -> set[str]:
+        choices = await self._state.choices(hook.chosen)
+        written = self._setup.settings.get(hook.chosen)
+        return choices | choices_in(written) if written else choices
 
     async def call(
         self,
@@ -176,30 +198,45 @@ class Supervisor:
         try:
             return await calling
         except defer.TimeoutError:
-            raise PluginFailed("plugin_host.too_slow", name=self.name) from None
+            late = PluginFailed("plugin_host.too_slow", name=self.name)
+            self._on_outcome(self.name, hook, late.problem)
+            raise late from None
 
     async def _call(
         self, hook: Hook, arguments: dict[str, Any], read: Callable[[Any], T], trusted: str | None
     ) -> T:
         async with self._turns[hook.kind], self._threads:
-            process = self._serving()
-            self._calls += 1
-            try:
-                return read(
-                    await process.call(hook.kind, {**arguments, "hook": hook.name}, trusted)
-                )
-            except PluginFailed as error:
-                self._failures += 1
-                problem = self._reporter.redacted(error.problem)
-                raise PluginFailed(problem).retrying_after(error.retry_after) from None
-            except (Fault, msgspec.ValidationError) as error:
-                self._failures += 1
-                if not isinstance(error, Broken):
-                    problem = Problem(
-                        "plugin_host.hook_failed", {"hook": hook.name}, problem_of(error)
-                    )
-                    self._reporter.tell(problem, about=(hook.kind, hook.name))
-                raise _Reported("plugin_host.failed", name=self.name) from None
+            named = {**arguments, "hook": hook.name}
+            return await self.call_in(self.serving(), hook, hook.kind, named, read, trusted)
+
+    async def call_in(
+        self,
+        process: Process,
+        hook: Hook,
+        kind: str,
+        arguments: dict[str, Any],
+        read: Callable[[Any], T],
+        trusted: str | None = None,
+    ) -> T:
+        """Make a call on a hook's behalf, in a given process. Raises `PluginFailed`."""
+        self._calls += 1
+        try:
+            result = read(await process.call(kind, arguments, trusted))
+        except PluginFailed as error:
+            self._failures += 1
+            problem = self._reporter.redacted(error.problem)
+            if hook.kind in _UNATTENDED:
+                self._on_outcome(self.name, hook, problem)
+            raise PluginDeclined(problem).retrying_after(error.retry_after, error.refused) from None
+        except (Fault, msgspec.ValidationError) as error:
+            self._failures += 1
+            self._on_outcome(self.name, hook, self._reporter.redacted(problem_of(error)))
+            if not isinstance(error, Broken):
+                problem = Problem("plugin_host.hook_failed", {"hook": hook.name}, problem_of(error))
+                self._reporter.tell(problem, about=(hook.kind, hook.name))
+            raise _Reported("plugin_host.failed", name=self.name) from None
+        self._on_outcome(self.name, hook, None)
+        return result
 
     async def _attempt(self, job: Job) -> None:
         try:
@@ -218,7 +255,7 @@ class Supervisor:
 
         await self._attempt(fire)
 
-    def _serving(self) -> Process:
+    def serving(self) -> Process:
         if self._closed or not self.package:
             raise _Reported("plugin_host.stopped", name=self.name)
         if self._process:
@@ -226,7 +263,7 @@ class Supervisor:
         if (wait := self._resume_at - self._reactor.seconds()) > 0:
             crashed = _Reported("plugin_host.crashed", name=self.name, seconds=math.ceil(wait))
             raise crashed.retrying_after(wait)
-        return self._adopt(self.spawn(self.package))
+        return self._adopt(self.spawn(self.package, self._setup))
 
     def _adopt(self, process: Process) -> Process:
         self._process = process

@@ -32,12 +32,12 @@ async def decide(
         changes = work_out(feed, parsed, seen)
     else:
         changes = await deferToThread(work_out, feed, parsed, seen)
-    if not (plugins.has_item_hooks or plugins.with_after_store):
+    if not (plugins.hooks.has_item_hooks or plugins.hooks.with_after_store):
         return Poll(feed, fetched.attempt, changes)
     info = await store.read(describe, feed, name)
-    if plugins.has_item_hooks:
+    if plugins.hooks.has_item_hooks:
         changes = await _through_hooks(plugins, info, changes)
-    return Poll(feed, fetched.attempt, changes, await plugins.wanting_after_store(info))
+    return Poll(feed, fetched.attempt, changes, await plugins.hooks.wanting_after_store(info))
 
 
 def known_entries(conn: Connection, feed: Feed, parsed: ParsedFeed) -> list[SeenEntry] | None:
@@ -59,7 +59,7 @@ async def _through_hooks(plugins: Registry, feed: FeedInfo, changes: Changes) ->
     arrivals = list(changes.arrivals)
     wanted = [at for at, each in enumerate(arrivals) if not each.item_id or each.is_news]
     before = await deferToThread(lambda: [arrivals[at].entry for at in wanted])
-    after = await plugins.transform(feed, before)
+    after = await plugins.hooks.transform(feed, before)
 
     def apply() -> Changes:
         for at, entry, changed in zip(wanted, before, after, strict=True):

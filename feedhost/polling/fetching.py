@@ -80,7 +80,7 @@ class Fetcher:
             return Fetched(Attempt(error=error.problem), unreachable=isinstance(error, Unreachable))
 
     async def _claimed(self, feed: Feed) -> Fetched | None:
-        document = await self._plugins.read_claimed(
+        document = await self._plugins.hooks.read_claimed(
             feed.url,
             trusted=feed.trusted,
             last_read=feed.read_at,
@@ -157,7 +157,7 @@ class Fetcher:
         task = Task(response.url, content_type, listed, discover, link, refresh)
         parsed = await self.parsers.read(task, response.content)
         if isinstance(parsed, Unreadable):
-            document = await self._plugins.read_source(
+            document = await self._plugins.hooks.read_source(
                 feed.url,
                 content_type,
                 response.body,

@@ -1,5 +1,6 @@
 """What a plugin imports. See docs/plugin-api.md."""
 
+from feedhost.sdk.chat import Chat, ChatSettings, Line, Message, Network, Refused, Span
 from feedhost.sdk.dates import read_date
 from feedhost.sdk.plugin import Plugin
 from feedhost.sdk.values import (
@@ -17,21 +18,31 @@ from feedhost.sdk.values import (
     Response,
     Rights,
 )
+from feedhost.sdk.web import WebRequest, WebResponse
 
 __all__ = [
     "Address",
     "Call",
+    "Chat",
+    "ChatSettings",
     "Delivery",
     "Document",
     "Enclosure",
     "Feed",
     "Item",
+    "Line",
+    "Message",
+    "Network",
     "Page",
     "Picture",
     "Place",
     "Plugin",
     "PluginError",
+    "Refused",
     "Response",
     "Rights",
+    "Span",
+    "WebRequest",
+    "WebResponse",
     "read_date",
 ]

@@ -17,6 +17,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from feedhost.sdk import limits, serialization
+from feedhost.sdk.chat import Refused
+from feedhost.sdk.dispatch import Dispatcher
 from feedhost.sdk.loading import load
 from feedhost.sdk.plugin import Link, Plugin
 from feedhost.sdk.values import PluginError
@@ -37,7 +39,7 @@ class Child:
         self._current = threading.local()
         self._loaded = threading.Event()
         self._folder = ""
-        self._plugin = Plugin()
+        self._dispatcher = Dispatcher(Plugin())
 
     def run(self) -> None:
         first = json.loads(self._input.readline())
@@ -75,7 +77,8 @@ class Child:
         try:
             self._send({"id": number, "value": self._perform(message["request"], message["with"])})
         except PluginError as error:
-            self._send({"id": number, "error": str(error), "retry_after": error.retry_after})
+            details = {"retry_after": error.retry_after, "refused": isinstance(error, Refused)}
+            self._send({"id": number, "error": str(error), **details})
         except MemoryError as error:
             error.__traceback__ = None  # Its frames hold what filled the memory.
             cause = f"it needed more than {limits.MEMORY >> 20} MB of memory"
@@ -86,18 +89,13 @@ class Child:
     def _perform(self, kind: str, arguments: serialization.Json) -> Any:
         if kind == "load":
             self._folder = arguments["folder"]
-            _, self._plugin = load(self._folder, Link(self._ask, arguments["settings"], MODULE))
+            sys.path[:0] = arguments["libraries"]
+            link = Link(self._ask, arguments["settings"], MODULE, arguments["data_folder"])
+            self._dispatcher = Dispatcher(load(self._folder, link)[1])
             self._loaded.set()
             return None
         self._loaded.wait()
-        if kind == "check":
-            for check in self._plugin._checks:
-                check()
-            return {"hooks": [vars(hook) for hook, _ in self._plugin._hooks.values()]}
-        name = arguments.pop("hook")
-        if (kind, name) not in self._plugin._hooks:
-            raise PluginError(f"this version has no {kind} called {name}")
-        return serialization.run(kind, self._plugin._hooks[kind, name][1], arguments)
+        return self._dispatcher.perform(kind, arguments)
 
     def _describe(self, error: BaseException) -> str:
         import traceback

@@ -14,6 +14,10 @@ Kind = Literal[
     "destination",
     "widget",
     "timer",
+    "web",
+    "feed",
+    "service",
+    "network",
 ]
 
 
@@ -39,6 +43,19 @@ class Hook:
     chosen: str = ""
     every: float = 0
     place: Literal["above", "below"] = "below"
+    # Of a web route:
+    path: str = ""
+    methods: tuple[str, ...] = ()
+    for_users: bool = False
+    max_body: int = 0
+    # Of a network:
+    keys: tuple[str, ...] = ()
+    rooms: tuple[str, str] = ("", "")  # a pattern and an example
+    owners: tuple[str, str] = ("", "")
+    overlap: bool = False
+
+    def serves(self, path: str) -> bool:
+        return path.startswith(self.path[:-1]) if self.path.endswith("*") else path == self.path
 
     def wants(
         self, occasion: Occasion, choices: Collection[str], search: Callable[[str, str], object]

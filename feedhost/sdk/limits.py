@@ -13,6 +13,9 @@ LOG_LINES_A_MINUTE = 200
 LOG_LINE = 1000  # bytes
 BATCH = 100  # items in one call
 AFTER_STORE_AT_ONCE = 4  # items in after_store calls
+WEB_BODY = 2**20  # bytes in a request, unless the route says otherwise
+LARGEST_WEB_BODY = 25 * 2**20
+EMITTED = 1000  # items in one `emit`
 BACKLOG = 5000  # messages that wait for one plugin, or its lines that wait for one room
 
 DEADLINES = {
@@ -27,6 +30,12 @@ DEADLINES = {
     "destination": 60.0,
     "widget": 15.0,
     "timer": 300.0,
+    "web": 30.0,
+    "say": 60.0,
+    "join": 120.0,
+    "part": 60.0,
+    "check_voice": 30.0,
+    "stop": 5.0,  # a service or a network, which themselves have no deadline
 }
 FETCH = 20.0
 FETCH_MARGIN = 2.0  # a fetch gives up this long before its call's deadline

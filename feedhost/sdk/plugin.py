@@ -5,9 +5,11 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from json import dumps
+from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from feedhost.sdk import limits, serialization
+from feedhost.sdk.chat import Network
 from feedhost.sdk.declarations import Hook, Kind, spelling
 from feedhost.sdk.state import State
 from feedhost.sdk.values import (
@@ -22,9 +24,11 @@ from feedhost.sdk.values import (
     Response,
     Rights,
 )
+from feedhost.sdk.web import WebRequest, WebResponse
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
+    from pathlib import Path
 
 Reply = str | Iterable[str] | None
 OnCall = TypeVar("OnCall", bound=Callable[[Call], Reply])
@@ -35,9 +39,14 @@ OnAddress = TypeVar("OnAddress", bound=Callable[[Address], Document | None])
 OnDelivery = TypeVar("OnDelivery", bound=Callable[[Delivery], None])
 OnItem = TypeVar("OnItem", bound=Callable[[Item], str | None])
 Task = TypeVar("Task", bound=Callable[[], None])
+OnRequest = TypeVar("OnRequest", bound=Callable[[WebRequest], str | WebResponse | None])
+Service = TypeVar("Service", bound=Callable[[Event], None])
+NetworkClass = TypeVar("NetworkClass", bound=type[Network])
 Strings = str | Iterable[str]
 
 _COROUTINE = 0x80  # inspect.CO_COROUTINE
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_NETWORK_KEYS = ("account", "password", "server", "token")
 _COMMAND_NAME = re.compile(rf"[\w-]{{1,{limits.COMMAND_NAME}}}")
 
 
@@ -47,6 +56,7 @@ class Link(NamedTuple):
     ask: Callable[..., Any]
     settings: Mapping[str, Any]
     module: str
+    data_folder: str = ""
 
 
 def _no_host(request: str, /, **arguments: Any) -> Any:
@@ -72,7 +82,7 @@ class Plugin:
         self._hooks: dict[tuple[str, str], tuple[Hook, Callable[..., Any]]] = {}
         self._checks: list[Callable[[], None]] = []
         self.settings = self._link.settings
-        """The `[plugins.NAME]` table of feedhost.toml."""
+        """`[plugins.NAME]` in feedhost.toml, over `plugin set`, over the declared defaults."""
         self.state = State(self._ask)
 
     def command(
@@ -125,6 +135,65 @@ class Plugin:
             raise ValueError(f"a timer needs at least {limits.SHORTEST_TIMER} seconds")
         return self._hook("timer", every=float(seconds))
 
+    def web(
+        self,
+        path: str,
+        *,
+        methods: Strings = "GET",
+        users: bool = False,
+        max_body: int = limits.WEB_BODY,
+    ) -> Callable[[OnRequest], OnRequest]:
+        """Answer at /plugin/NAME/path, or all below a path that ends in `/*`.
+
+        The route is public, unless it is for `users` who are logged in to the web reader.
+        """
+        if not isinstance(path, str) or not re.fullmatch(r"/[^*?#<{]*(?:(?<=/)\*)?", path):
+            raise ValueError('give a path such as "/build" or "/hooks/*": @plugin.web("/build")')
+        methods = tuple(method.upper() for method in _strings(methods))
+        if not methods or not set(methods) <= set(_METHODS):
+            raise ValueError(f"a route's methods are among {', '.join(_METHODS)}")
+        if not 0 <= max_body <= limits.LARGEST_WEB_BODY:
+            raise ValueError(f"max_body is at most {limits.LARGEST_WEB_BODY} bytes")
+        for other, _ in self._hooks.values():
+            if other.path == path and set(other.methods) & set(methods):
+                raise ValueError(f"there is a route for {other.name} already")
+        name = f"{','.join(methods)} {path}"
+        return self._hook(
+            "web", name, path=path, methods=methods, for_users=users, max_body=max_body
+        )
+
+    def service(self, run: Service) -> Service:
+        """Keep a function running, on one daemon, until the event that it is given is set."""
+        self._hook("service")(run)
+        return run
+
+    def network(
+        self,
+        scheme: str,
+        *,
+        keys: Strings = "password",
+        rooms: tuple[str, str] = (r"\S+", "news"),
+        owners: tuple[str, str] = (r"\S+", "alice"),
+        overlap: bool = False,
+    ) -> Callable[[NetworkClass], NetworkClass]:
+        """Serve each `[chat.NAME]` whose URL has this scheme with a `Network`.
+
+        `keys` are the optional ones that it uses. `rooms` and `owners` are each an RE2 pattern and
+        an example. With `overlap`, an update connects anew before it ends the old connection.
+        """
+        if not isinstance(scheme, str) or not re.fullmatch(r"[a-z][a-z0-9+.-]*", scheme):
+            raise ValueError('name the scheme in lower case: @plugin.network("matrix")')
+        if not set(keys := _strings(keys)) <= set(_NETWORK_KEYS):
+            raise ValueError(f"a network's keys are among {', '.join(_NETWORK_KEYS)}")
+        return self._hook("network", scheme, keys=keys, rooms=rooms, owners=owners, overlap=overlap)
+
+    def feeds(self, *names: str, chosen: str = "") -> None:
+        """Name the feeds that `emit` fills, so that a subscription to any other is refused."""
+        for name in names:
+            self._hook("feed", name)(_no_host)
+        if chosen:
+            self._hook("feed", f"those of {chosen}", chosen=chosen)(_no_host)
+
     def self_check(self, check: Task) -> Task:
         """Run before this version takes over. If it raises, the old version stays."""
         self._checks.append(check)
@@ -150,6 +219,24 @@ class Plugin:
         """
         for line in serialization.lines(text):
             self._ask("say" if wait else "queue_line", room=room, text=line)
+
+    def emit(
+        self,
+        feed: str,
+        items: Iterable[Item],
+        *,
+        title: str | None = None,
+        link: str | None = None,
+        private: bool = False,
+    ) -> None:
+        """Add items to the feed `plugin:NAME/feed`, and return once they are stored.
+
+        An id that the feed has had is the same item. `private` makes the feed private, for good.
+        """
+        if len(items := list(items)) > limits.EMITTED:
+            raise PluginError(f"one emit takes at most {limits.EMITTED} items")
+        document = serialization.write_document(Document(items, title, link))
+        self._ask("emit", feed=feed, document=document, private=private)
 
     def tell_owners(self, text: str) -> None:
         """The same text is told at most once a day."""
@@ -215,6 +302,13 @@ class Plugin:
     def connection_settings(self) -> dict[str, str | None]:
         """The operator's `ca_file` and `proxy`, for a library that makes its own connections."""
         return dict(self._ask("connection_settings"))
+
+    @property
+    def data_folder(self) -> "Path":
+        """The plugin's own folder on this machine. It outlasts updates, but is in no backup."""
+        from pathlib import Path
+
+        return Path(self._link.data_folder)
 
     @property
     def files(self) -> "Traversable":

@@ -1,6 +1,6 @@
 """A plugin's side of each call: JSON values in, the hook run, JSON values out."""
 
-from binascii import a2b_base64
+from binascii import a2b_base64, b2a_base64
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from datetime import UTC, datetime
@@ -20,6 +20,7 @@ from feedhost.sdk.values import (
     Place,
     Rights,
 )
+from feedhost.sdk.web import WebRequest, WebResponse
 
 Json = dict[str, Any]
 
@@ -75,12 +76,14 @@ def run(kind: str, hook: Callable[..., Any], arguments: Json) -> Any:
         case "after_store":
             hook(Feed(**arguments["feed"]), read_item(arguments["item"]))
         case "source":
-            return _document(hook(Page(**{**arguments, "body": a2b_base64(arguments["body"])})))
+            return write_document(
+                hook(Page(**{**arguments, "body": a2b_base64(arguments["body"])}))
+            )
         case "claim":
             last_read = arguments["last_read"] and datetime.fromtimestamp(
                 arguments["last_read"], UTC
             )
-            return _document(hook(Address(**{**arguments, "last_read": last_read})))
+            return write_document(hook(Address(**{**arguments, "last_read": last_read})))
         case "destination":
             feed, item = Feed(**arguments["feed"]), read_item(arguments["item"])
             hook(Delivery(arguments["name"], feed, item, arguments["text"]))
@@ -88,10 +91,24 @@ def run(kind: str, hook: Callable[..., Any], arguments: Json) -> Any:
             return [hook(item) for item in items]
         case "timer":
             hook()
+        case "web":
+            request = WebRequest(**{**arguments, "body": a2b_base64(arguments["body"])})
+            return _response(hook(request))
     return None
 
 
-def _document(document: Document | None) -> Json | None:
+def _response(answer: str | WebResponse | None) -> Json:
+    if answer is None or isinstance(answer, str):
+        answer = WebResponse(answer or "", 204 if answer is None else 200)
+    if not isinstance(answer, WebResponse):
+        raise TypeError("a route returns text, a WebResponse or None")
+    body, kind = answer.body, answer.content_type
+    if isinstance(body, str):
+        body, kind = body.encode(), f"{kind.partition(';')[0]}; charset=utf-8"
+    return {**vars(answer), "body": b2a_base64(body, newline=False).decode(), "content_type": kind}
+
+
+def write_document(document: Document | None) -> Json | None:
     if document is None:
         return None
     items = [write_item(item) for item in document.items]

@@ -107,8 +107,8 @@ class Daemon:
         await networks.connect(core.config)
         if not core.config.chat:
             log.info("no chat is configured, so this terminal is the room; try: help")
-        core.plugins.changed.add(lambda: networks.deliver_to(core.plugins.destinations))
-        networks.deliver_to(core.plugins.destinations)
+        core.plugins.changed.add(lambda: networks.deliver_to(core.plugins.hooks.destinations))
+        networks.deliver_to(core.plugins.hooks.destinations)
         core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
         await core.poller.start()
         stack.push_async_callback(self._rescheduling.stop)
@@ -179,7 +179,6 @@ class Daemon:
         retired, core.fetcher.client = core.fetcher.client, client
         core.reactor.callLater(OLD_CLIENT_SECONDS, lambda: Deferred.fromCoroutine(retired.close()))
         self._rescheduling.wake()
-        core.plugins.reconfigure(config.plugins)
         self._plugin_updater.reconfigure()
         await core.networks.connect(config)
         self._maintenance.reconfigure()

@@ -91,7 +91,10 @@ class Maintenance:
         kept_for = core.config.retention
         history = await core.store.write(self._record)
         self._explain_delay(history, kept_for)
-        rooms, destinations = {CONSOLE_ROOM, *core.networks.rooms}, set(core.plugins.destinations)
+        rooms, destinations = (
+            {CONSOLE_ROOM, *core.networks.rooms},
+            set(core.plugins.hooks.destinations),
+        )
         left = await core.store.write(
             retention.rooms_long_left,
             history.running,

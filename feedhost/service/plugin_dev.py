@@ -56,7 +56,7 @@ async def _load(core: Core, folder: Path) -> None:
     except (FeedhostError, OSError) as error:
         print(f"Not loaded: {error}", flush=True)
     else:
-        commands = ", ".join(core.plugins.commands)
+        commands = ", ".join(core.plugins.hooks.commands)
         print(f"Loaded {folder.name}" + (f". Try: {commands}" if commands else ""), flush=True)
 
 

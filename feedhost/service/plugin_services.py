@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection
 
-from feedhost.actions import search, subscribing
+from feedhost.actions import plugin_feeds, search, subscribing
 from feedhost.actions.core import Core
 from feedhost.chat.kinds import fold_room
 from feedhost.chat.network import Line
-from feedhost.model import Entry, Item
+from feedhost.model import Document, Entry, Item
 from feedhost.net import exchange
 from feedhost.plugin_host.services import Request, Response
 from feedhost.query.syntax import check_search_size, parse_search
@@ -81,6 +81,9 @@ class PluginServices:
 
     async def revise(self, item_id: int, entry: Entry) -> None:
         await self.core.store.write(items.rewrite, {item_id: entry}, revised=True)
+
+    async def emit(self, plugin: str, feed: str, document: Document, private: bool) -> None:
+        await plugin_feeds.emit(self.core, plugin, feed, document, private=private)
 
     async def get_state(self, plugin: str, key: str) -> str | None:
         return await self.core.store.read(plugin_state.get, plugin, key)

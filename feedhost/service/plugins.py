@@ -31,7 +31,7 @@ class PluginUpdater:
         self._server_failed = False
 
     def start(self) -> None:
-        self._core.plugins.report_hidden_commands()
+        self._core.plugins.hooks.report_hidden_commands()
         if self._rolls_back:
             self._core.plugins.crashing.add(self._crashing)
         self._core.store.on(Topic.PLUGINS, self._following.wake)
@@ -39,6 +39,7 @@ class PluginUpdater:
 
     def reconfigure(self) -> None:
         """`core.config` has changed, which may be what a failed version was missing."""
+        self._core.installer.reconfigure(self._core.config)
         self._core.installer.forget_failures()
         self._following.wake()
         self._checking.wake()

@@ -20,7 +20,7 @@ def route(core: Core, room: Room) -> Route | None:
     )
     if core.networks.is_in(room):
         return Route(style, lambda said: core.networks.say(room, said.line))
-    if network in core.plugins.destinations and core.networks.is_ours(network):
+    if network in core.plugins.hooks.destinations and core.networks.is_ours(network):
         # Nobody there can say `more`, so nothing is folded.
         return Route(replace(style, burst=0), partial(_to_plugin, core, room))
     return None
@@ -31,4 +31,4 @@ async def _to_plugin(core: Core, room: Room, said: Announcement) -> None:
     now = int(core.now())
     item = said.item or Item(0, source.feed_id, now, now, None, Entry(title=said.line.text))
     feed = FeedInfo(source.name, source.url, source.title)
-    await core.plugins.deliver(str(room), feed, item, said.line.text)
+    await core.plugins.hooks.deliver(str(room), feed, item, said.line.text)

@@ -53,14 +53,14 @@ async def open_core(
         networks = Networks(reactor, store)
         stack.push_async_callback(networks.stop)
         services = PluginServices(lambda: core, fires_timers=daemon)
-        plugins = Registry(reactor, services, config.plugins, built_in_commands)
+        plugins = Registry(reactor, services, built_in_commands)
         fetcher = Fetcher(reactor, store, open_client(reactor, home, config), plugins)
         stack.push_async_callback(fetcher.close)
         stack.push_async_callback(plugins.stop)
         node = node_name(home) + ("" if daemon else f"-{os.getpid()}")
         poller = Poller(reactor, store, fetcher, plugins, config.fetch, node)
         stack.push_async_callback(poller.stop)
-        installer = Installer(reactor, home.plugins, store, plugins)
+        installer = Installer(reactor, home, config, store, plugins)
         core: Core = Core(
             reactor, home, config, store, plugins, fetcher, poller, networks, installer
         )

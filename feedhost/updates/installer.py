@@ -8,7 +8,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,8 +15,11 @@ from sqlalchemy import Connection
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
 from twisted.internet.threads import deferToThreadPool
 
+from feedhost.config import Config
+from feedhost.config.home import Home
 from feedhost.plugin_host.package import API, Package, read_package
 from feedhost.plugin_host.registry import Declarations, PluginFailed, Registry
+from feedhost.plugin_host.setup import Setup
 from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.store.engine.database import StoreError
@@ -34,11 +36,15 @@ _Record = Callable[[Package, Declarations], Awaitable[object]]
 
 
 class Installer:
-    def __init__(self, reactor: Reactor, cache: Path, store: Store, registry: Registry) -> None:
+    def __init__(
+        self, reactor: Reactor, home: Home, config: Config, store: Store, registry: Registry
+    ) -> None:
         # Digests that did not start here. Only a person's request tries them again.
         self.failed: set[str] = set()
         self._reactor = reactor
-        self._cache = cache
+        self._home = home
+        self._config = config
+        self._cache = home.plugins
         self._store = store
         self._registry = registry
         self._serving: dict[str, Unpacked] = {}
@@ -54,10 +60,19 @@ class Installer:
         self.failed.clear()
         self._stuck.clear()
 
+    def reconfigure(self, config: Config) -> None:
+        self._config = config
+        for name in self._serving:
+            self._registry.reconfigure(name, self._setup(name))
+
+    def _setup(self, name: str) -> Setup:
+        settings = self._config.plugins.get(name, {})
+        return Setup(settings, home=self._home.path, ca_file=self._config.ca_file)
+
     async def load(self) -> None:
         """Serve what is installed, without starting any of it."""
         for package, declarations, unpacked in await self._store.read(self._unpack_installed):
-            self._registry.register(package, declarations)
+            self._registry.register(package, self._setup(package.name), declarations)
             self._serving[package.name] = unpacked
 
     async def install(
@@ -163,7 +178,9 @@ class Installer:
                     raise FeedhostError(
                         "updates.other_plugin_in_bundle", name=package.name, version=package.version
                     )
-                await self._registry.swap(package, partial(before_switch, package))
+                await self._registry.swap(
+                    package, self._setup(package.name), partial(before_switch, package)
+                )
             except Exception as error:
                 if isinstance(error, PluginFailed):
                     self.failed.add(unpacked.digest)
@@ -225,7 +242,7 @@ def _version(
     package: Package, declarations: Declarations, origin: Origin, bundle: bytes, digest: str
 ) -> Version:
     fields = msgspec.structs.asdict(package)
-    del fields["folder"]
+    del fields["folder"], fields["libraries"], fields["is_bundled"]
     manifest, declared = (msgspec.json.encode(each).decode() for each in (fields, declarations))
     described = (package.version, package.description, origin.value)
     return Version(package.name, digest, *described, manifest, declared, bundle)

@@ -11,7 +11,7 @@ from feedhost.actions.item_lists import UserItem
 from feedhost.actions.sidebar import Sidebar
 from feedhost.formats.html import html_to_text
 from feedhost.model import Item
-from feedhost.plugin_host.registry import Widget
+from feedhost.plugin_host.hooks import Widget
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import parse_search
 from feedhost.store.readers.read_state import Position

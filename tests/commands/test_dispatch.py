@@ -19,7 +19,8 @@ class Bot:
         self.clock, self.date = Clock(), 1e9
         self.lag = 0
         self.lines, self.obeyed, self.feeds, self.slow = [], [], set(), {}
-        self.plugins = Bag(commands={}, heard=lambda message: None, command=self.from_plugin)
+        hooks = Bag(commands={}, heard=lambda message: None, command=self.from_plugin)
+        self.plugins = Bag(hooks=hooks)
         networks = Bag(prefix=lambda network: "!", say=self.say)
         core = Bag(
             reactor=self.clock, now=lambda: self.date, plugins=self.plugins, networks=networks
@@ -43,7 +44,7 @@ class Bot:
         self.clock.pump([1] * seconds)
 
     def install(self, name):
-        self.plugins.commands[name] = Bag(name=name, usage="", help="", rights=Rights.ANYONE)
+        self.plugins.hooks.commands[name] = Bag(name=name, usage="", help="", rights=Rights.ANYONE)
 
     async def say(self, place, line, reply):
         self.lines.append(line.text)

@@ -1,8 +1,10 @@
+from collections import defaultdict
 from itertools import count
 from textwrap import dedent
 
 import pytest
 import pytest_twisted
+from msgspec.structs import replace
 from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
 
@@ -10,6 +12,7 @@ from feedhost.chat.network import Message, Rights
 from feedhost.plugin_host.package import read_package
 from feedhost.plugin_host.registry import Registry
 from feedhost.plugin_host.services import Response
+from feedhost.plugin_host.setup import Setup
 from feedhost.problems import FeedhostError
 from tests.instant import clock, store
 
@@ -80,7 +83,8 @@ class Rig:
         self.reactor = reactor
         self.folder = folder
         self.services = Services(reactor)
-        self.registry = Registry(reactor, self.services, {}, lambda: {"help"})
+        self.registry = Registry(reactor, self.services, lambda: {"help"})
+        self.setups = defaultdict(lambda: Setup(home=folder / "home"))
         self.versions = count(1)
 
     def package(self, code, name="demo"):
@@ -94,14 +98,18 @@ class Rig:
         return read_package(folder)
 
     async def install(self, code, name="demo"):
-        return await self.registry.swap(self.package(code, name))
+        return await self.registry.swap(self.package(code, name), self.setups[name])
+
+    def configure(self, name="demo", **settings):
+        self.setups[name] = replace(self.setups[name], settings=settings)
+        self.registry.reconfigure(name, self.setups[name])
 
     def message(self, text="", rights=Rights.ANYONE, room="#room"):
         return Message("net", room, "alice", "alice", None, "host", rights, text)
 
     def ask(self, line, **details):
         name, _, text = line.partition(" ")
-        asking = self.registry.command(name, text, self.message(line, **details))
+        asking = self.registry.hooks.command(name, text, self.message(line, **details))
         return Deferred.fromCoroutine(asking)
 
     async def until(self, condition):

@@ -18,6 +18,7 @@ class Plugins:
     """`quick` is done at once; a call to `slow` lasts until the test ends it."""
 
     def __init__(self, clock, store):
+        self.hooks = self
         self.with_after_store = ["quick", "slow"]
         self.done, self.told, self.running = [], [], {}
         self.clock, self.store = clock, store
@@ -147,11 +148,11 @@ def test_what_a_stop_cuts_short_is_due_at_the_next_start(plugins, clock):
 def test_the_items_of_a_removed_plugin_wait_for_its_return(plugins, clock):
     plugins.queues.start()
     plugins.arrive(limits.AFTER_STORE_AT_ONCE + 1, "slow")
-    plugins.with_after_store.remove("slow")
+    plugins.hooks.with_after_store.remove("slow")
     for item in list(plugins.running):
         plugins.end(item)
     assert not plugins.running
-    plugins.with_after_store.append("slow")
+    plugins.hooks.with_after_store.append("slow")
     clock.advance(60)
     assert len(plugins.running) == 1
 

@@ -31,15 +31,15 @@ ENTRY = Entry("1", "Title")
 
 def calls(registry, feed):
     return {
-        "before_store": lambda: registry.transform(feed, [ENTRY]),
-        "source": lambda: registry.read_source(feed.url, "text/html", b"<p>"),
-        "claim": lambda: registry.read_claimed(feed.url),
-        "widget": lambda: registry.widgets([Item(1, 1, 0, 0, None, ENTRY)]),
+        "before_store": lambda: registry.hooks.transform(feed, [ENTRY]),
+        "source": lambda: registry.hooks.read_source(feed.url, "text/html", b"<p>"),
+        "claim": lambda: registry.hooks.read_claimed(feed.url),
+        "widget": lambda: registry.hooks.widgets([Item(1, 1, 0, 0, None, ENTRY)]),
     }
 
 
 async def install_slow(rig):
-    rig.registry.reconfigure({"demo": {"feeds": [CHOSEN.url]}})
+    rig.configure("demo", feeds=[CHOSEN.url])
     await rig.install(SLOW)
     gate = rig.services.gates["gate"] = Deferred()
     return gate
@@ -80,7 +80,7 @@ async def test_a_slow_swap_delays_no_other_and_keeps_its_commands(rig):
         await recorded
 
     ping = "plugin.command('ping')(lambda call: 'pong')"
-    slow = Deferred.fromCoroutine(rig.registry.swap(rig.package(ping), record))
+    slow = Deferred.fromCoroutine(rig.registry.swap(rig.package(ping), rig.setups["demo"], record))
     await recording
     await rig.install("", "other")
     with pytest.raises(PluginFailed, match="as demo has"):

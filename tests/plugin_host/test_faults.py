@@ -58,7 +58,7 @@ async def test_prints_go_to_the_log_within_a_limit(rig, caplog):
 @ensureDeferred
 async def test_a_bug_is_told_to_the_owners_once_and_secrets_to_nobody(rig, caplog):
     caplog.set_level(logging.INFO)
-    rig.registry.reconfigure({"demo": {"api_token": "hunter22", "keywords": ["python"]}})
+    rig.configure("demo", api_token="hunter22", keywords=["python"])
     await rig.install(ANYTHING)
     for _ in range(2):
         with pytest.raises(PluginFailed, match=r"^the demo plugin failed"):
@@ -147,7 +147,7 @@ async def test_the_environment_is_clean_and_the_folder_untouched(rig, monkeypatc
     (package.folder / "inner" / "json.py").write_text("WORD = 'ours'")
     (package.folder / "words.txt").write_text("packaged")
     before = sorted(package.folder.rglob("*"))
-    await rig.registry.swap(package)
+    await rig.registry.swap(package, rig.setups["demo"])
     assert await rig.ask("do reply = [json.dumps(os.getenv('PGPASSWORD')), ours.WORD]") == [
         "null",
         "ours",
@@ -174,6 +174,7 @@ import sys
 from pathlib import Path
 from twisted.internet.task import react
 from feedhost.plugin_host.package import read_package
+from feedhost.plugin_host.setup import Setup
 from feedhost.plugin_host.registry import Registry
 
 class Services:
@@ -181,7 +182,7 @@ class Services:
         print(text, flush=True)
 
 package = read_package(Path(sys.argv[1]))
-react(lambda reactor: Registry(reactor, Services(), {}, set).swap(package))
+react(lambda reactor: Registry(reactor, Services(), set).swap(package, Setup()))
 """
 STUCK = """
 import ctypes, signal, subprocess, threading

@@ -8,7 +8,8 @@ from twisted.internet.defer import Deferred
 from feedhost.chat.network import Offline
 from feedhost.model import Document, Enclosure, Entry, Item, Place
 from feedhost.plugin_host import conversion
-from feedhost.plugin_host.registry import PluginFailed, Widget
+from feedhost.plugin_host.hooks import Widget
+from feedhost.plugin_host.registry import PluginFailed
 from feedhost.plugin_host.services import FeedInfo
 from feedhost.sdk import limits
 
@@ -47,8 +48,8 @@ async def test_item_hooks_change_and_drop_in_batches_and_in_turn(rig):
             items[0].fields.append(("seen", f"{len(items)} {items[0].title}"))
     """)
     plain = [Entry(title=str(number)) for number in range(150)]
-    assert rig.registry.has_item_hooks
-    changed, dropped, *rest = await rig.registry.transform(
+    assert rig.registry.hooks.has_item_hooks
+    changed, dropped, *rest = await rig.registry.hooks.transform(
         FEED, [FULL, Entry(title="spam"), *plain]
     )
     assert changed == replace(
@@ -68,7 +69,7 @@ async def test_item_hooks_change_and_drop_in_batches_and_in_turn(rig):
 @ensureDeferred
 async def test_a_failing_item_hook_loses_nothing(rig, code):
     await rig.install(f"@plugin.before_store()\ndef hook(feed, items): items[0].drop(); {code}")
-    assert await rig.registry.transform(FEED, [FULL, FULL]) == [FULL, FULL]
+    assert await rig.registry.hooks.transform(FEED, [FULL, FULL]) == [FULL, FULL]
     assert len(rig.services.told) == 1
 
 
@@ -82,7 +83,7 @@ def test_whatever_a_plugin_sets_ends_up_safe(title, link, time):
 
 @ensureDeferred
 async def test_stored_items_of_chosen_feeds_can_be_revised(rig):
-    rig.registry.reconfigure({"demo": {"feeds": ["Blog"]}})
+    rig.configure("demo", feeds=["Blog"])
     await rig.install("""
         @plugin.after_store(chosen="feeds")
         def fill(feed, item):
@@ -91,12 +92,12 @@ async def test_stored_items_of_chosen_feeds_can_be_revised(rig):
     """)
     rig.services.items[7] = replace(ITEM, entry=replace(FULL, title="Edited meanwhile"))
     other = FeedInfo("other", "https://example.org/other")
-    assert await rig.registry.wanting_after_store(other) == ()
-    assert await rig.registry.wanting_after_store(replace(other, other_names=("blog",))) == (
+    assert await rig.registry.hooks.wanting_after_store(other) == ()
+    assert await rig.registry.hooks.wanting_after_store(replace(other, other_names=("blog",))) == (
         "demo",
     )
-    await rig.registry.after_store("demo", other, ITEM)
-    await rig.registry.after_store("demo", FEED, ITEM)
+    await rig.registry.hooks.after_store("demo", other, ITEM)
+    await rig.registry.hooks.after_store("demo", FEED, ITEM)
     expected = replace(FULL, title="Edited meanwhile", content="<p>blog in full</p>")
     assert (rig.services.revised, rig.status.calls) == ({7: expected}, 1)
 
@@ -132,18 +133,18 @@ async def test_queued_lines_wait_for_their_own_room_alone(rig, monkeypatch):
 
 @ensureDeferred
 async def test_listeners_hear_matching_messages_in_order(rig):
-    rig.registry.reconfigure({"demo": {"bridges": [["net/#room", "net/#far"]]}})
+    rig.configure("demo", bridges=[["net/#room", "net/#far"]])
     await rig.install("""
         @plugin.listener(r"#\\d+", chosen="bridges")
         def hear(call):
             time.sleep(0.02 if call.text == "#0" else 0)
             return call.text
     """)
-    rig.registry.heard(rig.message("#1", room="#elsewhere"))
-    rig.registry.heard(rig.message("#1", room=None))
+    rig.registry.hooks.heard(rig.message("#1", room="#elsewhere"))
+    rig.registry.hooks.heard(rig.message("#1", room=None))
     for number in range(20):
-        rig.registry.heard(rig.message(f"#{number}"))
-        rig.registry.heard(rig.message("chatter"))
+        rig.registry.hooks.heard(rig.message(f"#{number}"))
+        rig.registry.hooks.heard(rig.message("chatter"))
     await rig.until(lambda: len(rig.services.said) == 20)
     assert rig.services.said == [("net/#room", f"#{number}") for number in range(20)]
     assert rig.status.calls == 20
@@ -165,7 +166,11 @@ async def test_a_chosen_source_goes_ahead_of_a_general_one(rig):
         def read(page):
             return Document([], title=plugin.state.get("pages")[page.url])
     """)
-    url, base, read = "https://example.org/old", "https://example.org/b/", rig.registry.read_source
+    url, base, read = (
+        "https://example.org/old",
+        "https://example.org/b/",
+        rig.registry.hooks.read_source,
+    )
     assert await read(url, "text/plain", b"h-entry") is None
     assert await read(url, "text/html", b"<p>") is None
     assert [status.calls for status in rig.registry.status()] == [0, 0]
@@ -179,7 +184,7 @@ async def test_a_chosen_source_goes_ahead_of_a_general_one(rig):
 
 @ensureDeferred
 async def test_only_servers_that_the_operator_named_are_trusted(rig):
-    rig.registry.reconfigure({"demo": {"blog": {"url": "http://blog.test:81/api"}}})
+    rig.configure("demo", blog={"url": "http://blog.test:81/api"})
     await rig.install("""
         @plugin.claim("/issues$")
         def tracker(address):
@@ -187,9 +192,9 @@ async def test_only_servers_that_the_operator_named_are_trusted(rig):
                 response = plugin.fetch(target, json={"title": "Bugs"})
             return Document([], title=f"{response.json()['title']} {response.status}")
     """)
-    assert await rig.registry.read_claimed("http://git.test/feed") is None
+    assert await rig.registry.hooks.read_claimed("http://git.test/feed") is None
     for trusted in (True, False):
-        document = await rig.registry.read_claimed("http://git.test/issues", trusted=trusted)
+        document = await rig.registry.hooks.read_claimed("http://git.test/issues", trusted=trusted)
         assert document.title == "Bugs 201"
     assert [trusted for _, trusted in rig.services.fetched] == [
         True,
@@ -215,7 +220,7 @@ async def test_a_slow_or_dead_server_is_one_message_and_no_crash(rig, monkeypatc
 
 @ensureDeferred
 async def test_a_destination_confirms_or_raises(rig):
-    rig.registry.reconfigure({"demo": {"to": {"ops": "tgram://123:abc/9", "bad": "x"}}})
+    rig.configure("demo", to={"ops": "tgram://123:abc/9", "bad": "x"})
     await rig.install("""
         @plugin.destination(chosen="to")
         def send(delivery):
@@ -223,8 +228,8 @@ async def test_a_destination_confirms_or_raises(rig):
                 raise PluginError(f"{plugin.settings['to']['ops']} is down")
             plugin.say(delivery.name, f"{delivery.text} {delivery.item.number}")
     """)
-    assert rig.registry.destinations == ["demo"]
-    await rig.registry.deliver("demo/ops", FEED, ITEM, "line")
+    assert rig.registry.hooks.destinations == ["demo"]
+    await rig.registry.hooks.deliver("demo/ops", FEED, ITEM, "line")
     assert rig.services.said == [("ops", "line 7")]
     for room, cause in [
         ("demo/bad", r"^tgram://\*\*\* is down"),
@@ -232,7 +237,7 @@ async def test_a_destination_confirms_or_raises(rig):
         ("gone/ops", "no installed plugin"),
     ]:
         with pytest.raises(PluginFailed, match=cause):
-            await rig.registry.deliver(room, FEED, ITEM, "line")
+            await rig.registry.hooks.deliver(room, FEED, ITEM, "line")
 
 
 @ensureDeferred
@@ -246,10 +251,13 @@ async def test_a_page_does_not_wait_for_a_slow_widget(rig, monkeypatch):
     """)
     monkeypatch.setattr(limits, "WIDGET_TIMEOUT", 30)
     bare = Item(8, 1, 0, 0, None, Entry(title="No link"))
-    assert await rig.registry.widgets([ITEM, bare]) == [[Widget("demo", "above", "<b>One</b>")], []]
+    assert await rig.registry.hooks.widgets([ITEM, bare]) == [
+        [Widget("demo", "above", "<b>One</b>")],
+        [],
+    ]
     monkeypatch.setattr(limits, "WIDGET_TIMEOUT", 0.05)
     gate = rig.services.gates["gate"] = Deferred()
-    assert await rig.registry.widgets([replace(ITEM, id=9)]) == [[]]
+    assert await rig.registry.hooks.widgets([replace(ITEM, id=9)]) == [[]]
     gate.callback(None)
     assert rig.status.running and not rig.services.told
 

@@ -80,7 +80,7 @@ async def test_a_version_that_cannot_be_recorded_does_not_take_over(rig):
 
     await rig.install(VERSION.format("old"))
     with pytest.raises(FeedhostError, match="disk is full"):
-        await rig.registry.swap(rig.package(VERSION.format("new")), record)
+        await rig.registry.swap(rig.package(VERSION.format("new")), rig.setups["demo"], record)
     assert await rig.ask("version") == ["old"]
 
 
@@ -95,12 +95,14 @@ async def test_two_plugins_cannot_share_a_command(rig):
 @ensureDeferred
 async def test_stored_declarations_serve_without_a_process_until_one_is_needed(rig, monkeypatch):
     package = rig.package(VERSION.format("one"))
-    stored = msgspec.json.encode(await rig.registry.swap(package))
+    stored = msgspec.json.encode(await rig.registry.swap(package, rig.setups["demo"]))
     await rig.registry.stop()
     monkeypatch.setattr(limits, "IDLE", 0.05)
-    rig.registry = Registry(rig.reactor, rig.services, {}, set)
-    rig.registry.register(package, msgspec.json.decode(stored, type=Declarations))
-    command = rig.registry.commands["version"]
+    rig.registry = Registry(rig.reactor, rig.services, set)
+    rig.registry.register(
+        package, rig.setups["demo"], msgspec.json.decode(stored, type=Declarations)
+    )
+    command = rig.registry.hooks.commands["version"]
     assert (command.help, command.usage) == ("Say which version this is.", "[ROOM]")
     for _ in range(2):
         assert not rig.status.running
@@ -114,15 +116,15 @@ async def test_stored_declarations_serve_without_a_process_until_one_is_needed(r
 @ensureDeferred
 async def test_a_command_that_a_later_release_takes_is_off_and_the_rest_works(rig):
     package = rig.package(VERSION.format("one") + "plugin.command('other')(lambda call: 'yes')")
-    declarations = await rig.registry.swap(package)
+    declarations = await rig.registry.swap(package, rig.setups["demo"])
     await rig.registry.stop()
-    rig.registry = Registry(rig.reactor, rig.services, {}, lambda: {"version"})
-    rig.registry.register(package, declarations)
-    assert "version" not in rig.registry.commands
+    rig.registry = Registry(rig.reactor, rig.services, lambda: {"version"})
+    rig.registry.register(package, rig.setups["demo"], declarations)
+    assert "version" not in rig.registry.hooks.commands
     with pytest.raises(FeedhostError, match="no command called version"):
         await rig.ask("version")
     assert await rig.ask("other") == ["yes"]
-    rig.registry.report_hidden_commands()
+    rig.registry.hooks.report_hidden_commands()
     [told] = rig.services.told
     assert "its version command is off" in told
 
@@ -131,22 +133,22 @@ async def test_a_command_that_a_later_release_takes_is_off_and_the_rest_works(ri
 async def test_changed_settings_restart_only_their_plugin_and_removal_ends_it(rig):
     await rig.install("plugin.command('word')(lambda call: plugin.settings.get('word', 'none'))")
     pid = rig.status.pid
-    rig.registry.reconfigure({"other": {"word": "no"}})
+    rig.configure("other", word="no")
     assert (await rig.ask("word"), rig.status.pid) == (["none"], pid)
-    rig.registry.reconfigure({"demo": {"word": "yes"}})
+    rig.configure("demo", word="yes")
     assert await rig.ask("word") == ["yes"]
     pid = rig.status.pid
     await rig.registry.remove("demo")
-    assert not psutil.pid_exists(pid) and not rig.registry.commands
+    assert not psutil.pid_exists(pid) and not rig.registry.hooks.commands
 
 
 @ensureDeferred
 async def test_a_minesweeper_board_survives_a_swap(rig):
     package = bundled()["minesweeper"]
-    await rig.registry.swap(package)
+    await rig.registry.swap(package, rig.setups["demo"])
     await rig.ask("mines")
     board = await rig.ask("dig c3")
-    await rig.registry.swap(package)
+    await rig.registry.swap(package, rig.setups["demo"])
     assert await rig.ask("mines") == board
 
 

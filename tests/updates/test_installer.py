@@ -3,6 +3,8 @@
 import pytest
 from twisted.internet.defer import CancelledError, Deferred
 
+from feedhost.config import Config
+from feedhost.config.home import Home
 from feedhost.plugin_host.registry import Declarations, PluginFailed
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import installs
@@ -21,12 +23,12 @@ class Node:
         self.packages, self.started = {}, []
         self.checks = {}  # by plugin: an error, or a Deferred that its self-check waits for
         self.draining = None
-        self.installer = Installer(clock, folder / "cache", store, self)
+        self.installer = Installer(clock, Home(folder), Config(), store, self)
 
-    def register(self, package, declarations):
+    def register(self, package, setup, declarations):
         self.packages[package.name] = package
 
-    async def swap(self, package, before_switch):
+    async def swap(self, package, setup, before_switch):
         self.started.append(package.version)
         if isinstance(check := self.checks.get(package.name), Exception):
             raise check
@@ -92,7 +94,7 @@ def test_a_version_that_fails_its_check_changes_nothing(node):
         node.install(2)
     assert (node.served, node.recorded().version) == ({"echo": "1"}, "1")
     assert node.installer.failed == {digest(node.bundle(2))}
-    assert list((node.folder / "cache").iterdir()) == [node.packages["echo"].folder]
+    assert list((node.folder / "plugins").iterdir()) == [node.packages["echo"].folder]
 
 
 def test_a_bundle_must_be_what_was_listed(node, clock):

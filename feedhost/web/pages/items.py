@@ -116,7 +116,7 @@ def _keep_in_list(listing: Listing, opened: Card) -> None:
 
 async def _add_widgets(context: RequestContext, shown: list[Card]) -> None:
     if shown:
-        drawn = await context.core.plugins.widgets([each.item for each in shown])
+        drawn = await context.core.plugins.hooks.widgets([each.item for each in shown])
         for each, widgets in zip(shown, drawn, strict=True):
             each.widgets = widgets
 
