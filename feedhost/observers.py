@@ -13,6 +13,9 @@ class Observers(Generic[P]):
     def add(self, observer: Callable[P, object]) -> None:
         self._observers.append(observer)
 
+    def remove(self, observer: Callable[P, object]) -> None:
+        self._observers.remove(observer)
+
     def notify(self, *arguments: P.args, **options: P.kwargs) -> None:
         for observer in self._observers:
             observer(*arguments, **options)

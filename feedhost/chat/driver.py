@@ -39,6 +39,7 @@ REFUSED_RECONNECT = 75 * 60.0
 STOPPING = Problem("chat.stopping")
 # Refusals that trying again soon cannot cure, and can turn into a ban.
 _LASTING = {
+    "chat.refused_by_plugin",
     "chat.turned_away",
     "chat.wrong_certificate",
     "chat.wrong_password",
@@ -152,7 +153,7 @@ class Driver(ABC, Generic[S]):
             session.join(room, key)
         self._pump()
 
-    def _lost(self, reason: Problem) -> None:
+    def _lost(self, reason: Problem, asked_to_wait: float = 0) -> None:
         self._session = None
         reason = self._redact(reason)
         if self._running:
@@ -161,7 +162,7 @@ class Driver(ABC, Generic[S]):
                 reason = Problem(
                     "chat.sign_in_refused", {"minutes": REFUSED_RECONNECT / 60}, reason
                 )
-            delay = self._backoff.failed(time.monotonic())
+            delay = max(self._backoff.failed(time.monotonic()), asked_to_wait)
             self._set_timer(REFUSED_RECONNECT if self._refused else delay)
             self._report(None, reason)
             for room in list(self._rooms):
@@ -247,6 +248,7 @@ class Driver(ABC, Generic[S]):
         return replace(problem, facts=facts)
 
     def _without_secrets(self, text: str) -> str:
-        for secret in filter(None, (self._settings.password, self._settings.server_password)):
+        chat = self._settings
+        for secret in filter(None, (chat.password, chat.server_password, chat.token)):
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
         return clean(text)

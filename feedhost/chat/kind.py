@@ -24,7 +24,6 @@ def lower_ascii(name: str) -> str:
 
 
 class NetworkKind(ABC):
-    schemes: tuple[str, ...]  # of `url` under [chat.NAME]
     own_keys: tuple[str, ...]  # those that it uses besides the common ones
     room_pattern: str
     room_example: str
@@ -39,20 +38,11 @@ class NetworkKind(ABC):
     def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         """Those that the attributes above do not cover."""
 
-    @abstractmethod
-    def open(
-        self,
-        reactor: "Reactor",
-        name: str,
-        settings: ChatSettings,
-        listener: "Listener",
-        ca_file: str | None,
-        trust: "Trust",
-    ) -> "RemoteNetwork":
-        """A network that is ready to `start`."""
+    def fits(self, pattern: str, name: str) -> bool:
+        return bool(re.fullmatch(pattern, name))
 
     def is_room(self, name: str) -> bool:
-        return bool(re.fullmatch(self.room_pattern, name)) and name.isprintable()
+        return self.fits(self.room_pattern, name) and name.isprintable()
 
     def check_room(self, name: str) -> None:
         if not self.is_room(name):
@@ -68,9 +58,24 @@ class NetworkKind(ABC):
             if not self.is_room(name := room.partition(" ")[0]):
                 yield "rooms", self._no_room(name)
         for owner in settings.owners:
-            if not re.fullmatch(self.owner_pattern, owner):
+            if not self.fits(self.owner_pattern, owner):
                 example = self.owner_example
                 yield "owners", Problem("chat.no_identity", {"owner": owner, "example": example})
 
     def _no_room(self, name: str) -> Problem:
         return Problem("chat.no_room_name", {"name": name, "example": self.room_example})
+
+
+class BuiltInKind(NetworkKind):
+    schemes: tuple[str, ...]  # of `url` under [chat.NAME]
+
+    @abstractmethod
+    def open(
+        self,
+        reactor: "Reactor",
+        name: str,
+        settings: ChatSettings,
+        listener: "Listener",
+        trust: "Trust",
+    ) -> "RemoteNetwork":
+        """A network that is ready to `start`."""

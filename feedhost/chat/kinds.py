@@ -1,17 +1,39 @@
 """The kinds of network, by the scheme of their URL."""
 
+from collections.abc import Iterator
+
 from feedhost.chat.irc.kind import Irc
-from feedhost.chat.kind import NetworkKind, lower_ascii
+from feedhost.chat.kind import BuiltInKind, NetworkKind, lower_ascii
 from feedhost.chat.xmpp.kind import Xmpp
 from feedhost.config.settings import ChatSettings, Config
+from feedhost.problems import Problem
 
-KINDS: dict[str, NetworkKind] = {
+KINDS: dict[str, BuiltInKind] = {
     scheme: kind for kind in (Irc(), Xmpp()) for scheme in kind.schemes
 }
 
 
+class OtherKind(NetworkKind):
+    """A plugin's network, as far as can be known without the plugin."""
+
+    own_keys: tuple[str, ...] = ("account", "server", "token", "token_file")
+    room_pattern = owner_pattern = r"\S+"
+    room_example = "#news:example.org"
+    owner_example = "@alice:example.org"
+
+    def fold(self, name: str) -> str:
+        return name
+
+    def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
+        return iter(())
+
+
+def scheme_of(settings: ChatSettings) -> str:
+    return settings.url.partition(":")[0].strip().lower()
+
+
 def kind_of(settings: ChatSettings) -> NetworkKind:
-    return KINDS[settings.url.partition(":")[0].strip().lower()]
+    return KINDS.get(scheme_of(settings)) or OtherKind()
 
 
 def fold_room(config: Config, room: str) -> str:

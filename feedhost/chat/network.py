@@ -21,6 +21,7 @@ class Span(Struct, frozen=True):
     underline: bool = False
     color: int | None = None  # 0 to 15, as IRC numbers them
     keep: bool = False  # survives whole when the line must be cut: a link
+    mention: bool = False  # of someone who asked to be notified
 
 
 class Line(Struct, frozen=True):
@@ -58,6 +59,7 @@ class Message(Struct, frozen=True):
     text: str  # without formatting codes
     action: bool = False  # said with /me
     our_nick: str | None = None  # in that room, where each room has its own
+    mention: str | None = None  # what notifies the sender, if not their nick
 
     @property
     def place(self) -> str:
@@ -99,6 +101,9 @@ class Listener(Protocol):
 
     def room_changed(self, network: str, room: str, trouble: Problem | None) -> None:
         """`trouble` is None once we can speak in the room, and otherwise says why we cannot."""
+
+    async def invited(self, network: str, room: str) -> None:
+        """An owner wants us in a room."""
 
 
 class Network(Protocol):

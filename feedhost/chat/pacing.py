@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from itertools import filterfalse
 
 from msgspec import Struct
 
@@ -75,13 +76,19 @@ class SendQueue:
         self._turns(outgoing).setdefault(outgoing.target, deque()).append(outgoing)
 
     def take(self) -> Outgoing:
-        turns = self._replies or self._announcements
-        target = next(iter(turns))
-        waiting = turns.pop(target)
-        outgoing = waiting.popleft()
-        if waiting:
-            turns[target] = waiting
+        outgoing = self.take_unless(lambda target: False)
+        assert outgoing
         return outgoing
+
+    def take_unless(self, is_busy: Callable[[str], bool]) -> Outgoing | None:
+        for turns in (self._replies, self._announcements):
+            for target in filterfalse(is_busy, turns):
+                waiting = turns.pop(target)
+                outgoing = waiting.popleft()
+                if waiting:
+                    turns[target] = waiting
+                return outgoing
+        return None
 
     def discard(self, outgoing: Outgoing) -> None:
         turns = self._turns(outgoing)

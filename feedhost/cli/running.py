@@ -8,6 +8,7 @@ from contextlib import suppress
 import click
 
 from feedhost.cli import context
+from feedhost.cli.check import check
 
 
 @click.command()
@@ -61,54 +62,6 @@ def init() -> None:
     path.touch(0o600)
     path.write_bytes(files("feedhost.config").joinpath("example.toml").read_bytes())
     click.echo(f"Wrote {path}")
-
-
-@click.command()
-@click.option("--connect", is_flag=True, help="Also sign in and join each room, saying nothing.")
-def check(connect: bool) -> None:
-    """Validate feedhost.toml."""
-    path, config = context.home().config, context.config()
-    if not path.exists():
-        click.echo(f"There is no {path}, so the defaults apply. `feedhost init` writes one.")
-        return
-    click.echo(f"{path} is valid.")
-    if connect:
-        _check_chat()
-        return
-    for name, chat in config.chat.items():
-        rooms = ", ".join(room.partition(" ")[0] for room in chat.rooms) or "no rooms"
-        click.echo(f"{name}: {rooms}" + ("" if chat.owners else " (no owners)"))
-
-
-def _check_chat() -> None:
-    import logging
-
-    from feedhost.service.steady_reactor import install_reactor
-
-    reactor = install_reactor()
-
-    from feedhost.actions import status as statuses
-    from feedhost.delivery.memberships import wanted_rooms
-    from feedhost.problems import FeedhostError
-    from feedhost.service.chat_check import check_chat
-    from feedhost.service.logs import start_logging
-    from feedhost.service.wiring import run_reactor
-    from feedhost.store.announcing import rooms
-
-    config = context.config()
-    if not config.chat:
-        click.echo("It names no chat network to connect to.")
-        return
-    with context.transaction() as conn:
-        if statuses.overview(conn, context.home(), time.time()).running:
-            raise FeedhostError("chat.daemon_is_connected")
-        wanted = wanted_rooms(config, rooms.stored(conn))
-    start_logging(logging.WARNING)
-    findings = run_reactor(reactor, lambda: check_chat(reactor, config, wanted))
-    for finding in findings:
-        context.print_text(f"{finding.place}: {finding.text}")
-    if not all(finding.is_good for finding in findings):
-        sys.exit(1)
 
 
 @click.command()

@@ -33,7 +33,7 @@ async def watch(call: Call) -> Reply:
         return in_lines("Watching ", listed) or f"No watches here. Try {call.prefix}watch QUERY"
     words = call.text.split(" ")
     query = " ".join(word for word in words if word not in _MENTION_FLAGS).strip()
-    mention = call.message.nick if query != call.text else None
+    mention = (call.message.mention or call.message.nick) if query != call.text else None
     await store.write(
         rooms.watch,
         call.room,

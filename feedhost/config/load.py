@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from feedhost.config.duration import DAY, Duration
 from feedhost.config.home import Home
-from feedhost.config.listen import parse_listen, split_address
+from feedhost.config.listen import parse_listen
 from feedhost.config.settings import ChatSettings, Config, Section
 from feedhost.config.template import parse_template
 from feedhost.problems import FeedhostError, Problem
@@ -174,7 +174,7 @@ def checked_chat(
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", name) or name == "console":
         raise _at(path, FeedhostError("config.bad_network_name"))
     with _key(f"{path}.url"):
-        _check_url(chat.url, tuple(kinds))
+        _check_url(chat.url, _chat_schemes(chat.url, kinds))
         address = urlsplit(chat.url)
         if address.password:
             raise FeedhostError("config.password_in_url")
@@ -182,19 +182,11 @@ def checked_chat(
         raise _at(f"{path}.nick", FeedhostError("config.bad_nick", nick=chat.nick))
     if chat.prefix.split() != [chat.prefix]:
         raise _at(f"{path}.prefix", FeedhostError("config.bad_prefix"))
-    if chat.server:
-        with _key(f"{path}.server"):
-            if not re.fullmatch(r"[\w.-]+|\[[\w:]+\]", chat.server):
-                split_address(chat.server)
-    password = chat.password
-    if chat.password_file:
-        with _key(f"{path}.password_file"):
-            if password:
-                raise FeedhostError("config.two_passwords")
-            password = (
-                (home / Path(chat.password_file).expanduser()).read_text("utf-8-sig").strip("\r\n")
-            )
-    kind, chat = kinds[address.scheme], replace(chat, password=password)
+    password = _secret(chat.password, chat.password_file, f"{path}.password", home)
+    token = _secret(chat.token, chat.token_file, f"{path}.token", home)
+    chat = replace(chat, password=password, token=token)
+    if not (kind := kinds.get(address.scheme)):
+        return chat  # its plugin's declarations are in the database, and are checked later
     for key, problem in kind.mistakes(chat):
         raise _at(f"{path}.{key}", problem)
     rooms = (room.partition(" ") for room in chat.rooms)
@@ -203,6 +195,22 @@ def checked_chat(
         rooms=tuple(kind.fold(room) + space + key for room, space, key in rooms),
         certificate=_readable(f"{path}.certificate", chat.certificate, home),
     )
+
+
+def _secret(written: str | None, file: str | None, key: str, home: Path) -> str | None:
+    if not file:
+        return written
+    with _key(f"{key}_file"):
+        if written:
+            raise FeedhostError("config.two_secrets", key=key.rpartition(".")[2])
+        return (home / Path(file).expanduser()).read_text("utf-8-sig").strip("\r\n")
+
+
+def _chat_schemes(url: str, kinds: Mapping[str, ChatKind]) -> tuple[str, ...]:
+    """Any scheme may be a plugin's, unless it is the web's or a slip for one of ours."""
+    scheme = url.strip().lower().partition("://")[0]
+    is_slip = get_close_matches(scheme, [*kinds, "http", "jabber"], cutoff=0.75)
+    return (scheme,) if "://" in url and not is_slip else tuple(kinds)
 
 
 def _check_url(url: str, schemes: tuple[str, ...]) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 from twisted.internet.defer import Deferred, DeferredList
 
 from feedhost.chat.console import Console
-from feedhost.chat.kinds import kind_of
 from feedhost.chat.network import Listener, Network
 from feedhost.config import Config
 from feedhost.delivery.connection_states import ConnectionStates, Phase, State
 from feedhost.net.tls import Trust
+from feedhost.plugin_host.chat.kinds import AllKinds
 from feedhost.reactor import Reactor
 from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
 from feedhost.store.engine.lock_holders import NETWORK
@@ -28,6 +28,7 @@ class Connections:
         self,
         reactor: Reactor,
         store: Store,
+        kinds: AllKinds,
         states: ConnectionStates,
         listener: Listener,
         opened: Callable[[], None],
@@ -37,6 +38,7 @@ class Connections:
         self.config = Config()
         self._reactor = reactor
         self._locks = store.locks
+        self._kinds = kinds
         self._states = states
         self._listener = listener
         self._opened = opened
@@ -106,9 +108,7 @@ class Connections:
         assert self._trust
         settings = self.config.chat[name]
         self._states.note(Room.whole_network(name), State(Phase.CONNECTING))
-        self.open[name] = kind_of(settings).open(
-            self._reactor, name, settings, self._listener, self.config.ca_file, self._trust
-        )
+        self.open[name] = self._kinds.open(name, settings, self._listener, self._trust)
         self.open[name].start()
         self._opened()
 

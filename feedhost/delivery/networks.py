@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 
+from feedhost.chat.kinds import kind_of
 from feedhost.chat.network import Line, Message, Network, Offline, Rights, is_lasting
 from feedhost.config import Config
 from feedhost.delivery.connection_states import (
@@ -15,22 +16,25 @@ from feedhost.delivery.connections import Connections
 from feedhost.delivery.memberships import Memberships
 from feedhost.delivery.relaying import Relay
 from feedhost.observers import Observers
+from feedhost.plugin_host.chat.kinds import AllKinds
 from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
+from feedhost.store.announcing import rooms
 from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 
 
 class Networks:
-    def __init__(self, reactor: Reactor, store: Store) -> None:
+    def __init__(self, reactor: Reactor, store: Store, kinds: AllKinds) -> None:
+        self.kinds = kinds
         self.messages = Observers[[Message]]()
         self.room_ready = Observers[[]]()  # a room or a destination may have become reachable
         self._store = store
         self._states = ConnectionStates(reactor, store)
         self._connections = Connections(
-            reactor, store, self._states, self, self._opened, self.room_ready.notify
+            reactor, store, kinds, self._states, self, self._opened, self.room_ready.notify
         )
         self._memberships = Memberships(reactor, store, self._connections, self._states)
         self._relay = Relay(reactor, store, self._reply, self._can_reach, self._owners_in_chat)
@@ -109,6 +113,10 @@ class Networks:
 
     def room_changed(self, network: str, room: str, trouble: Problem | None) -> None:
         self._report(Room.on(network, room), trouble, "joined")
+
+    async def invited(self, network: str, room: str) -> None:
+        kind_of(self._connections.config.chat[network]).check_room(room)
+        await self._store.write(rooms.change, Room.on(network, room), joined=True)
 
     def _report(self, name: Room, problem: Problem | None, success: str) -> None:
         state = State(Phase.UP) if problem is None else State(Phase.DOWN, problem)

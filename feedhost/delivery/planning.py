@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import chain, islice
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -121,7 +122,8 @@ def _announcement(
         if row.kind == Kind.EDIT:
             spans = (Span("(updated) "), *spans)
         elif row.text:
-            spans = (Span(f"{row.text}: "), *spans)
+            named = ((Span(", "), Span(name, mention=True)) for name in row.text.split(", "))
+            spans = (*islice(chain(*named), 1, None), Span(": "), *spans)
     else:
         return None
     # A row's items move to other rows as it is split, but keep their place.

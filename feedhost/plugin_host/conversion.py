@@ -1,10 +1,10 @@
 """The host's side of each call. What a plugin returns is checked and cleaned as a feed is."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import asdict, astuple, replace
 
 from feedhost.chat.network import Message
@@ -14,6 +14,7 @@ from feedhost.model import Document, Entry, Item
 from feedhost.net.urls import redact
 from feedhost.plugin_host.services import FeedInfo
 from feedhost.sdk import limits
+from feedhost.sdk.web import RESPONSE_HEADERS
 
 Json = dict[str, Any]
 
@@ -24,6 +25,17 @@ class _Document(Struct):
     title: str | None
     link: str | None
     items: list[Json]
+
+
+class WebAnswer(Struct, frozen=True):
+    body: bytes
+    status: Annotated[int, Meta(ge=200, le=599)]
+    content_type: str
+    headers: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if not {name.lower() for name in self.headers} <= set(RESPONSE_HEADERS):
+            raise ValueError("it has a header that a route cannot set")
 
 
 def call(message: Message, text: str) -> Json:

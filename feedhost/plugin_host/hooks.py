@@ -18,7 +18,8 @@ from feedhost.plugin_host.services import FeedInfo, Services
 from feedhost.plugin_host.supervisor import Supervisor
 from feedhost.problems import FeedhostError, Problem
 from feedhost.sdk import limits
-from feedhost.sdk.declarations import Hook, Kind, Occasion
+from feedhost.sdk.declarations import Hook, Kind, Occasion, routes_for
+from feedhost.sdk.web import WebRequest
 
 log = logging.getLogger(__name__)
 
@@ -260,6 +261,17 @@ class Hooks:
                     key=hook.chosen,
                 )
         raise PluginFailed("plugin_host.undeliverable", room=room)
+
+    def routes(self, plugin: str, path: str) -> list[Hook]:
+        return routes_for((hook for _, hook in self.of_kind("web", plugin)), path)
+
+    async def answer_request(
+        self, plugin: str, hook: Hook, request: WebRequest
+    ) -> conversion.WebAnswer:
+        for supervisor, _ in self.of_kind("web", plugin):
+            read = partial(msgspec.convert, type=conversion.WebAnswer)
+            return await supervisor.call(hook, vars(request), read)
+        raise PluginFailed("plugin_host.stopped", name=plugin)
 
     async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:
         """The widgets of each item. A plugin that fails or is slow is left out."""

@@ -24,6 +24,7 @@ from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
 from feedhost.sdk.child import FROM_HOST, LIFELINE, TO_HOST
+from feedhost.store.engine.database import StoreError
 
 _DESCRIPTORS = {0: "w", 1: "r", 2: "r", FROM_HOST: "w", TO_HOST: "r", LIFELINE: "w"}
 _OVERDUE = {
@@ -254,7 +255,8 @@ class Process(ProcessProtocol):
         try:
             self._send({"id": packet.id, "value": await self._supervisor.answer(self, packet)})
         except FeedhostError as error:
-            self._send({"id": packet.id, "error": str(error)})
+            wait = limits.STORE_RETRY if isinstance(error, StoreError) else None
+            self._send({"id": packet.id, "error": str(error), "retry_after": wait})
 
     def _send(self, message: dict[str, Any]) -> None:
         if FROM_HOST in self.transport.pipes:

@@ -88,8 +88,8 @@ class Registry:
 
     def reconfigure(self, name: str, setup: Setup) -> None:
         """If that is a change, the plugin gets a new process with its next call."""
-        if supervisor := self._supervisors.get(name):
-            supervisor.reconfigure(setup)
+        if (supervisor := self._supervisors.get(name)) and supervisor.reconfigure(setup):
+            self.changed.notify()
 
     async def stop(self) -> None:
         self._stopped = True

@@ -138,11 +138,13 @@ class Supervisor:
             process.end()
         return old
 
-    def reconfigure(self, setup: Setup) -> None:
-        if setup != self._setup:
+    def reconfigure(self, setup: Setup) -> bool:
+        """Whether that was a change."""
+        if changed := setup != self._setup:
             self._setup, self._reporter.settings = setup, setup.settings
             self._retire()
             self._reset_crashes()
+        return changed
 
     async def close(self, grace: float) -> None:
         self._closed = True
@@ -235,7 +237,8 @@ class Supervisor:
                 problem = Problem("plugin_host.hook_failed", {"hook": hook.name}, problem_of(error))
                 self._reporter.tell(problem, about=(hook.kind, hook.name))
             raise _Reported("plugin_host.failed", name=self.name) from None
-        self._on_outcome(self.name, hook, None)
+        if kind != "service":  # which has not done well by returning
+            self._on_outcome(self.name, hook, None)
         return result
 
     async def _attempt(self, job: Job) -> None:

@@ -1,6 +1,6 @@
 """What a plugin offers, as plain data that a host can keep and consult without starting it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,9 +54,6 @@ class Hook:
     owners: tuple[str, str] = ("", "")
     overlap: bool = False
 
-    def serves(self, path: str) -> bool:
-        return path.startswith(self.path[:-1]) if self.path.endswith("*") else path == self.path
-
     def wants(
         self, occasion: Occasion, choices: Collection[str], search: Callable[[str, str], object]
     ) -> bool:
@@ -76,6 +73,16 @@ class Hook:
 @dataclass(frozen=True)
 class Declarations:
     hooks: tuple[Hook, ...] = ()
+
+
+def routes_for(hooks: Iterable[Hook], path: str) -> list[Hook]:
+    """The web hooks that serve a path, the most exact first."""
+    found = [
+        hook
+        for hook in hooks
+        if hook.path == path or (hook.path.endswith("*") and path.startswith(hook.path[:-1]))
+    ]
+    return sorted(found, key=lambda hook: (hook.path.endswith("*"), -len(hook.path)))
 
 
 def spelling(name: str) -> str:

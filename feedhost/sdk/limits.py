@@ -48,6 +48,7 @@ AFTER_STORE_RETRIES = (60.0, 300.0, 1800.0, 7200.0, 21600.0, 86400.0)  # the wai
 LONGEST_RETRY_AFTER = 86400.0
 LINE_TIMEOUT = 900.0  # how long a line waits for a room that is out of reach
 LINE_RETRY = 1.0
+STORE_RETRY = 5.0  # the `retry_after` of a request that failed on the database
 
 CRASHES = 3  # in a row, before a version counts as one that keeps crashing
 HEALTHY_AFTER = 600.0  # without a crash, which ends the row

@@ -10,14 +10,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from feedhost.sdk import limits, serialization
-from feedhost.sdk.declarations import Hook, Occasion, choices_in
+from feedhost.sdk.chat import ChatSettings
+from feedhost.sdk.declarations import Hook, Occasion, choices_in, routes_for
+from feedhost.sdk.dispatch import Dispatcher
+from feedhost.sdk.fake_runs import FakeConnection, FakeRun
 from feedhost.sdk.loading import load
 from feedhost.sdk.plugin import Link
 from feedhost.sdk.values import Call, Document, Feed, Item, PluginError, Response, Rights
+from feedhost.sdk.web import WebRequest, WebResponse
 
 ROOM = "test/#room"
 FEED = Feed("example", "https://example.org/feed", "Example")
@@ -54,6 +60,10 @@ class FakeHost:
         self.requests: list[Request] = []
         self.subscribed: list[tuple[str, str, str | None]] = []  # (room, url, name)
         self.items: list[Item] = []  # what is stored
+        self.emitted: dict[str, list[Item]] = defaultdict(list)  # by feed, each id once
+        self.private_feeds: set[str] = set()
+        self._data = TemporaryDirectory(prefix="feedhost-data-")
+        self._connections: dict[int, FakeConnection] = {}
         self.connection_settings: dict[str, str | None] = {"ca_file": None, "proxy": None}
         self.on_fetch: Callable[[Request], Response] = self._served
         self._pages: dict[str, Response] = {}
@@ -64,10 +74,10 @@ class FakeHost:
 
     def restart(self) -> None:
         """Load the plugin anew, as an update does. Only its state is kept."""
-        link = Link(self._ask, self.settings, f"feedhost_plugin_{next(_modules)}")
+        link = Link(self._ask, self.settings, f"feedhost_plugin_{next(_modules)}", self._data.name)
         self.module, self.plugin = load(str(self.folder), link)
-        for check in self.plugin._checks:
-            check()
+        self._dispatcher = Dispatcher(self.plugin)
+        self._perform("check", {})
         for hook, _ in self.plugin._hooks.values():
             if hook.pattern:
                 _search(hook.pattern, "")
@@ -81,10 +91,8 @@ class FakeHost:
         headers: Mapping[str, str] | None = None,
     ) -> None:
         """Answer fetches of a URL with bytes, text, or any other value as JSON."""
-        if not isinstance(body, bytes):
-            body = (body if isinstance(body, str) else json.dumps(body)).encode()
         lowered = {name.lower(): value for name, value in (headers or {}).items()}
-        self._pages[url] = Response(url, status, lowered, body)
+        self._pages[url] = Response(url, status, lowered, _encoded(body))
 
     def command(
         self,
@@ -186,6 +194,49 @@ class FakeHost:
         for hook in self._hooks("timer", Occasion()):
             self._run(hook)
 
+    def request(
+        self,
+        path: str,
+        body: Any = None,
+        *,
+        method: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        user: str | None = None,
+        admin: bool = False,
+    ) -> WebResponse:
+        """A GET, or a POST of bytes, text, or any other value as JSON. `path` may have a query."""
+        method = (method or ("GET" if body is None else "POST")).upper()
+        body, address = b"" if body is None else _encoded(body), urlsplit(path)
+        routes = routes_for(self._hooks("web", Occasion()), address.path)
+        if not (hook := next((each for each in routes if method in each.methods), None)):
+            return WebResponse(status=405 if routes else 404)
+        if len(body) > hook.max_body:
+            return WebResponse(status=413)
+        if hook.for_users and not user:
+            return WebResponse(status=303 if method == "GET" else 403)
+        lowered = {name.lower(): value for name, value in (headers or {}).items()}
+        lowered.pop("cookie", None)
+        query = dict(parse_qsl(address.query, keep_blank_values=True))
+        asked = WebRequest(method, address.path, query, lowered, root=f"/plugin/{self.name}")
+        if hook.for_users:
+            asked = replace(asked, user=user, admin=admin, token="token")
+        try:
+            answer = self._run(hook, **{**vars(asked), "body": b64encode(body).decode()})
+        except PluginError as error:
+            return WebResponse(str(error), 503 if error.retry_after else 400)
+        return WebResponse(**{**answer, "body": b64decode(answer["body"])})
+
+    def service(self, name: str) -> FakeRun:
+        """`with host.service("watch"):` runs it meanwhile."""
+        return FakeRun(self._perform, "service", {"hook": name})
+
+    def connect(self, url: str, **settings: Any) -> FakeConnection:
+        """`with host.connect(url, password="...") as chat:` has a network connected meanwhile."""
+        given = ChatSettings(**{"name": "test", "url": url, **settings})
+        connection = FakeConnection(self._perform, url.partition(":")[0], given)
+        self._connections[connection.number] = connection
+        return connection
+
     def _hooks(self, kind: str, occasion: Occasion) -> list[Hook]:
         hooks = (hook for hook, _ in self.plugin._hooks.values() if hook.kind == kind)
         return [hook for hook in hooks if self._wants(hook, occasion)]
@@ -204,8 +255,19 @@ class FakeHost:
         return hook.wants(occasion, choices, _search)
 
     def _run(self, hook: Hook, **arguments: Any) -> Any:
-        function = self.plugin._hooks[hook.kind, hook.name][1]
-        return _carried(serialization.run(hook.kind, function, _carried(arguments)))
+        return self._perform(hook.kind, {**arguments, "hook": hook.name})
+
+    def _perform(self, kind: str, arguments: serialization.Json) -> Any:
+        return _carried(self._dispatcher.perform(kind, _carried(arguments)))
+
+    def _emit(self, name: str, document: serialization.Json) -> None:
+        feed = Feed(name, f"plugin:{self.name}/{name}", document["title"])
+        for item in map(serialization.read_item, document["items"]):
+            earlier = [each for each in self.emitted[name] if item.id and each.id == item.id]
+            if earlier:
+                _edit(earlier[0], {**serialization.write_item(item), "number": earlier[0].number})
+            else:
+                self.emitted[name] += self.store([item], feed)
 
     def _served(self, request: Request) -> Response:
         if request.url not in self._pages:
@@ -260,10 +322,21 @@ class FakeHost:
                 return _carried(serialization.write_item(found[-1])) if found else None
             case "revise":
                 _edit(self.items[given["number"] - 1], given["changes"])
+            case "emit":
+                self.private_feeds.update([given["feed"]] * given["private"])
+                self._emit(given["feed"], given["document"])
+            case "report":
+                return self._connections[given["run"]].report(**given["event"])
             case "subscribe":
                 self.subscribed.append((given["room"], given["url"], given["name"]))
                 return given["name"] or f"feed{len(self.subscribed)}"
         return None
+
+
+def _encoded(body: Any) -> bytes:
+    if isinstance(body, bytes):
+        return body
+    return (body if isinstance(body, str) else json.dumps(body)).encode()
 
 
 def _carried(value: Any) -> Any:

@@ -7,12 +7,10 @@ from contextlib import suppress
 from msgspec import Struct
 from twisted.internet import defer
 
-from feedhost.chat.kinds import kind_of
+from feedhost.actions.core import Core
 from feedhost.chat.network import Message, Refused, RemoteNetwork, is_lasting
-from feedhost.config import Config
 from feedhost.net.tls import Trust
 from feedhost.problems import FeedhostError, Problem
-from feedhost.reactor import Reactor
 from feedhost.room import Room
 
 JOIN_TIMEOUT = 30.0  # seconds
@@ -24,12 +22,10 @@ class Finding(Struct, frozen=True):
     is_good: bool
 
 
-async def check_chat(
-    reactor: Reactor, config: Config, rooms: Mapping[Room, str | None]
-) -> list[Finding]:
+async def check_chat(core: Core, rooms: Mapping[Room, str | None]) -> list[Finding]:
     """`rooms` are given with their keys."""
-    trust = Trust(config.ca_file)
-    checks = [_NetworkCheck(reactor, config, name, trust).run(rooms) for name in config.chat]
+    trust = Trust(core.config.ca_file)
+    checks = [_NetworkCheck(core, name, trust).run(rooms) for name in core.config.chat]
     running = [defer.Deferred.fromCoroutine(check) for check in checks]
     return [finding for check in running for finding in await check]
 
@@ -37,16 +33,14 @@ async def check_chat(
 class _NetworkCheck:
     """The listener of one network, which keeps the first outcome for it and for each room."""
 
-    def __init__(self, reactor: Reactor, config: Config, name: str, trust: Trust) -> None:
-        self._reactor = reactor
-        self._settings = settings = config.chat[name]
+    def __init__(self, core: Core, name: str, trust: Trust) -> None:
+        self._reactor = core.reactor
+        self._settings = settings = core.config.chat[name]
         self._place = Room.whole_network(name)
         self._outcomes: dict[str | None, defer.Deferred[Problem | None]] = defaultdict(
             defer.Deferred
         )
-        self._network: RemoteNetwork = kind_of(settings).open(
-            reactor, name, settings, self, config.ca_file, trust
-        )
+        self._network: RemoteNetwork = core.networks.kinds.open(name, settings, self, trust)
 
     async def run(self, all_rooms: Mapping[Room, str | None]) -> list[Finding]:
         rooms = [room for room in all_rooms if room.network == self._network.name]
@@ -69,7 +63,7 @@ class _NetworkCheck:
             await self._network.check_voice(self._network.nick)
         facts = self._network.facts()
         lacks_account = not facts.account and (
-            self._settings.password or self._settings.certificate
+            self._settings.password or self._settings.token or self._settings.certificate
         )
         parts = [
             f"connected as {self._network.nick}, {'with' if facts.encrypted else 'without'} TLS",
@@ -97,6 +91,9 @@ class _NetworkCheck:
 
     def heard(self, message: Message) -> None:
         """Commands are for the daemon."""
+
+    async def invited(self, network: str, room: str) -> None:
+        raise FeedhostError("chat.stopping")  # so that the invitation is left for the daemon
 
     def connection_changed(self, network: str, trouble: Problem | None) -> None:
         # How long a daemon would wait after a refusal does not matter here.

@@ -23,6 +23,7 @@ from feedhost.delivery.senders import Senders
 from feedhost.net.client import Client
 from feedhost.net.tls import Trust
 from feedhost.plugin_host.after_store import AfterStoreQueues
+from feedhost.plugin_host.service_hooks import ServiceHooks
 from feedhost.polling.deciding import describe
 from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
@@ -87,6 +88,7 @@ class Daemon:
     async def start(self, stack: AsyncExitStack) -> None:
         """Each part's stop goes on the stack, so they run in the opposite order."""
         core, networks = self._core, self._core.networks
+        networks.kinds.check(core.config)
         await self._reloading.acquire()  # a SIGHUP waits until we have started
         signal.signal(signal.SIGHUP, self._hung_up)
         stack.push_async_callback(self._maintenance.stop)
@@ -117,6 +119,9 @@ class Daemon:
         )
         stack.push_async_callback(after_store.stop)
         after_store.start()
+        services = ServiceHooks(core.reactor, core.plugins, core.store.locks)
+        stack.push_async_callback(services.stop)
+        services.start()
         stack.push_async_callback(self._plugin_updater.stop)
         self._plugin_updater.start()
         stack.push_async_callback(self._website.stop)
@@ -165,6 +170,7 @@ class Daemon:
         """All of a reload that can fail. Only the last step changes anything, and then wholly."""
         core = self._core
         config, _ = self._options.apply(load_config(core.home, KINDS))
+        core.networks.kinds.check(config)
         _try_certificates(config)
         client = open_client(core.reactor, core.home, config)
         if config.web.listen != core.config.web.listen:

@@ -1,6 +1,8 @@
 """`run --join URL --feed URL`: a network, its rooms and their feeds, with no config file."""
 
 import logging
+import os
+import re
 from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -12,7 +14,7 @@ from twisted.internet.task import deferLater
 from feedhost.actions.core import Core
 from feedhost.actions.discovery import NoFeedThere, SeveralFeeds
 from feedhost.actions.subscribing import AlreadySubscribed, subscribe
-from feedhost.chat.kinds import KINDS
+from feedhost.chat.kinds import KINDS, scheme_of
 from feedhost.config import ChatSettings, Config
 from feedhost.config.duration import spell
 from feedhost.config.load import checked_chat
@@ -26,6 +28,8 @@ from feedhost.store.content import holds
 log = logging.getLogger(__name__)
 
 MOST_SECONDS_BETWEEN_TRIES = 600
+_IRC = ("irc", "ircs")
+_MATRIX_SIGILS = {"r": "#", "roomid": "!"}  # in a matrix: URI
 
 
 class RunOptions(Struct, frozen=True):
@@ -43,10 +47,10 @@ class RunOptions(Struct, frozen=True):
         chats = dict(config.chat)
         joined: list[str] = []
         for address in self.joins:
-            url, rooms = _split(address)
+            url, rooms = _split(address, config)
             name = next((n for n, chat in chats.items() if _server(chat.url) == _server(url)), None)
             name = name or _network_name(url, chats)
-            chat = chats.get(name) or ChatSettings(url=url)
+            chat = chats.get(name) or ChatSettings(url=url, password=_password(url))
             more = replace(chat, rooms=rooms, nick=self.nick or chat.nick, owners=self.owners)
             more = replace(more, rooms=_checked(name, more).rooms)
             chats[name] = replace(
@@ -94,7 +98,7 @@ async def follow(core: Core, room: Room, address: str) -> None:
 def _checked(name: str, chat: ChatSettings) -> ChatSettings:
     """A mistake names the option that was typed, in place of the config's key."""
     try:
-        return checked_chat(name, replace(chat, password_file=None), Path(), KINDS)
+        return checked_chat(name, replace(chat, password_file=None, token_file=None), Path(), KINDS)
     except FeedhostError as error:
         key = str(error.problem.facts.get("key"))
         option = {"nick": "--nick", "owners": "--owner"}.get(key.rpartition(".")[2], "--join")
@@ -102,20 +106,42 @@ def _checked(name: str, chat: ChatSettings) -> ChatSettings:
         raise FeedhostError("service.bad_option", cause, option=option) from None
 
 
-def _split(address: str) -> tuple[str, tuple[str, ...]]:
+def _password(url: str) -> str | None:
+    """Not an option, since every user of a machine can read those."""
+    return None if url.startswith("irc") else os.environ.get("FEEDHOST_PASSWORD")
+
+
+def _split(address: str, config: Config) -> tuple[str, tuple[str, ...]]:
     """The server's URL, and its rooms as the config lists them."""
-    scheme, _, rest = address.strip().partition("://")
+    scheme, _, rest = address.strip().partition(":")
     scheme = scheme.lower()
+    if scheme.isalpha() and rest and scheme not in _IRC and not rest.startswith("//"):
+        return _configured(scheme, config), _other_rooms(rest)  # as a room's own link has it
+    rest = rest[2:] if rest.startswith("//") else ""
     server, _, rooms = rest.replace("#", "/#", rest.partition("#")[0].count("/") == 0).partition(
         "/"
     )
-    if scheme not in ("irc", "ircs") or not rooms.strip("#,/") or "@" in server:
+    if not rooms.strip("#,/") or ("@" in server and scheme in _IRC):
         raise FeedhostError("service.bad_join")
+    if scheme not in _IRC:
+        return f"{scheme}://{server}", _other_rooms(rooms)
     names, _, key = rooms.partition("?")
     key = unquote(key.removeprefix("key="))
     listed = filter(None, map(str.strip, unquote(names.rstrip("/")).split(",")))
     channels = (name if name[0] in "#&" else f"#{name}" for name in listed)
     return f"{scheme}://{server}", tuple(f"{name} {key}".rstrip() for name in channels)
+
+
+def _other_rooms(text: str) -> tuple[str, ...]:
+    names = map(str.strip, unquote(text.partition("?")[0].rstrip("/")).split(","))
+    return tuple(re.sub(r"^(r|roomid)/", lambda m: _MATRIX_SIGILS[m[1]], n) for n in names if n)
+
+
+def _configured(scheme: str, config: Config) -> str:
+    urls = [chat.url for chat in config.chat.values() if scheme_of(chat) == scheme]
+    if len(urls) != 1:
+        raise FeedhostError("service.join_needs_account", scheme=scheme)
+    return urls[0]
 
 
 def _server(url: str) -> tuple[str, str]:

@@ -17,6 +17,7 @@ from feedhost.config.home import Home
 from feedhost.delivery.networks import Networks
 from feedhost.net.client import Client
 from feedhost.net.tls import Trust
+from feedhost.plugin_host.chat.kinds import AllKinds
 from feedhost.plugin_host.registry import Registry
 from feedhost.polling.fetching import Fetcher
 from feedhost.polling.poller import Poller
@@ -50,10 +51,10 @@ async def open_core(
         store = Store(reactor, Database(home, config.database))
         stack.callback(store.close)
         stack.push_async_callback(store.locks.stop)
-        networks = Networks(reactor, store)
-        stack.push_async_callback(networks.stop)
         services = PluginServices(lambda: core, fires_timers=daemon)
         plugins = Registry(reactor, services, built_in_commands)
+        networks = Networks(reactor, store, AllKinds(reactor, plugins))
+        stack.push_async_callback(networks.stop)
         fetcher = Fetcher(reactor, store, open_client(reactor, home, config), plugins)
         stack.push_async_callback(fetcher.close)
         stack.push_async_callback(plugins.stop)

@@ -4,9 +4,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
-from ipaddress import ip_network
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import quote, unquote, urlencode
 
@@ -23,7 +21,7 @@ from feedhost.actions.sidebar import Sidebar
 from feedhost.store.readers import users
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
-from feedhost.web.addresses import path_prefix, plain_address
+from feedhost.web.addresses import client_of, path_prefix, session_cookie
 from feedhost.web.arguments import MAX_FORM_BYTES, arguments, form_pairs, number
 from feedhost.web.mix_cache import MixCache
 from feedhost.web.page_queue import PageQueue
@@ -59,9 +57,7 @@ class RequestContext:
         self.form: MultiDict[str, str] = MultiDict()
         self.files: MultiDict[str, FileStorage] = MultiDict()
         self.someone: User | None = None
-        # Browsers share cookies among a host's ports, where other feedhosts may be.
-        port = "" if self.core.config.web.url else getattr(request.getHost(), "port", "")
-        self._cookie = f"feedhost{port}"
+        self._cookie = session_cookie(request, core.config)
         self.token = self._get_cookie(self._cookie)
 
     @property
@@ -89,14 +85,7 @@ class RequestContext:
 
     @cached_property
     def client(self) -> str:
-        """Who is asking, for the throttle. Only a nearby proxy is believed, about its own peer."""
-        # Whoever comes through a Unix socket is on this machine.
-        peer = plain_address(getattr(self.request.getClientAddress(), "host", "127.0.0.1"))
-        forwarded = self.header("x-forwarded-for").rpartition(",")[2].strip()
-        if self.core.config.web.url and peer.is_private:
-            with suppress(ValueError):
-                peer = plain_address(forwarded)
-        return str(ip_network((int(peer), 64), strict=False) if int(peer) >> 32 else peer)
+        return client_of(self.request, self.core.config)
 
     def header(self, name: str) -> str:
         value: bytes = self.request.getHeader(name.encode()) or b""

@@ -9,6 +9,7 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from twisted.web.http import HTTPChannel
 from twisted.web.resource import Resource
 from twisted.web.server import Request, Site
 
@@ -17,24 +18,34 @@ from feedhost.config import Config
 from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
+from feedhost.web.endpoint import Answering, Endpoint, plain
 from feedhost.web.monitoring import Monitoring
-from feedhost.web.responses import Response
+from feedhost.web.plugin_routes import PluginRoutes
 
 if TYPE_CHECKING:
     from feedhost.web.application import Application
 
 IDLE_SECONDS = 75
 LINGER_SECONDS = 5  # for a browser to finish sending, without which it shows no refusal
+_TOO_LARGE = (
+    f"That is too large. A file can have {MAX_UPLOAD_BYTES >> 20} MB, and a form "
+    f"{MAX_FORM_BYTES >> 10} kB. Go back, and send it in parts.\n"
+)
 
 
 class LimitedRequest(Request):
     """Refuses a body as soon as it is known to be too large, and keeps none of the rest."""
 
+    target = b""  # the path and query, which Twisted tells only after the body
     _bytes_left = 0
 
     def gotLength(self, length: int | None) -> None:
         upload = (self.getHeader(b"content-type") or b"").lower().startswith(b"multipart/")
         self._bytes_left = MAX_UPLOAD_BYTES if upload else MAX_FORM_BYTES
+        self._too_large = _TOO_LARGE
+        channel: Any = self.channel
+        if length != 0 and (most := channel.site.max_body(self.target)) is not None:
+            self._bytes_left, self._too_large = most, f"This takes at most {most} bytes.\n"
         if (length or 0) > self._bytes_left:
             self.content = BytesIO()
             self._refuse()
@@ -57,10 +68,7 @@ class LimitedRequest(Request):
     def _refuse(self) -> None:
         self._bytes_left = -1
         self.requestHeaders.removeHeader(b"expect")
-        text = (
-            f"That is too large. A file can have {MAX_UPLOAD_BYTES >> 20} MB, and a form "
-            f"{MAX_FORM_BYTES >> 10} kB. Go back, and send it in parts.\n"
-        )
+        text = self._too_large
         channel: Any = self.channel
         channel.transport.write(
             b"HTTP/1.1 413 Content Too Large\r\nContent-Type: text/plain; charset=utf-8\r\n"
@@ -69,7 +77,17 @@ class LimitedRequest(Request):
         channel.factory.reactor.callLater(LINGER_SECONDS, channel.transport.abortConnection)
 
 
+class _Channel(HTTPChannel):
+    def lineReceived(self, line: bytes) -> None:
+        before = self.requests[-1:]
+        HTTPChannel.lineReceived(self, line)
+        if self.requests and self.requests[-1:] != before:  # that was a request's first line
+            self.requests[-1].target = line.partition(b" ")[2].rpartition(b" ")[0]
+
+
 class WebSite(Site):
+    protocol = _Channel  # type: ignore[assignment]
+
     def __init__(self, core: Core) -> None:
         Site.__init__(
             self,
@@ -81,29 +99,45 @@ class WebSite(Site):
         )
         self._core = core
         self._monitors = Monitoring(core).resources
+        self._endpoints: dict[bytes, Endpoint] = {b"plugin": PluginRoutes(core)}
 
     def log(self, request: object) -> None:
         """Addresses hold tokens, so there is no access log."""
+
+    def max_body(self, target: bytes) -> int | None:
+        """None for the pages."""
+        path = self._within(
+            [unquote_to_bytes(p) for p in target.partition(b"?")[0].split(b"/")[1:]]
+        )
+        endpoint = self._endpoints.get(path[0]) if path else None
+        return (
+            endpoint.max_body([p.decode(errors="replace") for p in path[1:]]) if endpoint else None
+        )
 
     def getResourceFor(self, request: Any) -> Any:
         request.setHeader(b"Server", b"feedhost")
         config = self._core.config
         path = request.postpath
-        prefix = [unquote_to_bytes(part) for part in path_prefix(config).split("/")[1:]]
-        inner = path[len(prefix) :] if path[: len(prefix)] == prefix else path
+        inner = self._within(path)
         if len(inner) == 1 and inner[0] in self._monitors:
             return self._monitors[inner[0]]
         if not _is_our_host(request.getHeader(b"host") or b"", config, request.getHost()):
-            return _plain(421, "To reach feedhost by this name, set web.url in feedhost.toml.")
+            return plain(421, "To reach feedhost by this name, set web.url in feedhost.toml.")
         try:
             b"/".join([request.method, request.getHeader(b"host") or b"", *path]).decode()
         except UnicodeDecodeError:
-            return _plain(400, "That address is not in UTF-8.")
+            return plain(400, "That address is not in UTF-8.")
+        if inner and (endpoint := self._endpoints.get(inner[0])):
+            return Answering(endpoint, [part.decode() for part in inner[1:]])
         # A proxy may or may not have taken the prefix off, and it may be spelled like a page.
         application = self._application
         if inner is not path and application.has_page(inner):
             request.postpath = inner or [b""]
         return application.resource_for(request)
+
+    def _within(self, path: list[bytes]) -> list[bytes]:
+        prefix = [unquote_to_bytes(part) for part in path_prefix(self._core.config).split("/")[1:]]
+        return path[len(prefix) :] if path[: len(prefix)] == prefix else path
 
     @cached_property
     def _application(self) -> "Application":
@@ -132,7 +166,3 @@ def _is_our_host(header: bytes, config: Config, reached: object) -> bool:
         return not plain_address(own).is_loopback
     except ValueError:
         return own != "localhost"
-
-
-def _plain(status: int, text: str) -> Response:
-    return Response(f"{text}\n".encode(), "text/plain", status)

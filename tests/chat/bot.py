@@ -29,7 +29,7 @@ class Bot:
         self.settings = ChatSettings(**{"rate": 1000, **server.settings, **settings})
         ca_file = server.ca_file if trusting else None
         kind = kind_of(self.settings)
-        self.network = kind.open(reactor, "net", self.settings, self, ca_file, Trust(ca_file))
+        self.network = kind.open(reactor, "net", self.settings, self, Trust(ca_file))
         self.rooms = [room.partition(" ")[::2] for room in rooms]
         for room, key in self.rooms:
             self.network.join(room, key or None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from feedhost.chat.kind import NetworkKind, lower_ascii
+from feedhost.chat.kind import BuiltInKind, lower_ascii
 from feedhost.config.settings import ChatSettings
 from feedhost.problems import Problem
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _NICK = r"[^\s\d#&:,!@*?$-][^\s,!@*?]*"
 
 
-class Irc(NetworkKind):
+class Irc(BuiltInKind):
     schemes = ("ircs", "irc")
     own_keys = ("account", "server_password", "certificate")
     room_pattern = r"[#&+!][^\s,]*"
@@ -43,7 +43,6 @@ class Irc(NetworkKind):
         name: str,
         settings: ChatSettings,
         listener: "Listener",
-        ca_file: str | None,
         trust: "Trust",
     ) -> "RemoteNetwork":
         from feedhost.chat.irc.network import IrcNetwork

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from feedhost.chat.kind import NetworkKind, lower_ascii
+from feedhost.chat.kind import BuiltInKind, lower_ascii
+from feedhost.config.listen import split_address
 from feedhost.config.settings import ChatSettings
-from feedhost.problems import Problem
+from feedhost.problems import FeedhostError, Problem
 
 if TYPE_CHECKING:
     from feedhost.chat.network import Listener, RemoteNetwork
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from feedhost.reactor import Reactor
 
 
-class Xmpp(NetworkKind):
+class Xmpp(BuiltInKind):
     schemes = ("xmpp",)
     own_keys = ("server", "direct_tls", "trusted_services")
     room_pattern = owner_pattern = r"[^\s@/]+@[^\s@/]+"
@@ -29,6 +30,11 @@ class Xmpp(NetworkKind):
     def own_mistakes(self, settings: ChatSettings) -> Iterator[tuple[str, Problem]]:
         if not urlsplit(settings.url).username:
             yield "url", Problem("chat.no_own_address")
+        if settings.server and not re.fullmatch(r"[\w.-]+|\[[\w:]+\]", settings.server):
+            try:
+                split_address(settings.server)
+            except FeedhostError as error:
+                yield "server", error.problem
         if not settings.password:
             yield "password", Problem("chat.no_password")
         for name in settings.trusted_services:
@@ -41,9 +47,8 @@ class Xmpp(NetworkKind):
         name: str,
         settings: ChatSettings,
         listener: "Listener",
-        ca_file: str | None,
         trust: "Trust",
     ) -> "RemoteNetwork":
         from feedhost.chat.xmpp.network import XmppNetwork
 
-        return XmppNetwork(reactor, name, settings, listener, ca_file)
+        return XmppNetwork(reactor, name, settings, listener, trust.ca_file)

@@ -1,6 +1,8 @@
 """Web users, their sessions and one-time links, and the throttle on guessing passwords."""
 
 import hashlib
+import hmac
+import re
 import secrets
 
 from msgspec import Struct
@@ -93,6 +95,25 @@ def open_session(conn: Connection, user_id: int, now: float, seconds: float) -> 
 def of_session(conn: Connection, token: str, now: float) -> User | None:
     live = sessions.c.token == _hashed(token), sessions.c.expires > now
     return _one(conn, users.c.id.in_(select(sessions.c.user_id).where(*live)))
+
+
+def scoped_token(user: User, session: str, scope: str) -> str:
+    """Stands for the user within one scope, for as long as the session lasts."""
+    return _scoped(user.id, _hashed(session), scope)
+
+
+def of_scoped_token(conn: Connection, token: str, scope: str, now: float) -> User | None:
+    if not (named := re.match(r"[0-9]{1,18}(?=\.)", token)):
+        return None
+    user_id = int(named[0])
+    live = select(sessions.c.token).where(sessions.c.user_id == user_id, sessions.c.expires > now)
+    tokens = (_scoped(user_id, hashed, scope).encode() for hashed in conn.scalars(live).all())
+    is_right = any(hmac.compare_digest(each, token.encode()) for each in tokens)
+    return _one(conn, users.c.id == user_id) if is_right else None
+
+
+def _scoped(user_id: int, hashed_session: str, scope: str) -> str:
+    return f"{user_id}.{hmac.digest(hashed_session.encode(), scope.encode(), 'sha256').hex()[:40]}"
 
 
 def end_session(conn: Connection, token: str) -> None:

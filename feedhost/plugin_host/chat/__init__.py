@@ -1,0 +1,1 @@
+"""Chat networks that plugins provide."""
