@@ -122,7 +122,7 @@ def _switch(text: str) -> bool:
     return text.lower() in ("on", "yes", "true")
 
 
-def _private(text: str) -> bool | None:
+def _switch_or_default(text: str) -> bool | None:
     return None if text.lower() == "default" else _switch(text)
 
 
@@ -160,7 +160,7 @@ _SETTINGS = {
     "template": _Setting(_template, "$bold$title$bold $link"),
     "interval": _Setting(_interval, "2h"),
     "edits": _Setting(_switch, "on"),
-    "notice": _Setting(_switch, "on"),
+    "notice": _Setting(_switch_or_default, "on"),
     "digest": _Setting(_digest, "daily"),
-    "private": _Setting(_private, "on"),
+    "private": _Setting(_switch_or_default, "on"),
 }

@@ -26,10 +26,11 @@ class Span(Struct, frozen=True):
 
 class Line(Struct, frozen=True):
     spans: tuple[Span, ...]
-    notice: bool = False
+    notice: bool | None = None  # None for the custom of the network
     # Set on announcements, and the same on each retry, so that a network with room history
     # can tell that it has the line already.
     id: str | None = None
+    thread: str | None = None  # of the message that it answers
 
     @classmethod
     def of(cls, text: str) -> "Line":
@@ -60,6 +61,7 @@ class Message(Struct, frozen=True):
     action: bool = False  # said with /me
     our_nick: str | None = None  # in that room, where each room has its own
     mention: str | None = None  # what notifies the sender, if not their nick
+    thread: str | None = None
 
     @property
     def place(self) -> str:
@@ -91,6 +93,8 @@ class ConnectionFacts(Struct, frozen=True):
 
 
 class Listener(Protocol):
+    is_checking: bool  # this is `check --connect`, which hears nothing
+
     def is_ours(self, network: str) -> bool:
         """False once another daemon may hold this connection. Nothing is written then."""
 
@@ -101,6 +105,9 @@ class Listener(Protocol):
 
     def room_changed(self, network: str, room: str, trouble: Problem | None) -> None:
         """`trouble` is None once we can speak in the room, and otherwise says why we cannot."""
+
+    async def is_new(self, network: str, message_id: str) -> bool:
+        """False if a message with this id was heard lately, by any daemon."""
 
     async def invited(self, network: str, room: str) -> None:
         """An owner wants us in a room."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache, partial
 
+from msgspec.structs import replace
 from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
 
@@ -241,7 +242,7 @@ class Dispatcher:
         return rooms[0] if len(rooms) == 1 and not typed.startswith("#") else None, text
 
     def _send(self, message: Message, lines: list[Line], name: str = "") -> None:
-        sending = [(_place(message), line) for line in lines]
+        sending = [(_place(message), replace(line, thread=message.thread)) for line in lines]
         # A plugin's answer, such as a game's board, is for the whole room.
         if (
             len(lines) > MOST_LINES_IN_A_ROOM

@@ -20,17 +20,20 @@ from feedhost.plugin_host.chat.kinds import AllKinds
 from feedhost.problems import Problem
 from feedhost.reactor import Reactor
 from feedhost.room import CONSOLE, CONSOLE_ROOM, Room
-from feedhost.store.announcing import rooms
+from feedhost.store.announcing import heard, rooms
 from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 
 
 class Networks:
+    is_checking = False
+
     def __init__(self, reactor: Reactor, store: Store, kinds: AllKinds) -> None:
         self.kinds = kinds
         self.messages = Observers[[Message]]()
         self.room_ready = Observers[[]]()  # a room or a destination may have become reachable
+        self._reactor = reactor
         self._store = store
         self._states = ConnectionStates(reactor, store)
         self._connections = Connections(
@@ -114,9 +117,14 @@ class Networks:
     def room_changed(self, network: str, room: str, trouble: Problem | None) -> None:
         self._report(Room.on(network, room), trouble, "joined")
 
+    async def is_new(self, network: str, message_id: str) -> bool:
+        return await self._store.write(heard.is_new, network, message_id, self._reactor.seconds())
+
     async def invited(self, network: str, room: str) -> None:
         kind_of(self._connections.config.chat[network]).check_room(room)
-        await self._store.write(rooms.change, Room.on(network, room), joined=True)
+        await self._store.write(
+            lambda conn: rooms.change(conn, Room.on(network, room), joined=True)
+        )
 
     def _report(self, name: Room, problem: Problem | None, success: str) -> None:
         state = State(Phase.UP) if problem is None else State(Phase.DOWN, problem)

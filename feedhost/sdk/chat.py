@@ -27,8 +27,9 @@ class Span(NamedTuple):
 class Line(NamedTuple):
     id: str  # the same each time that this line is tried, even after a restart
     spans: tuple[Span, ...]
-    notice: bool = False  # the room has `set NAME notice on`
+    notice: bool = False
     reply: bool = False  # to a command
+    thread: str | None = None  # of the `Message` that it answers
 
     @property
     def text(self) -> str:
@@ -46,7 +47,8 @@ class Message(NamedTuple):
     mention: str | None = None  # what `watch --me` puts in a line; else the nick
     operator: bool = False  # of the room
     action: bool = False  # said with /me
-    id: str | None = None  # a recent message with the same id is not heard twice
+    id: str | None = None  # within a day, the host takes each id once
+    thread: str | None = None  # given back with the answers
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class ChatSettings:
 
     name: str
     url: str
-    nick: str = "feedhost"
+    nick: str | None = None  # None unless the operator chose one
     owners: tuple[str, ...] = ()
     password: str | None = None
     token: str | None = None
@@ -66,7 +68,11 @@ class ChatSettings:
 class Chat:
     """The host, as one connection sees it. Any thread may call it."""
 
-    def __init__(self, settings: ChatSettings, stopping: Event, report: Callable[..., Any]) -> None:
+    def __init__(
+        self, settings: ChatSettings, stopping: Event, report: Callable[..., Any], checking: bool
+    ) -> None:
+        self.checking = checking
+        """This is `check --connect`: sign in, but leave messages for the daemon."""
         self.settings = settings
         self.stopping = stopping
         """Set when `Network.run` is to return."""
@@ -83,6 +89,10 @@ class Chat:
         """Signed in: the host now calls `join`. `owners`: addresses of those we can reach now."""
         self._report("connected", nick=nick, account=account, encrypted=encrypted, owners=[*owners])
 
+    def rooms(self) -> list[str]:
+        """Those that the host wants to be in."""
+        return list(self._report("rooms"))
+
     def heard(self, message: Message) -> None:
         """Returns once the host has taken it."""
         self._report("heard", **message._asdict())
@@ -92,7 +102,7 @@ class Chat:
         self._report("left", room=room, reason=reason)
 
     def invited(self, room: str, identity: str) -> bool:
-        """True if that is an owner, and then the room is joined for good."""
+        """True if the room is wanted, as it is for good once an owner invites. `join` follows."""
         return bool(self._report("invited", room=room, identity=identity))
 
 

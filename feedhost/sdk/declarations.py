@@ -53,6 +53,7 @@ class Hook:
     rooms: tuple[str, str] = ("", "")  # a pattern and an example
     owners: tuple[str, str] = ("", "")
     overlap: bool = False
+    notices: bool = False
 
     def wants(
         self, occasion: Occasion, choices: Collection[str], search: Callable[[str, str], object]

@@ -56,7 +56,8 @@ class Dispatcher:
                 return
             given = arguments["settings"]
             settings = ChatSettings(**{**given, "owners": tuple(given["owners"])})
-            run.network = hook(Chat(settings, run.stopping, partial(self._report, number)))
+            report = partial(self._report, number)
+            run.network = hook(Chat(settings, run.stopping, report, arguments["checking"]))
             assert run.network
             if not run.stopping.is_set():
                 run.network.run()

@@ -58,8 +58,11 @@ class FakeConnection(FakeRun):
     def __init__(
         self, perform: Callable[[str, Json], Any], scheme: str, settings: ChatSettings
     ) -> None:
-        super().__init__(perform, "network", {"hook": scheme, "settings": vars(settings)})
+        super().__init__(
+            perform, "network", {"hook": scheme, "settings": vars(settings), "checking": False}
+        )
         self.nick = ""
+        self.rooms: list[str] = []
         self.left: list[tuple[str, str]] = []  # (room, reason)
         self.invitations: list[str] = []  # the rooms that an owner invited it to
         self._owners = settings.owners
@@ -74,9 +77,11 @@ class FakeConnection(FakeRun):
         return self
 
     def join(self, room: str, key: str | None = None) -> None:
+        self.rooms += [room] * (room not in self.rooms)
         self._call("join", room=room, key=key)
 
     def part(self, room: str) -> None:
+        self.rooms.remove(room)
         self._call("part", room=room)
 
     def say(self, target: str, line: str | Line) -> None:
@@ -92,7 +97,7 @@ class FakeConnection(FakeRun):
             event = self._next("pass a message on")
         return event
 
-    def report(self, event: str, **details: Any) -> bool:
+    def report(self, event: str, **details: Any) -> object:
         """What the network tells its host."""
         if event == "connected":
             self.nick = details["nick"]
@@ -102,6 +107,10 @@ class FakeConnection(FakeRun):
             self._events.put(Message(**details))
         elif event == "left":
             self.left.append((details["room"], details["reason"]))
+        elif event == "rooms":
+            return self.rooms
+        elif event == "invited" and details["room"] in self.rooms:
+            return True
         elif event == "invited" and details["identity"] in self._owners:
             self.invitations.append(details["room"])
             return True

@@ -175,17 +175,27 @@ class Plugin:
         rooms: tuple[str, str] = (r"\S+", "news"),
         owners: tuple[str, str] = (r"\S+", "alice"),
         overlap: bool = False,
+        notices: bool = False,
     ) -> Callable[[NetworkClass], NetworkClass]:
         """Serve each `[chat.NAME]` whose URL has this scheme with a `Network`.
 
         `keys` are the optional ones that it uses. `rooms` and `owners` are each an RE2 pattern and
         an example. With `overlap`, an update connects anew before it ends the old connection.
+        With `notices`, lines are notices unless a room has set otherwise.
         """
         if not isinstance(scheme, str) or not re.fullmatch(r"[a-z][a-z0-9+.-]*", scheme):
             raise ValueError('name the scheme in lower case: @plugin.network("matrix")')
         if not set(keys := _strings(keys)) <= set(_NETWORK_KEYS):
             raise ValueError(f"a network's keys are among {', '.join(_NETWORK_KEYS)}")
-        return self._hook("network", scheme, keys=keys, rooms=rooms, owners=owners, overlap=overlap)
+        return self._hook(
+            "network",
+            scheme,
+            keys=keys,
+            rooms=rooms,
+            owners=owners,
+            overlap=overlap,
+            notices=notices,
+        )
 
     def feeds(self, *names: str, chosen: str = "") -> None:
         """Name the feeds that `emit` fills, so that a subscription to any other is refused."""

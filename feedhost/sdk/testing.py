@@ -22,6 +22,7 @@ from feedhost.sdk.dispatch import Dispatcher
 from feedhost.sdk.fake_runs import FakeConnection, FakeRun
 from feedhost.sdk.loading import load
 from feedhost.sdk.plugin import Link
+from feedhost.sdk.settings import checked
 from feedhost.sdk.values import Call, Document, Feed, Item, PluginError, Response, Rights
 from feedhost.sdk.web import WebRequest, WebResponse
 
@@ -52,8 +53,9 @@ class FakeHost:
         if not folders:
             raise FileNotFoundError(f"there is no plugin.toml in or above {path}")
         self.folder = folders[0]
-        self.name = tomllib.loads((self.folder / "plugin.toml").read_text("utf-8-sig"))["name"]
-        self.settings = _carried(settings or {})
+        manifest = tomllib.loads((self.folder / "plugin.toml").read_text("utf-8-sig"))
+        self.name = manifest["name"]
+        self.settings = _carried(checked(manifest.get("settings"), settings or {}))
         self.said: list[tuple[str, str]] = []  # (room, text)
         self.told: list[str] = []  # to the owners
         self.logged: list[str] = []

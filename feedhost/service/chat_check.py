@@ -33,6 +33,8 @@ async def check_chat(core: Core, rooms: Mapping[Room, str | None]) -> list[Findi
 class _NetworkCheck:
     """The listener of one network, which keeps the first outcome for it and for each room."""
 
+    is_checking = True
+
     def __init__(self, core: Core, name: str, trust: Trust) -> None:
         self._reactor = core.reactor
         self._settings = settings = core.config.chat[name]
@@ -91,6 +93,9 @@ class _NetworkCheck:
 
     def heard(self, message: Message) -> None:
         """Commands are for the daemon."""
+
+    async def is_new(self, network: str, message_id: str) -> bool:
+        return False
 
     async def invited(self, network: str, room: str) -> None:
         raise FeedhostError("chat.stopping")  # so that the invitation is left for the daemon

@@ -190,7 +190,7 @@ class Sender:
         return None
 
     def _gets_no_error(self, outgoing: Outgoing) -> bool:
-        return outgoing.dry_run or (outgoing.line.notice and not self.trusts_echo)
+        return bool(outgoing.dry_run or (outgoing.line.notice and not self.trusts_echo))
 
     def _would_not_be_told(self, channel: Channel, outgoing: Outgoing) -> bool:
         hidden = self._roster.can_hide_refusals and channel.modes.hides_refusals

@@ -31,6 +31,10 @@ class Invited(_Event, frozen=True):
     identity: str
 
 
+class Rooms(_Event, frozen=True):
+    """Asks which are wanted."""
+
+
 class Heard(_Event, frozen=True):
     room: str | None
     nick: str
@@ -41,6 +45,7 @@ class Heard(_Event, frozen=True):
     operator: bool
     action: bool
     id: str | None
+    thread: str | None
 
     def message(self, network: str, settings: ChatSettings) -> Message:
         rights = Rights.OPERATOR if self.operator and self.room else Rights.ANYONE
@@ -55,8 +60,9 @@ class Heard(_Event, frozen=True):
             rights=Rights.OWNER if self.identity in settings.owners else rights,
             text=clean(self.text[:LONGEST_TEXT]),
             action=self.action,
+            thread=self.thread,
             mention=self.mention and clean(self.mention[:LONGEST_NAME]),
         )
 
 
-Event = Connected | Left | Invited | Heard
+Event = Connected | Left | Invited | Heard | Rooms

@@ -42,7 +42,7 @@ class AllKinds:
         self._reactor = reactor
         self._registry = registry
         self._open: WeakSet[PluginNetwork] = WeakSet()
-        registry.changed.add(lambda: [each.plugins_changed() for each in self._open])
+        registry.changed.add(self._plugins_changed)
 
     def check(self, config: Config) -> None:
         """Raise if a network lacks its plugin, or has settings that the plugin cannot use."""
@@ -60,6 +60,10 @@ class AllKinds:
         find = partial(self._find, name, settings)
         self._open.add(network := PluginNetwork(self._reactor, name, settings, listener, find))
         return network
+
+    def _plugins_changed(self) -> None:
+        for network in self._open:
+            network.plugins_changed()
 
     def _find(self, name: str, settings: ChatSettings) -> tuple[Supervisor, Hook]:
         scheme = scheme_of(settings)

@@ -2,7 +2,6 @@
 
 import secrets
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,7 +15,7 @@ from feedhost.chat.network import Line, Listener, Offline, Refused
 from feedhost.chat.pacing import Outgoing
 from feedhost.chat.text import clean
 from feedhost.config.settings import ChatSettings
-from feedhost.plugin_host.chat.events import Connected, Event, Heard, Invited, Left
+from feedhost.plugin_host.chat.events import Connected, Event, Heard, Invited, Left, Rooms
 from feedhost.plugin_host.chat.session import Join, Part, PluginSession
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.plugin_host.runs import Run
@@ -26,8 +25,7 @@ from feedhost.reactor import Reactor
 from feedhost.sdk.declarations import Hook
 from feedhost.store.engine.job import Job
 
-REMEMBERED_IDS = 1000
-_HANDED = ("url", "nick", "owners", "password", "token", "account", "server")
+_HANDED = ("url", "owners", "password", "token", "account", "server")
 
 
 class PluginNetwork(Driver[PluginSession]):
@@ -46,7 +44,6 @@ class PluginNetwork(Driver[PluginSession]):
         self._old: Run | None = None  # which listens on until the new one is in its rooms
         self._dialling = self._encrypted = False
         self._hung_up: Problem | None = None
-        self._heard: deque[str] = deque(maxlen=REMEMBERED_IDS)
         self._job = Job(reactor, f"the connection to {name}", self._step)
 
     @property
@@ -101,6 +98,7 @@ class PluginNetwork(Driver[PluginSession]):
     async def _start(self) -> None:
         chat, self._run = self._settings, None
         given = {key: getattr(chat, key) for key in _HANDED} | {"name": self.name}
+        given["nick"] = chat.nick if chat.nick != ChatSettings("").nick else None
         server = chat.server or f"https://{urlsplit(chat.url).netloc.rpartition('@')[2]}"
         try:
             if self._running:
@@ -108,7 +106,11 @@ class PluginNetwork(Driver[PluginSession]):
                 supervisor.secrets.update(filter(None, (chat.password, chat.token)))
                 self._run = Run(
                     *(self._reactor, supervisor, hook, self._job.wake),
-                    *({"settings": given}, self._reported, server),
+                    *(
+                        {"settings": given, "checking": self._listener.is_checking},
+                        self._reported,
+                        server,
+                    ),
                 )
         except FeedhostError as error:
             await self._end(error.problem, getattr(error, "retry_after", None))
@@ -125,25 +127,31 @@ class PluginNetwork(Driver[PluginSession]):
             await run.stop()
         self._old = self._run = None
 
-    async def _reported(self, run: Run, value: object) -> bool:
+    async def _reported(self, run: Run, value: object) -> object:
         event, session = msgspec.convert(value, Event), self._session
         if not (session and self._running and self._listener.is_ours(self.name)):
             raise PluginFailed("plugin_host.connection_ended")
-        match event:
-            case Heard() if event.id is None or event.id not in self._heard:
-                self._heard.extend([event.id] if event.id else [])
-                if event.room is None or event.room in session.rooms:
-                    self._act(event.message(self.name, self._settings))
-            case Connected() if not (run.is_outdated or run.is_stopping):
-                self._encrypted = event.encrypted
-                session.connected(clean(event.nick), event.account, event.owners)
-            case Left() if not run.is_outdated:
-                session.left(event.room, Problem.quoting(event.reason))
-            case Invited() if event.identity in self._settings.owners:
-                await self._listener.invited(self.name, event.room)
-                return True
-        self._go_on()
-        return False
+        try:
+            match event:
+                case Heard() if event.room is None or event.room in session.rooms:
+                    if not event.id or await self._listener.is_new(self.name, event.id):
+                        self._act(event.message(self.name, self._settings))
+                case Connected() if not (run.is_outdated or run.is_stopping):
+                    self._encrypted = event.encrypted
+                    session.connected(clean(event.nick), event.account, event.owners)
+                case Left() if not run.is_outdated:
+                    session.left(event.room, Problem.quoting(event.reason))
+                case Rooms():
+                    return list(session.rooms)
+                case Invited() if room := session.rooms.get(event.room):
+                    room.join_at = 0
+                    return True
+                case Invited() if event.identity in self._settings.owners:
+                    await self._listener.invited(self.name, event.room)
+                    return True
+            return False
+        finally:
+            self._go_on()
 
     def _go_on(self) -> None:
         self._pump()
@@ -157,7 +165,7 @@ class PluginNetwork(Driver[PluginSession]):
     async def _ask(self, run: Run, session: PluginSession, wish: Join | Part | Outgoing) -> None:
         failure = None
         try:
-            await run.call(*_call(wish))
+            await run.call(*_call(wish, run.hook))
         except PluginFailed as error:
             failure = error
         match wish:
@@ -174,7 +182,7 @@ class PluginNetwork(Driver[PluginSession]):
         self._go_on()
 
 
-def _call(wish: Join | Part | Outgoing) -> tuple[str, dict[str, Any]]:
+def _call(wish: Join | Part | Outgoing, hook: Hook) -> tuple[str, dict[str, Any]]:
     match wish:
         case Join(room):
             return "join", {"room": room.name, "key": room.key}
@@ -182,7 +190,8 @@ def _call(wish: Join | Part | Outgoing) -> tuple[str, dict[str, Any]]:
             return "part", {"room": name}
         case Outgoing(dry_run=True):
             return "check_voice", {"room": wish.target}
-    line = {**asdict(wish.line), "reply": wish.reply}
+    notice = hook.notices if wish.line.notice is None else wish.line.notice
+    line = {**asdict(wish.line), "notice": notice, "reply": wish.reply}
     return "say", {"target": wish.target, "line": line}
 
 

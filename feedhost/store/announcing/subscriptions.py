@@ -24,7 +24,7 @@ class Subscription(Struct, frozen=True, gc=False):
     template: str | None
     interval: float | None
     edits: bool
-    notice: bool
+    notice: bool | None
     digest: str | None
     other_folders: str | None
     private: bool | None

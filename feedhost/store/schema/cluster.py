@@ -1,6 +1,6 @@
 """How processes that share a database keep out of each other's way."""
 
-from sqlalchemy import Column, Double, Table, Text
+from sqlalchemy import BigInteger, Column, Double, Table, Text
 
 from feedhost.store.schema.base import Id, metadata
 from feedhost.store.schema.values import RoomColumn
@@ -22,4 +22,12 @@ relayed = Table(
     Column("place", RoomColumn),  # NULL for the owners
     Column("text", Text, nullable=False),
     Column("queued_at", Double, nullable=False),
+)
+
+# See store/announcing/heard.py.
+heard = Table(
+    "heard",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("heard_at", Double, nullable=False, index=True),
 )

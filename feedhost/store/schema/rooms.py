@@ -19,7 +19,7 @@ subscriptions = Table(
     Column("template", Text),
     Column("interval", Double),
     flag("edits"),
-    flag("notice"),
+    Column("notice", Boolean),  # NULL for the custom of the room's network
     Column("digest", Text),
     Column("title", Text),  # as the room's own list gave it, like `site`
     Column("site", Text),

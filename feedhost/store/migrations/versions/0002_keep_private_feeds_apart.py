@@ -31,6 +31,7 @@ _ERROR_COLUMNS = (  # each with its table and that table's key
 def upgrade() -> None:
     _add_tables()
     _add_columns()
+    _unset_notices()
     _add_the_rest()
     _fill_columns()
     _find_moved_feeds()
@@ -122,6 +123,14 @@ def _add_columns() -> None:
     for table, columns in added.items():
         for column in columns:
             op.add_column(table, column)
+
+
+def _unset_notices() -> None:
+    """Off was the default, which now depends on the network."""
+    op.execute("ALTER TABLE subscriptions RENAME COLUMN notice TO notice_before")
+    op.add_column("subscriptions", sa.Column("notice", sa.Boolean))
+    op.execute("UPDATE subscriptions SET notice = true WHERE notice_before")
+    op.drop_column("subscriptions", "notice_before")
 
 
 def _move_stories() -> None:
