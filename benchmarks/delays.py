@@ -100,7 +100,7 @@ def histories():
 
 
 def follow(history, kind, validators, chance):
-    """From just after the first date until the last item is fetched, again until a week is covered."""
+    """From the first date until the last item is fetched, repeated to cover a week."""
     delays, requests, sent, days = [], 0, 0, 0
     dates = history.dates
     for _ in range(math.ceil(7 * DAY / (dates[-1] - dates[0]))):
