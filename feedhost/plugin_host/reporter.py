@@ -24,7 +24,7 @@ class Reporter:
         self, plugin: str, reactor: Reactor, services: Services, settings: dict[str, Any]
     ) -> None:
         self.settings = settings
-        self.secrets: set[str] = set()  # that the plugin was handed, besides its settings
+        self.secrets: set[str] = set()  # declared as such, or handed to the plugin
         self._plugin = plugin
         self._reactor = reactor
         self._services = services
@@ -33,8 +33,8 @@ class Reporter:
         self._lines = self._notes = 0
 
     def clean(self, text: str) -> str:
-        known = {**self.settings, "handed secrets": list(self.secrets)}
-        return conversion.line(without_secrets(known, text))[: limits.LOG_LINE]
+        text = without_secrets(self.settings, text, self.secrets)
+        return conversion.line(text)[: limits.LOG_LINE]
 
     def redacted(self, problem: Problem) -> Problem:
         facts = {

@@ -1,11 +1,12 @@
 """What a plugin's own settings mean to the host: servers that it may reach, and secrets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from feedhost.net.tokens import HIDDEN
 from feedhost.net.urls import redact, same_origin
+from feedhost.sdk.settings import Declared, is_secret
 
 _SECRET_KEY = re.compile(
     r"(?:pass(?:word|phrase)?|token|secret|key|auth(?:orization)?|credential)s?(?![a-z])", re.I
@@ -19,7 +20,21 @@ def names_server(settings: dict[str, Any], url: str) -> bool:
     return any(same_origin(text, url) for _, text in _strings(settings))
 
 
-def without_secrets(settings: dict[str, Any], text: str) -> str:
+def secrets_in(declared: Declared, settings: Mapping[str, Any]) -> frozenset[str]:
+    """The values that are declared secret. In a table, a very short one is no password."""
+    return frozenset(
+        text
+        for key, value in settings.items()
+        if is_secret(declared, key)
+        for path, text in _strings(value, key)
+        if path and len(text) >= (1 if text is value else _SHORTEST_SECRET)
+    )
+
+
+def without_secrets(settings: dict[str, Any], text: str, secrets: Collection[str] = ()) -> str:
+    """Hide `secrets`, and whatever in the settings looks like one."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, HIDDEN)
     for key, value in _strings(settings):
         if _URL.fullmatch(value):
             # In addresses such as Apprise's, any part may be the token.

@@ -11,3 +11,5 @@ class Setup(Struct, frozen=True):
     allowed: frozenset[str] = frozenset()  # "network", "read:PATH", "write:PATH", "unconfined"
     home: Path | None = None  # where its data folder is kept
     ca_file: str | None = None
+    hidden: frozenset[str] = frozenset()  # the values of its secret settings
+    secrets: frozenset[str] = frozenset()  # the config's secret files, which no grant opens

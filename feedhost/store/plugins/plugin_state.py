@@ -2,7 +2,9 @@
 
 from sqlalchemy import Connection, select
 
+from feedhost.problems import FeedhostError
 from feedhost.store.engine.rows import insert, upsert
+from feedhost.store.schema.plugins import plugin_installs as installs
 from feedhost.store.schema.plugins import plugin_state as state
 from feedhost.store.schema.plugins import plugin_timers as timers
 
@@ -11,7 +13,16 @@ def get(conn: Connection, plugin: str, key: str) -> str | None:
     return conn.scalar(select(state.c.value).where(state.c.plugin == plugin, state.c.key == key))
 
 
-def put(conn: Connection, plugin: str, key: str, value: str | None) -> None:
+def everything(conn: Connection, plugin: str) -> dict[str, str]:
+    query = select(state.c.key, state.c.value).filter_by(plugin=plugin).order_by(state.c.key)
+    return dict(conn.execute(query).tuples().all())
+
+
+def put(conn: Connection, plugin: str, key: str, value: str | None, writer: str = "") -> None:
+    """`writer` is the start of a version's digest. One that was undone may still be running."""
+    undone = writer and conn.scalar(select(installs.c.undone).filter_by(name=plugin))
+    if undone and undone.startswith(writer):
+        raise FeedhostError("plugins.version_undone")
     if value is None:
         conn.execute(state.delete().where(state.c.plugin == plugin, state.c.key == key))
     else:
