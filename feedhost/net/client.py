@@ -50,15 +50,15 @@ class Client:
     async def fetch(self, request: Request) -> Response:
         """The last answer, whatever its status, or FetchError. It may be cancelled."""
         chain = RedirectChain(request)
-        seconds_left: float = limits.DEADLINE
+        deadline, spent = request.deadline or limits.DEADLINE, 0.0
         while True:
             turns = self._turns.setdefault(chain.at.origin.site, DeferredSemaphore(self._per_host))
             await turns.acquire()
             try:
                 began = self._reactor.seconds()
                 ask = self._ask_gemini if chain.at.origin.scheme == "gemini" else self._ask_http
-                answer = await self._within(seconds_left, ask(chain))
-                seconds_left -= max(self._reactor.seconds() - began, 0)
+                answer = await self._within(deadline, ask(chain), spent)
+                spent += max(self._reactor.seconds() - began, 0)
             finally:
                 if turns.waiting:  # Later, or a queue of instant failures would recurse too deep.
                     self._reactor.callLater(0, turns.release)
@@ -79,12 +79,12 @@ class Client:
         self._idle.clear()
         await self._connector.close()
 
-    async def _within(self, seconds: float, work: Coroutine[Any, Any, T]) -> T:
+    async def _within(self, seconds: float, work: Coroutine[Any, Any, T], spent: float = 0) -> T:
         if self._closed:
             work.close()
             raise CancelledError
         running = Deferred.fromCoroutine(work)
-        timer = self._reactor.callLater(max(seconds, 0), running.cancel)
+        timer = self._reactor.callLater(max(seconds - spent, 0), running.cancel)
         self._running.add(running)
         try:
             return await running
@@ -92,7 +92,7 @@ class Client:
             if timer.active():
                 raise CancelledError from None
             kind = FetchError if isinstance(stopped, CancelledError) else Unreachable
-            raise kind("net.timed_out", seconds=limits.DEADLINE) from None
+            raise kind("net.timed_out", seconds=seconds) from None
         finally:
             self._running.discard(running)
             if timer.active():
@@ -167,6 +167,7 @@ class Client:
         tls = self._trust.for_gemini(origin.host, faults)
         check = partial(check_key, self._known_hosts, origin, self._reactor.seconds(), faults)
         connection = await self._connector.connect(origin, chain.trusted)
-        gemini = GeminiConnection(connection, url, check, Body(folder=self._folder))
+        body = Body(b"", self._folder, chain.request.max_size)
+        gemini = GeminiConnection(connection, url, check, body)
         connection.carry(gemini, tls)
         return await gemini.answer

@@ -37,7 +37,7 @@ class Decompressor:
         return await self._run("gzip", body) if gunzip and GZIP.match(body.read(0, 2)) else body
 
     async def _run(self, coding: str, packed: Body) -> Body:
-        body = Body(folder=packed.folder)
+        body = Body(b"", packed.folder, packed.max_size)
         pieces = unpack_brotli(packed) if coding == "br" else inflate(coding, packed)
         steps = map(body.write, pieces)
         try:

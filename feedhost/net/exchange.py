@@ -31,22 +31,25 @@ class Unreachable(FetchError):
     """No connection could be made, or the server does not speak TLS on that port."""
 
 
-def check_size(size: int) -> None:
-    if size > limits.MAX_BODY:
-        raise FetchError("net.too_large", megabytes=limits.MAX_BODY // 2**20)
-
-
 class Body:
     """Written, and then read by one thread. Past a size, it is a nameless file in `folder`."""
 
-    def __init__(self, data: bytes = b"", folder: str | None = None) -> None:
+    def __init__(
+        self, data: bytes = b"", folder: str | None = None, max_size: int | None = None
+    ) -> None:
         self.folder, self.size, self.hash = folder, 0, xxh3_64()
+        self.max_size = max_size or limits.MAX_BODY
         self._file = SpooledTemporaryFile(limits.BODY_IN_MEMORY, dir=folder)  # noqa: SIM115
-        self.write(data)
+        if data:
+            self.write(data)
+
+    def check_size(self, size: int) -> None:
+        if size > self.max_size:
+            raise FetchError("net.too_large", megabytes=self.max_size // 2**20)
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
-        check_size(self.size)
+        self.check_size(self.size)
         self.hash.update(data)
         try:
             self._file.write(data)
@@ -77,6 +80,8 @@ class Request(Struct, frozen=True):
     method: str = "GET"
     body: bytes | None = None
     gunzip: bool = False  # a body that is a gzip file is unpacked, whatever the headers say
+    max_size: int | None = None  # bytes, in place of limits.MAX_BODY
+    deadline: float | None = None  # seconds, in place of limits.DEADLINE
 
     def __repr__(self) -> str:
         return f"<Request {self.method} {redact(self.url)}>"
@@ -91,6 +96,7 @@ class Message(NamedTuple):
     headers: dict[str, bytes]
     body: bytes | None = None
     cookies: Any = None  # the fetch's CookieJar
+    max_size: int | None = None  # of the answer's body
 
 
 class Response(Struct, frozen=True):

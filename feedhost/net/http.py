@@ -18,7 +18,7 @@ from twisted.web.http_headers import Headers
 
 from feedhost.net import limits
 from feedhost.net.connection import Connection, why_lost
-from feedhost.net.exchange import REDIRECTS, Body, FetchError, Message, Response, check_size
+from feedhost.net.exchange import REDIRECTS, Body, FetchError, Message, Response
 from feedhost.net.repair import Repair
 from feedhost.reactor import Reactor
 
@@ -56,7 +56,8 @@ class HttpConnection(Protocol):
         self.reusable = True
 
     def ask(self, message: Message) -> Deferred[Response]:
-        self._message, self._repair, self._body = message, Repair(), Body(folder=self._folder)
+        self._message, self._repair = message, Repair()
+        self._body = Body(b"", self._folder, message.max_size)
         self._headers: dict[str, str] = {}
         self.status = self._length = 0  # until the head has come
         self._ended: bool | BaseException = False
@@ -89,7 +90,7 @@ class HttpConnection(Protocol):
             value = raw_values[0] if name in _SINGLE else b", ".join(raw_values)
             self._headers[name] = value.decode("latin-1")
         self.status, self._length = head.code, head.length if isinstance(head.length, int) else 0
-        check_size(self._length)
+        self._body.check_size(self._length)
         # treq sees no other header, or it would inflate without a limit. Its jar takes only ASCII.
         cookies = head.headers.getRawHeaders(b"Set-Cookie", ()) if head.code in REDIRECTS else ()
         head.headers = Headers({"Set-Cookie": [quote(each, _IN_COOKIE) for each in cookies]})

@@ -42,7 +42,7 @@ class RedirectChain:
             raise FetchError("net.bad_method")
         self.method, self._body = request.method.upper(), request.body
         self.at = self._start = located(request.url)
-        self._request, self._cookies = request, CookieJar()
+        self.request, self._cookies = request, CookieJar()
         self._own_headers = dict(map(_checked_header, request.headers))
         self._redirects = 0
         self._permanent = True
@@ -50,7 +50,7 @@ class RedirectChain:
 
     @property
     def trusted(self) -> bool:
-        return self._request.trusted and self._is_own_origin(self.at.origin)
+        return self.request.trusted and self._is_own_origin(self.at.origin)
 
     def message(self, proxy_headers: dict[str, bytes] | None) -> Message:
         """The next HTTP request. With a proxy's headers, it is in the form for a proxy."""
@@ -59,8 +59,8 @@ class RedirectChain:
         if userinfo:
             headers["Authorization"] = basic_auth(userinfo)
         for name, validator in (
-            ("If-None-Match", self._request.etag),
-            ("If-Modified-Since", self._request.last_modified),
+            ("If-None-Match", self.request.etag),
+            ("If-Modified-Since", self.request.last_modified),
         ):
             if validator and not _NOT_IN_VALIDATOR.search(validator):
                 headers[name] = validator.encode("latin-1")
@@ -71,10 +71,11 @@ class RedirectChain:
             headers["Content-Length"] = b"0"
         if proxy_headers is not None:
             target, headers = self.at.anonymous, headers | proxy_headers
-        return Message(self.method, self.at.anonymous, target, headers, self._body, self._cookies)
+        url, most = self.at.anonymous, self.request.max_size
+        return Message(self.method, url, target, headers, self._body, self._cookies, most)
 
     def response(self, last: Response, body: Body) -> Response:
-        url = str(self.at) if self._redirects else self._request.url
+        url = str(self.at) if self._redirects else self.request.url
         return Response(last.status, url, last.headers, body, self._moved_to)
 
     def follow(self, answer: Response) -> bool:

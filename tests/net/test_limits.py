@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import gzip
 import socket
 import threading
 
@@ -43,6 +44,22 @@ async def test_the_deadline_starts_with_the_turn(make_client, web, monkeypatch):
     results = await DeferredList([start(client, url) for url in urls], consumeErrors=True)
     assert [str(result.value) for _, result in results[:2]] == ["timed out after 0.5 seconds"] * 2
     assert results[2][1].body == b"ok"
+
+
+@ensureDeferred
+async def test_a_request_may_have_its_own_deadline(client, web):
+    with pytest.raises(FetchError, match=r"timed out after 0\.1 seconds"):
+        await client.fetch(Request(web.stall("/"), deadline=0.1))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@ensureDeferred
+async def test_a_request_may_have_its_own_size_limit(client, web, monkeypatch, pack):
+    monkeypatch.setattr(limits, "MAX_BODY", 100)
+    url = web.serve("/", pack(bytes(2**20 + 1)))
+    assert (await client.fetch(Request(url, gunzip=True, max_size=2**21))).size == 2**20 + 1
+    with pytest.raises(FetchError, match="larger than 1 MB"):
+        await client.fetch(Request(url, gunzip=True, max_size=2**20))
 
 
 @ensureDeferred
