@@ -57,7 +57,7 @@ def hits(conn: Connection, room: Room | None, ids: Sequence[int]) -> list[Hit]:
 
 
 def latest(conn: Connection, room: Room, name: str | None, count: int) -> list[Hit]:
-    ids = [one_named(conn, room, name).feed_id] if name else subscriptions.followed(room)
+    ids = [one_named(conn, room, name).feed_id] if name else subscriptions.feed_ids(conn, room)
     return as_the_room_sees(conn, _with_sources(conn, room, items.latest(conn, ids, count)))
 
 

@@ -107,8 +107,7 @@ def match(
 
 
 def settle(conn: Connection, task: Task, chosen: list[Row], now: float) -> None:
-    if outbox.get(conn, task.row.id):
-        outbox.remove(conn, [task.row.id])
+    if outbox.remove(conn, [task.row.id]):
         queueing.queue_chosen(conn, chosen, now)
 
 
@@ -204,14 +203,16 @@ class _Subjects:
     """Recent items, ready to be matched. Rooms that follow one feed ask for the same ones."""
 
     def __init__(self, database: Database) -> None:
-        self.asked = 0
+        self.asked = 0  # for how many items, however many queries each met
+        self._last_asked = 0
         self._database = database
         # By the time of queueing too, since an item that is queued again has been edited.
         self._kept: OrderedDict[tuple[int, float], tuple[Subject | None, int]] = OrderedDict()
         self._size = 0
 
     def get(self, row: Row, item_id: int) -> Subject | None:
-        self.asked += 1
+        self.asked += item_id != self._last_asked
+        self._last_asked = item_id
         if (item_id, row.queued_at) not in self._kept:
             self._load(range(item_id, min(item_id + READ_AHEAD, (row.last_item_id or 0) + 1)), row)
         return self._kept[item_id, row.queued_at][0]

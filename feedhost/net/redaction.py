@@ -5,6 +5,7 @@ Private feeds repeat their token in links, ids and text, and relative links inhe
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
@@ -61,7 +62,8 @@ class Redaction:
         return self.text(value) if isinstance(value, str) else value
 
 
-def secrets_of(url: str, headers: str = "", private: bool = False) -> set[str]:
+@lru_cache(maxsize=256)  # each line about a feed asks
+def secrets_of(url: str, headers: str = "", private: bool = False) -> frozenset[str]:
     """In each spelling that an item might use."""
     parts = urlsplit(url)
     shown = tokens.shown_path(parts.path)
@@ -79,7 +81,7 @@ def secrets_of(url: str, headers: str = "", private: bool = False) -> set[str]:
     found |= {each.replace("&", "&amp;") for each in found}
     found |= {spell(each) for each in found for spell in (unquote, unquote_plus)}
     found |= {quote(each, safe="") for each in found}
-    return {each for each in found if len(each) >= _SHORTEST_SECRET}
+    return frozenset(each for each in found if len(each) >= _SHORTEST_SECRET)
 
 
 def _every_part(path: str, query: str) -> Iterable[str]:

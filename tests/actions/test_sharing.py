@@ -64,7 +64,7 @@ class Publisher:
 
 
 def seen_in(conn, room):
-    found = items.latest(conn, subscriptions.followed(room), 1000)
+    found = items.latest(conn, subscriptions.feed_ids(conn, room), 1000)
     return {item.entry.title.split()[0] for item in found}
 
 

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, selec
 from feedhost.problems import Problem
 from feedhost.room import Room
 from feedhost.store.announcing import id_ranges
-from feedhost.store.engine.rows import among, columns
+from feedhost.store.engine.rows import among, among_given, columns
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.rooms import outbox, subscriptions
 
@@ -100,6 +100,16 @@ _DUE = _ROWS.where(
 )
 _FIRST_DUE = _DUE.limit(1)
 _FIRST_ASKED = _DUE.where(outbox.c.asked).limit(1)
+_UNMATCHED = outbox.c.state == State.UNMATCHED
+_UNMATCHED_ROOMS = select(outbox.c.room).where(_UNMATCHED).distinct()
+_FIRST_UNMATCHED = _ROWS.where(_UNMATCHED, outbox.c.room == bindparam("room")).limit(1)
+_GATHERED = (
+    select(outbox.c.subscription_id, func.min(outbox.c.queued_at))
+    .where(outbox.c.state == State.GATHERED, outbox.c.room == bindparam("room"))
+    .group_by(outbox.c.subscription_id)
+)
+_ADD = outbox.insert()
+_REMOVE = outbox.delete().where(among_given(outbox.c.id))
 _BY_ID = _ROWS.where(outbox.c.id == bindparam("row"))
 _SAVE = outbox.update().where(outbox.c.id == bindparam("row"))
 _GROUPS = (*outbox.c["room", "state", "asked"], subscriptions.c.digest)
@@ -117,25 +127,25 @@ def rows(conn: Connection, *conditions: ColumnElement[bool], limit: int | None =
 
 
 def get(conn: Connection, row_id: int) -> Row | None:
-    row = conn.execute(_BY_ID, {"row": row_id}).first()
-    return Row(**row._asdict()) if row else None
+    return _first(conn, _BY_ID, row=row_id)
 
 
 def add(conn: Connection, new: Sequence[Row]) -> None:
     if new:
-        conn.execute(outbox.insert(), [_values(row) for row in new])
+        conn.execute(_ADD, [_values(row) for row in new])
         signal(conn, Topic.OUTBOX)
 
 
-def remove(conn: Connection, ids: Collection[int]) -> None:
-    conn.execute(outbox.delete().where(among(outbox.c.id, ids)))
+def remove(conn: Connection, ids: Collection[int]) -> int:
+    """How many of them there were."""
+    return conn.execute(_REMOVE, {"ids": list(ids)}).rowcount
 
 
 def change(conn: Connection, row: Row, ids: Sequence[int], **changes: Any) -> None:
     """Change these of a row's items. If it has others, they stay as they were."""
     if 0 < len(ids) < row.size:
         rest = sorted(set(row.item_ids).difference(ids))
-        conn.execute(outbox.insert(), _values(row.holding(ids, place=row.position, **changes)))
+        conn.execute(_ADD, _values(row.holding(ids, place=row.position, **changes)))
         conn.execute(_SAVE, _values(row.holding(rest)) | {"row": row.id})
     else:
         conn.execute(_SAVE, changes | {"row": row.id})
@@ -154,21 +164,17 @@ def waiting_rooms(conn: Connection) -> list[Room]:
 
 
 def unmatched_rooms(conn: Connection) -> list[Room]:
-    found = select(outbox.c.room).where(outbox.c.state == State.UNMATCHED)
-    return list(conn.scalars(found.distinct()))
+    return list(conn.scalars(_UNMATCHED_ROOMS))
 
 
 def first_due(conn: Connection, room: Room, now: float, only_asked: bool) -> Row | None:
     """What was asked for with `more` goes first."""
-    at = {"room": room, "now": now}
-    row = conn.execute(_FIRST_ASKED, at).first()
-    if row is None and not only_asked:
-        row = conn.execute(_FIRST_DUE, at).first()
-    return Row(**row._asdict()) if row else None
+    asked = _first(conn, _FIRST_ASKED, room=room, now=now)
+    return asked if asked or only_asked else _first(conn, _FIRST_DUE, room=room, now=now)
 
 
 def first_unmatched(conn: Connection, room: Room) -> Row | None:
-    return next(iter(rows(conn, *in_state(room, State.UNMATCHED), limit=1)), None)
+    return _first(conn, _FIRST_UNMATCHED, room=room)
 
 
 def mark_sent(conn: Connection, said: Row, now: float) -> None:
@@ -182,9 +188,8 @@ def mark_refused(conn: Connection, said: Row, error: Problem, retry_at: float) -
 
 def gathered(conn: Connection, room: Room) -> list[tuple[int, float]]:
     """Each subscription that has a digest waiting, and since when."""
-    since = select(outbox.c.subscription_id, func.min(outbox.c.queued_at))
-    found = since.where(*in_state(room, State.GATHERED)).group_by(outbox.c.subscription_id)
-    return [(subscription, oldest) for subscription, oldest in conn.execute(found)]
+    found = conn.execute(_GATHERED, {"room": room})
+    return [(subscription, oldest) for subscription, oldest in found]
 
 
 def release_gathered(conn: Connection, subscription_id: int) -> list[Row]:
@@ -214,6 +219,11 @@ def last_sent(conn: Connection, room: Room) -> float | None:
 
 def in_state(room: Room, state: State) -> tuple[ColumnElement[bool], ...]:
     return outbox.c.state == state, outbox.c.room == room
+
+
+def _first(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) -> Row | None:
+    row = conn.execute(query, values).first()
+    return Row(**row._asdict()) if row else None
 
 
 def _change_first(conn: Connection, said: Row, **changes: Any) -> None:

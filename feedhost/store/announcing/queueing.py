@@ -32,7 +32,7 @@ def queue_news(conn: Connection, news: Sequence[News], now: float) -> None:
     for follower in _spoken_to(conn, {each.feed_id for each in news}):
         by_feed[follower.feed_id].append(follower)
     names = {each.room for group in by_feed.values() for each in group}
-    watching = {watch.room for watch in rooms.watches_in(conn, names)} if names else set()
+    watching = rooms.with_watches(conn, names)
     unmatched, chosen = [], []
     for each in news:
         items = Row(room=CONSOLE_ROOM, subscription_id=0, kind=each.kind, queued_at=now).holding(

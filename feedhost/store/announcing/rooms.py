@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from msgspec import Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from feedhost.problems import Problem
 from feedhost.room import Room
@@ -25,7 +25,6 @@ class RoomSettings(Struct, frozen=True):
 
 class Watch(Struct, frozen=True, gc=False):
     id: int
-    room: Room
     query: str
     mention: str | None
 
@@ -36,20 +35,29 @@ class ConnectionState(Struct, frozen=True):
     since: float
 
 
+_SETTINGS = select(*columns(rooms, RoomSettings))
+_NAMED = _SETTINGS.where(rooms.c.room.in_(bindparam("names")))
+_WATCHES = (
+    select(*columns(watches, Watch))
+    .where(watches.c.room.in_(bindparam("names")))
+    .order_by(watches.c.id)
+)
+_WATCHING = select(watches.c.room).where(watches.c.room.in_(bindparam("names"))).distinct()
+
+
 def get(conn: Connection, room: Room) -> RoomSettings:
-    row = conn.execute(select(*columns(rooms, RoomSettings)).where(rooms.c.room == room)).first()
-    return RoomSettings(*row) if row else RoomSettings(room)
+    return named(conn, [room])[room]
 
 
 def named(conn: Connection, names: Collection[Room]) -> dict[Room, RoomSettings]:
-    rows = conn.execute(select(*columns(rooms, RoomSettings)).where(rooms.c.room.in_(names)))
+    rows = conn.execute(_NAMED, {"names": list(names)}) if names else ()
     return {name: RoomSettings(name) for name in names} | {
         row.room: RoomSettings(*row) for row in rows
     }
 
 
 def stored(conn: Connection) -> list[RoomSettings]:
-    return [RoomSettings(*row) for row in conn.execute(select(*columns(rooms, RoomSettings)))]
+    return [RoomSettings(*row) for row in conn.execute(_SETTINGS)]
 
 
 def change(conn: Connection, room: Room, **values: object) -> RoomSettings:
@@ -59,8 +67,11 @@ def change(conn: Connection, room: Room, **values: object) -> RoomSettings:
 
 
 def watches_in(conn: Connection, names: Collection[Room]) -> list[Watch]:
-    found = select(*columns(watches, Watch)).where(watches.c.room.in_(names))
-    return [Watch(*row) for row in conn.execute(found.order_by(watches.c.id))]
+    return [Watch(*row) for row in conn.execute(_WATCHES, {"names": list(names)}).all()]
+
+
+def with_watches(conn: Connection, names: Collection[Room]) -> set[Room]:
+    return set(conn.scalars(_WATCHING, {"names": list(names)}) if names else ())
 
 
 def add_watch(conn: Connection, room: Room, query: str, mention: str | None) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import Connection, Executable, Select, bindparam, func, select
 
 from feedhost.net.urls import redact
 from feedhost.problems import Problem
 from feedhost.room import Room
-from feedhost.store.engine.rows import among, columns
+from feedhost.store.engine.rows import among, among_given, columns
 from feedhost.store.schema.feeds import feeds
 from feedhost.store.schema.rooms import subscriptions
 
@@ -59,11 +59,15 @@ _ALL = (
     .join_from(subscriptions, feeds)
     .order_by(subscriptions.c.name, subscriptions.c.room)
 )
+_IN_ROOM = _ALL.where(subscriptions.c.room == bindparam("room"))
+_BY_NAME = _IN_ROOM.where(subscriptions.c.name == bindparam("name"))
+_OF_FEEDS = _ALL.where(among_given(subscriptions.c.feed_id))
+_BY_ID = _ALL.where(subscriptions.c.id == bindparam("id"))
 
 
 def in_room(conn: Connection, room: Room | None) -> list[Subscription]:
     """By name. None stands for every room."""
-    return _where(conn) if room is None else _where(conn, subscriptions.c.room == room)
+    return _read(conn, _ALL) if room is None else _read(conn, _IN_ROOM, room=room)
 
 
 def visible(conn: Connection, room: Room | None) -> list[Subscription]:
@@ -72,15 +76,15 @@ def visible(conn: Connection, room: Room | None) -> list[Subscription]:
 
 
 def by_name(conn: Connection, room: Room, name: str) -> list[Subscription]:
-    return _where(conn, subscriptions.c.room == room, subscriptions.c.name == name)
+    return _read(conn, _BY_NAME, room=room, name=name)
 
 
 def of_feeds(conn: Connection, ids: Collection[int]) -> list[Subscription]:
-    return _where(conn, subscriptions.c.feed_id.in_(ids))
+    return _read(conn, _OF_FEEDS, ids=list(ids))
 
 
 def get(conn: Connection, subscription_id: int) -> Subscription:
-    return _where(conn, subscriptions.c.id == subscription_id)[0]
+    return _read(conn, _BY_ID, id=subscription_id)[0]
 
 
 def followed(room: Room | None) -> Select[int]:
@@ -103,5 +107,5 @@ def change_many(
     conn.execute(subscriptions.update().where(*chosen).values(values))
 
 
-def _where(conn: Connection, *conditions: ColumnElement[bool]) -> list[Subscription]:
-    return [Subscription(*row) for row in conn.execute(_ALL.where(*conditions))]
+def _read(conn: Connection, query: Executable, **values: object) -> list[Subscription]:
+    return [Subscription(*row) for row in conn.execute(query, values).all()]

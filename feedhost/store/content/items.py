@@ -3,18 +3,32 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from feedhost.model import Entry, Item
 from feedhost.query.words import Words
 from feedhost.store.content.entry_hashes import address_hash
 from feedhost.store.content.packing import pack, unpack, words_of
-from feedhost.store.engine.rows import among, chunks, insert, insert_tuples
+from feedhost.store.engine.rows import among, among_given, chunks, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
 from feedhost.store.schema.feeds import counters, items, seen_entries
 
-_ITEM = select(*items.c["id", "feed_id", "date", "found", "edited", "body"])
+_BY_IDS = select(*items.c["id", "feed_id", "date", "found", "edited", "body"]).where(
+    items.c.id.in_(bindparam("ids"))
+)
+_LATEST = (
+    select(items.c.id)
+    .where(among_given(items.c.feed_id))
+    .order_by(items.c.date.desc(), items.c.id.desc())
+    .limit(bindparam("most"))
+)
+_RESERVE = (
+    counters.update()
+    .where(counters.c.name == "items")
+    .values(value=counters.c.value + bindparam("count"))
+    .returning(counters.c.value)
+)
 
 
 class NewItem(Struct, frozen=True, gc=False):
@@ -27,12 +41,8 @@ class NewItem(Struct, frozen=True, gc=False):
 
 
 def reserve_ids(conn: Connection, count: int) -> range:
-    statement = (
-        insert(conn, counters)
-        .values(name="items", value=count)
-        .on_conflict_do_update(["name"], set_={"value": counters.c.value + count})
-    )
-    last: int = conn.execute(statement.returning(counters.c.value)).scalar_one()
+    if (last := conn.scalar(_RESERVE, {"count": count})) is None:
+        conn.execute(counters.insert(), {"name": "items", "value": (last := count)})
     return range(last - count + 1, last + 1)
 
 
@@ -70,9 +80,7 @@ def get(conn: Connection, ids: Iterable[int]) -> list[Item]:
     found = {
         item_id: Item(item_id, feed_id, date, seen, edited, unpack(body))
         for chunk in chunks(wanted)
-        for item_id, feed_id, date, seen, edited, body in conn.execute(
-            _ITEM.where(items.c.id.in_(chunk))
-        )
+        for item_id, feed_id, date, seen, edited, body in conn.execute(_BY_IDS, {"ids": chunk})
     }
     return [found[each] for each in wanted if each in found]
 
@@ -85,10 +93,8 @@ def revised_among(conn: Connection, ids: Collection[int]) -> set[int]:
     return set(conn.scalars(select(items.c.id).where(among(items.c.id, ids), items.c.revised)))
 
 
-def latest(conn: Connection, feed_ids: Collection[int] | Select[int], limit: int) -> list[Item]:
-    newest = select(items.c.id).where(items.c.feed_id.in_(feed_ids))
-    ids = conn.scalars(newest.order_by(items.c.date.desc(), items.c.id.desc()).limit(limit))
-    return get(conn, ids)
+def latest(conn: Connection, feed_ids: Collection[int], limit: int) -> list[Item]:
+    return get(conn, conn.scalars(_LATEST, {"ids": list(feed_ids), "most": limit}))
 
 
 def counts(conn: Connection, feed_ids: Collection[int]) -> dict[int, int]:

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, or_, select
 
 from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry
-from feedhost.store.engine.rows import insert_tuples
+from feedhost.store.engine.rows import among_given, insert_tuples
 from feedhost.store.schema.feeds import seen_entries
 
 New = tuple[int, int, int, EntryHashes]  # a feed's id, an item's id, a fingerprint and hashes
@@ -25,7 +25,7 @@ _SPARE_ROWS = 100
 
 
 def _has(part: str) -> ColumnElement[bool]:
-    return seen_entries.c[part].in_(bindparam(f"{part}s", expanding=True, literal_execute=True))
+    return among_given(seen_entries.c[part], f"{part}s")
 
 
 _NOW_LISTED = _KNOWN.where(_LISTED)

@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 from twisted.internet.task import deferLater
 
 from feedhost.reactor import Reactor
@@ -32,6 +32,8 @@ ACQUIRE_RETRY = 0.05
 ACQUIRE_PATIENCE = 30
 
 Run = Callable[[Callable[[Connection], set[str]]], Awaitable[set[str]]]
+
+_HELD = select(locks.c.name).filter_by(name=bindparam("name"), holder=bindparam("holder"))
 
 
 class Locks:
@@ -85,8 +87,7 @@ class Locks:
 
     def check(self, conn: Connection, name: str) -> None:
         """Fail the transaction unless the lock is ours by the database's own account."""
-        ours = select(locks.c.name).where(locks.c.name == name, locks.c.holder == self.holder)
-        if self._shared and conn.scalar(ours) is None:
+        if self._shared and conn.scalar(_HELD, {"name": name, "holder": self.holder}) is None:
             raise StoreError("store.lock_lost", name=name)
 
     async def stop(self) -> None:

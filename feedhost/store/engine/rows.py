@@ -27,6 +27,14 @@ def among(column: ColumnElement[int], ids: Collection[int]) -> ColumnElement[boo
     return column.in_(bindparam(None, list(ids), expanding=True, literal_execute=True))
 
 
+def among_given(column: ColumnElement[int], name: str = "ids") -> ColumnElement[bool]:
+    """`among`, for a statement that is built once and given a list each time that it runs.
+
+    Building a statement takes several times as long as running a simple one.
+    """
+    return column.in_(bindparam(name, expanding=True, literal_execute=True))
+
+
 def insert(conn: Connection, table: Table) -> Any:
     """An INSERT that has `on_conflict_do_nothing()` and `on_conflict_do_update(columns, ...)`."""
     if conn.dialect.name == "sqlite":
