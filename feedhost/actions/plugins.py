@@ -253,7 +253,8 @@ async def _on_server(core: Core) -> list[Offer]:
         return []
     from feedhost.updates.server import UpdateServer
 
-    server = UpdateServer(core.reactor, core.fetcher.client, core.config.updates, core.home)
+    url, root = core.config.updates.url, Path(core.config.updates.root)
+    server = UpdateServer(core.reactor, core.fetcher.client, url, root, core.home)
     return await offers.on_server(server)
 
 

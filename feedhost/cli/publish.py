@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from feedhost.cli import context
 
 if TYPE_CHECKING:
+    from feedhost.updates.details import SiteSettings
     from feedhost.updates.publisher import Site
 
 _FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -33,6 +34,42 @@ def _on_a_site(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
+def _naming_settings(function: Callable[..., None]) -> Callable[..., None]:
+    for decorate in (
+        click.option(
+            "--python",
+            "pythons",
+            multiple=True,
+            metavar="3.N",
+            help="A Python to get wheels for. Repeat it for each.  [default: all supported]",
+        ),
+        click.option(
+            "--platform",
+            "platforms",
+            multiple=True,
+            metavar="TAG",
+            help="A platform to get wheels for, such as musllinux_1_2_x86_64. Repeat it for each."
+            "  [default: x86-64 and arm64 Linux]",
+        ),
+        click.option("--url", help="Where the site is served, for the command that trusts it."),
+    ):
+        function = decorate(function)
+    return function
+
+
+def _settings(
+    url: str | None, platforms: tuple[str, ...], pythons: tuple[str, ...]
+) -> "SiteSettings":
+    from feedhost.updates.details import SiteSettings
+    from feedhost.updates.layout import site_url
+    from feedhost.updates.platforms import check_names
+
+    check_names(platforms, pythons)
+    return SiteSettings(
+        site_url(url) if url else "", tuple(dict.fromkeys(platforms)), tuple(dict.fromkeys(pythons))
+    )
+
+
 def _site(folder: Path, keys: Path, days: int | None) -> "Site":
     from feedhost.updates import limits
     from feedhost.updates.publisher import Site
@@ -48,11 +85,15 @@ def _say_expiry(folder: Path, site: "Site") -> None:
 
 @publish.command()
 @_on_a_site
-def init(folder: Path, keys: Path, days: int | None) -> None:
+@_naming_settings
+def init(folder: Path, keys: Path, days: int | None, **named: Any) -> None:
     """Make an empty site, and the keys that sign it."""
-    site = _site(folder, keys, days)
-    site.init()
-    click.echo(f"Serve {folder} on the web, and give operators {folder / 'root.json'}.")
+    site, settings = _site(folder, keys, days), _settings(**named)
+    command = site.init(settings)
+    where = f"at {settings.url}" if settings.url else "on the web"
+    how = "" if settings.url else ", with its address for URL"
+    click.echo(f"Serve {folder} {where}, and give operators this command{how}:")
+    click.echo(f"\n    {command}\n")
     click.echo(f"Keep {keys} private, and back it up.")
     _say_expiry(folder, site)
 
@@ -60,8 +101,11 @@ def init(folder: Path, keys: Path, days: int | None) -> None:
 @publish.command()
 @_on_a_site
 @click.argument("plugins", metavar="PLUGIN...", nargs=-1, required=True, type=_FOLDER)
-def add(folder: Path, keys: Path, days: int | None, plugins: tuple[Path, ...]) -> None:
-    """Bundle, sign and list the plugins in these folders."""
+@_naming_settings
+def add(
+    folder: Path, keys: Path, days: int | None, plugins: tuple[Path, ...], **named: Any
+) -> None:
+    """Bundle, sign and list the plugins in these folders, with the wheels that they require."""
     from feedhost.plugin_host.package import read_package
     from feedhost.problems import FeedhostError
     from feedhost.updates.bundle import pack, packed_files
@@ -75,10 +119,14 @@ def add(folder: Path, keys: Path, days: int | None, plugins: tuple[Path, ...]) -
                     raise FeedhostError("cli.inside_plugin", folder=apart, plugin=package.name)
         bundle = pack(package.folder)
         bundles.append((release_of(package, bundle), bundle))
-    added = site.add(bundles)
+    added = site.add(bundles, _settings(**named))
     for release, _ in bundles:
         label = f"{release.name} {release.version}"
-        context.print_text(f"Published {label}" if release in added else f"{label} is unchanged")
+        context.print_text(
+            f"Published {label}" if release.path in added else f"{label} is unchanged"
+        )
+    for warning in site.warnings:
+        click.echo(warning, err=True)
     _say_expiry(folder, site)
 
 

@@ -4,17 +4,23 @@ import re
 import shlex
 import sys
 import tomllib
+from collections.abc import Iterable, Mapping
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 
 from feedhost.problems import FeedhostError, Problem
+from feedhost.sdk.settings import check_declarations
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
 
 API = 1
+HOST = "feedhost"  # in `requires`, the one name that never travels with a plugin
 MANIFEST = "plugin.toml"
 ENTRY_POINTS = "feedhost.plugins"
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
@@ -60,6 +66,7 @@ def read_package(folder: Path) -> Package:
         Version(manifest.version)
         for requirement in manifest.requires:
             Requirement(requirement)
+        check_declarations(manifest.settings)
     except (FileNotFoundError, NotADirectoryError):
         raise PackageError("plugin_host.no_manifest", folder=folder) from None
     except OSError as error:
@@ -98,7 +105,15 @@ def check_runnable(package: Package) -> None:
             api=API,
             command=command,
         )
-    if missing := [text for text in package.requires if not _is_met(text)]:
+    missing = missing_requirements(package)
+    if missing and package.libraries:
+        raise PackageError(
+            "libraries.not_carried",
+            name=package.name,
+            version=package.version,
+            missing=", ".join(missing),
+        )
+    if missing:
         raise PackageError(
             "plugin_host.missing_requirements",
             name=package.name,
@@ -108,21 +123,40 @@ def check_runnable(package: Package) -> None:
         )
 
 
-def _is_met(text: str, extra: str = "") -> bool:
+def missing_requirements(package: Package) -> list[str]:
+    """Those that its own libraries do not meet or, if it has none, the environment."""
+    if not package.requires:
+        return []
     from importlib import metadata
 
     from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
 
-    requirement = Requirement(text)
-    if requirement.marker and not requirement.marker.evaluate({"extra": extra}):
-        return True
-    try:
-        found = metadata.distribution(requirement.name)
-    except metadata.PackageNotFoundError:
-        return False
-    return requirement.specifier.contains(found.version, prereleases=True) and all(
-        _is_met(needed, wanted) for wanted in requirement.extras for needed in found.requires or ()
-    )
+    own = list(map(str, package.libraries))
+
+    def is_met(requirement: Requirement, seen: set[Requirement]) -> bool:
+        if requirement in seen:
+            return True
+        seen.add(requirement)
+        carried = bool(own) and canonicalize_name(requirement.name) != HOST
+        path = own if carried else sys.path
+        found = next(iter(metadata.distributions(name=requirement.name, path=path)), None)
+        if not (found and requirement.specifier.contains(found.version, prereleases=True)):
+            return False
+        # pip has seen to the environment's own dependencies, but not to those of an extra.
+        needs = map(Requirement, found.requires or ()) if carried or requirement.extras else ()
+        return all(is_met(each, seen) for each in needs if applies(each, requirement.extras))
+
+    wanted = {text: Requirement(text) for text in package.requires}
+    return [text for text, each in wanted.items() if applies(each) and not is_met(each, set())]
+
+
+def applies(
+    requirement: "Requirement", extras: Iterable[str] = (), markers: Mapping[str, str] = {}
+) -> bool:
+    """Whether its marker holds, with these extras, on this machine or one with these markers."""
+    marker = requirement.marker
+    return not marker or any(marker.evaluate({**markers, "extra": each}) for each in ("", *extras))
 
 
 def bundled() -> dict[str, Package]:

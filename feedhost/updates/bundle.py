@@ -7,7 +7,7 @@ import stat
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +16,7 @@ from feedhost.updates import limits
 
 _LEFT_OUT = (".*", "__pycache__", "*.pyc", "*~", "#*#", "*.egg-info", "Thumbs.db")
 _LEFT_OUT_AT_TOP = ("tests", "test_*.py", "conftest.py")
+_READMES = ("readme.md", "readme", "readme.txt", "readme.rst")
 _UNIX = 3
 _PER_FILE_OVERHEAD = 76  # bytes of zip headers, besides the name twice
 
@@ -83,6 +84,15 @@ def _check(members: list[zipfile.ZipInfo]) -> None:
         raise BundleError(
             "updates.bundle_too_large", megabytes=limits.BUNDLE >> 20, files=limits.FILES
         )
+    check_members(members)
+    names = {member.filename for member in members}
+    folders = {str(parent) for name in names for parent in PurePosixPath(name).parents}
+    if len(names) < len(members) or names & folders:
+        raise BundleError("updates.duplicate_name")
+
+
+def check_members(members: list[zipfile.ZipInfo]) -> None:
+    """Refuse all but plain files that stay inside the folder."""
     for member in members:
         name = member.filename
         if not _is_plain(name):
@@ -91,10 +101,25 @@ def _check(members: list[zipfile.ZipInfo]) -> None:
             raise BundleError("updates.special_file", name=name)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise BundleError("updates.unknown_compression", name=name)
-    names = {member.filename for member in members}
-    folders = {str(parent) for name in names for parent in PurePosixPath(name).parents}
-    if len(names) < len(members) or names & folders:
-        raise BundleError("updates.duplicate_name")
+
+
+def readme(bundle: bytes) -> str:
+    files = unpack(bundle)
+    return _readme(files, files.__getitem__)
+
+
+def readme_in(folder: Path) -> str:
+    names = (path.name for path in folder.iterdir() if path.is_file())
+    return _readme(names, lambda name: (folder / name).read_bytes())
+
+
+def _readme(names: Iterable[str], read: Callable[[str], bytes]) -> str:
+    spelled = {name.lower(): name for name in names}
+    for name in _READMES:
+        if name in spelled:
+            text = read(spelled[name])[: limits.README].decode("utf-8-sig", "replace")
+            return text.replace("\r\n", "\n")
+    return ""
 
 
 def _is_plain(name: str) -> bool:

@@ -5,6 +5,17 @@ from feedhost.config.duration import DAY
 BUNDLE = 16 * 2**20  # bytes, both packed and unpacked
 FILES = 2000  # in one bundle
 MANIFEST = 4 * 2**20  # bytes of update-manifest.xml
+DETAILS = 16 * 2**20  # bytes of update-details.json
+README = 2**17  # bytes of a README that are shown
+ROOT = 2**19  # bytes of root.json
+
+WHEEL = 128 * 2**20  # bytes of one wheel
+LIBRARIES = 2**30  # bytes of one plugin's wheels, unpacked
+LIBRARY_FILES = 50_000  # in one plugin's wheels
+SLOWEST_DOWNLOAD = 100_000  # bytes a second, which sets the deadline for a wheel
+PIP_RUNS = 100  # for one plugin on one target
+RESOLVER_ROUNDS = 2000
+RESOLVED = DAY  # for which wheels that pip got for this machine are used again
 
 PROBATION = DAY  # after a swap, in which a version that keeps crashing is rolled back
 SECOND_LOOK = 5  # after a failed check, since a site that is being uploaded does not verify

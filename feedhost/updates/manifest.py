@@ -6,13 +6,18 @@ from pathlib import Path
 from importlib_resources import files
 from lxml import etree
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
 from feedhost.plugin_host.package import MANIFEST, Package, read_package
 from feedhost.problems import FeedhostError
+from feedhost.updates import layout
 from feedhost.updates.bundle import digest, pack
+from feedhost.updates.details import Details, SiteDetails, of_package
+from feedhost.updates.platforms import HERE
+from feedhost.updates.wheels import Wheel, best_set
 
-FILE = "update-manifest.xml"
+FILE = layout.MANIFEST
 
 
 class Release(Struct, frozen=True):
@@ -24,6 +29,27 @@ class Release(Struct, frozen=True):
     path: str  # of the bundle, from the site's top
     size: int
     sha256: str
+    details: Details = Details()
+
+    def wheels_here(self) -> tuple[Wheel, ...]:
+        """Its libraries for this interpreter. None if it carries none for any."""
+        sets = self.details.libraries
+        if chosen := best_set(sets):
+            return chosen.wheels
+        if not sets:
+            return ()
+        raise FeedhostError(
+            "libraries.none_fits",
+            name=self.name,
+            version=self.version,
+            here=HERE,
+            pythons=", ".join(dict.fromkeys(each.target.python for each in sets)),
+            platforms=", ".join(dict.fromkeys(each.target.platform for each in sets)),
+        )
+
+
+def with_details(releases: Iterable[Release], details: SiteDetails) -> list[Release]:
+    return [replace(each, details=details.releases.get(each.path, Details())) for each in releases]
 
 
 def release_of(package: Package, bundle: bytes) -> Release:
@@ -36,6 +62,7 @@ def release_of(package: Package, bundle: bytes) -> Release:
         f"bundles/{package.name}-{Version(package.version)}.zip",
         len(bundle),
         digest(bundle),
+        of_package(package),
     )
 
 

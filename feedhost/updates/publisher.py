@@ -5,23 +5,31 @@ The site may have been on a web host, so nothing in it is signed again before it
 
 import fcntl
 import os
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict, replace
 from packaging.version import Version
 from securesystemslib.signer import Signer
 from tuf.api.exceptions import RepositoryError
 from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Targets, Timestamp
 
-from feedhost.problems import FeedhostError
-from feedhost.updates import limits, manifest
-from feedhost.updates.cache import write_whole
+from feedhost.plugin_host.package import read_package
+from feedhost.problems import FeedhostError, Problem
+from feedhost.updates import details, index_page, limits, manifest
+from feedhost.updates.bundle import digest
+from feedhost.updates.cache import Unpacked, write_whole
+from feedhost.updates.details import Details, SiteDetails, SiteSettings
 from feedhost.updates.keys import ROLES, Keys
-from feedhost.updates.layout import FIRST_ROOT, METADATA
+from feedhost.updates.layout import FIRST_ROOT, INDEX, METADATA, trust_command
 from feedhost.updates.manifest import Release
+from feedhost.updates.site_wheels import SiteWheels
+
+_UNNAMED = SiteSettings()
 
 
 class Site:
@@ -33,8 +41,10 @@ class Site:
         self._folder = folder
         self._keys = Keys(keys)
         self._pending: dict[str, bytes] = {}
+        self.warnings: list[Problem] = []
 
-    def init(self) -> None:
+    def init(self, settings: SiteSettings = _UNNAMED) -> str:
+        """Returns the command that trusts the new site."""
         for path in (self._folder / FIRST_ROOT, *map(self._keys.path, ROLES)):
             if path.exists():
                 raise FeedhostError("updates.site_exists", path=path)
@@ -43,30 +53,45 @@ class Site:
         root = Root(consistent_snapshot=False)
         first_root = self._stage_root(root, signers, [])
         targets = Targets()
-        self._stage_target(targets, manifest.FILE, manifest.write([]))
+        self._stage_listing(targets, [], settings)
         self._stage_targets(targets, signers["code"])
         self._stage_freshness(Snapshot(), Timestamp(), signers["refresh"])
         self._pending[FIRST_ROOT] = first_root
         self._write(adopting=signers)
+        return trust_command(settings.url, first_root)
 
-    def add(self, bundles: Sequence[tuple[Release, bytes]]) -> list[Release]:
-        """Publish these, and return the ones that are new."""
-        with self._changing() as root:
+    def add(
+        self, bundles: Sequence[tuple[Release, bytes]], named: SiteSettings = _UNNAMED
+    ) -> list[str]:
+        """Publish these with their wheels, and return the paths of those that are new or changed.
+
+        What is `named` holds for the site from now on.
+        """
+        with self._changing() as root, tempfile.TemporaryDirectory() as downloads:
             code, refresh = self._keys.load("code", root), self._keys.load("refresh", root)
             targets = self._verified_targets(root)
+            given = {key: value for key, value in asdict(named).items() if value}
+            settings = replace(self._details(targets).site, **given)
+            wheels = SiteWheels(settings, Path(downloads), self.warnings)
             listed, added = self._listed(targets), []
             for release, bundle in bundles:
-                if _is_new(release, listed):
-                    listed = [e for e in listed if (e.name, e.apis) != (release.name, release.apis)]
-                    listed.append(release)
-                    added.append(release)
+                same = _published(release, listed)
+                sets = wheels.sets_for(release, same.details.libraries if same else ())
+                release = replace(release, details=replace(release.details, libraries=sets))
+                if not same or sets != same.details.libraries:
+                    added.append(release.path)
+                listed = [e for e in listed if (e.name, e.apis) != (release.name, release.apis)]
+                listed.append(release)
                 self._stage_target(targets, release.path, bundle)
-            wanted = {release.path for release in listed}
-            targets.targets = {path: t for path, t in targets.targets.items() if path in wanted}
-            self._stage_target(targets, manifest.FILE, manifest.write(listed))
+            for wheel in wheels.files:
+                targets.targets[wheel.path] = TargetFile(
+                    wheel.size, {"sha256": wheel.sha256}, wheel.path
+                )
+            self._stage_listing(targets, listed, settings)
             targets.version = _following(targets.version)
             self._stage_targets(targets, code)
             self._stage_freshness(*self._next_freshness(), refresh)
+            write_whole({self._folder / each.path: path for each, path in wheels.files.items()})
             self._write()
         return added
 
@@ -125,12 +150,33 @@ class Site:
         return targets.signed  # type: ignore[no-any-return]
 
     def _listed(self, targets: Targets) -> list[Release]:
-        document = (self._folder / manifest.FILE).read_bytes()
+        described = self._details(targets).releases
+        return [
+            replace(each, details=described.get(each.path) or self._details_in_bundle(each))
+            for each in manifest.read(self._verified(targets, manifest.FILE))
+        ]
+
+    def _details(self, targets: Targets) -> SiteDetails:
+        if details.FILE not in targets.targets:
+            return SiteDetails()
+        return details.read(self._verified(targets, details.FILE))
+
+    def _details_in_bundle(self, release: Release) -> Details:
+        """For a site that was published without details."""
+        with suppress(OSError, FeedhostError), tempfile.TemporaryDirectory() as folder:
+            bundle = (self._folder / release.path).read_bytes()
+            if digest(bundle) == release.sha256:
+                with closing(Unpacked(Path(folder), bundle)) as unpacked:
+                    return details.of_package(read_package(unpacked.folder))
+        return Details()
+
+    def _verified(self, targets: Targets, path: str) -> bytes:
         try:
-            targets.targets[manifest.FILE].verify_length_and_hashes(document)
-        except RepositoryError:
-            raise self._altered(manifest.FILE) from None
-        return manifest.read(document)
+            document = (self._folder / path).read_bytes()
+            targets.targets[path].verify_length_and_hashes(document)
+        except (FileNotFoundError, RepositoryError):
+            raise self._altered(path) from None
+        return document
 
     def _next_freshness(self) -> tuple[Snapshot, Timestamp]:
         version = _following(self._read("timestamp", Timestamp).signed.version)
@@ -164,6 +210,26 @@ class Site:
         root.expires = _after(limits.SIGNED_DAYS)
         return self._stage(f"{root.version}.root", root, signers["root"], *retiring)
 
+    def _stage_listing(
+        self, targets: Targets, listed: list[Release], settings: SiteSettings
+    ) -> None:
+        """Sign the manifest, and stop signing what it does not list."""
+        wanted = {release.path for release in listed}
+        sets = (each for release in listed for each in release.details.libraries)
+        wanted |= {wheel.path for each in sets for wheel in each.wheels}
+        targets.targets = {path: t for path, t in targets.targets.items() if path in wanted}
+        described = SiteDetails(settings, {release.path: release.details for release in listed})
+        for path, document, most in (
+            (manifest.FILE, manifest.write(listed), limits.MANIFEST),
+            (details.FILE, details.write(described), limits.DETAILS),
+        ):
+            if len(document) > most:
+                raise FeedhostError("updates.target_too_large", path=path, megabytes=most >> 20)
+            self._stage_target(targets, path, document)
+        if index_page.is_ours(self._folder / INDEX):
+            first_root = self._content(_path("1.root"))
+            self._pending[INDEX] = index_page.render(listed, settings.url, first_root)
+
     def _stage_target(self, targets: Targets, path: str, content: bytes) -> None:
         targets.targets[path] = TargetFile.from_data(path, content)
         self._pending[path] = content
@@ -195,15 +261,16 @@ class Site:
             self._keys.adopt(name)
 
 
-def _is_new(release: Release, listed: list[Release]) -> bool:
+def _published(release: Release, listed: list[Release]) -> Release | None:
+    """The same release, if it is listed already."""
     version = Version(release.version)
     for other in listed:
-        if other == release:
-            return False
+        if (other.path, other.sha256) == (release.path, release.sha256):
+            return other
         same_line = other.apis == release.apis and Version(other.version) > version
         if other.name == release.name and (same_line or Version(other.version) == version):
             raise FeedhostError("updates.already_published", name=other.name, version=other.version)
-    return True
+    return None
 
 
 def _following(version: int) -> int:

@@ -1,12 +1,14 @@
 """The update server, whose every answer is verified before use.
 
 TUF checks the chain of keys from the operator's root.json, and that the metadata is signed,
-unexpired and no older than what this home has seen. The manifest and each bundle must then have
-the size and hash that the metadata gives.
+unexpired and no older than what this home has seen. The manifest, each bundle and each wheel must
+then have the size and hash that the metadata gives.
 """
 
 import fcntl
+import hashlib
 import threading
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,15 +21,18 @@ from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.threads import blockingCallFromThread, deferToThread
 
 from feedhost.config.home import Home
-from feedhost.config.settings import UpdateSettings
 from feedhost.net.client import Client
-from feedhost.net.exchange import FetchError, Request
+from feedhost.net.exchange import Body, FetchError, Request
+from feedhost.net.urls import redact
+from feedhost.plugin_host.package import MANIFEST
 from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
-from feedhost.updates import limits, manifest
-from feedhost.updates.bundle import digest
-from feedhost.updates.layout import METADATA
+from feedhost.updates import details, limits, manifest
+from feedhost.updates.bundle import digest, unpack
+from feedhost.updates.layout import FIRST_ROOT, METADATA
+from feedhost.updates.layout import site_url as site_url
 from feedhost.updates.manifest import Release
+from feedhost.updates.wheels import Wheel
 
 _REFUSALS = {
     refusals.ExpiredMetadataError: "updates.metadata_expired",
@@ -42,61 +47,77 @@ class UpdateError(FeedhostError):
     pass
 
 
+async def fetch_root(client: Client, url: str) -> bytes:
+    """A site's first root. Only its fingerprint can say whose it is."""
+    url = site_url(url)
+    try:
+        body = await _get(client, url, FIRST_ROOT)
+        if body.size > limits.ROOT or not _parse_root(body.read()):
+            raise UpdateError("updates.root_not_valid")
+    except FeedhostError as error:
+        raise UpdateError("updates.no_root_served", url=redact(url), cause=error) from None
+    return body.read()
+
+
 class UpdateServer(FetcherInterface):
-    """For one check: `releases` first, and then `download` for any of them."""
+    """For one check: `releases` first, and then downloads for any of them."""
 
     def __init__(
-        self, reactor: Reactor, client: Client, settings: UpdateSettings, home: Home
+        self, reactor: Reactor, client: Client, url: str, root: bytes | Path, home: Home
     ) -> None:
-        assert settings.url
+        """`root` is the trusted root.json, or the file that holds it."""
         self._reactor = reactor
         self._client = client
-        self._url = settings.url.removesuffix(manifest.FILE).rstrip("/") + "/"
-        self._root = Path(settings.root)
+        self.url = site_url(url)
+        self._root = root
         self._trusted_metadata = home.path / "update-trust"
         self._targets: dict[str, TargetFile] = {}
         self._cancelled = threading.Event()
-        self._fetching: Deferred[bytes] | None = None
+        self._fetching: Deferred[Body] | None = None
 
     async def releases(self) -> list[Release]:
         try:
             self._targets = await self._refresh_in_thread()
             document = await self._target(manifest.FILE, limits.MANIFEST)
-            return await deferToThread(manifest.read, document)
+            listed = await deferToThread(lambda: manifest.read(document.read()))
+            if details.FILE not in self._targets:
+                return listed
+            more = await self._target(details.FILE, limits.DETAILS)
+            described = await deferToThread(lambda: details.read(more.read()))
+            return manifest.with_details(listed, described)
         except FeedhostError as error:
             raise UpdateError("updates.server_unusable", cause=error) from None
 
     async def download(self, release: Release) -> bytes:
-        try:
-            bundle = await self._target(release.path, limits.BUNDLE)
-        except FetchError as error:
-            raise UpdateError("updates.download_failed", path=release.path, cause=error) from None
-        if (len(bundle), digest(bundle)) != (release.size, release.sha256):
-            raise UpdateError("updates.wrong_bundle", path=release.path, file=manifest.FILE)
+        body = await self._listed(release.path, release.size, release.sha256, limits.BUNDLE)
+        bundle = await deferToThread(body.read)
+        await deferToThread(_check_permissions, release, bundle)
         return bundle
 
-    async def _target(self, path: str, most: int) -> bytes:
+    async def download_wheel(self, wheel: Wheel) -> Body:
+        """It is on disk, to be read in a thread."""
+        return await self._listed(wheel.path, wheel.size, wheel.sha256, limits.WHEEL)
+
+    async def _listed(self, path: str, size: int, sha256: str, most: int) -> Body:
+        signed = self._targets.get(path)
+        if signed and (signed.length, signed.hashes.get("sha256")) != (size, sha256):
+            raise UpdateError("updates.wrong_bundle", path=path, file=manifest.FILE)
+        try:
+            return await self._target(path, most)
+        except FetchError as error:
+            raise UpdateError("updates.download_failed", path=path, cause=error) from None
+
+    async def _target(self, path: str, most: int) -> Body:
         if not (signed := self._targets.get(path)):
             raise UpdateError("updates.not_signed", path=path)
         if signed.length > most:
             raise UpdateError("updates.target_too_large", path=path, megabytes=most // 2**20)
-        body = await self._get(self._url + path)
-        if len(body) > signed.length:
+        body = await _get(self._client, self.url, path, signed.length)
+        if body.size > signed.length:
             raise UpdateError("updates.wrong_size", path=path)
-        try:
-            signed.verify_length_and_hashes(body)
-        except refusals.LengthOrHashMismatchError:
-            raise UpdateError("updates.wrong_hash", path=path) from None
+        if await deferToThread(_sha256, body) != signed.hashes.get("sha256"):
+            raise UpdateError("updates.wrong_hash", path=path)
         return body
-
-    async def _get(self, url: str) -> bytes:
-        request = Request(url, (("Cache-Control", "no-cache"),), trusted=True)
-        response = await self._client.fetch(request)
-        if response.status != 200:
-            path = url.removeprefix(self._url)
-            problem = Problem("updates.not_served", {"path": path}, response.problem)
-            raise _Unserved(problem, response.status)
-        return response.body
 
     async def _refresh_in_thread(self) -> dict[str, TargetFile]:
         """A cancelled refresh still waits for its thread, which needs the reactor to end."""
@@ -126,7 +147,7 @@ class UpdateServer(FetcherInterface):
                 while not _try_lock(lock.fileno()):
                     if self._cancelled.wait(limits.POLL):
                         raise CancelledError
-                url = self._url + METADATA
+                url = self.url + METADATA
                 Updater(str(folder), url, fetcher=self, bootstrap=root.to_bytes()).refresh()
                 # What refresh() has just verified and saved.
                 signed: Any = Metadata.from_file(str(folder / "targets.json")).signed
@@ -144,15 +165,17 @@ class UpdateServer(FetcherInterface):
         return dict(signed.targets)
 
     def _read_root(self) -> Metadata[Root]:
+        if isinstance(self._root, bytes):
+            if root := _parse_root(self._root):
+                return root
+            raise UpdateError("updates.root_not_valid")
         try:
-            root = Metadata[Root].from_bytes(self._root.read_text("utf-8-sig").encode())
+            root = _parse_root(self._root.read_bytes())
         except OSError as error:
             raise UpdateError(
                 "updates.unreadable_root", path=self._root, reason=error.strerror
             ) from None
-        except (refusals.RepositoryError, UnicodeDecodeError):
-            root = None
-        if not (root and isinstance(root.signed, Root)):
+        if not root:
             raise UpdateError("updates.not_a_root", path=self._root)
         return root
 
@@ -160,20 +183,56 @@ class UpdateServer(FetcherInterface):
         def begin() -> Any:
             if self._cancelled.is_set():
                 raise CancelledError
-            self._fetching = Deferred.fromCoroutine(self._get(url))
+            path = url.removeprefix(self.url)
+            self._fetching = Deferred.fromCoroutine(_get(self._client, self.url, path))
             return self._fetching
 
         try:
-            body: bytes = blockingCallFromThread(self._reactor, begin)
+            body: Body = blockingCallFromThread(self._reactor, begin)
         except _Unserved as error:
             raise refusals.DownloadHTTPError(str(error), error.status) from error
-        return iter([body])
+        return body.pieces()
 
 
 class _Unserved(FetchError):
     def __init__(self, problem: Problem, status: int) -> None:
         super().__init__(problem)
         self.status = status
+
+
+async def _get(client: Client, site: str, path: str, size: int = 0) -> Body:
+    request = Request(site + path, (("Cache-Control", "no-cache"),), trusted=True)
+    response = await client.fetch(request)
+    if response.status != 200:
+        problem = Problem("updates.not_served", {"path": path}, response.problem)
+        raise _Unserved(problem, response.status)
+    return response.content
+
+
+def _parse_root(document: bytes) -> Metadata[Root] | None:
+    with suppress(refusals.RepositoryError, UnicodeDecodeError):
+        root = Metadata[Root].from_bytes(document.decode("utf-8-sig").encode())
+        if isinstance(root.signed, Root):
+            root.signed.verify_delegate("root", root.signed_bytes, root.signatures)
+            return root
+    return None
+
+
+def _sha256(body: Body) -> str:
+    hasher = hashlib.sha256()
+    for piece in body.pieces():
+        hasher.update(piece)
+    return hasher.hexdigest()
+
+
+def _check_permissions(release: Release, bundle: bytes) -> None:
+    """What an operator was shown is what is installed."""
+    try:
+        fields = tomllib.loads(unpack(bundle)[MANIFEST].decode("utf-8-sig"))
+    except (KeyError, ValueError):
+        return  # Installing it says what is wrong.
+    if fields.get("permissions", []) != list(release.details.permissions):
+        raise UpdateError("updates.other_permissions", path=release.path)
 
 
 def _try_lock(descriptor: int) -> bool:
