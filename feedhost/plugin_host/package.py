@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct
 
+from feedhost.plugin_host.permissions import check_declared
 from feedhost.problems import FeedhostError, Problem
 from feedhost.sdk.settings import check_declarations
 
@@ -66,6 +67,7 @@ def read_package(folder: Path) -> Package:
         Version(manifest.version)
         for requirement in manifest.requires:
             Requirement(requirement)
+        check_declared(manifest.permissions)
         check_declarations(manifest.settings)
     except (FileNotFoundError, NotADirectoryError):
         raise PackageError("plugin_host.no_manifest", folder=folder) from None
@@ -77,7 +79,7 @@ def read_package(folder: Path) -> Package:
         raise PackageError("plugin_host.manifest_not_utf8", path=path) from None
     except msgspec.ValidationError as error:
         raise PackageError("plugin_host.wrong_manifest_keys", path=path, reason=error) from None
-    except PackageError as error:
+    except FeedhostError as error:
         raise PackageError("plugin_host.in_manifest", path=path, cause=error) from None
     except ValueError as error:
         raise PackageError(

@@ -28,7 +28,8 @@ from feedhost.updates.platforms import Target
 from feedhost.updates.wheels import Allowance, Wheel, opened, wheel_at
 
 _NOT_FOUND = re.compile("No matching distribution|ResolutionImpossible|requires a different Python")
-_UNREACHABLE = re.compile(r"(?:connection broken by|Could not fetch URL) .*")
+# pip takes an index that fails for one that lacks the library, and says so only in its log.
+_UNREACHABLE = re.compile(r"Could not fetch URL (?:https?:\S+) (?!404)(.*) - skipping")
 
 
 class Unresolvable(FeedhostError):
@@ -89,24 +90,25 @@ class _Downloads:
 
     def get(self, wanted: Sequence[str], target: Target) -> None:
         """Have pip download the best wheel for each. It gets all of them or none."""
-        folder = tempfile.mkdtemp(dir=self._folder)
+        folder = Path(tempfile.mkdtemp(dir=self._folder))
+        (log := folder / "pip.log").touch()
         command = [sys.executable, "-P", "-m", "pip", "download", "--quiet", f"--dest={folder}"]
         command += ["--no-deps", "--only-binary=:all:", "--no-input", "--disable-pip-version-check"]
         ran = subprocess.run(
-            [*command, *target.pip_options(), *wanted],
+            [*command, f"--log={log}", *target.pip_options(), *wanted],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
         )
         if ran.returncode:
-            unreachable = _UNREACHABLE.search(ran.stderr)
+            unreachable = _UNREACHABLE.search(log.read_text("utf-8", "replace"))
             if unreachable or not _NOT_FOUND.search(ran.stderr):
-                said = unreachable[0] if unreachable else ran.stderr.strip().rpartition("\n")[2]
+                said = unreachable[1] if unreachable else ran.stderr.strip().rpartition("\n")[2]
                 raise FeedhostError(
                     "libraries.pip_failed", wanted=", ".join(wanted), cause=Problem.quoting(said)
                 )
-        for download in map(_read, Path(folder).glob("*.whl")):
+        for download in map(_read, folder.glob("*.whl")):
             self.found.setdefault(download.wheel, download)
 
 

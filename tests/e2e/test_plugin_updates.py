@@ -152,7 +152,7 @@ def failed_self_check(publisher):
 
 
 def unmet_requirement(publisher):
-    publisher.publish(toml='requires = ["click>9999"]')
+    publisher.publish(toml='requires = ["click>9999"]', wheels=False)
     return "pip install 'click>9999'"
 
 

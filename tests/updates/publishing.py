@@ -4,6 +4,8 @@ import io
 import shutil
 import zipfile
 
+from msgspec.structs import replace
+
 from feedhost.plugin_host.package import read_package
 from feedhost.updates.bundle import pack
 from feedhost.updates.manifest import release_of
@@ -71,12 +73,14 @@ class Publisher:
     def site(self, **options):
         return Site(self.folder, self.keys, **options)
 
-    def publish(self, more="", toml="", alter=lambda bundle: bundle, name="echo"):
+    def publish(self, more="", toml="", alter=lambda bundle: bundle, name="echo", wheels=True):
         """The next version. `alter` changes its bundle before that is signed."""
         self.version += 1
         package = read_package(write_plugin(self.base / name, self.version, more, name, toml))
         bundle = alter(pack(package.folder))
         release = release_of(package, bundle)
+        if not wheels:
+            release = replace(release, details=replace(release.details, requires=()))
         self.site().add([(release, bundle)])
         return self.folder / release.path
 
