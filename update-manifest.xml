@@ -11,6 +11,11 @@
     <changes>Knows GitLab, and refuses filters that a tracker would ignore</changes>
     <bundle path="bundles/bugs-1.1.0.zip" size="32137" sha256="7909d7d6b791124e8d948350de15289813d9ae06d5c4c02c8b177d08277b8789"/>
   </plugin>
+  <plugin name="forge" version="1.0.0">
+    <api min="1" max="1"/>
+    <description>Announces webhooks from GitHub, GitLab, Gitea, Forgejo and your own scripts</description>
+    <bundle path="bundles/forge-1.0.0.zip" size="43083" sha256="a3bb5573da8f33aa14bde43a5af98e536ba31c4795f9147b1c60dc8eefb52b72"/>
+  </plugin>
   <plugin name="fulltext" version="1.0.1">
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
