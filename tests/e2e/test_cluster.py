@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 
 from tests.e2e.harness import Blog, Feedhost, toml
+from tests.e2e.test_plugin_routes import install
 from tests.servers.irc import Ngircd
 from tests.servers.postgres import PASSWORD, shared_postgres
 from tests.servers.process import wait_for
@@ -268,3 +269,21 @@ def test_destinations_timers_and_hosts_are_served_by_one_node(cluster, web, tmp_
     install(second, tmp_path / "postman", POSTMAN.format(log=str(log), edition=2), "2.0")
     for daemon in daemons:
         wait_for(lambda daemon=daemon: daemon.ask("edition") == "edition 2", "the new version")
+
+
+def test_a_service_runs_on_one_daemon_at_a_time(cluster):
+    nodes = [cluster.node(chat=False) for _ in range(2)]
+    code = """
+        @plugin.service
+        def hold(stopping):
+            plugin.log("holding")
+            stopping.wait()
+    """
+    install(nodes[0], code)
+    first = nodes[0].start()
+    first.wait_for_log("holding")
+    second = nodes[1].start()
+    assert second.ask("plugin list").startswith("demo")
+    assert not any("holding" in line for line in second.log)
+    first.stop()
+    second.wait_for_log("holding")

@@ -78,7 +78,7 @@ def test_rooms_rights_commands_and_announcements(fh, toy, blog):
     assert "@carol" in toy.ask("!watch --me rain", nick="carol", mention="@carol", operator=True)
     toy.ask("!set town notice on")
     blog.publish("Rain ahead")
-    fh("refresh")
+    fh("refresh", "--all")
     assert toy.wait_to_hear("Rain ahead")[0].startswith("@carol: [Town news]")
     assert (server.said[-1]["mentions"], server.said[-1]["notice"]) == (["@carol"], True)
 
@@ -108,7 +108,7 @@ def test_a_line_is_sent_until_it_is_confirmed(fh, toy, blog):
 
     server.answer = answer
     blog.publish("One", "Two")
-    fh("refresh")
+    fh("refresh", "--all")
     toy.wait_to_hear("Two")
     assert [text.split()[2] for text in server.texts()] == ["One", "Two"]
     tries = [each["id"] for each in server.requests if "One" in each.get("text", "")]
@@ -116,7 +116,7 @@ def test_a_line_is_sent_until_it_is_confirmed(fh, toy, blog):
 
     server.answer = lambda request: {"refused": "you are muted"} if "say" in request else {}
     blog.publish("Three")
-    fh("refresh")
+    fh("refresh", "--all")
     toy.daemon.wait_for_log("you are muted")
 
 
@@ -161,7 +161,7 @@ def test_soak_a_swap_loses_no_line_and_no_command(fh, toy, blog, overlap, soak):
 
     (asking := threading.Thread(target=keep_asking)).start()
     blog.publish(*posts)
-    fh("refresh")
+    fh("refresh", "--all")
     for swaps in range(2, 52 if soak else 5):
         toy.install(overlap)
         wait_for(lambda n=swaps: (len(server.logins), len(server.clients)) == (n, 1), "the swap")

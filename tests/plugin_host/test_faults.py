@@ -10,8 +10,10 @@ from twisted.internet.defer import Deferred, gatherResults
 
 from feedhost.chat.network import Rights
 from feedhost.plugin_host.registry import PluginFailed
+from feedhost.plugin_host.service_hooks import ServiceHooks
 from feedhost.problems import FeedhostError
 from feedhost.sdk import limits
+from feedhost.store.engine.locks import Locks
 
 ANYTHING = """
 import ctypes, re, subprocess
@@ -206,3 +208,24 @@ async def test_no_child_outlives_kill_9_even_with_its_interpreter_stuck(rig):
         daemon.kill()
     assert alive == [True, True]
     await rig.until(lambda: all(map(ended, pids)))
+
+
+@ensureDeferred
+async def test_a_service_that_will_not_stop_is_ended_and_its_successor_started(rig, monkeypatch):
+    monkeypatch.setitem(limits.DEADLINES, "stop", 0.1)
+    code = """
+        @plugin.service
+        def deaf(stopping):
+            plugin.say("room", str(os.getpid()))
+            time.sleep(1000)
+    """
+    await rig.install(code)
+    services = ServiceHooks(rig.reactor, rig.registry, Locks(rig.reactor, False, None))
+    services.start()
+    await rig.until(lambda: rig.services.said)
+    await rig.install(code)
+    await rig.until(lambda: len(rig.services.said) == 2)
+    assert not psutil.pid_exists(int(rig.services.said[0][1]))
+    assert "did not return within 0.1 seconds" in rig.services.told[0]
+    await services.stop()
+    assert not psutil.pid_exists(int(rig.services.said[1][1]))
