@@ -69,7 +69,7 @@ class Registry:
                 if before_switch:
                     await before_switch(declarations)
             except BaseException:
-                await process.end()
+                await supervisor.discard(process)
                 raise
             finally:
                 self._arriving.pop(package.name, None)

@@ -60,8 +60,8 @@ class Services(Protocol):
 
     async def get_state(self, plugin: str, key: str) -> str | None: ...
 
-    async def set_state(self, plugin: str, key: str, value: str | None) -> None:
-        """None deletes the key."""
+    async def set_state(self, plugin: str, key: str, value: str | None, writer: str) -> None:
+        """None deletes the key. `writer` names the version, which may have been rolled back."""
 
     async def hold_state(self, plugin: str, key: str) -> None:
         """Wait until no other machine is editing the key, and keep them off it."""

@@ -20,6 +20,8 @@ class State:
         self._holders: dict[str, Process] = {}
         self._choices: dict[str, tuple[float, set[str]]] = {}
         self._writes = 0
+        # For each version that is being tried, the keys that it wrote: from what, and to what.
+        self._trials: dict[Process, dict[str, tuple[str | None, str | None]]] = {}
 
     async def get(self, key: str) -> str | None:
         return await self._services.get_state(self._plugin, key)
@@ -42,12 +44,33 @@ class State:
             raise PluginFailed("plugin_host.not_being_edited", key=key)
         del self._holders[key]
         try:
+            if save and (written := self._trials.get(process)) is not None:
+                written[key] = (written[key][0] if key in written else await self.get(key), value)
             if save:
-                await self._services.set_state(self._plugin, key, value)
-                self._writes += 1
-                self._choices.pop(key, None)
+                await self._set(process, key, value)
         finally:
             self._release(key)
+
+    def begin_trial(self, process: Process) -> None:
+        self._trials[process] = {}
+
+    def pass_trial(self, process: Process | None) -> None:
+        """Another version takes over, perhaps with its state restored."""
+        if process:
+            self._trials.pop(process, None)
+        self._writes += 1
+        self._choices.clear()
+
+    async def undo_trial(self, process: Process) -> None:
+        """Put back what a version wrote before it failed, unless that was changed since."""
+        for key, (before, after) in self._trials.pop(process).items():
+            await self._locks.setdefault(key, DeferredLock()).acquire()
+            try:
+                await self._services.hold_state(self._plugin, key)
+                if await self.get(key) == after:
+                    await self._set(process, key, before)
+            finally:
+                self._release(key)
 
     def abandon(self, process: Process) -> None:
         """Free what a process held when it ended. Its unfinished edits are lost whole."""
@@ -64,6 +87,11 @@ class State:
             if writes == self._writes:
                 self._choices[key] = (now + limits.CHOICES_FRESH, names)
         return names
+
+    async def _set(self, process: Process, key: str, value: str | None) -> None:
+        await self._services.set_state(self._plugin, key, value, process.package.folder.name)
+        self._writes += 1
+        self._choices.pop(key, None)
 
     def _release(self, key: str) -> None:
         self._services.release_state(self._plugin, key)

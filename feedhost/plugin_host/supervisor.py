@@ -98,11 +98,14 @@ class Supervisor:
     def spawn(self, package: Package, setup: Setup) -> Process:
         if not self.package:
             self._reporter.settings = setup.settings  # so that a first self-check leaks no secret
+        self.secrets.update(setup.hidden)
         process = Process(self._reactor, package, setup, self)
         self._alive.add(process)
         return process
 
     async def try_out(self, process: Process) -> Declarations:
+        """Then `switch` to it or `discard` it."""
+        self._state.begin_trial(process)
         try:
             declarations = msgspec.convert(await process.call("check", {}), Declarations)
             for hook in declarations.hooks:
@@ -117,6 +120,10 @@ class Supervisor:
             ) from None
         return declarations
 
+    async def discard(self, process: Process) -> None:
+        await process.end()
+        await self._attempt(partial(self._state.undo_trial, process))
+
     def switch(
         self,
         package: Package,
@@ -125,6 +132,7 @@ class Supervisor:
         process: Process | None = None,
     ) -> Process | None:
         """Send new calls to this version. Returns the old process, which is now draining."""
+        self._state.pass_trial(process)
         if self._closed:
             return None
         old = self._retire()

@@ -216,10 +216,9 @@ class FakeHost:
             return WebResponse(status=413)
         if hook.for_users and not user:
             return WebResponse(status=303 if method == "GET" else 403)
-        lowered = {name.lower(): value for name, value in (headers or {}).items()}
-        lowered.pop("cookie", None)
+        sent = {name: value for name, value in (headers or {}).items() if name.lower() != "cookie"}
         query = dict(parse_qsl(address.query, keep_blank_values=True))
-        asked = WebRequest(method, address.path, query, lowered, root=f"/plugin/{self.name}")
+        asked = WebRequest(method, address.path, query, sent, root=f"/plugin/{self.name}")
         if hook.for_users:
             asked = replace(asked, user=user, admin=admin, token="token")
         try:

@@ -14,17 +14,34 @@ RESPONSE_HEADERS = (
 )
 
 
+class _Headers(dict[str, str]):
+    """Listed in lower case, and found in any."""
+
+    def __getitem__(self, name: str) -> str:
+        return super().__getitem__(name.lower())
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(str(name).lower())
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        return super().get(name.lower(), default)
+
+
 @dataclass(frozen=True)
 class WebRequest:
     method: str
     path: str  # below /plugin/NAME, such as "/build"
     query: dict[str, str] = field(default_factory=dict)
-    headers: dict[str, str] = field(default_factory=dict)  # names in lower case; never a cookie
+    headers: dict[str, str] = field(default_factory=dict)  # never a cookie
     body: bytes = b""
     user: str | None = None  # on a route for users: who is logged in
     admin: bool = False
     root: str = ""  # where the plugin's routes are, as a browser sees them
     token: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        lowered = _Headers((name.lower(), value) for name, value in self.headers.items())
+        object.__setattr__(self, "headers", lowered)
 
     def link(self, path: str, **query: str) -> str:
         """The address of one of the plugin's routes, for a form or a script of this user's page."""

@@ -88,10 +88,10 @@ class PluginServices:
     async def get_state(self, plugin: str, key: str) -> str | None:
         return await self.core.store.read(plugin_state.get, plugin, key)
 
-    async def set_state(self, plugin: str, key: str, value: str | None) -> None:
+    async def set_state(self, plugin: str, key: str, value: str | None, writer: str) -> None:
         def put(conn: Connection) -> None:
             self.core.store.locks.check(conn, f"state:{plugin}:{key}")
-            plugin_state.put(conn, plugin, key, value)
+            plugin_state.put(conn, plugin, key, value, writer)
 
         await self.core.store.write(put)
 

@@ -8,8 +8,8 @@ from functools import partial
 
 import pytest
 
+from tests.e2e import test_plugin_routes
 from tests.e2e.harness import Blog, Feedhost, toml
-from tests.e2e.test_plugin_routes import install
 from tests.servers.irc import Ngircd
 from tests.servers.postgres import PASSWORD, shared_postgres
 from tests.servers.process import wait_for
@@ -279,7 +279,7 @@ def test_a_service_runs_on_one_daemon_at_a_time(cluster):
             plugin.log("holding")
             stopping.wait()
     """
-    install(nodes[0], code)
+    test_plugin_routes.install(nodes[0], code)
     first = nodes[0].start()
     first.wait_for_log("holding")
     second = nodes[1].start()

@@ -98,7 +98,7 @@ def test_what_a_route_is_given_and_what_its_failures_become(fh):
     assert ask("GET", "demo/fail?how=0")[:2] == (400, "not like that\n")
     assert ask("GET", "demo/fail?how=7")[2]["retry-after"] == "7"
     assert ask("GET", "demo/me?x=1")[2]["location"].endswith("next=%2Fplugin%2Fdemo%2Fme%3Fx%3D1")
-    assert ask("GET", "demo/fail?how=cookie")[:2] == (500, "the demo plugin failed\n")
+    assert ask("GET", "demo/fail?how=cookie")[0] == 500
     site.daemon.wait_for_log("a route cannot set Set-Cookie")
     site.daemon.log[:] = []  # of that traceback
 

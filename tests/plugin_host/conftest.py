@@ -66,7 +66,7 @@ class Services:
     def release_state(self, plugin, key):
         pass
 
-    async def set_state(self, plugin, key, value):
+    async def set_state(self, plugin, key, value, writer):
         await deferLater(self.reactor, 0)
         self.state[plugin, key] = value
 

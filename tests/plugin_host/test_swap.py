@@ -193,3 +193,16 @@ async def test_soak_swaps_under_a_stream_of_calls(rig, soak):
     await rig.until(lambda: len(rig.services.said) == len(rig.services.claims) > 0)
     assert len(set(rig.services.claims)) == len(rig.services.claims)
     assert all(now <= then for now, then in zip(footprint(), before, strict=True))
+
+
+@ensureDeferred
+async def test_a_version_that_fails_its_check_leaves_the_state_as_it_found_it(rig):
+    await rig.install('plugin.state.set("shape", "old")')
+    with pytest.raises(PluginFailed):
+        await rig.install("""
+            plugin.state.set("shape", "half")
+            plugin.state.set("shape", "new")
+            plugin.state.set("added", 1)
+            1 / 0
+        """)
+    assert rig.services.state == {("demo", "shape"): '"old"', ("demo", "added"): None}

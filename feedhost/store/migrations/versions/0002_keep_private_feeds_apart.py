@@ -170,6 +170,12 @@ def _fill_columns() -> None:
         " WHERE room LIKE '%/%' AND \"interval\" IS NULL"
         " AND (announce AND digest IS NULL OR room IN (SELECT room FROM watches)))"
     )
+    # Of the plugins that came with feedhost, only this one opens sockets, and it declared nothing.
+    op.execute(
+        "INSERT INTO plugin_permissions (plugin, permission, allowed)"
+        " SELECT DISTINCT plugin, 'network', true FROM plugin_versions"
+        " WHERE plugin = 'notify' AND origin IN ('bundled', 'server')"
+    )
     op.execute(sa.text("UPDATE mixes SET changed_at = :now").bindparams(now=time.time()))
 
 
