@@ -5,10 +5,10 @@ from enum import StrEnum
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from feedhost.store.engine.rows import columns, upsert
-from feedhost.store.schema.feeds import feeds, holds
+from feedhost.store.schema.feeds import holds
 
 
 class Cause(StrEnum):
@@ -30,9 +30,12 @@ class Hold(Struct, frozen=True):
         return self.until > now and self.cause not in (Cause.RUNNING_LOW, Cause.PACE)
 
 
+_OF_HOSTS = select(*columns(holds, Hold)).where(holds.c.host.in_(bindparam("hosts")))
+
+
 def of_hosts(conn: Connection, hosts: Collection[str]) -> dict[str, Hold]:
     """Also those that have run out, which still know the host's pace."""
-    rows = conn.execute(select(*columns(holds, Hold)).where(holds.c.host.in_(hosts)))
+    rows = conn.execute(_OF_HOSTS, {"hosts": list(hosts)})
     return {row.host: Hold(*row) for row in rows}
 
 
@@ -43,8 +46,3 @@ def current(conn: Connection, host: str, now: float) -> Hold | None:
 
 def save(conn: Connection, hold: Hold) -> None:
     upsert(conn, holds, **asdict(hold))
-
-
-def is_held(now: float) -> ColumnElement[bool]:
-    """A condition on `feeds`."""
-    return feeds.c.host.in_(select(holds.c.host).where(holds.c.until > now))

@@ -2,22 +2,76 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, case, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Double, Text, bindparam, case, func, or_, select
 
 from feedhost.store.content.feeds import ASKED, ASKED_AND_TAKEN, FEED, Feed
-from feedhost.store.content.holds import is_held
-from feedhost.store.engine.rows import among
+from feedhost.store.engine.rows import among, among_given
 from feedhost.store.schema.feeds import feeds, holds
 
 LEASE_SECONDS = 9
 # A lease that ends further ahead than this was taken before the clock was set back.
 LONGEST_LEASE = 60
 
+# Built once, since every poll runs them.
+_NOW, _NODE = bindparam("now", type_=Double), bindparam("claimant", type_=Text)
+
+
+def _live(leased_until: ColumnElement[float]) -> ColumnElement[bool]:
+    return (leased_until > _NOW) & (leased_until <= _NOW + LONGEST_LEASE)
+
+
+def _next(time: ColumnElement[float]) -> ColumnElement[float]:
+    return select(func.min(time)).where(time > _NOW).scalar_subquery()
+
+
+_IS_HELD = feeds.c.host.in_(select(holds.c.host).where(holds.c.until > _NOW))
+_STILL_ASKED = select(func.count()).where(feeds.c.due_at <= ASKED_AND_TAKEN, ~_IS_HELD)
+_leased = feeds.alias()
+_LEASED_HOSTS = select(_leased.c.host).where(_live(_leased.c.leased_until))
+_ELSEWHERE = _LEASED_HOSTS.where(_leased.c.node != _NODE)
+_PACED = select(holds.c.host).where(holds.c.pace.is_not(None))
+_DUE = (
+    select(feeds.c.id, feeds.c.host, feeds.c.host.in_(_PACED))
+    .where(
+        feeds.c.due_at <= bindparam("due_by"),
+        or_(feeds.c.leased_until.is_(None), ~_live(feeds.c.leased_until)),
+        ~_IS_HELD,
+        feeds.c.host.not_in(bindparam("busy")),
+        feeds.c.host.not_in(_ELSEWHERE),
+        feeds.c.host.not_in(_LEASED_HOSTS.where(_leased.c.host.in_(_PACED))),
+    )
+    .order_by(feeds.c.due_at)
+    .limit(bindparam("most"))
+    .with_for_update(skip_locked=True, of=feeds)
+)
+_TAKE = (
+    feeds.update()
+    .where(feeds.c.id.in_(bindparam("ids")))
+    .values(
+        node=_NODE,
+        leased_until=_NOW + LEASE_SECONDS,
+        due_at=case((feeds.c.due_at == ASKED, ASKED_AND_TAKEN), else_=feeds.c.due_at),
+    )
+    .returning(*FEED)
+)
+_NEXT_TIMES = select(
+    *map(_next, (feeds.c.due_at, holds.c.until, feeds.c.leased_until)),
+    # Another process may let go of a host at any moment, or die holding it.
+    case((_ELSEWHERE.exists(), _NOW + 0.25)),
+)
+_RELEASE_ALL = (
+    feeds.update()
+    .where(feeds.c.leased_until.is_not(None), feeds.c.node == _NODE)
+    .values(node=None, leased_until=None)
+)
+_RELEASE = _RELEASE_ALL.where(among_given(feeds.c.id))
+_STILL_WANTED = select(feeds.c.id).where(among_given(feeds.c.id), feeds.c.orphaned_at.is_(None))
+
 
 def still_asked(conn: Connection, now: float, ids: Collection[int] | None) -> int:
     """How many feeds that were asked for, and that can be fetched, are not stored yet."""
-    waiting = select(func.count()).where(feeds.c.due_at <= ASKED_AND_TAKEN, ~is_held(now))
-    return conn.scalar(waiting if ids is None else waiting.where(among(feeds.c.id, ids))) or 0
+    waiting = _STILL_ASKED if ids is None else _STILL_ASKED.where(among(feeds.c.id, ids))
+    return conn.scalar(waiting, {"now": now}) or 0
 
 
 def claim(
@@ -28,50 +82,15 @@ def claim(
     A host is fetched from by one process at a time, so its limit holds across all of them.
     One that has a pace gives up one feed at a time.
     """
-    leased = feeds.alias()
-    elsewhere = select(leased.c.host).where(
-        _live(leased.c.leased_until, now), leased.c.node != node
-    )
-    paced = select(holds.c.host).where(holds.c.pace.is_not(None))
-    in_use = select(leased.c.host).where(
-        _live(leased.c.leased_until, now), leased.c.host.in_(paced)
-    )
-    free = (
-        or_(feeds.c.leased_until.is_(None), ~_live(feeds.c.leased_until, now))
-        & ~is_held(now)
-        & feeds.c.host.not_in(busy)
-        & feeds.c.host.not_in(elsewhere)
-        & feeds.c.host.not_in(in_use)
-    )
-    due = select(feeds.c.id, feeds.c.host, feeds.c.host.in_(paced)).order_by(feeds.c.due_at)
-    due = due.where(feeds.c.due_at <= due_by, free).limit(limit)
+    ours = {"now": now, "claimant": node}
     # Apart from the update: PostgreSQL may run a locking subquery twice, and so exceed the limit.
-    found = conn.execute(due.with_for_update(skip_locked=True, of=feeds)).all()
+    found = conn.execute(_DUE, ours | {"due_by": due_by, "busy": list(busy), "most": limit}).all()
     ids = {host if is_paced else id_: id_ for id_, host, is_paced in reversed(found)}.values()
-    taken = conn.execute(
-        feeds.update()
-        .where(feeds.c.id.in_(list(ids)))
-        .values(
-            node=node,
-            leased_until=now + LEASE_SECONDS,
-            due_at=case((feeds.c.due_at == ASKED, ASKED_AND_TAKEN), else_=feeds.c.due_at),
-        )
-        .returning(*FEED)
-    )
+    taken = conn.execute(_TAKE, ours | {"ids": list(ids)}).all() if ids else ()
     claimed = [Feed(*row) for row in taken]
     if len(found) == limit:
         return claimed, now
-    times = conn.execute(
-        select(
-            select(func.min(feeds.c.due_at)).where(feeds.c.due_at > now).scalar_subquery(),
-            select(func.min(holds.c.until)).where(holds.c.until > now).scalar_subquery(),
-            select(func.min(feeds.c.leased_until))
-            .where(feeds.c.leased_until > now)
-            .scalar_subquery(),
-            # Another process may let go of a host at any moment, or die holding it.
-            case((elsewhere.exists(), now + 0.25)),
-        )
-    ).one()
+    times = conn.execute(_NEXT_TIMES, ours).one()
     return claimed, min((time for time in times if time is not None), default=None)
 
 
@@ -81,16 +100,11 @@ def renew(conn: Connection, node: str, ids: Collection[int], now: float) -> None
 
 
 def release(conn: Connection, node: str, ids: Collection[int] | None = None) -> None:
-    ours = feeds.update().where(feeds.c.leased_until.is_not(None), feeds.c.node == node)
-    if ids is not None:
-        ours = ours.where(among(feeds.c.id, ids))
-    conn.execute(ours.values(node=None, leased_until=None))
+    if ids is None:
+        conn.execute(_RELEASE_ALL, {"claimant": node})
+    else:
+        conn.execute(_RELEASE, {"claimant": node, "ids": list(ids)})
 
 
 def still_wanted(conn: Connection, ids: Collection[int]) -> set[int]:
-    wanted = among(feeds.c.id, ids), feeds.c.orphaned_at.is_(None)
-    return set(conn.scalars(select(feeds.c.id).where(*wanted)))
-
-
-def _live(leased_until: ColumnElement[float], now: float) -> ColumnElement[bool]:
-    return (leased_until > now) & (leased_until <= now + LONGEST_LEASE)
+    return set(conn.scalars(_STILL_WANTED, {"ids": list(ids)}))
