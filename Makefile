@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SITE := build/site
+KEYS := build/site-keys
 
-.PHONY: run test test-lowest soak lint bench servers lock manifest deb fuzz compiled
+.PHONY: run test test-lowest soak lint bench servers lock manifest site deb fuzz compiled
 
 # `make run ARGS="--join ... --feed ..."`, or `make run JOIN=... FEED=...`
 run: $(BIN)/.runs compiled
@@ -34,6 +36,12 @@ bench: $(BIN)/.tests compiled build/peers/.ready
 
 manifest: $(BIN)/.runs
 	$(BIN)/python scripts/make-update-manifest.py
+
+# The signed site that update-manifest.xml describes. Run it again to update and renew it.
+site: manifest
+	test -e '$(SITE)/root.json' || $(BIN)/feedhost publish init '$(SITE)' --keys '$(KEYS)'
+	$(BIN)/feedhost publish add '$(SITE)' $(dir $(wildcard plugins/*/plugin.toml)) --keys '$(KEYS)' $(value ARGS)
+	cmp update-manifest.xml '$(SITE)/update-manifest.xml'
 
 deb:
 	packaging/build-deb

@@ -23,6 +23,7 @@ from twisted.internet.threads import blockingCallFromThread, deferToThread
 from feedhost.config.home import Home
 from feedhost.net.client import Client
 from feedhost.net.exchange import Body, FetchError, Request
+from feedhost.net.limits import DEADLINE, MAX_BODY
 from feedhost.net.urls import redact
 from feedhost.plugin_host.package import MANIFEST
 from feedhost.problems import FeedhostError, Problem
@@ -34,6 +35,7 @@ from feedhost.updates.layout import site_url as site_url
 from feedhost.updates.manifest import Release
 from feedhost.updates.wheels import Wheel
 
+_PACKING = 2**20  # bytes that a server may add by compressing what is compressed already
 _REFUSALS = {
     refusals.ExpiredMetadataError: "updates.metadata_expired",
     refusals.UnsignedMetadataError: "updates.metadata_unsigned",
@@ -201,7 +203,14 @@ class _Unserved(FetchError):
 
 
 async def _get(client: Client, site: str, path: str, size: int = 0) -> Body:
-    request = Request(site + path, (("Cache-Control", "no-cache"),), trusted=True)
+    """A file whose signed `size` is known may be larger, and take longer, than a feed."""
+    request = Request(
+        site + path,
+        (("Cache-Control", "no-cache"),),
+        trusted=True,
+        max_size=max(MAX_BODY, size + _PACKING),
+        deadline=DEADLINE + size // limits.SLOWEST_DOWNLOAD,
+    )
     response = await client.fetch(request)
     if response.status != 200:
         problem = Problem("updates.not_served", {"path": path}, response.problem)
