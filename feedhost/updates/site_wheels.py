@@ -29,7 +29,7 @@ class SiteWheels:
                 self._fill(sets, platform, resolver, release)
         except FeedhostError as error:
             cause = error.problem
-            if sets and isinstance(error, Unresolvable):
+            if isinstance(error, Unresolvable):
                 cause = Problem("libraries.or_name_targets", cause=cause)
             raise FeedhostError("libraries.unresolved", name=release.name, cause=cause) from None
         return tuple(sets.values())
