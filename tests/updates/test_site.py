@@ -63,7 +63,7 @@ def described(publisher):
 @ensureDeferred
 async def test_a_release_is_described_before_its_bundle_is_fetched(publisher, client, wheelhouse):
     built = wheelhouse.add("lib", "1+local")
-    toml = 'requires = ["lib"]\npermissions = ["network"]\n[settings.step]\ntype = "integer"\nhelp = "x"'
+    toml = 'requires = ["lib"]\npermissions = ["network"]\n[settings.step]\ntype = "integer"'
     (write_plugin(publisher.base / "echo", 0) / "README.md").write_bytes(b"\xef\xbb\xbfHi\r\n")
     publisher.publish(toml=toml)
     publisher.publish(toml='requires = ["lib"]', name="other")
