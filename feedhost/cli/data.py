@@ -14,7 +14,10 @@ _file = click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
 @_file
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def backup(file: Path, force: bool) -> None:
-    """Copy the database to FILE. The daemon may be running."""
+    """Copy the database, feedhost.toml and the files that it names to FILE.
+
+    The daemon may be running."""
+    from feedhost.config import carrying
     from feedhost.problems import FeedhostError
     from feedhost.store.engine.database import Database
     from feedhost.store.maintenance.backup import back_up
@@ -27,20 +30,33 @@ def backup(file: Path, force: bool) -> None:
     if path.exists() and path.stat().st_size and not force:
         raise FeedhostError("cli.backup_exists", file=file)
     with closing(Database(home, context.config().database)) as database:
-        back_up(database, path)
+        back_up(database, path, carrying.gather(home))
     click.echo(f"Backed up {_contents()} to {file}")
 
 
 @click.command()
 @_file
 def restore(file: Path) -> None:
-    """Replace the database with a backup, keeping a copy of the present one."""
+    """Replace the database with a backup, keeping a copy of the present one.
+
+    A home that has no feedhost.toml gets the backup's, with the files that it names.
+    """
     from feedhost.store.maintenance import restoring
 
-    old = restoring.restore(context.home(), context.config().database, file)
+    home = context.home()
+    done = restoring.restore(home, context.config().database, file)
     click.echo(f"Restored {_contents()} from {file}")
-    if old:
-        click.echo(f"What the database held before is in {old}")
+    if done.files == home.path:
+        click.echo(f"Restored {home.config} and the files that it names")
+    elif done.files:
+        click.echo(f"{home.config} is kept. The backup's differs, and is in {done.files}")
+    if done.left_postgres:
+        click.echo(
+            "Its `database` is commented out, so this home runs on SQLite. To return to an empty "
+            "PostgreSQL, take the # away and run: feedhost move-to-postgres"
+        )
+    if done.old:
+        click.echo(f"What the database held before is in {done.old}")
 
 
 @click.command("move-to-postgres")

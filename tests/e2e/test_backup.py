@@ -1,5 +1,12 @@
 """Backing up, restoring, moving and pruning, as an operator does them."""
 
+import re
+from pathlib import Path
+
+from feedhost.chat.kinds import KINDS
+from feedhost.config.home import Home
+from feedhost.config.load import load_config
+from tests.e2e.harness import Feedhost
 from tests.servers.postgres import shared_postgres
 from tests.servers.process import wait_for
 
@@ -51,3 +58,37 @@ def test_a_pruned_item_is_never_announced_again(fh, blog):
     wait_for(lambda: daemon.lines, "an announcement")
     fh.wait_until_all_is_said()
     assert daemon.lines == ["Second post"]
+
+
+def test_one_restore_into_an_empty_home_brings_the_whole_bot_back(fh, blog, tmp_path):
+    (fh.home / "secrets").mkdir()
+    (fh.home / "secrets" / "one").write_text("first-password")
+    (outside := tmp_path / "two").write_text("second-password")
+    chat = {
+        name: {"url": "irc://127.0.0.1:1", "password_file": str(path)}
+        for name, path in (("one", "secrets/one"), ("two", outside))
+    }
+    fh.configure(database=shared_postgres().new_database(), chat=chat)
+    fh("add", blog.url)
+    fh("backup", file := tmp_path / "backup.db")
+    assert "feedhost.toml" not in fh("restore", file)
+    fh("remove", "town-news")
+    outside.rename(tmp_path / "away")
+
+    new = Feedhost(tmp_path / "new")
+    (new.home / "feedhost.toml").unlink()
+    assert "move-to-postgres" in new("restore", file)
+    config = load_config(Home(new.home), KINDS)
+    assert [each.password for each in config.chat.values()] == ["first-password", "second-password"]
+    assert [feed["name"] for feed in new.json("feeds")] == ["town-news"]
+    assert (new.home / "secrets" / "one").stat().st_mode & 0o077 == 0
+    assert b"first-password" not in (new.home / "feedhost.db").read_bytes()
+    assert not outside.exists()
+    (tmp_path / "away").rename(outside)
+    assert fh.json("feeds") == []
+
+    new.configure(retention="30d")
+    mine = (new.home / "feedhost.toml").read_text()
+    kept = Path(re.search(r"differs, and is in (.*)", new("restore", file))[1])
+    assert (new.home / "feedhost.toml").read_text() == mine
+    assert "[chat.two]" in (kept / "feedhost.toml").read_text()

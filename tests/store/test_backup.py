@@ -32,7 +32,7 @@ def test_every_table_comes_back_on_either_database(database, tmp_path, kind):
     (home := Home(tmp_path / "other")).make()
     with closing(Database(home, url := new_url(kind))) as other, other.write() as conn:
         store(conn, subscribe(conn, "replaced").feed_id, [Entry(title="replaced")])
-    old = restoring.restore(home, url, file)
+    old = restoring.restore(home, url, file).old
     assert contents(home, url) == before
     with closing(Database(home, url)) as restored, restored.write() as conn:
         assert (find(conn, "cafe 東京"), find(conn, "replaced")) == ([1], [])
@@ -69,7 +69,7 @@ def test_a_damaged_database_is_restored_over_and_kept(home, tmp_path):
     with closing(Database(home)) as database:
         backup.back_up(database, file := tmp_path / "copy")
     home.database.write_bytes(b"rubbish" * 999)
-    assert restoring.restore(home, None, file).read_bytes() == b"rubbish" * 999
+    assert restoring.restore(home, None, file).old.read_bytes() == b"rubbish" * 999
     assert contents(home, None)["feeds"] == []
 
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -9,15 +10,18 @@ from pathlib import Path
 from feedhost.config.home import Home
 from feedhost.store.engine.sqlite import SQLiteFile
 from feedhost.store.engine.transactions import Transactions
-from feedhost.store.maintenance import versions
+from feedhost.store.maintenance import carried_files, versions
 from feedhost.store.maintenance.copying import copy_all
 from feedhost.store.maintenance.scratch import publish, scratch_beside
 
 
-def back_up(database: Transactions, path: Path) -> None:
+def back_up(database: Transactions, path: Path, files: Mapping[str, bytes] | None = None) -> None:
     """Write a snapshot, which appears at `path` only when it is whole and on disk."""
     with scratch_beside(path) as scratch:
         snapshot(database, scratch)
+        if files:
+            with opened(scratch) as copy, copy.write() as conn:
+                carried_files.add(conn, files)
         publish(scratch, path)
 
 

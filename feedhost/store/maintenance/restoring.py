@@ -4,15 +4,18 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
 from sqlalchemy import Connection, select
 
+from feedhost.config import carrying
 from feedhost.config.home import Home
 from feedhost.problems import FeedhostError
 from feedhost.store.engine.database import Database
-from feedhost.store.maintenance import versions
+from feedhost.store.maintenance import carried_files, versions
 from feedhost.store.maintenance.backup import hand_over, opened, set_aside, snapshot, unused_name
 from feedhost.store.maintenance.copying import copy_all
 from feedhost.store.maintenance.scratch import flush, publish, scratch_beside
@@ -25,21 +28,48 @@ _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 _LOCK_WAIT_SECONDS = 2
 
 
-def restore(home: Home, url: str | None, path: Path) -> Path | None:
-    """Make the database what the backup holds. Returns where its old contents went, if any."""
+class Restored(Struct, frozen=True):
+    old: Path | None  # where the database's earlier contents went
+    files: Path | None = None  # where the backup's config went: the home, unless that had another
+    left_postgres: bool = False  # the config named a database, which is commented out
+
+
+def restore(home: Home, url: str | None, path: Path) -> Restored:
+    """Make the database what the backup holds."""
     home.lock()
     with scratch_beside(home.database) as scratch:
         _prepare(path, scratch)
-        if not url:
-            return _swap_in(home, scratch)
-        with closing(Database(home, url)) as database, opened(scratch) as source:
-            with database.read() as conn:
-                _refuse_under_daemon(conn, home)
-            old = set_aside(database, home, "before-restore")
-            with source.read() as origin, database.write() as target:
-                _refuse_under_daemon(target, home)
-                copy_all(origin, target)
-            return old
+        with opened(scratch) as copy, copy.write() as conn:
+            files = carried_files.take_out(conn)
+        placed, left_postgres = carrying.at_home(files, home)
+        old = _replace_postgres(home, url, scratch) if url else _swap_in(home, scratch)
+    present = carrying.gather(home)
+    if all(present.get(name) == files[name] for name in files.keys() - {home.known_hosts.name}):
+        placed = {Path(name): files[name] for name in files.keys() - present.keys()}
+        _write_files(home, home.path, placed)
+        return Restored(old)
+    folder = unused_name(home, "config").with_suffix("") if home.config.exists() else home.path
+    _write_files(home, folder, placed)
+    return Restored(old, folder, left_postgres and folder == home.path)
+
+
+def _replace_postgres(home: Home, url: str, scratch: Path) -> Path:
+    with closing(Database(home, url)) as database, opened(scratch) as source:
+        with database.read() as conn:
+            _refuse_under_daemon(conn, home)
+        old = set_aside(database, home, "before-restore")
+        with source.read() as origin, database.write() as target:
+            _refuse_under_daemon(target, home)
+            copy_all(origin, target)
+        return old
+
+
+def _write_files(home: Home, folder: Path, files: dict[Path, bytes]) -> None:
+    for name, content in files.items():
+        for parent in reversed(name.parents):
+            (folder / parent).mkdir(mode=0o700, exist_ok=True)
+            hand_over(home, folder / parent)
+        _keep(home, BytesIO(content), folder / name)
 
 
 def move_to_postgres(home: Home, url: str | None) -> None:
