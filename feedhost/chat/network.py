@@ -62,6 +62,7 @@ class Message(Struct, frozen=True):
     our_nick: str | None = None  # in that room, where each room has its own
     mention: str | None = None  # what notifies the sender, if not their nick
     thread: str | None = None
+    operates: tuple[str, ...] = ()  # in a private chat: the rooms that the sender is an operator of
 
     @property
     def place(self) -> str:

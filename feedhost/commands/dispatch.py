@@ -74,6 +74,8 @@ class Dispatcher:
             # In a room it may be meant for another bot, or be talk about us.
             if not (name and addressed):
                 return
+        if message.operates and name in self._own:  # `_room_meant` holds them to those rooms
+            message = replace(message, rights=max(message.rights, Rights.OPERATOR))
         person = f"{message.network}/{message.origin}"
         allowed = known is not None and message.rights >= known.rights
         only_reads = name in self._own and self._own[name].rights == Rights.ANYONE
@@ -191,12 +193,17 @@ class Dispatcher:
             return f"I know no such command. Try: help{stopping}"
         known = commands[name]
         if message.rights < known.rights:
-            who = "my owners" if known.rights == Rights.OWNER else "a room's operators, in the room"
+            who = "my owners" if known.rights == Rights.OWNER else "a room's operators"
             return f"Sorry, {name} is only for {who}."
         about = _place(message) if message.room else None
         conversation = self._conversation(_place(message))
         try:
-            if private and message.rights == Rights.OWNER and name in self._own and name != "join":
+            if (
+                private
+                and message.rights >= Rights.OPERATOR
+                and name in self._own
+                and name != "join"
+            ):
                 about, text = self._room_meant(message, text)
             call = Call(self._core, message, text, prefix, conversation, about, commands)
             if earlier:  # such as a slow `subscribe`, which makes the feed that this one names
@@ -216,26 +223,38 @@ class Dispatcher:
             return "Sorry, that failed because of a fault in feedhost. The log has the details."
 
     def _room_meant(self, message: Message, text: str) -> tuple[Room | None, str]:
-        """An owner in private names the room first, unless there is only one."""
-        rooms = self._core.networks.rooms
+        """An owner or an operator in private names the room first, unless they have only one."""
+        rooms, is_owner = self._core.networks.rooms, message.rights == Rights.OWNER
+        services = {room.name.rpartition("@")[2] for room in rooms}
+        known = {spelling for room in rooms for spelling in (room.name, str(room))}
+        if not is_owner:
+            rooms = [
+                r for r in rooms if r.network == message.network and r.name in message.operates
+            ]
         first, _, rest = text.partition(" ")
         typed = fold_room(self._core.config, first)
+        # A plugin's network may tell names apart by case.
+        here = fold_room(self._core.config, f"{message.network}/{first}").partition("/")[2]
         named = Room.parse(typed)
-        matching = [room for room in rooms if named == room or typed == room.name]
+        matching = [room for room in rooms if named == room or room.name in (typed, here)]
         if len(matching) > 1:
             matching = [room for room in matching if room.network == message.network]
         if matching:
             return matching[0], rest.strip()
         to_console = named == CONSOLE_ROOM and message.room != CONSOLE  # there, it is just a word
-        if to_console or (named.name and named.network in self._core.plugins.hooks.destinations):
+        is_outlet = named.name and named.network in self._core.plugins.hooks.destinations
+        if (to_console or is_outlet) and is_owner:
             return named, rest.strip()
         # A mistyped room must not become part of a command for another room.
-        services = {room.name.rpartition("@")[2] for room in rooms}
         if (
-            re.match(r"[\w-]+/#", typed)
+            is_outlet
+            or {typed, here} & known
+            or re.match(r"[\w-]+/#", typed)
             or (named.name and named.network in self._core.config.chat)
             or typed.partition("@")[2] in services
         ):
+            if not is_owner:
+                raise Declined("commands.not_their_room", room=first[:80])
             raise Declined("commands.unknown_room", room=first[:80])
         if message.room == CONSOLE:
             return CONSOLE_ROOM, text

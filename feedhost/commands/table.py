@@ -69,6 +69,8 @@ class Call:
         if self.message.rights == Rights.OWNER:
             example = next(iter(self.core.networks.rooms), "libera/#news")
             raise Declined("commands.name_the_room", example=example)
+        if self.message.operates:
+            raise Declined("commands.name_the_room", example=self.message.operates[0])
         raise Declined("commands.say_it_in_the_room")
 
     def words(self, least: int, most: int, *, rest: bool = False) -> list[str]:

@@ -49,6 +49,7 @@ class Message(NamedTuple):
     action: bool = False  # said with /me
     id: str | None = None  # within a day, the host takes each id once
     thread: str | None = None  # given back with the answers
+    operates: tuple[str, ...] = ()  # in a private chat: the rooms that they are an operator of
 
 
 @dataclass(frozen=True)

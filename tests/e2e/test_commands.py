@@ -194,3 +194,30 @@ def test_chat_cannot_reach_a_private_address_or_pass_the_caps(fh, certificates, 
         assert "hunter2" not in said
         assert "s3cr3t" not in said
         assert sum("net: connected" in line for line in room.daemon.log) == 1
+
+
+@pytest.mark.parametrize("kind", ["ngircd", "prosody"])
+def test_an_operator_works_in_private_in_their_own_rooms_only(fh, blog, kind, certificates):
+    with chat_server(kind, certificates) as server:
+        room = Room(fh, server, owners=[], rooms=[server.room("news"), server.room("staff")])
+        staff, alice, bob = server.room("staff"), room.alice, server.user("bob")
+        bob.join(staff)
+        alice.join(staff)
+        room.start().daemon.wait_for_log(f"{staff}: joined")
+        bot = BOT if kind == "ngircd" else f"{room.name}/{BOT}"
+
+        def ask(user, text):
+            before = len(user.heard)
+            user.say(bot, text)
+            return wait_for(lambda: user.heard[before:], text)[0].text
+
+        assert "Subscribed" in ask(alice, f"subscribe {room.name} {blog.url}?token=abcdef123456 a")
+        assert "UTC" in ask(alice, "timezone")
+        for elsewhere in (staff, f"net/{staff}"):
+            assert "do not see you as an operator" in ask(alice, f"watch {elsewhere} rain")
+        assert "only for my owners" in ask(alice, "plugin list")
+        assert room.lines == []
+        assert [feed["rooms"] for feed in fh.json("feeds")] == [[room.full_name]]
+        bob.join(room.name)
+        assert "operator" in ask(bob, f"unsubscribe {room.name} a")
+        assert len(fh.json("feeds")) == 1

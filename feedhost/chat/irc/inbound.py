@@ -76,6 +76,7 @@ class Inbound:
             rights=Rights.OPERATOR if is_operator else Rights.ANYONE,
             text=clean(strip_codes(text)),
             action=action,
+            operates=() if channel else roster.operated_by(sender.nick),
         )
         key = roster.fold(sender.nick)
         if key not in self.lookups and not tagged:

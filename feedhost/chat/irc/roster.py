@@ -149,6 +149,10 @@ class Roster:
         held = channel.members.get(self.fold(nick), set())
         return bool(operator) and not held.isdisjoint(above + operator)
 
+    def operated_by(self, nick: str) -> tuple[str, ...]:
+        ours = (each for each in self.channels.values() if each.joined and each.wanted)
+        return tuple(each.name for each in ours if self.is_operator(each, nick))
+
     def has_voice(self, channel: Channel) -> bool:
         """Whether we have voice there, or a rank above it."""
         return bool(channel.members.get(self.fold(self.me.nick)))

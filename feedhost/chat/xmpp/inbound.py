@@ -1,6 +1,6 @@
 """Turns a live message into a `Message`, with the rights that the server vouches for."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from xml.etree.ElementTree import Element
 
 from feedhost.chat.network import Message, Rights
@@ -11,7 +11,9 @@ from feedhost.chat.xmpp.rooms import Muc
 _OLD_DELAY = "{jabber:x:delay}x"
 
 
-def hear(network: str, stanza: Element, room: Muc | None, owners: Container[str]) -> Message | None:
+def hear(
+    network: str, stanza: Element, room: Muc | None, rooms: Iterable[Muc], owners: Container[str]
+) -> Message | None:
     """`room` is the room that the stanza came through, in public or in private."""
     text, kind = stanzas.body(stanza), stanza.get("type", "normal")
     is_old = any(child.tag in (stanzas.DELAY, _OLD_DELAY) for child in stanza)
@@ -42,4 +44,5 @@ def hear(network: str, stanza: Element, room: Muc | None, owners: Container[str]
         text=clean(text.removeprefix("/me ")),
         action=text.startswith("/me "),
         our_nick=room.nick if room else None,
+        operates=() if public else tuple(each.name for each in rooms if each.is_moderator(origin)),
     )

@@ -61,6 +61,9 @@ class Muc(Room):
     def is_muted(self) -> bool:
         return self.nick in self.occupants and self.occupants[self.nick].role == "visitor"
 
+    def is_moderator(self, origin: str) -> bool:
+        return any(each.moderator and each.origin == origin for each in self.occupants.values())
+
     def vacate(self, nick: str) -> None:
         self.nick = nick
         self.present = self.probing = self.has_history = self.has_our_announcement = False

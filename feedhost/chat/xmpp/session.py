@@ -115,7 +115,7 @@ class XmppSession(Session[Muc]):
             case "message":
                 if room and room.present:
                     self._room_message(room, resource, stanza)
-                message = hear(self.network, stanza, room, self._owners)
+                message = hear(self.network, stanza, room, self._rooms.values(), self._owners)
                 if message and bare != self._account:
                     self._emit(message)
 

@@ -46,6 +46,7 @@ class Heard(_Event, frozen=True):
     action: bool
     id: str | None
     thread: str | None
+    operates: tuple[str, ...]
 
     def message(self, network: str, settings: ChatSettings) -> Message:
         rights = Rights.OPERATOR if self.operator and self.room else Rights.ANYONE
@@ -61,6 +62,7 @@ class Heard(_Event, frozen=True):
             text=clean(self.text[:LONGEST_TEXT]),
             action=self.action,
             thread=self.thread,
+            operates=() if self.room else self.operates,
             mention=self.mention and clean(self.mention[:LONGEST_NAME]),
         )
 
