@@ -3,16 +3,19 @@
 from functools import partial
 
 from msgspec import Struct
+from twisted.internet.threads import deferToThread
 
+from feedhost.actions import plugin_feeds
 from feedhost.actions.core import Core
 from feedhost.config.duration import spell
 from feedhost.model import Document, FeedRef
 from feedhost.net.exchange import FetchError
-from feedhost.net.urls import feed_url, host_of, redact
+from feedhost.net.urls import feed_url, host_of, is_plugin_feed, redact
 from feedhost.polling.fetching import Fetched
 from feedhost.polling.pacing import asks_to_wait
-from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
+from feedhost.polling.parsed_feed import NewEntry, ParsedFeed, prepare
 from feedhost.polling.recording import note_holds
+from feedhost.polling.schedule import Attempt
 from feedhost.polling.site_feeds import try_candidates
 from feedhost.problems import Problem
 from feedhost.store.content import holds
@@ -47,6 +50,9 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     """The feed at the address, or the one feed of the page there. Raises `FetchError`."""
     url = feed_url(address)
     named = Feed(0, url, host_of(url), headers, trusted)
+    if is_plugin_feed(url):
+        parsed = await deferToThread(prepare, await plugin_feeds.preview(core, url, trusted), ())
+        return Found(named, Fetched(Attempt(), parsed), parsed)
     fetched = await _fetch(core, named)
     if fetched.parsed:
         return Found(named, fetched, fetched.parsed)

@@ -8,7 +8,7 @@ from itertools import chain, count
 
 from sqlalchemy import Connection
 
-from feedhost.net.urls import host_of, redact, without_password
+from feedhost.net.urls import host_of, is_plugin_feed, redact, without_password
 from feedhost.problems import FeedhostError
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
@@ -31,10 +31,12 @@ def _folded(name: str) -> str:
 
 
 def make_up_name(title: str | None, url: str, taken: Collection[str]) -> str:
+    if is_plugin_feed(url):  # its title comes and goes with its items
+        title = url.partition("/")[2]
     # Not \w, which leaves out the vowel signs of Indic scripts and Thai.
     spelt = _folded(re.sub("['’\ufe0f]", "", title or ""))
     words = "".join(c if unicodedata.category(c)[0] in "LMN" or c == "_" else " " for c in spelt)
-    name = "-".join(words.split()) or host_of(url).removeprefix("www.")
+    name = "-".join(words.split()) or host_of(url).removeprefix("www.") or "feed"
     if len(name) > _MADE_UP_LENGTH:
         name = name[: _MADE_UP_LENGTH + 1].rsplit("-", 1)[0][:_MADE_UP_LENGTH]
     # Past a few namesakes, jump ahead: a list may hold thousands of untitled feeds of one host.

@@ -1,6 +1,6 @@
 """Answers "why has my channel gone quiet?"."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -150,15 +150,21 @@ def of_feed(conn: Connection, listed: Listed, now: float) -> str:
     parts = [feed.shown_url, plural(listed.items, "item")]
     if feed.error:
         parts.append(f"failing for {spell(now - (feed.failing_since or now))}: {feed.error}")
-    parts.append(
-        f"fetched {spell(now - feed.fetched_at)} ago" if feed.fetched_at else "not fetched yet"
-    )
+    if feed.is_emitted:
+        last = f", last {spell(now - feed.news_at)} ago" if feed.news_at else ""
+        parts.append(f"pushed by its plugin{last}; never fetched")
+    else:
+        parts += _polling(conn, feed, now)
+    return f"{listed.subscription.name}: {'; '.join(parts)}"
+
+
+def _polling(conn: Connection, feed: Feed, now: float) -> Iterator[str]:
+    yield f"fetched {spell(now - feed.fetched_at)} ago" if feed.fetched_at else "not fetched yet"
     due, why = next_fetch(feed, holds.current(conn, feed.host, now))
     if due is None:
-        parts.append("no longer polled")
+        yield "no longer polled"
     else:
-        parts.append(f"next in {spell(due - now)}" + (f", {why}" if why else ""))
-    return f"{listed.subscription.name}: {'; '.join(parts)}"
+        yield f"next in {spell(due - now)}" + (f", {why}" if why else "")
 
 
 def next_fetch(feed: Feed, hold: Hold | None) -> tuple[float | None, str | None]:

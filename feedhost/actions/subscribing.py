@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from feedhost.actions import plugin_feeds
 from feedhost.actions.core import Core
 from feedhost.actions.discovery import Found, find_feed
 from feedhost.actions.naming import checked_name, make_up_name
 from feedhost.net.redaction import Redaction
-from feedhost.net.urls import feed_url
+from feedhost.net.urls import feed_url, is_plugin_feed
 from feedhost.polling.deciding import decide
 from feedhost.polling.recording import Poll, in_parts, record, reschedule
 from feedhost.problems import FeedhostError, Problem
@@ -49,13 +50,27 @@ async def subscribe(
     folder: str | None = None,
     headers: str = "",
     most: int | None = None,
+    by_owner: bool = False,
 ) -> Subscription:
     """Return once the subscription is on disk.
 
     `trusted` says that the operator named the address, and `most` caps the room's subscriptions.
+    An owner in chat counts as the operator for a plugin's feed, but not for a private address.
     """
     name = name and checked_name(name)
-    await core.store.read(_check, Asker(room, trusted, headers), feed_url(address), name, most)
+    if is_plugin_feed(url := feed_url(address)):
+        if headers:
+            raise FeedhostError("polling.plugin_feed_not_fetched", what="header")
+        await plugin_feeds.check(core, url, trusted or by_owner)
+        asker = Asker(room, trusted or by_owner, allowed=core.config.fetch.allows_plugin_feed(url))
+
+        def write(conn: Connection) -> Subscription:
+            taken = _check(conn, asker, url, name, most)
+            feed = sharing.ensure(conn, asker, [url])[url]
+            return _join(conn, asker, feed, name or make_up_name(None, url, taken), folder, core)
+
+        return await core.store.write(write)
+    await core.store.read(_check, Asker(room, trusted, headers), url, name, most)
     found = await find_feed(core, address, trusted=trusted, headers=headers)
     return await _store(core, room, found, name, folder, most)
 
@@ -84,22 +99,23 @@ async def _store(
         return feed
 
     def write(conn: Connection) -> Subscription:
-        now, interval = core.now(), core.config.fetch.interval
         taken = _check(conn, asker, url, name, most)
         # Before the subscription exists, so that only the feed's other rooms hear its news.
         feed = store_part(conn, poll)
-        row = {
-            "feed_id": feed.id,
-            "name": name or make_up_name(title, url, taken),
-            "folder": folder,
-        }
-        sharing.join(conn, asker, [row], now)
-        reschedule(conn, feeds.get(conn, [feed.id]).values(), now, interval)
-        return next(s for s in subscriptions.of_feeds(conn, [feed.id]) if s.room == room)
+        return _join(conn, asker, feed, name or make_up_name(title, url, taken), folder, core)
 
     for part in parts:
         await core.store.write(store_part, part)
     return await core.store.write(write)
+
+
+def _join(
+    conn: Connection, asker: Asker, feed: Feed, name: str, folder: str | None, core: Core
+) -> Subscription:
+    now = core.now()
+    sharing.join(conn, asker, [{"feed_id": feed.id, "name": name, "folder": folder}], now)
+    reschedule(conn, feeds.get(conn, [feed.id]).values(), now, core.config.fetch.interval)
+    return next(s for s in subscriptions.of_feeds(conn, [feed.id]) if s.room == asker.room)
 
 
 def _check(

@@ -16,6 +16,7 @@ from feedhost.config.template import parse_template
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import render
 from feedhost.model import Entry, Item
+from feedhost.net.urls import is_plugin_feed
 from feedhost.polling.recording import reschedule
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_filter, parse_stored
@@ -81,6 +82,8 @@ def set_option(
     if not text:
         raise FeedhostError("actions.setting_needs_value", key=key)
     value = _SETTINGS[key].read(text)
+    if isinstance(value, Duration) and is_plugin_feed(subscription.url):
+        raise FeedhostError("polling.plugin_feed_not_fetched", what="interval")
     if isinstance(value, Duration) and value < min_interval:
         raise FeedhostError("actions.interval_too_short", least=spell(min_interval))
     others = (s for s in subscriptions.in_room(conn, subscription.room) if s.id != subscription.id)

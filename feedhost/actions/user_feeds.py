@@ -13,13 +13,14 @@ from feedhost.config.duration import MINUTE
 from feedhost.formats.text import one_line
 from feedhost.model import FeedRef
 from feedhost.net.names import UnknownName
-from feedhost.net.urls import host_of, redact
+from feedhost.net.urls import PLUGIN_SCHEME, host_of, redact
 from feedhost.problems import FeedhostError
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription, change_many
 from feedhost.store.content import feeds
 from feedhost.store.content.feeds import Feed
+from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.readers import read_state
 from feedhost.store.readers.users import User
@@ -55,12 +56,16 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
     mine = {each.url for each in await core.store.read(subscriptions.in_room, user.room)}
     new = [ref for ref in refs if ref.url not in mine]
     await _check_space(core, user, len(new))
+    of_plugins = [ref for ref in new if ref.url.lower().startswith(PLUGIN_SCHEME)]
+    followed, skipped = await _follow_each(core, user, of_plugins)
+    apart = set(of_plugins)
+    refs, new = ([ref for ref in some if ref not in apart] for some in (refs, new))
     by_host = {host_of(ref.url) or ref.url: ref.url for ref in new}
     turns = DeferredSemaphore(LOOKUPS_AT_ONCE)
     checks = await gatherResults([turns.run(_refusal, core, url) for url in by_host.values()])
     refusals = dict(zip(by_host, checks, strict=True))
 
-    allowed, skipped = [], []
+    allowed = []
     for ref in refs:
         refusal = None if ref.url in mine else refusals[host_of(ref.url) or ref.url]
         # A name that is not found today may be tomorrow, and then the guard will judge it.
@@ -76,10 +81,25 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
         return imported
 
     parts = await write_in_batches(core.store, allowed, write, IMPORTED_AT_ONCE)
-    added = sum(part.added for part in parts)
-    ids = {url: feed_id for part in parts for url, feed_id in part.feed_ids.items()}
+    added = len(followed) + sum(part.added for part in parts)
+    ids = followed | {url: feed_id for part in parts for url, feed_id in part.feed_ids.items()}
     skipped += [reason for part in parts for reason in part.skipped]
     return lists.Imported(added, len(set(ids.values())) - added, skipped, ids)
+
+
+async def _follow_each(
+    core: Core, user: User, refs: Sequence[FeedRef]
+) -> tuple[dict[str, int], list[str]]:
+    """Returns the ids of the feeds that were added, by address, and why others were not."""
+    added, skipped = {}, []
+    for ref in refs:
+        try:
+            added[ref.url] = (await follow(core, user, ref.url, ref.folder or "", False)).feed_id
+        except StoreError:
+            raise
+        except FeedhostError as error:
+            skipped.append(f"{redact(ref.url)[:200]}: {error}")
+    return added, skipped
 
 
 def chosen(conn: Connection, user: User, feed_ids: Collection[int]) -> list[Subscription]:
@@ -122,7 +142,8 @@ async def refresh(core: Core, followed: Sequence[Subscription]) -> list[Feed]:
 
     def write(conn: Connection, batch: Sequence[Subscription]) -> list[Feed]:
         states = feeds.get(conn, [each.feed_id for each in batch]).values()
-        due = [feed for feed in states if (feed.fetched_at or 0) < now - BETWEEN_REFRESHES]
+        fetched = (feed for feed in states if not feed.is_emitted)
+        due = [feed for feed in fetched if (feed.fetched_at or 0) < now - BETWEEN_REFRESHES]
         feeds.ask(conn, now, [feed.id for feed in due])
         signal(conn, Topic.FEEDS)
         return due

@@ -1,11 +1,13 @@
 """Every setting, with its default. Once loaded, paths are absolute and secrets are read."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from feedhost.config.duration import HOUR, MINUTE, Duration
+from feedhost.problems import FeedhostError
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
@@ -20,8 +22,19 @@ class FetchSettings(Section, frozen=True):
     interval: Duration = Duration(15 * MINUTE)
     min_interval: Duration = Duration(5 * MINUTE)  # the floor for `set NAME interval` in chat
     allow_private: tuple[str, ...] = ()
+    allow_plugin_feeds: tuple[str, ...] = ()  # those that others than the operator may follow
     per_host: Positive = 4
     proxy: str | None = None
+
+    def __post_init__(self) -> None:
+        for each in self.allow_plugin_feeds:
+            if not re.fullmatch(r"(?ai)(?:plugin:)?[\w-]+/(?:\*|[\w.-]+)", each):
+                raise FeedhostError("polling.bad_allowed_feed", value=each)
+
+    def allows_plugin_feed(self, url: str) -> bool:
+        allowed = {each.lower().removeprefix("plugin:") for each in self.allow_plugin_feeds}
+        plugin, _, feed = url.removeprefix("plugin:").partition("/")
+        return not allowed.isdisjoint({f"{plugin}/{feed}", f"{plugin}/*"})
 
 
 class AnnounceSettings(Section, frozen=True):

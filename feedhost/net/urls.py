@@ -11,12 +11,14 @@ from feedhost.problems import FeedhostError
 
 MAX_URL_LENGTH = 8192
 PORTS = {"http": 80, "https": 443, "gemini": 1965}
+PLUGIN_SCHEME = "plugin:"  # of a feed that a plugin fills, which is never fetched
 _MAX_CITED = 100
 
 _FEED_SCHEME = re.compile(r"(?:web\+)?feed:(?://)?(?=https?:)|((?:web\+)?feed:)(?=//)", re.I)
 _BARE_HOST = re.compile(r"(?:[^/?#@]*@)?(?:\[[^]]*\]|[^/?#:@]+)(?::\d+)?(?:[/?#]|$)")
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLUGIN_FEED = re.compile(r"plugin:[a-z][a-z0-9_-]{0,39}/[a-z0-9_][a-z0-9_.-]{0,99}")
 _UNQUOTED = "".join(map(chr, range(0x21, 0x7F)))
 
 _USERINFO = re.compile(r"(^|//)[^/?#]*@")
@@ -103,6 +105,8 @@ def feed_url(text: str) -> str:
     url = text.replace("\ufeff", "").replace("\u200b", "").strip()
     if url[:1] + url[-1:] in ("<>", '""', "''"):
         url = url[1:-1].strip()
+    if url.lower().startswith(PLUGIN_SCHEME) and "@" not in url:  # or it is a user's name
+        return plugin_feed_url(url.replace("://", ":", 1).removesuffix("/"))
     if wrapped := _FEED_SCHEME.match(url):
         url = url[wrapped.end() :]
     if url.startswith("//"):
@@ -115,6 +119,18 @@ def feed_url(text: str) -> str:
             raise FeedhostError("net.not_an_address", url=_cited(url))
         url = f"https://{url}"
     return str(locate(str(locate(url))))  # Twice, because quoting can take it past the limit.
+
+
+def plugin_feed_url(text: str) -> str:
+    """The one spelling of `plugin:NAME/FEED`."""
+    if not _PLUGIN_FEED.fullmatch(url := text.lower()):
+        raise FeedhostError("polling.bad_plugin_feed", url=_cited(text))
+    return url
+
+
+def is_plugin_feed(url: str) -> bool:
+    """Of an address in its one spelling."""
+    return url.startswith(PLUGIN_SCHEME)
 
 
 @lru_cache(maxsize=1024)
@@ -140,6 +156,8 @@ def without_password(url: str) -> str:
 
 def redact(url: str, private: bool = False) -> str:
     """The address as rooms and logs may see it. Any text is accepted."""
+    if not private and _PLUGIN_FEED.fullmatch(url):
+        return url
     url = without_password(_CONTROL.sub("", url[:MAX_URL_LENGTH])).partition("#")[0]
     address, mark, query = url.partition("?")
     start = address.find("/", address.find("//") + 2 if "//" in address else 0)

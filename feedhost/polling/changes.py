@@ -10,7 +10,7 @@ from feedhost.model import Entry
 from feedhost.polling.identity import identify
 from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
 from feedhost.store.announcing.stories import Story
-from feedhost.store.content.entry_hashes import REREAD, SeenEntry
+from feedhost.store.content.entry_hashes import REREAD, EntryHashes, SeenEntry
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.packing import pack, unpack, words_of
 
@@ -27,6 +27,10 @@ class Arrival(Struct, frozen=True, gc=False):
     story: Story | None = None
     revised: bool = False  # by a plugin
     dropped: bool = False
+
+    @property
+    def needs_hooks(self) -> bool:
+        return self.item_id is None or self.is_news
 
     def through_hooks(self, before: Entry, after: Entry | None) -> "Arrival":
         if after is None:
@@ -52,6 +56,10 @@ class Changes(Struct, frozen=True):
     oldest: int | None
     arrivals: list[Arrival]  # the new ones oldest first
     seen_again: list[SeenEntry]
+
+
+def is_edit(old: EntryHashes, new: EntryHashes) -> bool:
+    return (old.title, old.text) != (new.title, new.text)
 
 
 def work_out(feed: Feed, parsed: ParsedFeed, seen: Sequence[SeenEntry]) -> Changes:
@@ -82,7 +90,7 @@ def work_out(feed: Feed, parsed: ParsedFeed, seen: Sequence[SeenEntry]) -> Chang
     for at, old in found.known.items():
         if (entry := fresh.get(at)) and entry.fingerprint != old.listed:
             seen_again.append(SeenEntry(old.item_id, entry.fingerprint, entry.hashes))
-            edited = (entry.hashes.title, entry.hashes.text) != (old.hashes.title, old.hashes.text)
+            edited = is_edit(old.hashes, entry.hashes)
             arrivals.append(Arrival(entry, old.item_id, is_news=edited and not reread))
     if parsed.entries and not parsed.cut_short:
         staying = {old.item_id for old in found.known.values()}

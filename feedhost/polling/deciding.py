@@ -6,7 +6,7 @@ from twisted.internet.threads import deferToThread
 
 from feedhost.plugin_host.registry import Registry
 from feedhost.plugin_host.services import FeedInfo
-from feedhost.polling.changes import Changes, work_out
+from feedhost.polling.changes import Arrival, work_out
 from feedhost.polling.fetching import Fetched
 from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
 from feedhost.polling.recording import Poll, is_unchanged
@@ -36,7 +36,7 @@ async def decide(
         return Poll(feed, fetched.attempt, changes)
     info = await store.read(describe, feed, name)
     if plugins.hooks.has_item_hooks:
-        changes = await _through_hooks(plugins, info, changes)
+        changes = replace(changes, arrivals=await through_hooks(plugins, info, changes.arrivals))
     return Poll(feed, fetched.attempt, changes, await plugins.hooks.wanting_after_store(info))
 
 
@@ -55,15 +55,15 @@ def describe(conn: Connection, feed: Feed, name: str | None = None) -> FeedInfo:
     return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others), feed.private)
 
 
-async def _through_hooks(plugins: Registry, feed: FeedInfo, changes: Changes) -> Changes:
-    arrivals = list(changes.arrivals)
-    wanted = [at for at, each in enumerate(arrivals) if not each.item_id or each.is_news]
+async def through_hooks(plugins: Registry, feed: FeedInfo, found: list[Arrival]) -> list[Arrival]:
+    arrivals = list(found)
+    wanted = [at for at, each in enumerate(arrivals) if each.needs_hooks]
     before = await deferToThread(lambda: [arrivals[at].entry for at in wanted])
     after = await plugins.hooks.transform(feed, before)
 
-    def apply() -> Changes:
+    def apply() -> list[Arrival]:
         for at, entry, changed in zip(wanted, before, after, strict=True):
             arrivals[at] = arrivals[at].through_hooks(entry, changed)
-        return replace(changes, arrivals=arrivals)
+        return arrivals
 
-    return changes if after == before else await deferToThread(apply)
+    return found if after == before else await deferToThread(apply)

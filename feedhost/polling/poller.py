@@ -16,6 +16,7 @@ from feedhost.polling import pacing
 from feedhost.polling.deciding import decide
 from feedhost.polling.fetching import Fetched, Fetcher, Progress
 from feedhost.polling.hosts import HostQueues
+from feedhost.polling.pusher import Pusher
 from feedhost.polling.recorder import Recorder
 from feedhost.polling.recording import Poll, Recorded, record, reschedule
 from feedhost.polling.schedule import Attempt
@@ -53,6 +54,7 @@ class Poller:
     ) -> None:
         self.settings = settings
         self.observers: list[Callable[[Recorded], None]] = []
+        self.pusher = Pusher(reactor, store, plugins)
         self._reactor = reactor
         self._store = store
         self._fetcher = fetcher
@@ -111,7 +113,7 @@ class Poller:
             await deferLater(self._reactor, min(0.02 + remaining * QUICKEST_POLL, 0.25))
 
     async def stop(self) -> None:
-        for job in (self._claiming, self._starting, self._watching, self._recorder):
+        for job in (self._claiming, self._starting, self._watching, self._recorder, self.pusher):
             await job.stop()
         self._given_up.clear()
         for running in list(self._running.values()):

@@ -19,6 +19,7 @@ from feedhost.store.content.feeds import Feed
 from feedhost.store.content.items import NewItem
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.plugins import after_store_queue
+from feedhost.store.schema.feeds import PUSHED
 
 # In small items: a transaction of about a quarter of a second, and the most of one poll in it.
 MOST_WEIGHT, PART_WEIGHT = 5000, 1500
@@ -80,6 +81,17 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
     sharing.split_off_untrusted(conn, internal, now)
     batch.write()
     return results
+
+
+def record_push(
+    conn: Connection, feed: Feed, changes: Changes, after_store: tuple[str, ...], now: float
+) -> Recorded:
+    """`changes` were worked out in this transaction. How the feed is polled stays as it is."""
+    batch = _Batch(conn, now, len(changes.arrivals))
+    recorded = batch.take_push(feed, changes, after_store)
+    feeds.save(conn, [(feed, recorded.after)])
+    batch.write()
+    return recorded
 
 
 def _advanced(
@@ -161,13 +173,8 @@ class _Batch:
         new: list[int] = []
         edited: list[int] = []
         if changes:
-            for arrival in (each for each in changes.arrivals if each.item_id is None):
-                if item_id := self._add(feed, arrival):
-                    new.append(item_id)
-                    news += [item_id] * arrival.is_news
-            seen_entries.change(self._conn, feed.id, changes.seen_again)
-            if versions := {each.item_id: each for each in changes.arrivals if each.item_id}:
-                edited = self._rewrite(feed, versions)
+            new, more, edited = self._store(feed, changes, poll.after_store)
+            news += more
             feed = replace(feed, version=feed.version + 1)
             if poll.attempt and poll.attempt.internal:
                 feed = replace(feed, internal=True)
@@ -177,11 +184,19 @@ class _Batch:
         if news and not poll.partial:
             self._news.append(News(feed.id, Kind.ITEM, news))
         feed = replace(feed, unannounced=id_ranges.pack(news) or None if poll.partial else None)
-        self._after_store += [
-            after_store_queue.AfterStoreTask(i, to, self._now)
-            for to in poll.after_store
-            for i in new + edited
-        ]
+        return Recorded(before, feed, new, edited)
+
+    def take_push(self, before: Feed, changes: Changes, after_store: tuple[str, ...]) -> Recorded:
+        new, news, edited = self._store(before, changes, after_store, pushed=True)
+        if news:
+            self._news.append(News(before.id, Kind.ITEM, news))
+        feed = replace(
+            before,
+            title=changes.parsed.title or before.title,
+            site=changes.parsed.site or before.site,
+            news_at=self._now if news or edited else before.news_at,
+            pushes=before.pushes + bool(changes.arrivals),
+        )
         return Recorded(before, feed, new, edited)
 
     def write(self) -> None:
@@ -191,9 +206,29 @@ class _Batch:
         items.add(self._conn, self._items, self._now)
         after_store_queue.add(self._conn, self._after_store)
 
-    def _add(self, feed: Feed, arrival: Arrival) -> int | None:
+    def _store(
+        self, feed: Feed, changes: Changes, after_store: tuple[str, ...], pushed: bool = False
+    ) -> tuple[list[int], list[int], list[int]]:
+        """Returns the ids of the new items, of the news among them, and of the edited ones."""
+        new: list[int] = []
+        news: list[int] = []
+        for arrival in (each for each in changes.arrivals if each.item_id is None):
+            if item_id := self._add(feed, arrival, pushed):
+                new.append(item_id)
+                news += [item_id] * arrival.is_news
+        seen_entries.change(self._conn, feed.id, changes.seen_again)
+        versions = {each.item_id: each for each in changes.arrivals if each.item_id}
+        edited = self._rewrite(feed, versions) if versions else []
+        self._after_store += [
+            after_store_queue.AfterStoreTask(i, to, self._now)
+            for to in after_store
+            for i in new + edited
+        ]
+        return new, news, edited
+
+    def _add(self, feed: Feed, arrival: Arrival, pushed: bool) -> int | None:
         fresh, item_id = arrival.fresh, next(self._ids)
-        self._seen.append((feed.id, item_id, fresh.fingerprint, fresh.hashes))
+        self._seen.append((feed.id, item_id, PUSHED if pushed else fresh.fingerprint, fresh.hashes))
         if arrival.dropped:
             return None
         date = int(min(fresh.hashes.date or self._now, self._now))
@@ -218,6 +253,6 @@ class _Batch:
             }
             edited += items.rewrite(self._conn, entries, revised=revised, edited=self._now)
         ids = sorted(item.id for item in edited)
-        if ids and feed.primed:
+        if ids and (feed.primed or feed.is_emitted):
             self._news.append(News(feed.id, Kind.EDIT, ids))
         return ids

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, case, func, select
 
 from feedhost.net.redaction import Address, Redaction
-from feedhost.net.urls import redact
+from feedhost.net.urls import PLUGIN_SCHEME, is_plugin_feed, redact
 from feedhost.problems import Problem
 from feedhost.store.engine.rows import among, columns
 from feedhost.store.engine.signals import Topic, signal
@@ -61,6 +61,12 @@ class Feed(Struct, frozen=True, gc=False):
     slowed_by: str | None = None
     version: int = 0
     unannounced: str | None = None
+    pushes: int = 0
+
+    @property
+    def is_emitted(self) -> bool:
+        """Whether a plugin fills it, so that it is never fetched."""
+        return is_plugin_feed(self.url)
 
     @property
     def is_awaited(self) -> bool:
@@ -73,6 +79,7 @@ class Feed(Struct, frozen=True, gc=False):
 
 
 FEED = columns(feeds, Feed)
+IS_EMITTED = feeds.c.url.startswith(PLUGIN_SCHEME)
 
 
 def get(conn: Connection, ids: Collection[int]) -> dict[int, Feed]:
@@ -89,7 +96,7 @@ def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
         these.where(~wanted).values(due_at=None, orphaned_at=now, primed=False, unannounced=None)
     )
     idle = feeds.c.orphaned_at.is_not(None) | feeds.c.fetched_at.is_(None)
-    due = func.coalesce(feeds.c.due_at, now)
+    due = case((~IS_EMITTED, func.coalesce(feeds.c.due_at, now)))
     conn.execute(these.where(wanted, idle).values(due_at=due, orphaned_at=None))
     live = select(subscriptions.c.id).where(mine, is_heard_live()).exists()
     conn.execute(
@@ -98,7 +105,9 @@ def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
             live=live,
             # It may have slowed down while no room was listening.
             due_at=case((~feeds.c.live & (feeds.c.due_at > now) & live, now), else_=feeds.c.due_at),
-            private=_is_marked_private(subscriptions) | _is_marked_private(past_subscriptions),
+            private=_is_marked_private(subscriptions)
+            | _is_marked_private(past_subscriptions)
+            | (IS_EMITTED & feeds.c.internal.is_(True)),
         )
     )
     signal(conn, Topic.FEEDS)
@@ -126,7 +135,7 @@ def remember_address(conn: Connection, feed_id: int, address: Address) -> None:
 
 def redactions(conn: Connection, wanted: Collection[Feed]) -> dict[int, Redaction]:
     """For each feed, what hides the secrets of all the addresses that it has had."""
-    addresses = {feed.id: [(feed.url, feed.headers)] for feed in wanted}
+    addresses = {feed.id: [] if feed.is_emitted else [(feed.url, feed.headers)] for feed in wanted}
     past = select(*past_addresses.c["feed_id", "url", "headers"])
     for feed_id, url, headers in conn.execute(
         past.where(among(past_addresses.c.feed_id, addresses))
@@ -146,7 +155,7 @@ def ask(conn: Connection, now: float, ids: Collection[int] | None, only_due: boo
     which: ColumnElement[bool] = feeds.c.due_at <= now if only_due else feeds.c.due_at.is_not(None)
     asking = feeds.update().values(due_at=ASKED)
     if ids is not None:
-        which = among(feeds.c.id, ids) & feeds.c.orphaned_at.is_(None)
+        which = among(feeds.c.id, ids) & feeds.c.orphaned_at.is_(None) & ~IS_EMITTED
         asking = asking.values(unconditional=True)
     conn.execute(asking.where(which))
 

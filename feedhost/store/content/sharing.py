@@ -6,6 +6,7 @@ Only those who could have fetched the items themselves:
 2. After a move, whoever gives the first address and is led from there to the present one, and
    whoever followed the feed before. Knowing the new address proves nothing about the old items.
 3. A feed that was read from a private address is only for subscriptions that the operator made.
+4. So is a plugin's feed, unless the operator has opened it to others and it is not private.
 """
 
 import hashlib
@@ -15,10 +16,11 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from sqlalchemy import Connection, select
 
-from feedhost.net.urls import host_of, same_origin
+from feedhost.net.urls import host_of, is_plugin_feed, same_origin
+from feedhost.problems import FeedhostError
 from feedhost.room import Room, RoomKind
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content import feeds
+from feedhost.store.content import feeds, plugin_feeds
 from feedhost.store.content.feeds import FEED, Feed
 from feedhost.store.engine.rows import among, chunks, upsert
 from feedhost.store.schema.feeds import feeds as table
@@ -34,6 +36,7 @@ class Asker(Struct, frozen=True):
     room: Room
     trusted: bool  # the operator named the address
     headers: str = ""
+    allowed: bool = False  # it names a plugin's feed that the operator has opened to others
 
 
 def find(
@@ -72,11 +75,12 @@ def ensure(
         conn.execute(table.update().where(among(table.c.id, named)).values(trusted=True))
         mine = _its.room == asker.room, among(_its.feed_id, named)
         conn.execute(subscriptions.update().where(*mine).values(trusted=True))
-    new = [
-        {"key": key_of(url, asker.headers), "url": url, "host": host_of(url)}
-        for url in dict.fromkeys(urls)
-        if url not in known
-    ]
+    new = []
+    for url in (each for each in dict.fromkeys(urls) if each not in known):
+        if not is_plugin_feed(url):
+            new.append({"key": key_of(url, asker.headers), "url": url, "host": host_of(url)})
+        elif not _may_reach(asker, plugin_feeds.ensure(conn, url)):
+            raise FeedhostError("polling.plugin_feed_closed", url=url)
     if new:
         conn.execute(table.insert().values(headers=asker.headers, trusted=asker.trusted), new)
     return find(conn, asker, urls, leads_to)
@@ -118,17 +122,16 @@ def forget_private_marks(conn: Connection, feed_id: int) -> None:
     conn.execute(past.values(private=None))
 
 
-def split_off_untrusted(conn: Connection, internal: Sequence[Feed], now: float) -> None:
-    """These are at private addresses. All but the operator get feeds that the guard judges."""
+def split_off_untrusted(conn: Connection, internal: Sequence[Feed], now: float) -> list[int]:
+    """These are the operator's alone. All others get new feeds, whose ids are returned."""
     by_id, strangers = {feed.id: feed for feed in internal}, defaultdict(list)
     untrusted = select(_its.feed_id, _its.room).where(~_its.trusted, ~is_mix(_its.room))
     for feed_id, room in conn.execute(untrusted.where(among(_its.feed_id, by_id))) if by_id else ():
         strangers[feed_id].append(room)
-    for feed_id, rooms in strangers.items():
-        _split_off(conn, by_id[feed_id], rooms, now)
+    return [_split_off(conn, by_id[feed_id], rooms, now) for feed_id, rooms in strangers.items()]
 
 
-def _split_off(conn: Connection, feed: Feed, rooms: list[Room], now: float) -> None:
+def _split_off(conn: Connection, feed: Feed, rooms: list[Room], now: float) -> int:
     of_feed = _its.feed_id == feed.id
     theirs = (
         select(room_of_mix(mixes.c.name)).join_from(mixes, users).where(users.c.room.in_(rooms))
@@ -139,6 +142,7 @@ def _split_off(conn: Connection, feed: Feed, rooms: list[Room], now: float) -> N
     moving = subscriptions.update().where(of_feed, _its.room.in_(rooms) | _its.room.in_(theirs))
     conn.execute(moving.values(feed_id=new_id))
     feeds.reconsider(conn, [feed.id, new_id], now)
+    return new_id
 
 
 def key_of(url: str, headers: str) -> str:
@@ -147,5 +151,7 @@ def key_of(url: str, headers: str) -> str:
 
 
 def _may_reach(asker: Asker, feed: Feed) -> bool:
+    if feed.is_emitted:  # an untrusted one is what was split off, and gets no items
+        return feed.trusted and (asker.trusted or (asker.allowed and not feed.internal))
     unjudged = feed.internal is None and feed.trusted and feed.version > 0
     return asker.trusted or not (feed.internal or unjudged)

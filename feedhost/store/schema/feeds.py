@@ -1,9 +1,13 @@
 """Feeds and their items. Times are Unix seconds."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text, text
 
 from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
 from feedhost.store.schema.values import ProblemColumn
+
+# In place of a fingerprint: the entry was pushed or emitted, and no poll has listed it.
+PUSHED = 0
+IS_PUSHED = text(f"listed = {PUSHED}")  # not bound, or the index below would not be used
 
 feeds = Table(
     "feeds",
@@ -50,7 +54,13 @@ feeds = Table(
     Column("slowed_by", Text),  # what made the present wait longer than the interval
     tally("version"),  # rises with each write of what it lists
     Column("unannounced", Text),  # ids of the news in a large poll that is only partly stored
+    tally("pushes"),  # rises with each push that stores something
     sqlite_autoincrement=True,
+)
+
+# Plugins' feeds that were emitted as private. This outlives a feed that nobody follows.
+private_plugin_feeds = Table(
+    "private_plugin_feeds", metadata, Column("url", Text, primary_key=True)
 )
 
 # Other addresses that a feed was read from. Its items may repeat their secrets.
@@ -95,6 +105,9 @@ seen_entries = Table(
     Column("item_id", Id, primary_key=True, autoincrement=False),
     Column("listed", BigInteger),  # the entry's fingerprint, while the feed lists it
     *(Column(part, BigInteger) for part in ("guid", "link", "title", "text", "date")),
+    Index(
+        "sightings_pushed", "feed_id", "guid", sqlite_where=IS_PUSHED, postgresql_where=IS_PUSHED
+    ),
     sqlite_with_rowid=False,
 )
 
