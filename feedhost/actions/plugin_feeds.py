@@ -1,7 +1,5 @@
 """Feeds that plugins fill, whose addresses are `plugin:NAME/FEED`."""
 
-from functools import partial
-
 from sqlalchemy import Connection
 from twisted.internet.threads import deferToThread
 
@@ -30,7 +28,10 @@ async def emit(
     """
     url = plugin_feed_url(f"{PLUGIN_SCHEME}{plugin}/{feed}")
     allowed = core.config.fetch.allows_plugin_feed(url)
-    read = partial(deferToThread, emitted.in_parts, url, document, private, allowed)
+
+    async def read() -> list[emitted.Emitted]:
+        return await deferToThread(emitted.in_parts, url, document, private, allowed)
+
     if from_item_hook:
         for part in await read():
             await core.poller.pusher.push_without_hooks(part)

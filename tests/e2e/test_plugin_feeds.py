@@ -66,9 +66,9 @@ def test_web_users_follow_only_what_is_opened_and_not_private(fh, tmp_path):
     daemon.ask(command({"id": "1", "title": "Open news"}))
     for page in ("/add", "/subscribe"):
         refusal = ann.post(page, url=BUILDS).text
-        assert "only the operator" in refusal and "Open news" not in refusal
+        assert "the operator can subscribe" in refusal and "Open news" not in refusal
     ann.upload("/import", f'<opml><body><outline xmlUrl="{BUILDS}"/></body></opml>'.encode())
-    assert "only the operator" in daemon.ask("follow plugin:ci/other")
+    assert "the operator can subscribe" in daemon.ask("follow plugin:ci/other")
     assert not ann.get("/all").find(TITLES) and "Open news</" not in ann.get("/search?q=news").text
 
     fh.configure(fetch={"allow_plugin_feeds": ["plugin:ci/*"]})
@@ -90,7 +90,7 @@ def test_web_users_follow_only_what_is_opened_and_not_private(fh, tmp_path):
     assert "no more items will come" in ann.get("/health").text
     left = ann.get("/new-mix").find("//input[@name='feed']/@value")
     ann.post("/subscriptions", do="unsubscribe", feed=left)
-    assert "only the operator" in ann.post("/subscribe", url=BUILDS).text
+    assert "the operator can subscribe" in ann.post("/subscribe", url=BUILDS).text
 
 
 def test_an_owner_subscribes_in_chat_and_a_rooms_operator_does_not(fh, tmp_path, certificates):
@@ -102,7 +102,7 @@ def test_an_owner_subscribes_in_chat_and_a_rooms_operator_does_not(fh, tmp_path,
         room.alice.op(room.name, "bob")
         room.ask("list")
         bob.say(room.name, f"!subscribe {BUILDS}")
-        room.wait_to_hear("only the operator")
+        room.wait_to_hear("the operator can subscribe")
         assert "Subscribed" in room.ask(f"subscribe {BUILDS}")
         item = {"id": "1", "title": "Fixed builds", "link": "https://ci.example/builds/1"}
         assert "Fixed builds https://ci.example/builds/1" in room.ask(command(item, private=True))
