@@ -37,6 +37,7 @@ async def subscribe(call: Call) -> Reply:
             trusted=at_terminal and address not in numbered,
             name=name or None,
             most=None if at_terminal else call.core.config.announce.max_subscriptions,
+            by_owner=call.message.rights >= Rights.OWNER,
         )
     except SeveralFeeds as several:
         offers = call.conversation.offers = several.offers[:MOST_OFFERS]

@@ -67,7 +67,9 @@ def list_text(data: bytes) -> str:
 
 
 def web_address(url: str) -> str | None:
-    """The address as written, given a scheme if it lacks one, or None if we cannot fetch it."""
+    """The address as written, given a scheme if it lacks one, or None if it is no feed's."""
+    if url.startswith("plugin:") and "@" not in url and url.isprintable():
+        return url
     url = without_feed_scheme(url)
     if _BARE_ADDRESS.fullmatch(url):
         url = "https://" + url.removeprefix("//")

@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 MOST_AT_ONCE = 180  # from the request until it is on disk
 MOST_SLOW = 220  # besides those, so that servers which hang do not use them all up
 MOST_DECIDING = 2000  # nor do feeds that wait for a slow plugin's hook
+STARTED_AT_ONCE = 8
 LONGEST_WAIT = 60
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 QUICKEST_POLL = 0.0003  # seconds, by which `refresh` knows when to look again
@@ -152,19 +153,20 @@ class Poller:
         return wait
 
     async def _start_next(self) -> float | None:
-        """One in each turn of the reactor, so that chat is served in between."""
+        """A few in each turn of the reactor, so that chat is served in between."""
         if self._store.shared and time.monotonic() - self._renewed_at > leases.LEASE_SECONDS:
             # We were frozen or cut off, and another machine has these by now.
             self._give_back([f for host in self._queues.hosts for f in self._queues.withdraw(host)])
-        now = self._reactor.seconds()
-        surplus = len(self._running) - min(self._deciding, MOST_DECIDING) - MOST_AT_ONCE
-        if not self._queues.ready or (
-            surplus >= 0 and surplus >= min(self._queues.slow(now), MOST_SLOW)
-        ):
-            return None
-        feed = self._queues.take(now)
-        if not (running := Deferred.fromCoroutine(self._poll(feed))).called:
-            self._running[feed.id] = running
+        for _ in range(STARTED_AT_ONCE):
+            now = self._reactor.seconds()
+            surplus = len(self._running) - min(self._deciding, MOST_DECIDING) - MOST_AT_ONCE
+            if not self._queues.ready or (
+                surplus >= 0 and surplus >= min(self._queues.slow(now), MOST_SLOW)
+            ):
+                return None
+            feed = self._queues.take(now)
+            if not (running := Deferred.fromCoroutine(self._poll(feed))).called:
+                self._running[feed.id] = running
         return 0
 
     async def _give_up_overdue(self) -> float | None:

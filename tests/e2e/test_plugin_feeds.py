@@ -55,7 +55,10 @@ def test_the_operator_follows_a_feed_before_its_first_item(fh, tmp_path):
     fh("refresh", "--all")
     assert not fh.json("status")[0]["rooms"][0]["failing"]
     assert len(fh.json("search", "passed")) == 1
-    assert f'xmlUrl="{BUILDS}"' in fh("export")
+    (exported := tmp_path / "feeds.opml").write_text(fh("export"))
+    fh("remove", "builds")
+    fh("import", exported)
+    assert room.ask(command({"title": "Back"})) == "[CI] Back"
 
 
 def test_web_users_follow_only_what_is_opened_and_not_private(fh, tmp_path):
@@ -80,6 +83,9 @@ def test_web_users_follow_only_what_is_opened_and_not_private(fh, tmp_path):
     ann.post("/new-mix", name="shown", cap=20, public="on", feed=ticked)
     assert ann.get("/all").find(TITLES) == ["Open news"]
     assert "Open news" in ann.get("/mix/shown.atom").text
+    assert "no longer polled" not in ann.get("/health").text
+    ann.upload("/import", b'<opml><body><outline xmlUrl="plugin:ci/other"/></body></opml>')
+    assert "plugin:ci/other" in ann.get("/export.opml").text
 
     secret = {"id": "2", "title": "Secret builds", "link": "https://ci.example/builds/2"}
     line = daemon.ask(command(secret, private=True))
@@ -100,7 +106,7 @@ def test_an_owner_subscribes_in_chat_and_a_rooms_operator_does_not(fh, tmp_path,
         bob = server.user("bob")
         bob.join(room.name)
         room.alice.op(room.name, "bob")
-        room.ask("list")
+        room.ask("help latest")
         bob.say(room.name, f"!subscribe {BUILDS}")
         room.wait_to_hear("the operator can subscribe")
         assert "Subscribed" in room.ask(f"subscribe {BUILDS}")

@@ -23,7 +23,7 @@ class Farm:
     def __init__(self, clock, store):  # noqa: F811
         self.clock, self.store, self.open, self.requests = clock, store, {}, 0
         store.database.on_commit = store.raise_topics
-        plugins = SimpleNamespace(has_item_hooks=False, with_after_store=())
+        plugins = SimpleNamespace(hooks=SimpleNamespace(has_item_hooks=False, with_after_store=()))
         self.poller = poller.Poller(clock, store, self, plugins, FetchSettings(), "node")
 
     def start(self, *hosts):

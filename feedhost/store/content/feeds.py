@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, case, func, 
 from feedhost.net.redaction import Address, Redaction
 from feedhost.net.urls import PLUGIN_SCHEME, is_plugin_feed, redact
 from feedhost.problems import Problem
-from feedhost.store.engine.rows import among, columns
+from feedhost.store.engine.rows import among, among_given, columns
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import feeds, past_addresses
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions, watches
@@ -80,10 +80,15 @@ class Feed(Struct, frozen=True, gc=False):
 
 FEED = columns(feeds, Feed)
 IS_EMITTED = feeds.c.url.startswith(PLUGIN_SCHEME)
+_BY_IDS = select(*FEED).where(among_given(feeds.c.id))
+_PAST = select(*past_addresses.c["feed_id", "url", "headers"]).where(
+    among_given(past_addresses.c.feed_id)
+)
+_SAVE = feeds.update().where(feeds.c.id == bindparam("feed"))
 
 
 def get(conn: Connection, ids: Collection[int]) -> dict[int, Feed]:
-    return {row.id: Feed(*row) for row in conn.execute(select(*FEED).where(among(feeds.c.id, ids)))}
+    return {row.id: Feed(*row) for row in conn.execute(_BY_IDS, {"ids": list(ids)})}
 
 
 def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
@@ -136,10 +141,7 @@ def remember_address(conn: Connection, feed_id: int, address: Address) -> None:
 def redactions(conn: Connection, wanted: Collection[Feed]) -> dict[int, Redaction]:
     """For each feed, what hides the secrets of all the addresses that it has had."""
     addresses = {feed.id: [] if feed.is_emitted else [(feed.url, feed.headers)] for feed in wanted}
-    past = select(*past_addresses.c["feed_id", "url", "headers"])
-    for feed_id, url, headers in conn.execute(
-        past.where(among(past_addresses.c.feed_id, addresses))
-    ):
+    for feed_id, url, headers in conn.execute(_PAST, {"ids": list(addresses)}):
         addresses[feed_id].append((url, headers))
     return {feed.id: Redaction(addresses[feed.id], feed.private) for feed in wanted}
 
@@ -169,4 +171,4 @@ def save(conn: Connection, changes: Sequence[tuple[Feed, Feed]]) -> None:
         if row:
             by_columns.setdefault(tuple(row), []).append(row | {"feed": after.id})
     for rows in by_columns.values():
-        conn.execute(feeds.update().where(feeds.c.id == bindparam("feed")), rows)
+        conn.execute(_SAVE, rows)

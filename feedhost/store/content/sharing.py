@@ -22,7 +22,7 @@ from feedhost.room import Room, RoomKind
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, plugin_feeds
 from feedhost.store.content.feeds import FEED, Feed
-from feedhost.store.engine.rows import among, chunks, upsert
+from feedhost.store.engine.rows import among, among_given, chunks, upsert
 from feedhost.store.schema.feeds import feeds as table
 from feedhost.store.schema.readers import mixes, users
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions
@@ -30,6 +30,9 @@ from feedhost.store.schema.values import is_mix, is_user, room_of_mix
 
 _its, _past = subscriptions.c, past_subscriptions.c
 _NOBODY = Room.parse("")
+_UNTRUSTED = select(_its.feed_id, _its.room).where(
+    among_given(_its.feed_id), ~_its.trusted, ~is_mix(_its.room)
+)
 
 
 class Asker(Struct, frozen=True):
@@ -125,8 +128,7 @@ def forget_private_marks(conn: Connection, feed_id: int) -> None:
 def split_off_untrusted(conn: Connection, internal: Sequence[Feed], now: float) -> list[int]:
     """These are the operator's alone. All others get new feeds, whose ids are returned."""
     by_id, strangers = {feed.id: feed for feed in internal}, defaultdict(list)
-    untrusted = select(_its.feed_id, _its.room).where(~_its.trusted, ~is_mix(_its.room))
-    for feed_id, room in conn.execute(untrusted.where(among(_its.feed_id, by_id))) if by_id else ():
+    for feed_id, room in conn.execute(_UNTRUSTED, {"ids": list(by_id)}) if by_id else ():
         strangers[feed_id].append(room)
     return [_split_off(conn, by_id[feed_id], rooms, now) for feed_id, rooms in strangers.items()]
 
