@@ -20,7 +20,7 @@ async def emit(
     document: Document,
     *,
     private: bool,
-    from_item_hook: bool = False,
+    from_item_hook: bool,
 ) -> None:
     """Return once the entries are stored.
 

@@ -82,6 +82,7 @@ class Packet(Struct, frozen=True):
 
 
 class Running(Struct, frozen=True):
+    kind: str
     result: Deferred[Any]
     timeout: IDelayedCall | None  # None for a long-running hook
     trusted: str | None  # a URL whose server this call may reach, even at a private address
@@ -159,7 +160,7 @@ class Process(ProcessProtocol):
         if deadline := limits.DEADLINES.get(kind):
             timeout = self._reactor.callLater(deadline, self._overdue, number, kind)
         # A caller that cancels stops waiting; the call itself runs on until its deadline.
-        running = self.calls[number] = Running(Deferred(), timeout, trusted)
+        running = self.calls[number] = Running(kind, Deferred(), timeout, trusted)
         return running.result
 
     def drain(self) -> Deferred[None]:

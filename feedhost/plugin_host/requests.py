@@ -69,7 +69,9 @@ class Requests:
             case "emit", {"feed": str(feed), "document": dict(found), "private": bool(private)}:
                 document = await deferToThread(conversion.document, "", found)
                 assert document
-                await services.emit(process.package.name, feed, document, private)
+                running = None if packet.call is None else process.calls.get(packet.call)
+                from_hook = running is not None and running.kind in ("before_store", "after_store")
+                await services.emit(process.package.name, feed, document, private, from_hook)
             case "report", {"run": int(run), "event": event} if run in self.listeners:
                 return await self.listeners[run](event)
             case "report", _:

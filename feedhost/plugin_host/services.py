@@ -55,7 +55,9 @@ class Services(Protocol):
     async def revise(self, item_id: int, entry: Entry) -> None:
         """Replace a stored item's entry and index it again, announcing nothing."""
 
-    async def emit(self, plugin: str, feed: str, document: Document, private: bool) -> None:
+    async def emit(
+        self, plugin: str, feed: str, document: Document, private: bool, from_item_hook: bool
+    ) -> None:
         """Return once the entries are stored in `plugin:PLUGIN/FEED`."""
 
     async def get_state(self, plugin: str, key: str) -> str | None: ...

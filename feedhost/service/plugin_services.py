@@ -82,8 +82,12 @@ class PluginServices:
     async def revise(self, item_id: int, entry: Entry) -> None:
         await self.core.store.write(items.rewrite, {item_id: entry}, revised=True)
 
-    async def emit(self, plugin: str, feed: str, document: Document, private: bool) -> None:
-        await plugin_feeds.emit(self.core, plugin, feed, document, private=private)
+    async def emit(
+        self, plugin: str, feed: str, document: Document, private: bool, from_item_hook: bool
+    ) -> None:
+        await plugin_feeds.emit(
+            self.core, plugin, feed, document, private=private, from_item_hook=from_item_hook
+        )
 
     async def get_state(self, plugin: str, key: str) -> str | None:
         return await self.core.store.read(plugin_state.get, plugin, key)

@@ -118,10 +118,10 @@ def test_an_owner_subscribes_in_chat_and_a_rooms_operator_does_not(fh, tmp_path,
 @pytest.mark.parametrize("target", ["builds", "copies"])
 def test_an_item_hook_that_always_emits_neither_hangs_nor_loops(fh, tmp_path, hook, target):
     copier = f"""
-@plugin.{hook}
-def copy(feed, item):
+@plugin.{hook}()
+def copy(feed, given):
+    item = given[0] if isinstance(given, list) else given
     plugin.emit("{target}", [Item(title="Copy of " + item.title)])
-    return item if "{hook}" == "before_store" else None
 """
     install(fh, tmp_path, copier)
     room = Room(fh, None).start()
