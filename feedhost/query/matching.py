@@ -44,8 +44,7 @@ class Subject:
     def _has_phrase(self, phrase: Phrase) -> bool:
         if not phrase.prefix and phrase.words[-1] not in self._vocabulary:
             return False
-        needle = b" " + b" ".join(phrase.words) + (b"" if phrase.prefix else b" ")
-        return needle in self._spaced[phrase.field]
+        return needle_of(phrase) in self._spaced[phrase.field]
 
     def _has_pattern(self, regex: Regex, most_bytes: int) -> bool:
         for field in [regex.field] if regex.field else TEXT_FIELDS:
@@ -58,7 +57,7 @@ class Subject:
     @cached_property
     def _spaced(self) -> dict[str | None, bytes]:
         fields = {
-            field: _spaced(getattr(self._words, field)) for field in self._words.__struct_fields__
+            field: spaced(getattr(self._words, field)) for field in self._words.__struct_fields__
         }
         # The bar keeps a phrase from running on into the next field.
         return {None: b"|".join(fields.values())} | fields
@@ -95,9 +94,14 @@ def names_feed(term: FromFeed, name: str, title: str | None) -> bool:
     """Whether `feed:` gives this subscription's name, or words from its feed's title."""
     if term.name.lower() == name:
         return True
-    wanted = _spaced(fold(term.name))
-    return not wanted.isspace() and wanted in _spaced(fold(title or ""))
+    wanted = spaced(fold(term.name))
+    return not wanted.isspace() and wanted in spaced(fold(title or ""))
 
 
-def _spaced(folded: bytes) -> bytes:
+def needle_of(phrase: Phrase) -> bytes:
+    """What a text that is `spaced` holds, if it has the phrase."""
+    return b" " + b" ".join(phrase.words) + (b"" if phrase.prefix else b" ")
+
+
+def spaced(folded: bytes) -> bytes:
     return b" " + b" ".join(folded.split()) + b" "

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
 from markupsafe import Markup, escape
 
+from feedhost.query.matching import needle_of, spaced
 from feedhost.query.tree import Phrase, Query
 from feedhost.query.words import BREAK, UNSPACED, fold
 
@@ -38,7 +38,11 @@ _STRETCH = 400  # characters that are folded at once, to skip those without a ma
 class Highlighter:
     def __init__(self, query: Query) -> None:
         wanted = (term for term, is_wanted in query.terms() if is_wanted)
-        self._phrases = [term for term in wanted if isinstance(term, Phrase)]
+        phrases = [term for term in wanted if isinstance(term, Phrase)]
+        self._phrases = {
+            field: [(each, needle_of(each)) for each in phrases if each.field in (None, field)]
+            for field in (None, "title")
+        }
 
     def title(self, text: str) -> Markup:
         return self._marked(text, "title")
@@ -57,41 +61,36 @@ class Highlighter:
         return "…" * (start > 0) + self._marked(text[start:end], None) + "…" * (end < len(text))
 
     def _first_match(self, text: str) -> int | None:
-        begins = [phrase.words[0] for phrase in self._phrases if phrase.field is None]
         for offset in range(0, len(text), _STRETCH):
             # Stretches overlap, and begin at a word where there is one to begin at.
             start = text.rfind(" ", max(offset - LEAD, 0), offset) + 1 or offset
-            stretch = text[start : offset + _STRETCH + LENGTH]
-            folded = fold(stretch)
-            if any(word in folded for word in begins):
-                for found, _ in self._spans(stretch, None):
-                    if start + found < offset + _STRETCH:
-                        return start + found
+            for found, _ in self._spans(text[start : offset + _STRETCH + LENGTH], None):
+                if start + found < offset + _STRETCH:
+                    return start + found
         return None
 
     def _marked(self, text: str, field: str | None) -> Markup:
         parts, done = [], 0
-        for start, end in self._spans(text, field):
+        for start, end in sorted(self._spans(text, field), key=lambda span: (span[0], -span[1])):
             if start >= done:
                 parts += [escape(text[done:start]), Markup("<mark>%s</mark>") % text[start:end]]
                 done = end
         return Markup().join([*parts, text[done:]])
 
     def _spans(self, text: str, field: str | None) -> Iterator[tuple[int, int]]:
-        found = list(_words_in(text))
-        words = [word for word, _, _ in found]
-        phrases = [phrase for phrase in self._phrases if phrase.field in (None, field)]
-        by_first_word = defaultdict(list)
-        for phrase in phrases:
-            by_first_word[phrase.words[0]].append(phrase)
-        begun = [phrase for phrase in phrases if phrase.prefix and len(phrase.words) == 1]
-        begins = tuple(phrase.words[0] for phrase in begun)
-        for at, word in enumerate(words):
-            for phrase in by_first_word[word] + (begun if word.startswith(begins) else []):
-                size = len(phrase.words)
-                here, wanted = b" ".join(words[at : at + size]), b" ".join(phrase.words)
-                if here == wanted or (phrase.prefix and here.startswith(wanted)):
-                    yield found[at][1], found[min(at + size, len(found)) - 1][2]
+        """In the order in which they end."""
+        # Folding the whole text is far quicker than finding where each word is.
+        whole = spaced(fold(text))
+        phrases = [each for each, needle in self._phrases[field] if needle in whole]
+        words, starts = [], []
+        for word, start, end in _words_in(text) if phrases else ():
+            words.append(word)
+            starts.append(start)
+            for phrase in phrases:
+                last, size = phrase.words[-1], len(phrase.words)
+                ends_here = word.startswith(last) if phrase.prefix else word == last
+                if ends_here and tuple(words[-size:-1]) == phrase.words[:-1]:
+                    yield starts[-size], end
 
 
 def _words_in(text: str) -> Iterator[tuple[bytes, int, int]]:

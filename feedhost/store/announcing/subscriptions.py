@@ -93,7 +93,7 @@ def followed(room: Room | None) -> Select[int]:
 
 
 def feed_ids(conn: Connection, room: Room | None) -> set[int]:
-    return set(conn.scalars(followed(room)))
+    return set(conn.scalars(followed(room)).all())
 
 
 def change(conn: Connection, subscription_id: int, **values: object) -> None:

@@ -1,14 +1,12 @@
 """What each user has read and flagged, and the searches that they saved."""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
-from typing import TypeVarTuple
 
 from sqlalchemy import (
+    BindParameter,
     ColumnElement,
     Connection,
     Select,
-    Subquery,
     and_,
     bindparam,
     case,
@@ -19,21 +17,47 @@ from sqlalchemy import (
 )
 
 from feedhost.config.duration import DAY
-from feedhost.store.engine.rows import among, insert, upsert
+from feedhost.store.engine.rows import among_given, insert, upsert
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import counters, feeds, items
 from feedhost.store.schema.readers import flags, read_marks, reads, searches
 
-Ts = TypeVarTuple("Ts")
+Who = int | BindParameter[int]  # a user's id
 Position = tuple[int, int]  # an item's date and id; lists run from the greatest down
 
 UNDO_SECONDS = DAY  # for which an item that was unflagged can be opened and flagged again
 ROWS_PER_STEP = 5000  # of `reads`, that one transaction adds or deletes
 
+
+def mark_of(user_id: Who, feed_id: ColumnElement[int]) -> ColumnElement[int]:
+    mine = read_marks.c.user_id == user_id, read_marks.c.feed_id == feed_id
+    return func.coalesce(select(read_marks.c.upto).where(*mine).scalar_subquery(), 0)
+
+
+def is_unread(user_id: Who) -> ColumnElement[bool]:
+    """A condition on `items`."""
+    return and_(items.c.id > mark_of(user_id, items.c.feed_id), ~_read_singly(user_id))
+
+
+def is_flagged(user_id: Who) -> ColumnElement[bool]:
+    """A condition on `items`."""
+    return items.c.id.in_(select(flags.c.item_id).where(_flags_of(user_id)))
+
+
+def _flags_of(user_id: Who) -> ColumnElement[bool]:
+    return (flags.c.user_id == user_id) & flags.c.removed_at.is_(None)
+
+
+def _read_singly(user_id: Who) -> ColumnElement[bool]:
+    same = reads.c.feed_id == items.c.feed_id, reads.c.item_id == items.c.id
+    return select(reads.c.item_id).where(reads.c.user_id == user_id, *same).exists()
+
+
 # Built once, for they take longer to build than to run.
+_USER = bindparam("user", type_=Id)
 _LAST_ITEM_ID = select(counters.c.value).where(counters.c.name == "items")
 _COVERED = and_(
-    reads.c.user_id == bindparam("user"),
+    reads.c.user_id == _USER,
     reads.c.feed_id.in_(bindparam("feeds", expanding=True)),
     reads.c.item_id <= bindparam("upto"),
 )
@@ -45,82 +69,79 @@ _NTH_COVERED = (
     .limit(1)
 )
 _DELETE_COVERED = reads.delete().where(_COVERED)
+# The `id` and `mark` of the feeds `ids`. Joined to items, a mark is looked up once, not for each.
+MARKS = (
+    select(feeds.c.id, func.coalesce(read_marks.c.upto, 0).label("mark"))
+    .outerjoin(read_marks, (read_marks.c.user_id == _USER) & (read_marks.c.feed_id == feeds.c.id))
+    .where(among_given(feeds.c.id))
+    .subquery()
+)
+ABOVE_MARKS = MARKS.join(items, (items.c.feed_id == MARKS.c.id) & (items.c.id > MARKS.c.mark))
+_STATES = select(items.c.id, is_unread(_USER), is_flagged(_USER)).where(among_given(items.c.id))
+_POSITIONS = (
+    select(items.c.date, items.c.id)
+    .order_by(items.c.date.desc(), items.c.id.desc())
+    .limit(bindparam("most"))
+)
+_NEWEST = _POSITIONS.where(among_given(items.c.feed_id))
+_NEWEST_UNREAD = _POSITIONS.select_from(ABOVE_MARKS).where(~_read_singly(_USER))
+_NEWEST_FLAGGED = _POSITIONS.where(is_flagged(_USER))
+_READ_SINGLY = (
+    select(reads.c.feed_id, func.count()).where(reads.c.user_id == _USER).group_by(reads.c.feed_id)
+)
+_COUNT_FLAGS = select(func.count()).where(_flags_of(_USER))
+_FEEDS_OF_FLAGS = select(feeds.c.id, feeds.c.title).where(
+    feeds.c.id.in_(select(items.c.feed_id).where(is_flagged(_USER)))
+)
+_SEARCHES = select(searches.c.query).where(searches.c.user_id == _USER).order_by(searches.c.id)
+_UNREAD = select(items.c.id).where(items.c.feed_id == bindparam("feed"), is_unread(_USER))
+_UNREAD_ITSELF = _UNREAD.where(items.c.id == bindparam("item"))
+_UNREAD_BEFORE = _UNREAD.where(items.c.id + 0 < bindparam("item")).limit(1)
+_UNREAD_AFTER = _UNREAD.with_only_columns(func.min(items.c.id + 0)).where(
+    items.c.id + 0 > bindparam("item")
+)
 
 
 def last_item_id(conn: Connection) -> int:
     return conn.scalar(_LAST_ITEM_ID) or 0
 
 
-def mark_of(user_id: int, feed_id: ColumnElement[int]) -> ColumnElement[int]:
-    mine = read_marks.c.user_id == user_id, read_marks.c.feed_id == feed_id
-    return func.coalesce(select(read_marks.c.upto).where(*mine).scalar_subquery(), 0)
-
-
-def read_marks_of(user_id: int, feed_ids: Collection[int]) -> Subquery:
-    """Each feed's `id` and `mark`. Joined to items, it looks a mark up once and not for each."""
-    mine = (read_marks.c.user_id == user_id) & (read_marks.c.feed_id == feeds.c.id)
-    marked = select(feeds.c.id, func.coalesce(read_marks.c.upto, 0).label("mark"))
-    return marked.outerjoin(read_marks, mine).where(among(feeds.c.id, feed_ids)).subquery()
-
-
-def is_above(marks: Subquery) -> ColumnElement[bool]:
-    return (items.c.feed_id == marks.c.id) & (items.c.id > marks.c.mark)
-
-
-@lru_cache(maxsize=64)  # it takes longer to build than to run
-def is_unread(user_id: int) -> ColumnElement[bool]:
-    """A condition on `items`."""
-    return and_(items.c.id > mark_of(user_id, items.c.feed_id), ~_read_singly(user_id))
-
-
-@lru_cache(maxsize=64)
-def is_flagged(user_id: int) -> ColumnElement[bool]:
-    """A condition on `items`."""
-    return items.c.id.in_(select(flags.c.item_id).where(_flags_of(user_id)))
-
-
 def states(conn: Connection, user_id: int, ids: Collection[int]) -> dict[int, tuple[bool, bool]]:
     """Whether each item is unread, and whether it is flagged."""
-    asked = select(items.c.id, is_unread(user_id), is_flagged(user_id)).where(items.c.id.in_(ids))
-    return {item_id: (unread, flagged) for item_id, unread, flagged in conn.execute(asked)}
+    rows = conn.execute(_STATES, {"user": user_id, "ids": list(ids)}).all()
+    return {item_id: (unread, flagged) for item_id, unread, flagged in rows}
 
 
 def newest(
     conn: Connection, feed_ids: Collection[int], before: Position | None, limit: int
 ) -> list[int]:
-    chosen = select(items.c.id).where(among(items.c.feed_id, feed_ids))
-    return list(conn.scalars(_page(chosen, before, limit)))
+    return [each for _, each in _page(conn, _NEWEST, before, ids=list(feed_ids), most=limit)]
 
 
 def newest_unread(
     conn: Connection, user_id: int, feed_ids: Collection[int], before: Position | None, limit: int
 ) -> list[Position]:
-    marks = read_marks_of(user_id, feed_ids)
-    above = select(items.c.date, items.c.id).join_from(marks, items, is_above(marks))
-    rows = conn.execute(_page(above.where(~_read_singly(user_id)), before, limit))
-    return [(date, item_id) for date, item_id in rows]
+    return _page(conn, _NEWEST_UNREAD, before, user=user_id, ids=list(feed_ids), most=limit)
 
 
 def newest_flagged(
     conn: Connection, user_id: int, before: Position | None, limit: int
 ) -> list[int]:
-    return list(conn.scalars(_page(select(items.c.id).where(is_flagged(user_id)), before, limit)))
+    return [each for _, each in _page(conn, _NEWEST_FLAGGED, before, user=user_id, most=limit)]
 
 
 def read_singly(conn: Connection, user_id: int) -> dict[int, int]:
     """How many items above its mark the user has read, for each feed."""
-    counted = select(reads.c.feed_id, func.count()).where(reads.c.user_id == user_id)
-    return dict(conn.execute(counted.group_by(reads.c.feed_id)).all())
+    return dict(conn.execute(_READ_SINGLY, {"user": user_id}).all())
 
 
 def count_flags(conn: Connection, user_id: int) -> int:
-    return conn.scalar(select(func.count()).where(_flags_of(user_id))) or 0
+    return conn.scalar(_COUNT_FLAGS, {"user": user_id}) or 0
 
 
 def feeds_of_flags(conn: Connection, user_id: int) -> dict[int, str | None]:
     """The title of each feed in which the user has flagged something."""
-    flagged = feeds.c.id.in_(select(items.c.feed_id).where(is_flagged(user_id)))
-    return dict(conn.execute(select(feeds.c.id, feeds.c.title).where(flagged)).all())
+    return dict(conn.execute(_FEEDS_OF_FLAGS, {"user": user_id}).all())
 
 
 def set_flag(conn: Connection, user_id: int, item_id: int, flagged: bool, now: float) -> None:
@@ -143,16 +164,14 @@ def past_undoing(now: float) -> ColumnElement[bool]:
 
 
 def mark_read(conn: Connection, user_id: int, feed_id: int, item_id: int) -> None:
-    unread = select(items.c.id).where(items.c.feed_id == feed_id, is_unread(user_id))
-    if not conn.scalar(unread.where(items.c.id + 0 < item_id).limit(1)):
+    this = {"user": user_id, "feed": feed_id, "item": item_id}
+    if not conn.scalar(_UNREAD_BEFORE, this):
         # The mark moves up over all that is read, so that `reads` stays small.
-        following = conn.scalar(
-            unread.with_only_columns(func.min(items.c.id + 0)).where(items.c.id + 0 > item_id)
-        )
+        following = conn.scalar(_UNREAD_AFTER, this)
         upto = following - 1 if following else last_item_id(conn)
         if mark_all_read(conn, user_id, [feed_id], upto):
             return
-    if conn.scalar(unread.where(items.c.id == item_id)):
+    if conn.scalar(_UNREAD_ITSELF, this):
         conn.execute(reads.insert(), {"user_id": user_id, "feed_id": feed_id, "item_id": item_id})
 
 
@@ -197,8 +216,7 @@ def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upt
 
 
 def saved_searches(conn: Connection, user_id: int) -> Sequence[str]:
-    mine = select(searches.c.query).where(searches.c.user_id == user_id)
-    return conn.scalars(mine.order_by(searches.c.id)).all()
+    return conn.scalars(_SEARCHES, {"user": user_id}).all()
 
 
 def set_search(conn: Connection, user_id: int, query: str, saved: bool) -> None:
@@ -207,16 +225,9 @@ def set_search(conn: Connection, user_id: int, query: str, saved: bool) -> None:
         conn.execute(searches.insert().values(user_id=user_id, query=query))
 
 
-def _flags_of(user_id: int) -> ColumnElement[bool]:
-    return (flags.c.user_id == user_id) & flags.c.removed_at.is_(None)
-
-
-def _read_singly(user_id: int) -> ColumnElement[bool]:
-    same = reads.c.feed_id == items.c.feed_id, reads.c.item_id == items.c.id
-    return select(reads.c.item_id).where(reads.c.user_id == user_id, *same).exists()
-
-
-def _page(chosen: Select[*Ts], before: Position | None, limit: int) -> Select[*Ts]:
+def _page(
+    conn: Connection, query: Select[int, int], before: Position | None, **values: object
+) -> list[Position]:
     if before:
-        chosen = chosen.where(tuple_(items.c.date, items.c.id) < before)
-    return chosen.order_by(items.c.date.desc(), items.c.id.desc()).limit(limit)
+        query = query.where(tuple_(items.c.date, items.c.id) < before)
+    return [(date, item_id) for date, item_id in conn.execute(query, values).all()]

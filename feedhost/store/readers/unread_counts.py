@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 from operator import attrgetter
-from typing import NamedTuple
 
+from msgspec import Struct
 from sqlalchemy import Connection, bindparam, func, select
 
 from feedhost.config.duration import DAY
@@ -19,7 +20,7 @@ from feedhost.store.schema.rooms import subscriptions
 MOST_REMEMBERED = 100_000
 
 
-class FollowedFeed(NamedTuple):
+class FollowedFeed(Struct, frozen=True, gc=False):
     feed_id: int
     title: str
     folder: str | None
@@ -45,6 +46,11 @@ _FOLLOWED = (
     )
     .where(subscriptions.c.room == bindparam("room"))
 )
+_COUNT_ABOVE = (
+    select(read_state.MARKS.c.id, func.count(), func.max(items.c.date))
+    .select_from(read_state.ABOVE_MARKS)
+    .group_by(read_state.MARKS.c.id)
+)
 _Above = dict[tuple[int, int], tuple[int, int]]  # by feed and mark: a count and the latest date
 
 
@@ -65,10 +71,10 @@ class UnreadCounts:
         """By title."""
         rows = conn.execute(_FOLLOWED, {"room": user.room, "user": user.id}).all()
         read = read_state.read_singly(conn, user.id).get
-        keys = [(feed, mark) for feed, mark, *_ in rows]
+        keys = [row[:2] for row in rows]
         with self._lock:
             above = self._current(conn)
-            if missing := dict(key for key in keys if key not in above):
+            if missing := dict(filterfalse(above.__contains__, keys)):
                 found = _count_above(conn, user, missing)
                 above |= {key: found.get(key[0], (0, 0)) for key in missing.items()}
             counts = [above[key] for key in keys]
@@ -103,11 +109,7 @@ class UnreadCounts:
 def _count_above(
     conn: Connection, user: User, feed_ids: Collection[int]
 ) -> dict[int, tuple[int, int]]:
-    marks = read_state.read_marks_of(user.id, feed_ids)
-    counted = select(marks.c.id, func.count(), func.max(items.c.date))
-    rows = conn.execute(
-        counted.join_from(marks, items, read_state.is_above(marks)).group_by(marks.c.id)
-    )
+    rows = conn.execute(_COUNT_ABOVE, {"user": user.id, "ids": list(feed_ids)})
     return {feed_id: (count, newest) for feed_id, count, newest in rows}
 
 
