@@ -32,7 +32,7 @@ def test_a_manifest_saved_on_windows_reads_the_same(tmp_path):
         (MANIFEST.replace('"1.0"', "1.0"), r"Expected `str`.*version"),
         (MANIFEST.replace("1.0", "one"), "Invalid version"),
         (MANIFEST.replace("api = 1\n", ""), "missing required field `api`"),
-        (MANIFEST + "require = []", "unknown field `require`.*requires and changes"),
+        (MANIFEST + "require = []", "unknown field `require`.*requires, permissions"),
         (MANIFEST + "requires = ['--index-url x']", "Expected package name"),
         (MANIFEST + "[", r"plugin\.toml: "),
     ],
