@@ -14,7 +14,7 @@
   <plugin name="forge" version="1.0.0">
     <api min="1" max="1"/>
     <description>Announces webhooks from GitHub, GitLab, Gitea, Forgejo and your own scripts</description>
-    <bundle path="bundles/forge-1.0.0.zip" size="43083" sha256="a3bb5573da8f33aa14bde43a5af98e536ba31c4795f9147b1c60dc8eefb52b72"/>
+    <bundle path="bundles/forge-1.0.0.zip" size="43928" sha256="36df14d4d19310adac652a7ac9e4c332f6390e0c78822c6d747bd32327ea30f0"/>
   </plugin>
   <plugin name="fulltext" version="1.0.1">
     <api min="1" max="1"/>

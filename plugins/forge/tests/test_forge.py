@@ -263,6 +263,26 @@ def test_a_hook_needs_a_secret(secret):
         Forge(secret)
 
 
+def test_a_secret_that_is_emptied_later_lets_nobody_in(forge):
+    forge.host.module.hooks["widget"] = ""
+    for answer in (forge.curl({"title": "a"}, token=""), forge.send("github", *push("github"))):
+        assert "widget needs a secret" in answer.text
+    assert forge.items == []
+
+
+def test_two_webhooks_that_tell_of_one_event_make_one_item(forge):
+    event, payload = push("github")
+    for more in ({}, {"installation": {"id": 1}}, {"organization": {"login": "acme"}}):
+        forge.send("github", event, payload | more)
+    assert len(forge.items) == 1
+
+
+@pytest.mark.parametrize("names", [["my widget"], ["acme/widget"], ["Widget", "widget"]])
+def test_a_hook_needs_a_feed_of_its_own(names):
+    with pytest.raises(PluginError, match="feed"):
+        FakeHost(__file__, {"hooks": dict.fromkeys(names, SECRET)})
+
+
 def test_gitlab_may_sign_with_a_signing_token():
     key = bytes(range(32))
     forge, body = Forge(f"whsec_{b64encode(key).decode()}"), json.dumps(push("gitlab")[1]).encode()
