@@ -41,7 +41,7 @@ def check_grantable(permission: str, home: Path) -> None:
     word, _, path = permission.partition(":")
     if path and not os.path.exists(path):  # noqa: PTH110 (it never raises)
         raise FeedhostError("permissions.no_such_path", path=path)
-    if word == "write" and Path(path) in home.resolve().parents:
+    if word == "write" and home.resolve().is_relative_to(path):
         raise FeedhostError("permissions.holds_home", path=path, home=home)
 
 
@@ -76,4 +76,25 @@ def why_not_confining() -> Problem | None:
     """None if plugins can be confined on this machine."""
     if sys.platform != "linux":
         return Problem("permissions.not_linux")
-    return None
+    return _trouble_with_seccomp() if landlock_abi() else Problem("permissions.no_landlock")
+
+
+def landlock_abi() -> int:
+    """0 if there is none. FEEDHOST_LANDLOCK_ABI lowers it, to try what an older kernel does."""
+    from feedhost.sdk.landlock import kernel_abi
+
+    try:
+        abi = kernel_abi()
+    except OSError:
+        return 0
+    limit = os.environ.get("FEEDHOST_LANDLOCK_ABI", "")
+    return min(abi, int(limit)) if limit.isdecimal() else abi
+
+
+def _trouble_with_seccomp() -> Problem | None:
+    from feedhost.plugin_host.system_calls import is_processor_known
+
+    try:
+        return None if is_processor_known() else Problem("permissions.other_processor")
+    except (ImportError, RuntimeError, OSError):
+        return Problem("permissions.no_libseccomp")

@@ -14,7 +14,7 @@ import threading
 from contextlib import suppress
 from itertools import count
 from queue import SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from feedhost.sdk import limits, serialization
 from feedhost.sdk.chat import Refused
@@ -22,6 +22,9 @@ from feedhost.sdk.dispatch import Dispatcher
 from feedhost.sdk.loading import load
 from feedhost.sdk.plugin import Link, Plugin
 from feedhost.sdk.values import PluginError
+
+if TYPE_CHECKING:
+    from feedhost.sdk.refusals import Refusals
 
 FROM_HOST, TO_HOST, LIFELINE = 3, 4, 5
 MODULE = "feedhost_plugin"
@@ -40,9 +43,16 @@ class Child:
         self._loaded = threading.Event()
         self._folder = ""
         self._dispatcher = Dispatcher(Plugin())
+        self._refusals: Refusals | None = None
 
     def run(self) -> None:
         first = json.loads(self._input.readline())
+        try:
+            self._refusals = prepare(first["with"])
+        except OSError as error:
+            cause = f"it could not be confined: {error.strerror}"
+            self._send({"id": first["id"], "error": cause, "fault": "fatal"})
+            return
         reader = threading.Thread(target=self._read)
         reader.start()
         self._serve(first)  # Some libraries can only be imported in the main thread.
@@ -74,22 +84,31 @@ class Child:
 
     def _answer(self, message: serialization.Json) -> None:
         number = self._current.call = message["id"]
+        if self._refusals:
+            self._refusals.forget()
         try:
             self._send({"id": number, "value": self._perform(message["request"], message["with"])})
         except PluginError as error:
             details = {"retry_after": error.retry_after, "refused": isinstance(error, Refused)}
-            self._send({"id": number, "error": str(error), **details})
+            self._send({"id": number, **self._failure(error, str(error), **details)})
         except MemoryError as error:
             error.__traceback__ = None  # Its frames hold what filled the memory.
             cause = f"it needed more than {limits.MEMORY >> 20} MB of memory"
             self._send({"id": number, "error": cause, "fault": "fatal"})
         except BaseException as error:
-            self._send({"id": number, "error": self._describe(error), "fault": "bug"})
+            self._send({"id": number, **self._failure(error, self._describe(error), fault="bug")})
+
+    def _failure(self, error: BaseException, text: str, **details: Any) -> serialization.Json:
+        if self._refusals:
+            if self._refusals.has_lost_resolver():
+                return {"error": "the machine's name servers have changed", "fault": "fatal"}
+            if (advice := self._refusals.advice(error)) and advice not in text:
+                text = f"{text}. {advice}"
+        return {"error": text, **details}
 
     def _perform(self, kind: str, arguments: serialization.Json) -> Any:
         if kind == "load":
             self._folder = arguments["folder"]
-            sys.path[:0] = arguments["libraries"]
             link = Link(self._ask, arguments["settings"], MODULE, arguments["data_folder"])
             self._dispatcher = Dispatcher(load(self._folder, link)[1])
             self._loaded.set()
@@ -115,7 +134,7 @@ class Child:
         self._send({"id": number, "request": request, "with": arguments, "call": call})
         answer = answers.get()
         if "error" in answer:
-            raise PluginError(answer["error"])
+            raise PluginError(answer["error"], retry_after=answer.get("retry_after"))
         return answer["value"]
 
     def _send(self, message: serialization.Json) -> None:
@@ -127,7 +146,22 @@ class Child:
             self._output.flush()
 
 
-def _confine() -> None:
+def prepare(first_call: serialization.Json) -> "Refusals | None":
+    """Make this process ready for a plugin's code: confined, if the host sent a policy."""
+    refusals = None
+    if first_call["policy"]:
+        from feedhost.sdk.confinement import Policy, confine
+        from feedhost.sdk.refusals import Refusals
+
+        policy = Policy(**first_call["policy"])
+        refusals = Refusals(policy, confine(policy))
+        refusals.watch()
+        os.chdir(os.environ["TMPDIR"])
+    sys.path[:0] = first_call["libraries"]
+    return refusals
+
+
+def _detach_and_limit() -> None:
     os.setsid()  # Ctrl-C is for the daemon, and what the plugin starts can be ended with it.
     os.chdir("/")
     for descriptor in (FROM_HOST, TO_HOST, LIFELINE):
@@ -145,5 +179,5 @@ def _confine() -> None:
 
 
 if __name__ == "__main__":
-    _confine()
+    _detach_and_limit()
     Child().run()
