@@ -69,8 +69,7 @@ def drop_capabilities() -> None:
     _call("capget", header, sets)
     kept = [word & _KEPT_CAPABILITIES for word in sets[:3]] + [0, 0, 0]
     if kept != sets[:]:
-        sets[:] = kept
-        _call("capset", header, sets)
+        _call("capset", header, struct.pack("6I", *kept))
 
 
 def filter_system_calls(program: bytes) -> None:

@@ -59,12 +59,13 @@ def test_the_unit_allows_what_the_daemon_and_its_children_do(fh, blog, tmp_path)
 
     calls = trace.read_text()
     assert "feedhost.polling.worker" in calls and "feedhost.sdk.child" in calls
+    assert "landlock_restrict_self" in calls
     allowed = set()
     for group in settings("SystemCallFilter"):
-        listed = system_calls(group.lstrip("~"))
+        listed = system_calls(group.lstrip("~")) if "@" in group else set(group.split())
         allowed = allowed - listed if group.startswith("~") else allowed | listed
     if os.geteuid() == 0:
-        allowed.add("fchown")  # SQLite calls it only for root
+        allowed |= {"fchown", "capset"}  # SQLite and plugins call these only for root
     assert set(re.findall(r"^\d+ +(\w+)\(", calls, re.M)) - allowed == set()
     families = set(re.findall(r"socket(?:pair)?\((\w+)", calls))
     assert families <= set(settings("RestrictAddressFamilies")[0].split())
