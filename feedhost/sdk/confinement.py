@@ -65,7 +65,6 @@ def confine(policy: Policy) -> dict[str, int]:
     landlock.drop_capabilities()
     marker, pid = (number.to_bytes(4, sys.byteorder) for number in (OWN_PID, os.getpid()))
     landlock.filter_system_calls(bytes.fromhex(policy.seccomp).replace(marker, pid))
-    sys.dont_write_bytecode = True
     writable = [path for path, rights in rules.items() if rights == WRITE]
     for name in ("chmod", "fchmod", "utime"):
         setattr(os, name, _skipped_within(writable, getattr(os, name)))

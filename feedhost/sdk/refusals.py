@@ -5,6 +5,7 @@ foresees the common refusals, and raises an error that has the command in its ow
 """
 
 import errno
+import inspect
 import os
 import sys
 import threading
@@ -100,6 +101,8 @@ class Refusals:
         path = os.fsdecode(given)
         if not path.startswith("/") or f"{path}/".startswith(self._granted[verb]):
             return
+        if "/__pycache__" in path:  # Python tries to cache bytecode, and does without.
+            return
         real = os.path.realpath(path)
         if existing and os.path.exists(real):
             needed = real
@@ -118,8 +121,10 @@ class Refusals:
 
     def _opening_socket(self, socket: object, family: int, *_: object) -> None:
         # The event does not tell a new socket from the wrapping of one end of a pair.
-        caller = sys._getframe(2).f_locals
-        if caller.get("fileno", -1) is not None:
+        frame = inspect.currentframe()
+        while frame and frame.f_globals is globals():
+            frame = frame.f_back
+        if not frame or frame.f_locals.get("fileno", -1) is not None:
             return
         if family == _UNIX:
             raise PermissionError(errno.EPERM, self._worded("open a Unix socket", "unconfined"))

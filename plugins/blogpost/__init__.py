@@ -40,7 +40,7 @@ def post(call: Call) -> str:
 
 
 def _blogs() -> dict[str, dict[str, Any]]:
-    blogs = {name.lower(): blog for name, blog in plugin.settings.items() if isinstance(blog, dict)}
+    blogs = {name.lower(): blog for name, blog in plugin.settings.items()}
     if not blogs:
         raise PluginError("no blog is set up: add [plugins.blogpost.NAME] to feedhost.toml")
     return blogs

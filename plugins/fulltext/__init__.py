@@ -46,8 +46,7 @@ def choose(call: Call) -> str:
     """Fetch the whole article for each new item of a feed, given by its name or URL."""
     switch, _, name = call.text.partition(" ")
     switch, name = switch.lower(), name.strip()
-    written = plugin.settings.get("feeds", [])
-    written = [written] if isinstance(written, str) else written
+    written = plugin.settings["feeds"]
     if switch and not (switch in ("on", "off") and name):
         raise PluginError("say fulltext on FEED, or fulltext off FEED")
     if switch == "off" and name.lower() in map(str.lower, written):

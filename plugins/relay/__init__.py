@@ -21,7 +21,7 @@ _recent: dict[str, deque[tuple[float, str]]] = defaultdict(lambda: deque(maxlen=
 @plugin.listener(chosen="bridges")
 def relay(call: Call) -> None:
     here = (call.room or "").lower()
-    ignored = {nick.lower() for nick in _listed(plugin.settings.get("ignore", []))}
+    ignored = {nick.lower() for nick in plugin.settings["ignore"]}
     if call.sender.lower() in ignored or _is_echo(here, call.text):
         return
     nick = call.sender[:NICK_LENGTH]
@@ -34,7 +34,7 @@ def relay(call: Call) -> None:
 
 
 def _bridged_with(here: str) -> list[str]:
-    bridges = _listed(plugin.settings["bridges"])
+    bridges = plugin.settings["bridges"]
     if all(isinstance(room, str) for room in bridges):
         bridges = [bridges]
     rooms: dict[str, str] = {}
@@ -62,8 +62,9 @@ def _split(prefix: str, text: str) -> list[str]:
     lines: list[str] = []
     text = text.strip()
     while text and len(lines) < MOST_LINES:
-        part = text[:room].encode()[:room].decode(errors="ignore")
-        if part != text:
+        line = text[: room + 1].splitlines()[0]
+        part = line.encode()[:room].decode(errors="ignore")
+        if part != line:
             part = part.rpartition(" ")[0] or part
         lines.append(prefix + part.rstrip())
         text = text[len(part) :].lstrip()

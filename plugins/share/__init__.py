@@ -4,7 +4,7 @@ from html import escape
 from string import Template
 from urllib.parse import quote
 
-from feedhost.sdk import Item, Plugin, PluginError
+from feedhost.sdk import Item, Plugin
 
 plugin = Plugin()
 
@@ -18,7 +18,6 @@ SITES = {
     "Telegram": "https://t.me/share/url?url=$link&text=$title",
     "WhatsApp": "https://wa.me/?text=$title%20$link",
 }
-USUAL = ["Mail", "Mastodon", "Bluesky", "Reddit", "Hacker News"]
 
 
 @plugin.widget("below")
@@ -35,10 +34,8 @@ def links(item: Item) -> str | None:
 
 def _sites() -> dict[str, str]:
     known = {name.lower(): name for name in SITES}
-    wanted, own = plugin.settings.get("sites", USUAL), plugin.settings.get("links", {})
-    if not isinstance(wanted, list) or not isinstance(own, dict):
-        raise PluginError('write sites = ["Mail", ...], and your own under [plugins.share.links]')
+    wanted, own = plugin.settings["sites"], plugin.settings["links"]
     if unknown := [name for name in wanted if name.lower() not in known]:
         plugin.tell_owners(f"it knows no site called {unknown[0]}, only {', '.join(SITES)}")
     names = [known[name.lower()] for name in wanted if name not in unknown]
-    return {name: SITES[name] for name in names} | own
+    return {**{name: SITES[name] for name in names}, **own}

@@ -6,6 +6,7 @@ from collections import Counter
 
 import psutil
 
+from feedhost.plugin_host.launch import data_folder
 from tests.e2e.rooms import BOT, Room
 from tests.e2e.test_plugin_updates import Stage
 from tests.servers.irc import Ngircd
@@ -15,7 +16,7 @@ from tests.updates.publishing import Publisher
 TIMER = """
 @plugin.timer(0.25)
 def tick():
-    with open(TICKS, "a") as ticks:
+    with open(plugin.data_folder / "ticks", "a") as ticks:
         print(time.time(), file=ticks)
 """
 
@@ -57,8 +58,7 @@ STEPS = {
 def test_soak_swaps_under_a_steady_stream_of_commands(fh, web, tmp_path, soak):
     # Threads and the database's cache take a few megabytes over the first hundred swaps.
     swaps, warm_up, megabytes = (200, 100, 1.5) if soak else (6, 3, 5)
-    ticks = tmp_path / "ticks"
-    timer = TIMER.replace("TICKS", repr(str(ticks)))
+    ticks = data_folder(fh.home, "echo") / "ticks"
     with Ngircd() as irc:
         owners = ["mask:alice!*@*", "mask:asker*!*@*"]  # who are spared the flood limit
         stage = Stage(fh, irc, publisher := Publisher(tmp_path, web), owners=owners)
@@ -74,7 +74,7 @@ def test_soak_swaps_under_a_steady_stream_of_commands(fh, web, tmp_path, soak):
 
         def swap(count):
             for _ in range(count):
-                publisher.publish(timer)
+                publisher.publish(TIMER)
                 assert stage.ask("plugin update").endswith(f"to {publisher.version}")
                 assert stage.serving() == publisher.version
             wait_for(lambda: len(list((fh.home / "plugins").iterdir())) == 1, "the old to end")

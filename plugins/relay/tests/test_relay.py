@@ -19,6 +19,13 @@ def test_lines_and_actions_cross_with_their_names():
     assert host.said == [(B, "<alice> !not a command"), ("irc/#A", "* bob waves")]
 
 
+def test_each_line_of_a_message_begins_with_the_name():
+    host = bridged([A, B])
+    host.hear("one two\r\n\n!plugin remove relay\u2028three", room=B)
+    lines = ["<alice> one two", "<alice> !plugin remove relay", "<alice> three"]
+    assert host.said == [(A, line) for line in lines]
+
+
 def test_a_room_in_two_bridges_hears_each_line_once_and_passes_none_on():
     host = bridged([A, B], [B, C], [B, A])
     host.hear("one", room=A)
