@@ -70,7 +70,8 @@ def _policy(package: Package, setup: Setup, own: list[Path]) -> dict[str, Any]:
     from feedhost.plugin_host import system_calls
     from feedhost.sdk.confinement import Policy
 
-    abi, network = permissions.landlock_abi(), permissions.NETWORK in setup.allowed
+    abi = permissions.landlock_abi()
+    network = permissions.NETWORK in (*setup.allowed, *package.permissions)
     grants = [permission.partition(":") for permission in sorted(setup.allowed)]
     return Policy(
         name=package.name,

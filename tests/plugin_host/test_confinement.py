@@ -122,7 +122,7 @@ ORDINARY = [
     "assert sh('echo b a | tr \" \" \"\\\\n\" | sort 2>/dev/null | head -1') == 'a'",
     "sh(f'{sys.executable} -c \"import feedhost, lxml\"')",
     "os.kill(os.getpid(), 0); os.nice(1); resource.getrlimit(resource.RLIMIT_NOFILE)",
-    "assert f'CapEff:\\t{0x402 if os.getuid() == 0 else 0:016x}' in open('/proc/self/status').read()",
+    "assert f'CapEff:\\t{0 if os.getuid() else 0x402:016x}' in open('/proc/self/status').read()",
 ]
 
 
