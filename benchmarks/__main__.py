@@ -17,7 +17,8 @@ SUITES = {
     **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
     "commands": "commands",
     **dict.fromkeys(["beside_limnoria", "under_load", "watches"], "chat"),
-    **dict.fromkeys(["swapping", "all_ten"], "plugins"),
+    **dict.fromkeys(["swapping", "all_plugins"], "plugins"),
+    "webhooks": "webhooks",
     "large_store": "web",
     **dict.fromkeys(["tenfold", "many_rooms"], "scale"),
 }

@@ -39,7 +39,7 @@ def swapping(bench):
         alone("A simple plugin's process", megabytes(newest.pid), "MB", most=20)
 
 
-def all_ten(bench):
+def all_plugins(bench):
     bare, full = (Ours(bench.scratch, bench.farm.urls) for _ in range(2))
     for name in bundled():
         full.fh("plugin", "install", name)
@@ -49,11 +49,13 @@ def all_ten(bench):
     for _ in range(bench.repeat * 2 - 1):
         bench.farm.change(0.1)
         ratios.append(after_start_up(full) / after_start_up(bare))
-    alone("All ten plugins: the 10%-changed sweep", statistics.median(ratios), "x", most=1.25)
+    alone("All bundled plugins: the 10%-changed sweep", statistics.median(ratios), "x", most=1.25)
     memories = []
     for ours in (bare, full):
         with channel(ours) as (room, _):
             pid = room.start().daemon.process.pid
             time.sleep(3)
             memories.append(megabytes(pid))
-    alone("All ten plugins add to idle memory", max(memories[1] - memories[0], 0), "MB", most=25)
+    alone(
+        "All bundled plugins add to idle memory", max(memories[1] - memories[0], 0), "MB", most=25
+    )

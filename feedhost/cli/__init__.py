@@ -47,6 +47,7 @@ for _command in (
 
 def main() -> None:
     # Imports make many objects and no garbage, and at exit nothing needs collecting.
+    gc.freeze()
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     try:

@@ -117,7 +117,11 @@ class Client:
         # The server may be closing a kept connection just now, or still sending more than it last
         # promised, so only what is safe to send twice is tried on one.
         repeatable = message.method in ("GET", "HEAD")
-        if repeatable and (answer := await self._ask_again(route, message)):
+        if (
+            repeatable
+            and route in self._idle.values()
+            and (answer := await self._ask_again(route, message))
+        ):
             return answer
         tls = self._trust.for_https(origin.host) if origin.scheme == "https" else None
         connection = await connector.connect(*route)
