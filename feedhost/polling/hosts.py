@@ -31,13 +31,14 @@ class _Host:
 class HostQueues:
     def __init__(self) -> None:
         self._hosts: dict[str, _Host] = {}
+        self._awaited: deque[Feed] = deque()  # ready, and taken before the rest
         self._ready: deque[Feed] = deque()
         self._began: dict[int, float] = {}  # of the feeds being fetched
         self._usual: dict[str, float] = {}  # the seconds that a host's slower answers take
 
     @property
     def ready(self) -> int:
-        return len(self._ready)
+        return len(self._awaited) + len(self._ready)
 
     @property
     def hosts(self) -> list[str]:
@@ -52,10 +53,11 @@ class HostQueues:
         host = self._hosts.setdefault(feed.host, _Host(per_host))
         host.limit = per_host
         (host.hung if feed.hung else host.healthy).append(feed)
-        (self._ready.extendleft if feed.is_awaited else self._ready.extend)(self._grant(host))
+        for each in self._grant(host):
+            self._queue_of(each).append(each)
 
     def take(self, now: float) -> Feed:
-        feed = self._ready.popleft()
+        feed = (self._awaited or self._ready).popleft()
         self._began[feed.id] = now
         return feed
 
@@ -69,8 +71,9 @@ class HostQueues:
                 del self._usual[next(iter(self._usual))]
         host.given_up = 0 if answered else host.given_up + hung
         del host.turns[feed.id]
-        # Ahead of the rest, since the most crowded host decides when a sweep ends.
-        self._ready.extendleft(self._grant(host))
+        for each in self._grant(host):
+            # Ahead of the rest, since the most crowded host decides when a sweep ends.
+            (self._awaited.append if each.is_awaited else self._ready.appendleft)(each)
         if not host.turns:
             del self._hosts[feed.host]
         return hung
@@ -96,7 +99,7 @@ class HostQueues:
             return []
         granted = [feed for feed in host.turns.values() if feed.id not in self._began]
         for feed in granted:
-            self._ready.remove(feed)
+            self._queue_of(feed).remove(feed)
             del host.turns[feed.id]
         withdrawn = [*granted, *host.healthy, *host.hung]
         host.healthy.clear()
@@ -104,6 +107,9 @@ class HostQueues:
         if not host.turns:
             del self._hosts[name]
         return withdrawn
+
+    def _queue_of(self, feed: Feed) -> deque[Feed]:
+        return self._awaited if feed.is_awaited else self._ready
 
     def _patience(self, name: str) -> float:
         usual = self._usual.get(name)

@@ -68,6 +68,15 @@ def test_every_feed_is_fetched_within_the_limit(seconds, per_host):
     assert len(ended) == len(feeds) and most <= per_host
 
 
+def test_awaited_feeds_go_first_and_in_the_order_in_which_they_became_ready():
+    queues = HostQueues()
+    queues.add(feed(9, "quiet.example"), 1)
+    for number, host in enumerate("aabc"):
+        queues.add(replace(feed(number, f"{host}.example"), live=True), 1)
+    queues.done(queues.take(0), 1, answered=True)
+    assert [queues.take(1).id for _ in range(queues.ready)] == [2, 3, 1, 9]
+
+
 def test_withdrawing_a_host_leaves_what_is_under_way():
     queues = HostQueues()
     for each in (*map(feed, range(6)), feed(9, "b.example")):
