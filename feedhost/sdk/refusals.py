@@ -27,6 +27,7 @@ class Refusals:
             "write": tuple(f"{path.rstrip('/')}/" for path in rules if rules[path] == WRITE),
         }
         self._latest = threading.local()
+        self.has_advised = False
 
     def watch(self) -> None:
         handlers: dict[str, Callable[..., None]] = {
@@ -145,7 +146,7 @@ class Refusals:
     def _worded(self, deed: str, permission: str) -> str:
         import shlex
 
-        name = self._policy.name
+        name, self.has_advised = self._policy.name, True
         command = f"{_COMMAND} {name} {shlex.quote(permission)}"
         return f"{name} may not {deed}. To allow it, run `{command}`"
 

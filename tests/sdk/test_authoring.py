@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ from click.testing import CliRunner
 from feedhost.cli import authoring
 from feedhost.sdk import Item, PluginError
 from feedhost.sdk.testing import FakeHost
+from tests.updates.wheelhouse import Wheelhouse
 
+STARTERS = Path(authoring.__file__).with_name("starters.toml")
 MANUAL = Path(__file__).parents[2] / "docs" / "plugin-api.md"
 
 
@@ -33,6 +36,60 @@ def test_a_new_plugin_passes_its_test_until_it_is_broken(folder, monkeypatch, ha
     code.write_text(code.read_text().replace("Hello", "Howdy"))
     assert CliRunner().invoke(authoring.test, [str(folder)]).exit_code == 1
     assert sorted(folder.rglob("*")) == before
+
+
+@pytest.fixture
+def run_tests(monkeypatch, capfd, tmp_path):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+    def run(folder, *options):
+        result = CliRunner().invoke(authoring.test, [str(folder), *options], obj=tmp_path / "home")
+        return result.exit_code, "".join(capfd.readouterr()) + str(result.exception)
+
+    return run
+
+
+@pytest.mark.parametrize("kind", tomllib.loads(STARTERS.read_text()))
+def test_each_kind_starts_with_a_test_that_passes(tmp_path, monkeypatch, run_tests, kind):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    folder = tmp_path / "my_first"
+    assert CliRunner().invoke(authoring.new, [str(folder), "--kind", kind]).exit_code == 0
+    status, output = run_tests(folder)
+    assert status == 0, output
+    assert [hook.kind for hook, _ in FakeHost(folder).plugin._hooks.values()][-1] == kind
+
+
+def test_the_tests_are_confined_to_what_is_declared_or_allowed(folder, tmp_path, run_tests):
+    (words := tmp_path / "words.txt").write_text("words")
+    (tmp_path / "pyproject.toml").write_text("")
+    (tmp_path / "conftest.py").write_text("")
+    (folder / "tests/test_more.py").write_text(
+        "import socket\n"
+        f"def test_file(tmp_path): (tmp_path / 'a').write_text(open('{words}').read())"
+        "\ndef test_socket(): socket.socket().close()\n"
+    )
+    status, output = run_tests(folder)
+    assert status == 1 and "2 failed, 1 passed" in output and "--allow PERMISSION" in output
+    assert f"allow my-json read:{words}" in output and "allow my-json network" in output
+    with (folder / "plugin.toml").open("a") as manifest:
+        manifest.write('permissions = ["network"]\n')
+    assert run_tests(folder, "--allow", f"read:{words}")[0] == 0
+
+
+def test_the_tests_run_unconfined_only_when_that_is_asked(folder, monkeypatch, run_tests):
+    monkeypatch.setenv("FEEDHOST_LANDLOCK_ABI", "0")
+    status, output = run_tests(folder)
+    assert status == 1 and "--allow unconfined" in output
+    assert run_tests(folder, "--allow", "unconfined")[0] == 0
+
+
+def test_the_tests_get_the_plugins_libraries(folder, tmp_path, monkeypatch, run_tests):
+    Wheelhouse(tmp_path / "wheels").use(monkeypatch).add("idna", "0.1")
+    with (folder / "plugin.toml").open("a") as manifest:
+        manifest.write('requires = ["idna"]\n')
+    (folder / "tests/test_more.py").write_text("def test(): import idna; assert idna.VERSION")
+    status, output = run_tests(folder)
+    assert status == 0 and "2 passed" in output, output
 
 
 def test_new_overwrites_nothing(folder):
