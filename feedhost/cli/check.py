@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--connect", is_flag=True, help="Also sign in and join each room, saying nothing.")
 def check(connect: bool) -> None:
-    """Validate feedhost.toml."""
+    """Validate feedhost.toml, and the settings of plugins."""
     from feedhost.chat.kinds import KINDS, scheme_of
 
     path, config = context.home().config, context.config()
+    _check_plugins(config)
     if not path.exists():
         click.echo(f"There is no {path}, so the defaults apply. `feedhost init` writes one.")
         return
@@ -34,6 +35,26 @@ def check(connect: bool) -> None:
     if connect:
         click.echo("It names no chat network to connect to.")
     _list_networks(config)
+
+
+def _check_plugins(config: "Config") -> None:
+    from feedhost.actions import plugin_permissions, plugin_settings
+    from feedhost.problems import Problem
+    from feedhost.store.engine.database import StoreError
+    from feedhost.updates import setups
+
+    mistakes, notes = [], plugin_permissions.confinement_notes(None)
+    if config.plugins or config.database or context.home().database.exists():
+        try:
+            with context.transaction() as conn:
+                found = plugin_settings.check(conn, config)
+                notes = [*plugin_permissions.confinement_notes(conn), *found.notes]
+            mistakes = [*found.mistakes, *found.doubts]
+        except StoreError as error:
+            notes.append(Problem("plugins.not_checked", cause=error.problem))
+    for note in notes:
+        context.print_text(str(note))
+    setups.refuse(mistakes)
 
 
 def _list_networks(config: "Config") -> None:

@@ -70,8 +70,7 @@ def _policy(package: Package, setup: Setup, own: list[Path]) -> dict[str, Any]:
     from feedhost.plugin_host import system_calls
     from feedhost.sdk.confinement import Policy
 
-    abi = permissions.landlock_abi()
-    network = permissions.NETWORK in (*setup.allowed, *package.permissions)
+    abi, network = permissions.landlock_abi(), permissions.NETWORK in setup.allowed
     grants = [permission.partition(":") for permission in sorted(setup.allowed)]
     return Policy(
         name=package.name,

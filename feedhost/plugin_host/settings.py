@@ -47,6 +47,20 @@ def without_secrets(settings: dict[str, Any], text: str, secrets: Collection[str
     return text
 
 
+def masked(value: Any, settings: dict[str, Any], secrets: Collection[str]) -> Any:
+    """A value of a setting or of the state, as it may be shown."""
+    if isinstance(value, dict):
+        return {
+            without_secrets(settings, name, secrets): HIDDEN
+            if _SECRET_KEY.search(name) and isinstance(inner, str)
+            else masked(inner, settings, secrets)
+            for name, inner in value.items()
+        }
+    if isinstance(value, list):
+        return [masked(inner, settings, secrets) for inner in value]
+    return without_secrets(settings, value, secrets) if isinstance(value, str) else value
+
+
 def _strings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
     """Every string, tables' keys included, with the path of keys that leads to it."""
     if isinstance(value, str):

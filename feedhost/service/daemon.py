@@ -89,6 +89,7 @@ class Daemon:
         """Each part's stop goes on the stack, so they run in the opposite order."""
         core, networks = self._core, self._core.networks
         networks.kinds.check(core.config)
+        await self._plugin_updater.check(core.config)
         await self._reloading.acquire()  # a SIGHUP waits until we have started
         signal.signal(signal.SIGHUP, self._hung_up)
         stack.push_async_callback(self._maintenance.stop)
@@ -171,6 +172,7 @@ class Daemon:
         core = self._core
         config, _ = self._options.apply(load_config(core.home, KINDS))
         core.networks.kinds.check(config)
+        await self._plugin_updater.check(config)
         _try_certificates(config)
         client = open_client(core.reactor, core.home, config)
         if config.web.listen != core.config.web.listen:

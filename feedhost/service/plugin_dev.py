@@ -1,63 +1,107 @@
 """`plugin dev`: a daemon in a scratch home, which installs one folder again whenever it changes."""
 
 import logging
+import socket
 import tempfile
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 
 from twisted.internet.task import deferLater
 from twisted.internet.threads import deferToThread
 
-from feedhost.actions import plugins
+from feedhost.actions import plugin_installing
 from feedhost.actions.core import Core
+from feedhost.chat.network import Line
 from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.config.settings import WebSettings
+from feedhost.delivery.networks import Networks
 from feedhost.plugin_host.package import read_package
+from feedhost.plugin_host.permissions import NETWORK
 from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.service.daemon import Daemon
 from feedhost.service.logs import start_logging
 from feedhost.service.run_options import RunOptions
 from feedhost.service.steady_reactor import install_reactor
 from feedhost.service.wiring import open_core, run_reactor
+from feedhost.store.engine.database import Database
+from feedhost.store.plugins import choices
+from feedhost.store.plugins.choices import Choices
 from feedhost.updates import limits
 from feedhost.updates.bundle import packed_files
 
+_HOST = "127.0.0.1"
 
-def run_plugin_dev(folder: Path, yours: Config) -> None:
-    folder = read_package(folder).folder
+
+class _ConsoleForAll(Networks):
+    """A line for any room is printed, with the room's name."""
+
+    async def say(self, room: Room, line: Line, *, reply: bool = False) -> None:
+        if room.network not in self.open:
+            room, line = CONSOLE_ROOM, Line.of(f"[{room}] {line.text}")
+        await super().say(room, line, reply=reply)
+
+
+def run_plugin_dev(folder: Path, your_home: Home, yours: Config) -> None:
+    package = read_package(folder)
+    name, chosen = package.name, Choices()
+    if yours.database or your_home.database.exists():
+        with closing(Database(your_home, yours.database)) as database, database.read() as conn:
+            chosen = choices.of(conn, name)
     config = Config(
-        ca_file=yours.ca_file, fetch=yours.fetch, plugins=yours.plugins, web=WebSettings(listen="")
+        ca_file=yours.ca_file,
+        fetch=yours.fetch,
+        plugins={name: yours.plugins[name]} if name in yours.plugins else {},
+        web=WebSettings(listen=f"{_HOST}:{_free_port()}"),
     )
     reactor = install_reactor()
     start_logging(logging.INFO)
-    with tempfile.TemporaryDirectory(prefix="feedhost-dev-") as home, suppress(KeyboardInterrupt):
-        run_reactor(reactor, lambda: _work(reactor, Home(Path(home)), config, folder))
+    with tempfile.TemporaryDirectory(prefix="feedhost-dev-") as path, suppress(KeyboardInterrupt):
+        home = Home(Path(path))
+        with closing(Database(home)) as database, database.write() as conn:
+            choices.change_settings(conn, name, {**chosen.typed})
+            # Not the network, since an author must find out that it has to be declared.
+            for permission in chosen.allowed - {NETWORK}:
+                choices.decide(conn, name, permission, True)
+        run_reactor(reactor, lambda: _work(reactor, home, config, package.folder))
 
 
 async def _work(reactor: Reactor, home: Home, config: Config, folder: Path) -> None:
     async with open_core(reactor, home, config, daemon=True) as core, AsyncExitStack() as stack:
+        core.networks = _ConsoleForAll(reactor, core.store, core.networks.kinds)
         # Before the console opens, so that the first line typed finds the plugin.
         loaded = latest = _look(folder)
-        await _load(core, folder)
+        said = await _load(core, folder)
         await Daemon(core, RunOptions(), rolls_back=False).start(stack)  # What was saved runs.
+        print(said, flush=True)
         while True:
             await deferLater(reactor, limits.DEV_POLL)
             before, latest = latest, await deferToThread(_look, folder)
             if loaded != latest == before:  # An editor may take several steps to save.
                 loaded = latest
-                await _load(core, folder)
+                print(await _load(core, folder), flush=True)
 
 
-async def _load(core: Core, folder: Path) -> None:
+async def _load(core: Core, folder: Path) -> str:
     try:
-        await plugins.install_folder(core, folder)
+        installed = await plugin_installing.install_folder(core, folder)
     except (FeedhostError, OSError) as error:
-        print(f"Not loaded: {error}", flush=True)
-    else:
-        commands = ", ".join(core.plugins.hooks.commands)
-        print(f"Loaded {folder.name}" + (f". Try: {commands}" if commands else ""), flush=True)
+        return f"Not loaded: {error}"
+    hooks, name = core.plugins.hooks, installed.name
+    commands = ", ".join(hooks.commands)
+    routes = (
+        f"{'|'.join(hook.methods)} http://{core.config.web.listen}/plugin/{name}{hook.path}"
+        for _, hook in hooks.of_kind("web", name)
+    )
+    loaded = f"Loaded {folder.name}" + (f". Try: {commands}" if commands else "")
+    return "\n".join([loaded, *(installed.taken.sentences() if installed.taken else ()), *routes])
+
+
+def _free_port() -> int:
+    with socket.create_server((_HOST, 0)) as server:
+        return int(server.getsockname()[1])
 
 
 def _look(folder: Path) -> dict[Path, tuple[int, int]]:

@@ -1,17 +1,27 @@
 """Keeps a daemon's plugins up to date, and rolls back a new version that keeps crashing."""
 
+import logging
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from twisted.internet.defer import CancelledError, Deferred
 
 from feedhost.actions.core import Core
+from feedhost.config import Config
 from feedhost.plugin_host.package import Package
 from feedhost.problems import FeedhostError, Problem
+from feedhost.service.plugin_health import PluginHealth
+from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.signals import Topic
-from feedhost.store.plugins import installs
-from feedhost.updates import limits
+from feedhost.store.plugins import installs, wheels
+from feedhost.updates import limits, setups
+
+if TYPE_CHECKING:
+    from feedhost.actions.plugin_updates import Outcome
+
+log = logging.getLogger(__name__)
 
 
 def built_in_commands() -> set[str]:
@@ -27,10 +37,25 @@ class PluginUpdater:
         self._following = Job(core.reactor, "following plugin changes", self._follow)
         self._checking = Job(core.reactor, "checking for plugin updates", self._check)
         self._followers: dict[str, Job] = {}  # by plugin, so that a slow swap delays no other
-        self._running_check: Deferred[float] | None = None
-        self._server_failed = False
+        self._checkers: dict[str, _Checker] = {}  # by server, likewise
+        self._health = PluginHealth(core)
+        self._doubts: list[Problem] = []
+
+    async def check(self, config: Config) -> None:
+        """Refuse a config in which a plugin's settings are wrong."""
+        from feedhost.actions import plugin_settings
+
+        try:
+            found = await self._core.store.read(plugin_settings.check, config)
+        except StoreError as error:  # A reload must work while the database is away.
+            log.warning("%s", Problem("plugins.not_checked", cause=error.problem))
+        else:
+            setups.refuse(found.mistakes)
+            self._doubts = found.doubts
 
     def start(self) -> None:
+        self._health.start()
+        self._core.installer.wheels_wanted.add(self._checking.wake)
         self._core.plugins.hooks.report_hidden_commands()
         if self._rolls_back:
             self._core.plugins.crashing.add(self._crashing)
@@ -43,15 +68,18 @@ class PluginUpdater:
         self._core.installer.forget_failures()
         self._following.wake()
         self._checking.wake()
+        while self._doubts:
+            self._core.networks.tell_owners(str(self._doubts.pop()))
 
     async def stop(self) -> None:
         stopping = [self._following.stop(), self._checking.stop()]
-        if self._running_check:
-            self._running_check.cancel()
         for each in stopping:
             await each
+        for stopped in [each.stop() for each in self._checkers.values()]:
+            await stopped
         for stopped in [follower.stop() for follower in self._followers.values()]:
             await stopped
+        await self._health.stop()
 
     def _crashing(self, package: Package, cause: Problem) -> None:
         async def roll_back() -> None:
@@ -66,7 +94,7 @@ class PluginUpdater:
     async def _follow(self) -> None:
         reactor, installer = self._core.reactor, self._core.installer
         installed = await self._core.store.read(installs.everything)
-        for name in installer.serving - installed.keys():  # first, to free their commands' names
+        for name in await installer.followed() - installed.keys():  # first, to free their commands
             await installer.follow(name)
         for name in installed:
             if name not in self._followers:
@@ -76,20 +104,54 @@ class PluginUpdater:
         for problem in await self._core.store.write(installs.claim_untold):
             self._core.networks.tell_owners(str(problem))
 
+    async def _check(self) -> float:
+        from feedhost.actions.plugin_updates import groups
+
+        core = self._core
+        for group in await core.store.read(groups, core.config):
+            if group.subject not in self._checkers:
+                self._checkers[group.subject] = _Checker(core, group.subject)
+            self._checkers[group.subject].job.wake()
+        await core.store.write(wheels.delete_unneeded, None, core.now())
+        return float(core.config.updates.interval)
+
+
+class _Checker:
+    """Updates the plugins of one server."""
+
+    def __init__(self, core: Core, subject: str) -> None:
+        self.job = Job(core.reactor, "checking for plugin updates", self._check)
+        self._core = core
+        self._subject = subject
+        self._running: Deferred[float | None] | None = None
+        self._server_failed = False
+
+    def stop(self) -> Deferred[None]:
+        stopping = self.job.stop()
+        if self._running:
+            self._running.cancel()
+        return stopping
+
     async def _check(self) -> float | None:
-        self._running_check = Deferred.fromCoroutine(self._update())
+        self._running = Deferred.fromCoroutine(self._update())
         with suppress(CancelledError):
-            return await self._running_check
+            return await self._running
         return None
 
-    async def _update(self) -> float:
-        from feedhost.actions.plugins import update
+    async def _update(self) -> float | None:
+        from feedhost.actions.plugin_updates import Update, groups
 
         core, first_look = self._core, not self._server_failed
-        outcomes = await update(core, unattended=True, tell_owners=True, second_look=first_look)
-        for outcome in outcomes:
-            if outcome.state in ("updated", "offered"):
-                core.networks.tell_owners(outcome.text)
-        self._server_failed = any(outcome.name == installs.SERVER for outcome in outcomes)
-        interval = float(core.config.updates.interval)
-        return min(interval, limits.SECOND_LOOK) if self._server_failed and first_look else interval
+        update = Update(
+            core, unattended=True, tell_owners=True, second_look=first_look, report=self._report
+        )
+        self._server_failed = False
+        for group in await core.store.read(groups, core.config):
+            if group.subject == self._subject:
+                outcomes = await update.of_group(group)
+                self._server_failed |= any(each.name == self._subject for each in outcomes)
+        return limits.SECOND_LOOK if self._server_failed and first_look else None
+
+    def _report(self, outcome: "Outcome") -> None:
+        if outcome.state in ("updated", "offered"):
+            self._core.networks.tell_owners(outcome.text)

@@ -6,33 +6,49 @@ to it. So a crash at any step leaves the old version or the new one, whole.
 
 import logging
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct
 from sqlalchemy import Connection
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
 from twisted.internet.threads import deferToThreadPool
 
 from feedhost.config import Config
 from feedhost.config.home import Home
-from feedhost.plugin_host.package import API, Package, read_package
+from feedhost.observers import Observers
+from feedhost.plugin_host.package import API, Package, check_runnable, missing_requirements
 from feedhost.plugin_host.registry import Declarations, PluginFailed, Registry
 from feedhost.plugin_host.setup import Setup
 from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.threads import Store
-from feedhost.store.plugins import installs
+from feedhost.store.plugins import choices, followers, installs, snapshots
+from feedhost.store.plugins.choices import Choices
 from feedhost.store.plugins.installs import Install, Origin, Policy, Version
-from feedhost.updates import limits
-from feedhost.updates.cache import Unpacked
+from feedhost.updates import limits, setups
+from feedhost.updates.stored_wheels import NoWheels, StoredWheels, wheels_for
+from feedhost.updates.versions import OpenVersion, manifest_of
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 _Record = Callable[[Package, Declarations], Awaitable[object]]
+
+
+class Incoming(Struct, frozen=True):
+    """A verified bundle, which must hold this name and version."""
+
+    bundle: bytes
+    name: str
+    version: str
+    origin: Origin
+    server: str | None = None
+    fingerprint: str | None = None
 
 
 class Installer:
@@ -41,149 +57,265 @@ class Installer:
     ) -> None:
         # Digests that did not start here. Only a person's request tries them again.
         self.failed: set[str] = set()
+        self.wheels = StoredWheels(store, reactor.seconds)
+        self.wheels_wanted = Observers[[]]()  # an installed version has none for this machine
+        self.switched = Observers[[str]]()  # a plugin has another version, or none
         self._reactor = reactor
         self._home = home
         self._config = config
-        self._cache = home.plugins
         self._store = store
         self._registry = registry
-        self._serving: dict[str, Unpacked] = {}
-        self._stuck: dict[str, tuple[str, float]] = {}  # installs that could not be followed
-        self._troubled: set[str] = set()  # those whose recorded trouble is that
+        self._daemon = store.locks.holder if store.shared else followers.ONLY_DAEMON
+        self._serving: dict[str, OpenVersion] = {}
+        self._choices: dict[str, Choices] = {}  # of those, as last read
+        self._followed: dict[str, str | None] = {}  # the last revision, even if that failed
+        self._troubled: set[str] = set()  # those whose recorded trouble is such a failure
         self._changing: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by plugin
 
-    @property
-    def serving(self) -> set[str]:
-        return set(self._serving)
+    async def followed(self) -> set[str]:
+        """The plugins that this daemon serves, or has said that it does."""
+        return await self._store.read(followers.plugins_of, self._daemon) | set(self._serving)
+
+    async def can_run(self, name: str) -> bool:
+        """Whether the version that is served has its libraries, its own or the environment's."""
+        opened = self._serving.get(name)
+        if not (opened and opened.is_whole):
+            return False
+        return not await self._in_thread(missing_requirements, opened.package)
 
     def forget_failures(self) -> None:
         self.failed.clear()
-        self._stuck.clear()
+        self._followed.clear()
 
     def reconfigure(self, config: Config) -> None:
         self._config = config
         for name in self._serving:
-            self._registry.reconfigure(name, self._setup(name))
-
-    def _setup(self, name: str) -> Setup:
-        settings = self._config.plugins.get(name, {})
-        return Setup(settings, home=self._home.path, ca_file=self._config.ca_file)
+            self._apply(name)
 
     async def load(self) -> None:
         """Serve what is installed, without starting any of it."""
-        for package, declarations, unpacked in await self._store.read(self._unpack_installed):
-            self._registry.register(package, self._setup(package.name), declarations)
-            self._serving[package.name] = unpacked
+        for opened, chosen, declarations in await self._store.read(self._open_installed):
+            package = opened.package
+            self._registry.register(package, self._setup(package, chosen), declarations)
+            self._serving[package.name], self._choices[package.name] = opened, chosen
+
+    @asynccontextmanager
+    async def examine(self, incoming: Incoming) -> AsyncIterator[Package]:
+        """What a bundle says of itself. None of its code runs."""
+        opened = await self._open(incoming)
+        try:
+            yield opened.package
+        finally:
+            await self._in_thread(opened.close)
 
     async def install(
-        self,
-        bundle: bytes,
-        origin: Origin,
-        listed: tuple[str, str],
-        seen: Install | None,
-        policy: str = Policy.AUTO,
+        self, incoming: Incoming, seen: Install | None, policy: str = Policy.AUTO
     ) -> None:
-        """Switch from `seen` to a verified bundle, which must hold the listed name and version."""
+        """Switch from `seen`, granting what the bundle declares. Its wheels must be stored."""
+        name = incoming.name
 
         async def record(package: Package, declarations: Declarations) -> None:
-            version = _version(package, declarations, origin, bundle, unpacked.digest)
-            await self._store.write(installs.record, version, seen, policy, self._reactor.seconds())
+            version = Version(
+                plugin=name,
+                digest=opened.digest,
+                version=package.version,
+                description=package.description,
+                origin=incoming.origin.value,
+                manifest=manifest_of(package),
+                declarations=msgspec.json.encode(declarations).decode(),
+                bundle=incoming.bundle,
+                server=incoming.server,
+                fingerprint=incoming.fingerprint,
+            )
+            now = self._reactor.seconds()
+            await self._store.write(installs.record, version, seen, policy, snapshot, now)
 
-        async with self._changing[listed[0]]:
-            unpacked = await self._in_thread(Unpacked, self._cache, bundle)
-            await self._switch(unpacked, listed, record)
+        async with self._changing[name]:
+            # Before the new version starts, since even its import can change the state.
+            snapshot = await self._store.write(snapshots.take, name)
+            try:
+                opened = await self._open(incoming)
+                await self._switch(opened, record)
+            except FeedhostError:
+                with suppress(StoreError):  # the next update deletes it too
+                    await self._store.write(snapshots.delete, name, snapshot)
+                raise
 
-    async def roll_back(self, seen: Install, trouble: Problem | None = None) -> None:
-        def record(conn: Connection) -> None:
+    async def change_settings(self, name: str, changes: dict[str, str | None]) -> None:
+        """They are recorded only if the installed version passes its self-check with them."""
+
+        async def record(*_: object) -> None:
+            await self._store.write(choices.change_settings, name, changes)
+
+        async with self._changing[name]:
+            seen = await self._store.read(installs.get, name)
+            await self._switch(await self._open_stored(seen.digest), record, changes)
+
+    async def roll_back(
+        self, seen: Install, with_state: bool = False, trouble: Problem | None = None
+    ) -> None:
+        def restore(conn: Connection) -> None:
+            installs.restore_state(conn, seen)
             installs.roll_back(conn, seen)
+
+        def write(conn: Connection) -> None:
+            if not with_state:
+                installs.roll_back(conn, seen)
             installs.note_trouble(conn, seen.name, trouble)
+
+        async def record(*_: object) -> None:
+            await self._store.write(write)
 
         if not seen.previous:
             raise FeedhostError("updates.no_earlier_version", name=seen.name, version=seen.version)
         async with self._changing[seen.name]:
-            await self._switch_to_stored(seen.previous, lambda *_: self._store.write(record))
+            opened = await self._open_stored(seen.previous)
+            if not with_state:
+                await self._switch(opened, record)
+                return
+            try:  # Recorded first, since its import and self-check must find their own state.
+                await self._switch(opened, record, first=lambda: self._store.write(restore))
+            except PluginFailed as error:
+                raise FeedhostError("plugins.back_but_failed", error, name=seen.name) from None
 
     async def remove(self, name: str) -> Install:
+        def record(conn: Connection) -> Install:
+            choices.forget_permissions(conn, name)  # another plugin may come by this name
+            return installs.remove(conn, name)
+
         async with self._changing[name]:
-            removed = await self._store.write(installs.remove, name)
+            removed = await self._store.write(record)
             self._drop(name)
         return removed
 
     async def follow(self, name: str) -> None:
         """Catch up with what commands and other daemons have recorded of a plugin."""
+
+        def read(conn: Connection) -> tuple[Install | None, Choices]:
+            return installs.everything(conn).get(name), choices.of(conn, name)
+
         async with self._changing[name]:
-            if install := (await self._store.read(installs.everything)).get(name):
-                await self._follow(install)
-            else:
+            install, chosen = await self._store.read(read)
+            if not install:
                 self._drop(name)
+                await self._store.write(followers.forget, self._daemon, name)
+            elif (name, install.revision) not in self._followed.items():
+                if name in self._serving:  # A denial holds even if the switch below fails.
+                    self._choices[name] = chosen
+                    self._apply(name)
+                await self._store.write(self._note_followed, install, await self._follow(install))
+                self._followed[name] = install.revision
 
     async def crashing(self, package: Package, cause: Problem) -> None:
-        """Roll back a version that keeps crashing, if it is new."""
+        """Roll back a version that keeps crashing, with its state, if it is new."""
         seen = (await self._store.read(installs.everything)).get(package.name)
         if not (seen and seen.previous and seen.digest.startswith(package.folder.name)):
             return
-        if self._reactor.seconds() - seen.since < limits.PROBATION:
+        serving = self._serving.get(package.name)
+        if serving and serving.is_whole and self._reactor.seconds() - seen.since < limits.PROBATION:
             trouble = Problem(
                 "updates.rolled_back",
                 {"name": seen.name, "version": seen.version, "previous": seen.previous_version},
                 cause,
             )
-            await self.roll_back(seen, trouble)
+            if seen.snapshot:
+                trouble = Problem("plugins.and_state_restored", cause=trouble)
+            await self.roll_back(seen, bool(seen.snapshot), trouble)
 
-    async def _follow(self, install: Install) -> None:
+    async def _follow(self, install: Install) -> Problem | None:
+        """Why this process could not switch to it."""
         name, serving = install.name, self._serving.get(install.name)
-        if not serving or serving.digest != install.digest:
-            if self._stuck.get(name) == (install.digest, install.since):
-                return
-            try:
-                await self._switch_to_stored(install.digest, _recorded_already)
-            except (StoreError, _Superseded):
-                raise
-            except FeedhostError as error:
-                trouble = Problem("updates.switch_failed", {"name": name}, error.problem)
-                await self._store.write(installs.note_trouble, name, trouble)
-                self._stuck[name] = (install.digest, install.since)
-                self._troubled.add(name)
-                return
-            if name in self._troubled:
-                await self._store.write(installs.note_trouble, name, None)
-        self._troubled.discard(name)
-        if install.served != install.digest:
-            await self._store.write(installs.note_served, name, install.digest)
+        try:
+            if serving and serving.digest == install.digest:
+                wheels = await self._store.read(wheels_for, name, install.digest)
+                if serving.is_as(install.origin, wheels):
+                    return None
+            await self._switch(await self._open_stored(install.digest), _recorded)
+        except (StoreError, _Superseded):
+            raise
+        except FeedhostError as error:
+            if isinstance(error, NoWheels):
+                self.wheels_wanted.notify()
+            return Problem("updates.switch_failed", {"name": name}, error.problem)
+        return None
 
-    async def _switch_to_stored(self, digest: str, record: _Record) -> None:
+    def _note_followed(self, conn: Connection, install: Install, trouble: Problem | None) -> None:
+        name = install.name
+        followers.note(conn, self._daemon, name, install.revision, trouble)
+        if trouble:
+            self._troubled.add(name)
+            installs.note_trouble(conn, name, trouble)
+            return
+        installs.note_served(conn, name, install.digest)
+        problem = installs.problem_of(conn, name)
+        if name in self._troubled and problem and problem.code == "updates.switch_failed":
+            installs.note_trouble(conn, name, None)
+        self._troubled.discard(name)
+
+    def _setup(self, package: Package, chosen: Choices) -> Setup:
+        return setups.setup_of(package, self._home, self._config, chosen)
+
+    def _apply(self, name: str) -> None:
+        setup = self._setup(self._serving[name].package, self._choices[name])
+        self._registry.reconfigure(name, setup)
+
+    async def _open(self, incoming: Incoming) -> OpenVersion:
+        listed = (incoming.name, incoming.version)
+        arguments = (self._home, incoming.bundle, self.wheels.pieces, incoming.origin, listed)
+        return await self._in_thread(OpenVersion.of_bundle, *arguments)
+
+    async def _open_stored(self, digest: str) -> OpenVersion:
         version = await self._store.read(installs.version, digest)
         if not version:
             raise _Superseded("updates.superseded")
-        unpacked = await self._in_thread(Unpacked, self._cache, version.bundle)
-        await self._switch(unpacked, (version.plugin, version.version), record)
+        return await self._in_thread(OpenVersion.of_stored, self._home, version, self.wheels.pieces)
 
-    async def _switch(self, unpacked: Unpacked, listed: tuple[str, str], record: _Record) -> None:
-        """Return once new calls go to this version. The old one drains in the background."""
+    async def _switch(
+        self,
+        opened: OpenVersion,
+        record: _Record,
+        changes: Mapping[str, str | None] = {},
+        first: Callable[[], Awaitable[object]] | None = None,
+    ) -> None:
+        """Return once new calls go to this version. The old one drains in the background.
+
+        It is tried with `changes` to its settings. `first` is done once only its start can fail.
+        """
         switched: Deferred[None] = Deferred(lambda _: swapping.cancel())
-        retiring: Unpacked | None = unpacked
+        name = opened.package.name
+        retiring: OpenVersion | None = opened
 
-        async def before_switch(package: Package, declarations: Declarations) -> None:
-            nonlocal retiring
-            await record(package, declarations)
-            retiring = self._serving.get(package.name)
-            self._serving[package.name] = unpacked
-            self.failed.discard(unpacked.digest)
-            self._reactor.callLater(0, lambda: None if switched.called else switched.callback(None))
+        def finish() -> None:
+            if self._serving.get(name) is opened:
+                self._apply(name)  # the config may have been reloaded meanwhile
+            self.switched.notify(name)
+            if not switched.called:
+                switched.callback(None)
 
         async def swap() -> None:
+            async def before_switch(using: Choices, declarations: Declarations) -> None:
+                nonlocal retiring
+                await record(opened.package, declarations)
+                retiring = self._serving.get(name)
+                self._serving[name], self._choices[name] = opened, using
+                self._followed.pop(name, None)
+                self.failed.discard(opened.digest)
+                self._reactor.callLater(0, finish)
+
             try:
-                package = await self._in_thread(read_package, unpacked.folder)
-                if (package.name, package.version) != listed:
-                    raise FeedhostError(
-                        "updates.other_plugin_in_bundle", name=package.name, version=package.version
-                    )
-                await self._registry.swap(
-                    package, self._setup(package.name), partial(before_switch, package)
-                )
+                wheels = await self._store.read(wheels_for, name, opened.digest)
+                await self._in_thread(opened.add_libraries, wheels)
+                stored = await self._store.read(choices.of, name)
+                using = stored.changed(changes)
+                setups.check(opened.package, self._config, using)
+                if first:
+                    check_runnable(opened.package)
+                    await first()
+                setup = self._setup(opened.package, using)
+                await self._registry.swap(opened.package, setup, partial(before_switch, using))
             except Exception as error:
                 if isinstance(error, PluginFailed):
-                    self.failed.add(unpacked.digest)
+                    self.failed.add(opened.digest)
                 if not switched.called:
                     switched.errback()
                 elif not isinstance(error, CancelledError):  # of which the caller knows
@@ -196,37 +328,42 @@ class Installer:
         await switched
 
     def _drop(self, name: str) -> None:
-        async def drain(unpacked: Unpacked) -> None:
+        async def drain(opened: OpenVersion) -> None:
             await self._registry.remove(name)
-            await self._in_thread(unpacked.close)
+            await self._in_thread(opened.close)
 
-        if unpacked := self._serving.pop(name, None):
-            Deferred.fromCoroutine(drain(unpacked))
+        self._followed.pop(name, None)
+        if opened := self._serving.pop(name, None):
+            del self._choices[name]
+            self.switched.notify(name)
+            Deferred.fromCoroutine(drain(opened))
 
     async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         pool = self._reactor.getThreadPool()
         return await deferToThreadPool(self._reactor, pool, work, *arguments)
 
-    def _unpack_installed(self, conn: Connection) -> list[tuple[Package, Declarations, Unpacked]]:
+    def _open_installed(self, conn: Connection) -> list[tuple[OpenVersion, Choices, Declarations]]:
         loaded = []
-        for install in installs.everything(conn).values():
+        for name, install in installs.everything(conn).items():
             if not (version := installs.version(conn, install.digest)):
                 continue
             try:
-                unpacked = Unpacked(self._cache, version.bundle)
+                opened = OpenVersion.of_stored(self._home, version, self.wheels.pieces)
             except FeedhostError as error:
-                log.error("the %s plugin is not loaded: %s", install.name, error)
+                log.error("the %s plugin is not loaded: %s", name, error)
                 continue
-            fields = msgspec.json.decode(version.manifest)
-            package = Package(**fields, folder=unpacked.folder)
-            if package.api == API:
-                declarations = msgspec.json.decode(version.declarations, type=Declarations)
-                loaded.append((package, declarations, unpacked))
-            else:
-                unpacked.close()
-                log.warning(
-                    "%s is for another plugin API: run feedhost plugin update", package.name
-                )
+            if opened.package.api != API:
+                opened.close()
+                log.warning("%s is for another plugin API: run feedhost plugin update", name)
+                continue
+            try:
+                opened.add_libraries(wheels_for(conn, name, install.digest))
+            except FeedhostError as error:
+                # Its commands and networks stay known, so that a daemon can start and mend this.
+                opened.is_whole = False
+                log.warning("%s", error)
+            declarations = msgspec.json.decode(version.declarations, type=Declarations)
+            loaded.append((opened, choices.of(conn, name), declarations))
         return loaded
 
 
@@ -234,15 +371,5 @@ class _Superseded(FeedhostError):
     pass
 
 
-async def _recorded_already(package: Package, declarations: Declarations) -> None:
+async def _recorded(package: Package, declarations: Declarations) -> None:
     pass
-
-
-def _version(
-    package: Package, declarations: Declarations, origin: Origin, bundle: bytes, digest: str
-) -> Version:
-    fields = msgspec.structs.asdict(package)
-    del fields["folder"], fields["libraries"], fields["is_bundled"]
-    manifest, declared = (msgspec.json.encode(each).decode() for each in (fields, declarations))
-    described = (package.version, package.description, origin.value)
-    return Version(package.name, digest, *described, manifest, declared, bundle)

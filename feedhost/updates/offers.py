@@ -1,7 +1,6 @@
-"""The versions that can be had: bundled, from installed packages, and on the update server."""
+"""The versions that can be had: bundled, from installed packages, and on update servers."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from functools import partial
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -11,29 +10,53 @@ from twisted.internet.threads import deferToThread
 from feedhost.plugin_host.package import API, Package, advertised, bundled
 from feedhost.store.plugins.installs import Origin
 from feedhost.updates.bundle import pack
+from feedhost.updates.installer import Incoming
+from feedhost.updates.sources import Source
 
 if TYPE_CHECKING:
+    from feedhost.updates.manifest import Release
     from feedhost.updates.server import UpdateServer
 
 _FINDERS = {Origin.BUNDLED: bundled, Origin.PACKAGE: advertised}
 
 
-class Offer(Struct, frozen=True):
+class _Offer(Struct, frozen=True):
     name: str
     version: str
     description: str
     changes: str | None
+    permissions: tuple[str, ...]  # as listed. Only the bundle's own count
     origin: Origin
     fits: bool  # this feedhost's plugin API
-    get_bundle: Callable[[], Awaitable[bytes]]
-    digest: str | None = None  # where it is known before the bundle is had
+    digest: str | None  # where it is known before the bundle is had
+
+
+class LocalOffer(_Offer, frozen=True):
+    package: Package
+
+    async def get(self) -> Incoming:
+        bundle = await deferToThread(pack, self.package.folder)
+        return Incoming(bundle, self.name, self.version, self.origin)
+
+
+class ServerOffer(_Offer, frozen=True):
+    source: Source
+    server: "UpdateServer"
+    release: "Release"
+
+    async def get(self) -> Incoming:
+        bundle, source = await self.server.download(self.release), self.source
+        return Incoming(
+            bundle, self.name, self.version, self.origin, source.url, source.fingerprint
+        )
+
+
+Offer = LocalOffer | ServerOffer
 
 
 def of_package(package: Package, origin: Origin) -> Offer:
     described = (package.name, package.version, package.description, package.changes)
-    return Offer(
-        *described, origin, package.api == API, partial(deferToThread, pack, package.folder)
-    )
+    return LocalOffer(*described, package.permissions, origin, package.api == API, None, package)
 
 
 def on_this_machine(origins: Collection[str] = tuple(_FINDERS)) -> list[Offer]:
@@ -45,17 +68,13 @@ def on_this_machine(origins: Collection[str] = tuple(_FINDERS)) -> list[Offer]:
     ]
 
 
-async def on_server(server: "UpdateServer") -> list[Offer]:
-    return [
-        Offer(
-            *(each.name, each.version, each.description, each.changes),
-            Origin.SERVER,
-            API in each.apis,
-            partial(server.download, each),
-            each.sha256,
-        )
-        for each in await server.releases()
-    ]
+async def on_server(source: Source, server: "UpdateServer") -> list[Offer]:
+    def offer(each: "Release") -> Offer:
+        listed = (each.name, each.version, each.description, each.changes, each.details.permissions)
+        fits = API in each.apis
+        return ServerOffer(*listed, Origin.SERVER, fits, each.sha256, source, server, each)
+
+    return list(map(offer, await server.releases()))
 
 
 def best(offers: Iterable[Offer]) -> Offer | None:

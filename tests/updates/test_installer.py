@@ -11,7 +11,7 @@ from feedhost.store.plugins import installs
 from feedhost.store.plugins.installs import Origin
 from feedhost.updates import limits
 from feedhost.updates.bundle import digest, pack
-from feedhost.updates.installer import Installer
+from feedhost.updates.installer import Incoming, Installer
 from tests.updates.publishing import write_plugin
 
 
@@ -20,7 +20,7 @@ class Node:
 
     def __init__(self, clock, store, folder):
         self.clock, self.store, self.folder = clock, store, folder
-        self.packages, self.started = {}, []
+        self.packages, self.setups, self.started = {}, {}, []
         self.checks = {}  # by plugin: an error, or a Deferred that its self-check waits for
         self.draining = None
         self.installer = Installer(clock, Home(folder), Config(), store, self)
@@ -39,6 +39,9 @@ class Node:
         if self.draining:
             await self.draining
 
+    def reconfigure(self, name, setup):
+        self.setups[name] = setup
+
     async def remove(self, name):
         del self.packages[name]
 
@@ -53,8 +56,8 @@ class Node:
         return self.clock.finish(self.store.read(installs.everything)).get(name)
 
     def begin(self, version, name="echo"):
-        bundle, listed = self.bundle(version, name), (name, str(version))
-        installing = self.installer.install(bundle, Origin.PATH, listed, self.recorded(name))
+        incoming = Incoming(self.bundle(version, name), name, str(version), Origin.PATH)
+        installing = self.installer.install(incoming, self.recorded(name))
         return self.clock.start(installing)
 
     def install(self, version, name="echo"):
@@ -99,7 +102,9 @@ def test_a_version_that_fails_its_check_changes_nothing(node):
 
 def test_a_bundle_must_be_what_was_listed(node, clock):
     with pytest.raises(FeedhostError, match="holds echo 1"):
-        clock.finish(node.installer.install(node.bundle(1), Origin.SERVER, ("echo", "2"), None))
+        clock.finish(
+            node.installer.install(Incoming(node.bundle(1), "echo", "2", Origin.SERVER), None)
+        )
     assert not node.started
 
 

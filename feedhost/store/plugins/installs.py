@@ -1,5 +1,6 @@
 """Which plugins are installed, with their bundles, and how their updates are going."""
 
+import secrets
 from enum import StrEnum
 from itertools import starmap
 
@@ -9,12 +10,14 @@ from sqlalchemy import Connection, select
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.rows import columns, insert, upsert
 from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.plugins import failures, snapshots, wheels
 from feedhost.store.schema.plugins import plugin_installs as installs
 from feedhost.store.schema.plugins import plugin_problems as problems
 from feedhost.store.schema.plugins import plugin_refusals as refusals
 from feedhost.store.schema.plugins import plugin_versions as versions
 
-SERVER = ""  # the subject of a problem that is no one plugin's
+# A problem's subject is a plugin's name, a trusted server's URL, or this for the [updates] server.
+SERVER = ""
 
 
 class Policy(StrEnum):
@@ -39,6 +42,8 @@ class Version(Struct, frozen=True):
     manifest: str  # plugin.toml, as JSON
     declarations: str  # JSON
     bundle: bytes
+    server: str | None = None  # its URL
+    fingerprint: str | None = None
 
 
 class Install(Struct, frozen=True):
@@ -49,9 +54,15 @@ class Install(Struct, frozen=True):
     policy: str
     available: str | None
     served: str | None
+    asks: str | None  # the further permissions that `available` waits for
+    revision: str | None
+    snapshot: str | None
     version: str
     description: str
     origin: str
+    manifest: str
+    server: str | None
+    fingerprint: str | None
     previous_version: str | None
     problem: Problem | None  # why its last update failed
 
@@ -63,7 +74,7 @@ class Install(Struct, frozen=True):
 
 def everything(conn: Connection) -> dict[str, Install]:
     earlier = versions.alias()
-    described = (versions.c.version, versions.c.description, versions.c.origin)
+    described = versions.c["version", "description", "origin", "manifest", "server", "fingerprint"]
     query = (
         select(*columns(installs, Install), *described, earlier.c.version, problems.c.text)
         .join_from(installs, versions, versions.c.digest == installs.c.digest)
@@ -95,10 +106,13 @@ def refused(conn: Connection, name: str) -> set[str]:
     return set(conn.scalars(select(refusals.c.version).where(refusals.c.plugin == name)))
 
 
-def record(conn: Connection, new: Version, seen: Install | None, policy: str, now: float) -> None:
+def record(
+    conn: Connection, new: Version, seen: Install | None, policy: str, snapshot: str, now: float
+) -> None:
     """Make a version the current one. `seen` is the install that the decision was based on."""
     current = _unchanged(conn, new.plugin, seen, new.digest)
     previous = current and (current.previous if current.digest == new.digest else current.digest)
+    kept = (current.snapshot if current.digest == new.digest else snapshot) if current else None
     if current and seen and current.policy != seen.policy:
         policy = current.policy
     upsert(
@@ -110,7 +124,10 @@ def record(conn: Connection, new: Version, seen: Install | None, policy: str, no
         since=now,
         policy=policy,
         available=None,
+        asks=None,
+        snapshot=kept,
     )
+    snapshots.keep_only(conn, new.plugin, kept)
     upsert(conn, versions, **structs.asdict(new))
     conn.execute(refusals.delete().filter_by(plugin=new.plugin, version=new.version))
     _changed(conn, new.plugin, keeping=[new.digest, previous or new.digest])
@@ -126,9 +143,21 @@ def roll_back(conn: Connection, seen: Install) -> None:
     _changed(conn, seen.name, keeping=[seen.previous])
 
 
+def restore_state(conn: Connection, seen: Install) -> None:
+    """Go back to the state from before the last update. Its version may then write no more."""
+    current = everything(conn).get(seen.name)
+    if not (current and seen.snapshot and current.snapshot == seen.snapshot):
+        raise FeedhostError("store.plugin_changed_meanwhile", name=seen.name)
+    snapshots.restore(conn, seen.name, seen.snapshot)
+    snapshots.keep_only(conn, seen.name, None)
+    failures.clear(conn, seen.name)
+    _set(conn, seen.name, snapshot=None, undone=seen.digest if seen.previous else None)
+
+
 def remove(conn: Connection, name: str) -> Install:
     removed = get(conn, name)
     conn.execute(installs.delete().filter_by(name=name))
+    snapshots.keep_only(conn, name, None)
     _changed(conn, name, keeping=[])
     return removed
 
@@ -138,18 +167,32 @@ def set_policy(conn: Connection, name: str, policy: Policy) -> Install:
     return get(conn, name)
 
 
+def revise(conn: Connection, name: str) -> None:
+    """Have every daemon look at the plugin again."""
+    _set(conn, name, revision=secrets.token_hex(8))
+    signal(conn, Topic.PLUGINS)
+
+
+def end_probation(conn: Connection, name: str) -> None:
+    """Crashes no longer roll this version back."""
+    _set(conn, name, since=0)
+
+
 def note_served(conn: Connection, name: str, digest: str) -> None:
     _set(conn, name, served=digest)
 
 
-def note_available(conn: Connection, name: str, available: str | None) -> bool:
+def note_available(conn: Connection, name: str, available: str | None, asks: str | None) -> bool:
     """Whether this is news."""
-    news = installs.c.available.is_distinct_from(available)
-    return bool(
-        conn.execute(
-            installs.update().where(installs.c.name == name, news).values(available=available)
-        ).rowcount
-    )
+    news = installs.c.available.is_distinct_from(available) | installs.c.asks.is_distinct_from(asks)
+    noting = installs.update().where(installs.c.name == name, news)
+    return bool(conn.execute(noting.values(available=available, asks=asks)).rowcount)
+
+
+def server_problems(conn: Connection) -> dict[str, Problem]:
+    subject = problems.c.subject
+    query = select(subject, problems.c.text).where((subject == SERVER) | subject.contains("://"))
+    return dict(conn.execute(query.order_by(subject)).all())
 
 
 def problem_of(conn: Connection, subject: str) -> Problem | None:
@@ -186,5 +229,7 @@ def _set(conn: Connection, name: str, **values: object) -> None:
 
 def _changed(conn: Connection, name: str, keeping: list[str]) -> None:
     conn.execute(versions.delete().filter_by(plugin=name).where(versions.c.digest.not_in(keeping)))
+    wheels.delete_unneeded(conn, name)
+    failures.clear(conn, name)
     note_trouble(conn, name, None)
-    signal(conn, Topic.PLUGINS)
+    revise(conn, name)

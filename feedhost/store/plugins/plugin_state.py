@@ -15,7 +15,7 @@ def get(conn: Connection, plugin: str, key: str) -> str | None:
 
 def everything(conn: Connection, plugin: str) -> dict[str, str]:
     query = select(state.c.key, state.c.value).filter_by(plugin=plugin).order_by(state.c.key)
-    return dict(conn.execute(query).tuples().all())
+    return dict(conn.execute(query).all())
 
 
 def put(conn: Connection, plugin: str, key: str, value: str | None, writer: str = "") -> None:

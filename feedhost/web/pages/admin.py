@@ -16,7 +16,7 @@ async def admin(context: RequestContext) -> Response:
         return {
             "rooms": status.of_rooms(conn, context.now),
             "plugins": plugins.listing(conn),
-            "server_error": plugins.server_error(conn),
+            "server_errors": plugins.server_errors(conn),
             "accounts": users.everyone(conn),
         }
 
