@@ -16,6 +16,7 @@ from tests.e2e.harness import PROGRAM
 SUITES = {
     **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
     "commands": "commands",
+    "pushes": "pushes",
     **dict.fromkeys(["beside_limnoria", "under_load", "watches"], "chat"),
     **dict.fromkeys(["swapping", "all_plugins"], "plugins"),
     "webhooks": "webhooks",

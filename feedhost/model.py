@@ -74,6 +74,8 @@ class Document(Struct, frozen=True):
     ttl: int | None = None  # seconds that the publisher asks us to wait between fetches
     cut_short: bool = False  # it ended early, so more entries may exist
     unfinished: Entry | None = None  # the whole fields of the item it ended in; never stored
+    hub: str | None = None  # the first WebSub hub that it names
+    topic: str | None = None  # its own address, as it gives it
 
     def __post_init__(self) -> None:
         force_setattr(self, "title", self.title and shortened(self.title))

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.actions.errors import NotFound
-from feedhost.actions.status import next_fetch
+from feedhost.actions.status import next_fetch, of_hub
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, holds
@@ -27,6 +28,7 @@ class FeedHealth(Struct, frozen=True):
     due: float | None
     why_later: str | None
     activity: list[int]  # items a day, today last
+    hub: str | None = None  # how its WebSub subscription is doing
 
 
 def of_all(conn: Connection, user: User, now: float) -> list[FeedHealth]:
@@ -40,7 +42,8 @@ def of_feed(conn: Connection, user: User, feed_id: int, now: float) -> FeedHealt
     followed = [each for each in subscriptions.of_feeds(conn, [feed_id]) if each.room == user.room]
     if not followed:
         raise NotFound("actions.feed_not_followed")
-    return _health(conn, followed, now)[0]
+    health = _health(conn, followed, now)[0]
+    return replace(health, hub=of_hub(conn, health.feed, now))
 
 
 def _health(conn: Connection, followed: list[Subscription], now: float) -> list[FeedHealth]:

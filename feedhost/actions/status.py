@@ -10,10 +10,11 @@ from feedhost.actions.lists import Listed
 from feedhost.actions.rooms import describe_hold
 from feedhost.config.duration import spell
 from feedhost.config.home import Home
+from feedhost.net.urls import is_plugin_feed
 from feedhost.polling.schedule import Slowed
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import outbox, rooms, subscriptions
-from feedhost.store.content import feeds, holds
+from feedhost.store.content import feeds, holds, hubs
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.holds import Cause, Hold
 from feedhost.store.engine import lock_holders
@@ -27,6 +28,7 @@ _WHY_LATER: dict[str, str] = {
     Slowed.QUIET: "as the feed has been quiet",
     Slowed.TTL: "as the feed's ttl or updatePeriod asks",
     Slowed.CACHE_CONTROL: "as its server's Cache-Control or Expires asks",
+    Slowed.PUSHED: "as its hub brings its news",
     Cause.RETRY_AFTER: "as its server asked (Retry-After)",
     Cause.REFUSAL: "as its server refused a request (429)",
     Cause.USED_UP: "as its server's rate limit is used up",
@@ -49,9 +51,12 @@ class RoomStatus(Struct, frozen=True):
     refused: int
     refusal: str | None
     last_sent: float | None
+    pushed: int = 0  # feeds that a hub or a plugin sends
 
     def summary(self, now: float) -> str:
         parts = [self.trouble, self.held, plural(self.feeds, "feed")]
+        if self.pushed:
+            parts.append(f"{self.pushed} pushed")
         if self.silent:
             parts.append(f"{self.silent} filtered, digested or not announced")
         if self.failing:
@@ -122,6 +127,7 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
     if (speakers := lock_holders.holders(conn, lock_holders.NETWORK)) is not None:
         states = {name: s for name, s in states.items() if name.network in speakers}
     plugins = set(conn.scalars(select(plugin_installs.c.name))) - {name.network for name in states}
+    at_hubs = hubs.active_feeds(conn, now)
     statuses = []
     for name in [only] if only else sorted(names):
         room = rooms.get(conn, name)
@@ -140,6 +146,7 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
                 refused=backlog.refused if backlog else 0,
                 refusal=str(backlog.error) if backlog and backlog.error else None,
                 last_sent=outbox.last_sent(conn, name),
+                pushed=sum(s.feed_id in at_hubs or is_plugin_feed(s.url) for s in mine),
             )
         )
     return statuses
@@ -159,12 +166,26 @@ def of_feed(conn: Connection, listed: Listed, now: float) -> str:
 
 
 def _polling(conn: Connection, feed: Feed, now: float) -> Iterator[str]:
+    if at_hub := of_hub(conn, feed, now):
+        yield at_hub
     yield f"fetched {spell(now - feed.fetched_at)} ago" if feed.fetched_at else "not fetched yet"
     due, why = next_fetch(feed, holds.current(conn, feed.host, now))
     if due is None:
         yield "no longer polled"
     else:
         yield f"next in {spell(due - now)}" + (f", {why}" if why else "")
+
+
+def of_hub(conn: Connection, feed: Feed, now: float) -> str | None:
+    """How the feed's WebSub subscription is doing, if it has one."""
+    if not (found := feed.hub and hubs.of_feed(conn, feed.id)):
+        return None
+    if found.is_active(now):
+        last = f", last {spell(now - found.pushed_at)} ago" if found.pushed_at else ""
+        return f"pushed by {found.host}{last}"
+    if found.error:
+        return f"not subscribed at its hub, {found.host}: {found.error}"
+    return f"waiting for its hub, {found.host}"
 
 
 def next_fetch(feed: Feed, hold: Hold | None) -> tuple[float | None, str | None]:

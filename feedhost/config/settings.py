@@ -72,6 +72,7 @@ class WebSettings(Section, frozen=True):
     url: str | None = None
     signup: Signup = "operators"  # who may make an account with `login` in chat
     metrics_token: str | None = None
+    websub: bool = True  # with `url`: feeds that name a hub are subscribed to there
 
 
 class UpdateSettings(Section, frozen=True):

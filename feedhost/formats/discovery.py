@@ -106,6 +106,16 @@ def _page(body: bytes, content_type: str | None) -> Element:
     return Element("html") if page is None else page
 
 
+def hub_links(header: str, url: str) -> tuple[str | None, str | None]:
+    """The first WebSub hub that a Link header names, and its topic."""
+    links = {
+        relation: clean_link(each.get("href"), url)
+        for each in reversed(list(_link_elements(header)))
+        for relation in each.get("rel", "").lower().split()
+    }
+    return links.get("hub"), links.get("self")
+
+
 def _link_elements(header: str) -> Iterable[Element]:
     """A Link header, as the elements that say the same."""
     for href, parameters in _LINK.findall(header):

@@ -19,6 +19,8 @@ from feedhost.model import Document, Entry
 
 Json = dict[str, Any]
 
+_WEBSUB = ("websub", "pubsubhubbub")
+
 
 def is_json_feed(value: object) -> bool:
     return isinstance(value, dict) and (
@@ -33,7 +35,14 @@ def read_json(feed: Json, base: str | None) -> Document:
     base = public_base(clean_link(home, None)) or base
     author, text_base = _author(feed), site or base
     entries = (_entry(item, base, author, text_base) for item in _objects(feed.get("items")))
-    return Document(_title(feed) or None, site, whole_entries(entries))
+    hubs = (hub for hub in _objects(feed.get("hubs")) if _text(hub.get("type")).lower() in _WEBSUB)
+    return Document(
+        _title(feed) or None,
+        site,
+        whole_entries(entries),
+        hub=clean_link(_text(next(hubs, {}).get("url")), base),
+        topic=clean_link(_text(feed.get("feed_url")), base),
+    )
 
 
 def _entry(item: Json, base: str | None, author: str | None, site: str | None) -> Entry | None:

@@ -147,7 +147,9 @@ def read_tree(root: Element, base: str | None, cut_short: bool) -> Document:
         return entry
 
     entries = whole_entries(map(take, items))
-    return Document(head.title() or None, site, entries, _ttl(head), cut_short, unfinished)
+    hub = head.links.get("hub") or head.links.get("hub file")
+    title, ttl = head.title() or None, _ttl(head)
+    return Document(title, site, entries, ttl, cut_short, unfinished, hub, own)
 
 
 def _leave_wrong_namespaces(root: Element) -> None:

@@ -80,6 +80,7 @@ class Request(Struct, frozen=True):
     method: str = "GET"
     body: bytes | None = None
     gunzip: bool = False  # a body that is a gzip file is unpacked, whatever the headers say
+    follow_redirects: bool = True
     max_size: int | None = None  # bytes, in place of limits.MAX_BODY
     deadline: float | None = None  # seconds, in place of limits.DEADLINE
 

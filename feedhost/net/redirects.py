@@ -81,7 +81,7 @@ class RedirectChain:
     def follow(self, answer: Response) -> bool:
         """Move on to where this answer points, if it is a redirect."""
         location = answer.headers.get("location")
-        if answer.status not in REDIRECTS or not location:
+        if answer.status not in REDIRECTS or not (location and self.request.follow_redirects):
             return False
         self._redirects += 1
         if self._redirects > limits.MAX_REDIRECTS:

@@ -13,8 +13,10 @@ from feedhost.store.announcing.stories import Story
 from feedhost.store.content.entry_hashes import REREAD, EntryHashes, SeenEntry
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.packing import pack, unpack, words_of
+from feedhost.store.schema.feeds import PUSHED
 
 BYTES_AN_ITEM = 2500  # of words, which take as long to index as an item takes to store
+MOST_AWAITED = 200  # pushed entries that count as listed, though no poll has seen them yet
 EDIT_WEIGHT = 6  # its old words have to be found and removed
 
 
@@ -27,10 +29,11 @@ class Arrival(Struct, frozen=True, gc=False):
     story: Story | None = None
     revised: bool = False  # by a plugin
     dropped: bool = False
+    completes: bool = False  # the first polled version of a pushed item, with other text
 
     @property
     def needs_hooks(self) -> bool:
-        return self.item_id is None or self.is_news
+        return self.item_id is None or self.is_news or self.completes
 
     def through_hooks(self, before: Entry, after: Entry | None) -> "Arrival":
         if after is None:
@@ -91,9 +94,13 @@ def work_out(feed: Feed, parsed: ParsedFeed, seen: Sequence[SeenEntry]) -> Chang
         if (entry := fresh.get(at)) and entry.fingerprint != old.listed:
             seen_again.append(SeenEntry(old.item_id, entry.fingerprint, entry.hashes))
             edited = is_edit(old.hashes, entry.hashes)
-            arrivals.append(Arrival(entry, old.item_id, is_news=edited and not reread))
+            completes = edited and old.listed == PUSHED and entry.hashes.title == old.hashes.title
+            is_news = edited and not (reread or completes)
+            arrivals.append(Arrival(entry, old.item_id, is_news, completes=completes))
     if parsed.entries and not parsed.cut_short:
         staying = {old.item_id for old in found.known.values()}
+        # A cache may serve the feed without them for a while yet.
+        staying.update(sorted(old.item_id for old in seen if old.listed == PUSHED)[-MOST_AWAITED:])
         seen_again += [
             replace(old, listed=None)
             for old in seen

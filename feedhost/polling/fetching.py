@@ -222,7 +222,6 @@ def _judge(response: Response, conditional: bool, now: float) -> Attempt:
     return Attempt(
         allowance=allowance,
         fresh_for=fresh_for(response, now),
-        conditional=conditional,
         unmodified=unmodified,
         etag=response.headers.get("etag"),
         last_modified=response.headers.get("last-modified"),

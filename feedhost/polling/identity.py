@@ -18,6 +18,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry
+from feedhost.store.schema.feeds import PUSHED
 
 _SHARED = {"guid": 4, "link": 3, "title": 2, "text": 2, "date": 3}
 _DIFFERENT = {"guid": 4, "link": 3, "title": 2, "text": 1, "date": 1}
@@ -133,6 +134,8 @@ def _recognise(
             return False
         if entry.guid == entry.link and old.hashes.guid == old.hashes.link:
             differences.discard("guid")  # one change, not two
+        if old.listed == PUSHED:
+            differences.discard("text")  # a hub may have shortened or rewritten it
         differences -= restless
         against = sum(_DIFFERENT[part] for part in differences)
         if "date" in differences and old.listed is None:

@@ -39,6 +39,8 @@ class ParsedFeed(Struct, frozen=True, tag=True):
     entries: list[NewEntry | int]  # in document order; an unchanged one is only its fingerprint
     unfinished: Entry | None = None
     native: bool = True  # False if a plugin made it
+    hub: str | None = None
+    topic: str | None = None
 
 
 class Unreadable(Struct, frozen=True, tag=True):
@@ -72,4 +74,6 @@ def prepare(document: Document, listed: Collection[int]) -> ParsedFeed:
         document.cut_short,
         entries,
         document.unfinished,
+        hub=document.hub,
+        topic=document.topic,
     )

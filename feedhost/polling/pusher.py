@@ -83,6 +83,8 @@ class Pusher:
                     await earlier
             for part in asked[:-1]:
                 await self._store_asking_again(*part)
+            if not asked:
+                return
             last = Deferred.fromCoroutine(self._store_asking_again(*asked[-1]))
         finally:
             if self._last[feed] is queued:

@@ -10,11 +10,13 @@ from feedhost.config.duration import spell
 from feedhost.polling import pacing, schedule
 from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.schedule import Attempt
+from feedhost.polling.websub.discovery import with_hub
 from feedhost.store.announcing import id_ranges, stories
 from feedhost.store.announcing.outbox import Kind
 from feedhost.store.announcing.queueing import News, queue_news, queue_note
 from feedhost.store.announcing.stories import Copy, Story
-from feedhost.store.content import feeds, holds, items, seen_entries, sharing
+from feedhost.store.content import feeds, holds, hubs, items, seen_entries, sharing
+from feedhost.store.content.entry_hashes import EntryHashes
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.items import NewItem
 from feedhost.store.engine.signals import Topic, signal
@@ -69,12 +71,16 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
         before = current.get(poll.feed.id)
         if not (poll.attempt and before and is_unchanged(poll.feed, before)):
             continue
+        if before.pushes != poll.feed.pushes and _was_pushed_meanwhile(conn, poll):
+            continue
         recorded = batch.take(before, poll)
         if poll.attempt.secret_url and (recorded.new or recorded.edited):
             feeds.remember_address(conn, before.id, (poll.attempt.secret_url, ""))
         after = recorded.after
         if not poll.partial:
             after = _advanced(conn, after, poll.attempt, now, interval)
+            if (after.hub, after.topic) != (before.hub, before.topic):
+                signal(conn, Topic.FEEDS)
         results.append(replace(recorded, after=after))
     feeds.save(conn, [(each.before, each.after) for each in results])
     internal = [each.before for each in results if each.after.internal and not each.before.internal]
@@ -102,10 +108,23 @@ def _advanced(
         feed = replace(feed, due_at=feeds.ASKED, unconditional=before.unconditional)
     if feed.url != before.url:
         feeds.remember_address(conn, feed.id, (before.url, before.headers))
+        feed = with_hub(feed, feed.hub, None if feed.topic == before.url else feed.topic)
     if schedule.needs_report(feed, now):
         queue_note(conn, feed.id, _failure_report(feed, now), now)
         feed = replace(feed, reported=True)
     return feed
+
+
+def _was_pushed_meanwhile(conn: Connection, poll: Poll) -> bool:
+    """Whether an entry that the poll takes for new may be one that a push has stored."""
+    arrivals = poll.changes.arrivals if poll.changes else []
+    new = {key for each in arrivals if each.item_id is None for key in _keys(each.fresh.hashes)}
+    listed = seen_entries.related(conn, poll.feed.id, []) if new else []
+    return any(not new.isdisjoint(_keys(old.hashes)) for old in listed if old.listed == PUSHED)
+
+
+def _keys(hashes: EntryHashes) -> Iterable[int]:
+    return filter(None, (hashes.guid, hashes.link, hashes.title or hashes.text))
 
 
 def note_holds(conn: Connection, attempts: Sequence[tuple[Feed, Attempt]], now: float) -> None:
@@ -134,7 +153,7 @@ def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: 
 def _described(feed: Feed, changes: Changes, news_at: float | None) -> Feed:
     parsed = changes.parsed
     return replace(
-        feed,
+        with_hub(feed, parsed.hub, parsed.topic),
         title=parsed.title or feed.title,
         site=parsed.site or feed.site,
         ttl=parsed.ttl,
@@ -183,6 +202,9 @@ class _Batch:
                 feed = _described(feed, changes, self._now if fresh else None)
         if news and not poll.partial:
             self._news.append(News(feed.id, Kind.ITEM, news))
+            if feed.pushed_until:  # the hub has missed these, and may have forgotten us
+                feed = replace(feed, pushed_until=None)
+                hubs.renew_now(self._conn, feed.id, self._now)
         feed = replace(feed, unannounced=id_ranges.pack(news) or None if poll.partial else None)
         return Recorded(before, feed, new, edited)
 
@@ -242,10 +264,15 @@ class _Batch:
     def _rewrite(self, feed: Feed, versions: dict[int, Arrival]) -> list[int]:
         # A new date or link is not worth undoing a plugin's work on the item.
         keep = items.revised_among(self._conn, versions)
-        touched = {i: a.entry for i, a in versions.items() if not a.is_news and i not in keep}
-        items.rewrite(self._conn, touched, revised=False)
+        quiet = {i: a for i, a in versions.items() if not (a.is_news or a.dropped)}
         edited = []
         for revised in (False, True):
+            touched = {
+                item_id: arrival.entry
+                for item_id, arrival in quiet.items()
+                if arrival.revised == revised and (revised or item_id not in keep)
+            }
+            items.rewrite(self._conn, touched, revised=revised)
             entries = {
                 item_id: arrival.entry
                 for item_id, arrival in versions.items()

@@ -14,7 +14,7 @@ from feedhost.store.content.feeds import Feed
 
 QUIET_DIVISOR = 48  # a feed that has been quiet for two days is fetched hourly
 QUIET_CEILING = 16  # times its interval
-LIVE_CEILING = 2  # the same, for a feed that a room hears live and that costs its whole body
+PUSHED_FACTOR = 4  # times its interval, while a hub brings its news
 BACK_OFF_CEILING = 6 * HOUR
 EXCUSED_REFUSALS = 3  # 429s in a row that slow the host, before they slow the feed itself
 MOVES_TO_ADOPT = 3
@@ -28,6 +28,7 @@ class Slowed(StrEnum):
     QUIET = "quiet"
     TTL = "ttl"
     CACHE_CONTROL = "cache-control"
+    PUSHED = "pushed"
 
 
 class Allowance(NamedTuple):
@@ -47,7 +48,6 @@ class Attempt(Struct, frozen=True):
     allowance: Allowance | None = None
     hung: bool = False
     fresh_for: float | None = None
-    conditional: bool = False
     unmodified: bool = False
     etag: str | None = None
     last_modified: str | None = None
@@ -65,7 +65,6 @@ def is_conditional(feed: Feed, now: float) -> bool:
 
 
 def advance(feed: Feed, attempt: Attempt, now: float, default_interval: float) -> Feed:
-    """`feed.news_at` is `now` if the fetch brought news."""
     if attempt.error:
         feed = replace(
             feed,
@@ -96,8 +95,7 @@ def timed(feed: Feed, fetched_at: float, default_interval: float) -> Feed:
     longest: float = DAY
     waits: dict[Slowed | None, float] = {None: interval}
     if feed.live and interval >= default_interval:
-        interval = waits[None] = default_interval
-        longest = interval * (1 if feed.revalidates else LIVE_CEILING)
+        longest = interval = waits[None] = default_interval
     elif feed.interval:  # one that somebody chose wins
         longest = interval
     if feed.failures:
@@ -109,11 +107,14 @@ def timed(feed: Feed, fetched_at: float, default_interval: float) -> Feed:
         waits[Slowed.CACHE_CONTROL] = min(feed.fresh_for or 0, longest)
         waits[Slowed.TTL] = min(feed.ttl or 0, longest)
         waits[Slowed.QUIET] = min(quiet, interval * QUIET_CEILING, longest)
+        if feed.pushed_until and not feed.interval:
+            waits[Slowed.PUSHED] = min(
+                interval * PUSHED_FACTOR, feed.pushed_until - fetched_at, DAY
+            )
     cause = max(waits, key=waits.__getitem__)
     wait = waits[cause]
     # Feeds that were imported together drift apart.
-    drift = min(wait / 10, max(DAY - wait, 0)) * (feed.id * 0.618 % 1)
-    wait += -drift if feed.live and wait == interval * LIVE_CEILING else drift
+    wait += min(wait / 10, max(DAY - wait, 0)) * (feed.id * 0.618 % 1)
     return replace(feed, due_at=fetched_at + wait, slowed_by=cause)
 
 
@@ -131,10 +132,7 @@ def _keep_validators(feed: Feed, attempt: Attempt, now: float) -> Feed:
             etag=attempt.etag or feed.etag,
             last_modified=attempt.last_modified or feed.last_modified,
             unmodified=feed.unmodified + 1,
-            revalidates=True,
         )
-    needless = attempt.conditional and feed.news_at != now
-    untried = not (feed.etag or feed.last_modified)
     return replace(
         feed,
         etag=attempt.etag,
@@ -142,8 +140,6 @@ def _keep_validators(feed: Feed, attempt: Attempt, now: float) -> Feed:
         digest=attempt.digest,
         unmodified=0,
         read_at=now,
-        revalidates=bool(attempt.etag or attempt.last_modified)
-        and (untried or (feed.revalidates and not needless)),
     )
 
 

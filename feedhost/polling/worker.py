@@ -37,13 +37,20 @@ def read(task: Task, body: bytes) -> ParsedFeed | Unreadable:
     from feedhost.formats.feed import parse_feed
 
     try:
-        return prepare(parse_feed(body, task.url, task.content_type), task.listed)
+        parsed = prepare(parse_feed(body, task.url, task.content_type), task.listed)
     except FeedhostError as error:
         from feedhost.formats.discovery import discover, refresh_target
 
         page = body, task.url, task.content_type
         offers = discover(*page, task.link_header) if task.discover else []
         return Unreadable(error.problem, offers, refresh_target(*page, task.refresh_header))
+    if "hub" in task.link_header.lower():
+        from feedhost.formats.discovery import hub_links
+
+        hub, topic = hub_links(task.link_header, task.url)
+        if hub:  # the header goes before the body
+            return msgspec.structs.replace(parsed, hub=hub, topic=topic or parsed.topic)
+    return parsed
 
 
 def main() -> None:

@@ -25,6 +25,7 @@ from feedhost.net.tls import Trust
 from feedhost.plugin_host.after_store import AfterStoreQueues
 from feedhost.plugin_host.service_hooks import ServiceHooks
 from feedhost.polling.deciding import describe
+from feedhost.polling.websub.subscriber import Subscriber
 from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
 from feedhost.service import logs
@@ -78,6 +79,7 @@ class Daemon:
         self._senders = Senders(core.reactor, core.store, partial(route, core))
         self._plugin_updater = PluginUpdater(core, rolls_back)
         self._website = Website(core, sockets)
+        self._websub = Subscriber(core.reactor, core.store, core.fetcher, lambda: core.config)
         self._systemd = Systemd(core)
         self._maintenance = Maintenance(core)
         self._rescheduling = Job(
@@ -127,6 +129,8 @@ class Daemon:
         self._plugin_updater.start()
         stack.push_async_callback(self._website.stop)
         await self._website.start()
+        stack.push_async_callback(self._websub.stop)
+        self._websub.start()
         stack.callback(self._systemd.stopping)
         self._systemd.ready()
         gc.freeze()
@@ -187,6 +191,7 @@ class Daemon:
         retired, core.fetcher.client = core.fetcher.client, client
         core.reactor.callLater(OLD_CLIENT_SECONDS, lambda: Deferred.fromCoroutine(retired.close()))
         self._rescheduling.wake()
+        self._websub.wake()
         self._plugin_updater.reconfigure()
         await core.networks.connect(config)
         self._maintenance.reconfigure()

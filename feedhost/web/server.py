@@ -16,11 +16,13 @@ from twisted.web.server import Request, Site
 from feedhost.actions.core import Core
 from feedhost.config import Config
 from feedhost.config.listen import TcpAddress, parse_listen
+from feedhost.polling.websub.subscriber import CALLBACK_PATH
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from feedhost.web.endpoint import Answering, Endpoint, plain
 from feedhost.web.monitoring import Monitoring
 from feedhost.web.plugin_routes import PluginRoutes
+from feedhost.web.websub import WebSubCallback
 
 if TYPE_CHECKING:
     from feedhost.web.application import Application
@@ -99,7 +101,10 @@ class WebSite(Site):
         )
         self._core = core
         self._monitors = Monitoring(core).resources
-        self._endpoints: dict[bytes, Endpoint] = {b"plugin": PluginRoutes(core)}
+        self._endpoints: dict[bytes, Endpoint] = {
+            b"plugin": PluginRoutes(core),
+            CALLBACK_PATH.encode(): WebSubCallback(core),
+        }
 
     def log(self, request: object) -> None:
         """Addresses hold tokens, so there is no access log."""

@@ -52,18 +52,17 @@ def test_what_a_room_hears_live_is_on_time(feed_id, ttl, max_age, quiet_days):
     feed, now = replace(FEED, id=feed_id, ttl=ttl, live=True), NOW + quiet_days * DAY
     not_modified = after(Attempt(unmodified=True, fresh_for=max_age), feed=feed, now=now)
     assert 900 <= not_modified.due_at - now <= 990
-    assert 900 <= after(Attempt(fresh_for=max_age), feed=feed, now=now).due_at - now <= 1800
+    assert 900 <= after(Attempt(fresh_for=max_age), feed=feed, now=now).due_at - now <= 990
 
 
-def test_a_live_feed_slows_only_while_its_server_ignores_conditions():
-    def wait(*attempts):
-        now = NOW + 8 * DAY
-        return after(*attempts, feed=replace(FEED, live=True), now=now).due_at - now
+def test_a_pushed_feed_is_polled_less_until_its_lease_ends():
+    def wait(attempt=None, **state):
+        return after(attempt or Attempt(), feed=replace(FEED, live=True, **state)).due_at - NOW
 
-    whole, again = Attempt(etag="1"), Attempt(etag="2", conditional=True)
-    assert wait(whole) == wait(whole, Attempt(unmodified=True), whole) == 900
-    assert wait(whole, again) == wait(whole, again, whole) == 1800
-    assert wait(whole, again, Attempt(unmodified=True)) == 900
+    assert wait(pushed_until=NOW + DAY) == 3600
+    assert wait(pushed_until=NOW + 1000) == 1000
+    assert wait(pushed_until=NOW - 1) == wait() == 900
+    assert wait(pushed_until=NOW + DAY, interval=600) == 600
 
 
 def test_one_rooms_long_interval_does_not_make_another_late():

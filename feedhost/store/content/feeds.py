@@ -54,7 +54,6 @@ class Feed(Struct, frozen=True, gc=False):
     internal: bool | None = None
     private: bool = False
     live: bool = False
-    revalidates: bool = True
     unconditional: bool = False
     throttled: bool = False
     hung: bool = False
@@ -62,6 +61,9 @@ class Feed(Struct, frozen=True, gc=False):
     version: int = 0
     unannounced: str | None = None
     pushes: int = 0
+    hub: str | None = None
+    topic: str | None = None
+    pushed_until: float | None = None
 
     @property
     def is_emitted(self) -> bool:

@@ -47,7 +47,6 @@ feeds = Table(
     Column("internal", Boolean),  # it was read from a private address; NULL if not known yet
     flag("private"),  # somebody said that its whole address is secret
     flag("live"),  # a chat room with no interval of its own hears its items as they come
-    flag("revalidates", default=True),  # its server answers 304 when nothing has changed
     flag("unconditional"),  # a person asked for the next fetch
     flag("throttled"),  # its last failure was a 429
     flag("hung"),  # its last fetch timed out
@@ -55,6 +54,9 @@ feeds = Table(
     tally("version"),  # rises with each write of what it lists
     Column("unannounced", Text),  # ids of the news in a large poll that is only partly stored
     tally("pushes"),  # rises with each push that stores something
+    Column("hub", Text),  # the WebSub hub that it names, unless its address may hold a secret
+    Column("topic", Text),
+    Column("pushed_until", Double),  # pushes are seen to bring its news, and the lease ends then
     sqlite_autoincrement=True,
 )
 

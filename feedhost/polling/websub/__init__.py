@@ -1,0 +1,1 @@
+"""WebSub: a hub sends a feed's new entries as they appear. See docs/websub.md."""
