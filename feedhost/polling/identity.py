@@ -186,7 +186,13 @@ def _pair(
                 del waiting[position]
 
     match(lambda hashes: hashes, exact=True)
-    for parts in _CLOSEST_FIRST:
+    left = [old.hashes for old in free.values()]
+    in_both = {
+        part
+        for part in _SHARED
+        if set(map(attrgetter(part), waiting.values())) & set(map(attrgetter(part), left)) - {None}
+    }
+    for parts in filter(in_both.issuperset, _CLOSEST_FIRST):
         if waiting and free:
             match(partial(_values, parts), exact=False)
     return pairs

@@ -47,6 +47,7 @@ feeds = Table(
     Column("internal", Boolean),  # it was read from a private address; NULL if not known yet
     flag("private"),  # somebody said that its whole address is secret
     flag("live"),  # a chat room with no interval of its own hears its items as they come
+    flag("revalidates", default=True),  # not used
     flag("unconditional"),  # a person asked for the next fetch
     flag("throttled"),  # its last failure was a 429
     flag("hung"),  # its last fetch timed out
