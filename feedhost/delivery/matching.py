@@ -8,7 +8,7 @@ import time
 from array import array
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Generator
-from functools import partial
+from functools import cache, partial
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -71,33 +71,36 @@ def match(
     """
     row, follower = task.row, task.follower
     first, last = row.item_id or 0, row.last_item_id or 0
-    about = follower.name, follower.title, row.queued_at
+    name, title, now = follower.name, follower.title, row.queued_at
+    parse = cache(parse_stored)
+    indexed: dict[str, bytearray] = {}  # a byte an item, as hundreds of rooms may hold them
+    if row.size >= BURST_ITEMS:
+        for text in filter(None, {follower.filter, *(watch.query for watch in task.watches)}):
+            if (found := look_up(parse(text))) is not None:
+                indexed[text] = bytearray(last - first + 1)
+                for item_id in found:
+                    indexed[text][item_id - first] = 1
+            yield
 
-    def test_for(text: str) -> Callable[[int], bool]:
-        query = parse_stored(text)
-        if (found := look_up(query)) is not None:
-            marked = bytearray(last - first + 1)  # hundreds of rooms may each hold one
-            for item_id in found:
-                marked[item_id - first] = 1
-            return lambda item_id: bool(marked[item_id - first])
-        return lambda item_id: bool((item := subject(item_id)) and item.matches(query, *about))
+    def matches(text: str, item_id: int) -> bool:
+        if text in indexed:
+            return bool(indexed[text][item_id - first])
+        return (item := subject(item_id)) is not None and item.matches(
+            parse(text), name, title, now
+        )
 
-    watches = []
-    for watch in task.watches:
-        watches.append((watch, test_for(watch.query)))
-        yield
-    passes = test_for(follower.filter) if follower.filter else None
     unwatched = queueing.unwatched_state(follower), None
     chosen: dict[tuple[State, str | None], array[int]] = defaultdict(lambda: array("q"))
     for item_id in array("q", row.item_ids):
         matched = []
-        for watch, matches in watches:
-            matched += [watch] if matches(item_id) else []
+        for watch in task.watches:
+            if matches(watch.query, item_id):
+                matched.append(watch)
             yield
         if matched:
             mentions = ", ".join(dict.fromkeys(each.mention for each in matched if each.mention))
             chosen[State.PENDING, mentions or None].append(item_id)
-        elif follower.announce and (passes is None or passes(item_id)):
+        elif follower.announce and (not follower.filter or matches(follower.filter, item_id)):
             chosen[unwatched].append(item_id)
         yield
     return [
@@ -180,7 +183,7 @@ class Matcher:
 
     def _look_up(self, task: Task, query: Query) -> set[int] | None:
         row = task.row
-        if row.size < BURST_ITEMS or not queries.is_quick(query):
+        if not queries.is_quick(query):
             return None
         assert row.item_id and row.last_item_id
         with self._store.database.read() as conn:
@@ -213,9 +216,9 @@ class _Subjects:
     def get(self, row: Row, item_id: int) -> Subject | None:
         self.asked += item_id != self._last_asked
         self._last_asked = item_id
-        if (item_id, row.queued_at) not in self._kept:
+        if (key := (item_id, row.queued_at)) not in self._kept:
             self._load(range(item_id, min(item_id + READ_AHEAD, (row.last_item_id or 0) + 1)), row)
-        return self._kept[item_id, row.queued_at][0]
+        return self._kept[key][0]
 
     def clear(self) -> None:
         self._kept.clear()

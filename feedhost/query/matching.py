@@ -23,6 +23,9 @@ class Subject:
     def matches(
         self, query: Query, feed_name: str, feed_title: str | None, now: float | None = None
     ) -> bool:
+        if query.needed and self._vocabulary.isdisjoint(query.needed):
+            return False
+
         def holds(node: Node) -> bool:
             if isinstance(node, Phrase):
                 return self._has_phrase(node)

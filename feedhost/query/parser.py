@@ -6,7 +6,19 @@ from datetime import UTC, datetime
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.links import link_phrases
 from feedhost.query.patterns import Pattern, bytes_to_read, compile_pattern, too_large
-from feedhost.query.tree import And, FromFeed, Node, Or, Phrase, Query, Regex, Since, join, negate
+from feedhost.query.tree import (
+    And,
+    FromFeed,
+    Node,
+    Or,
+    Phrase,
+    Query,
+    Regex,
+    Since,
+    join,
+    needed_words,
+    negate,
+)
 from feedhost.query.words import fold, is_unspaced
 
 MAX_DEPTH = 10
@@ -49,7 +61,7 @@ class Parser:
     def query(self) -> Query:
         root = self._all(None)
         mistake = self._mistake or too_large(self._patterns)
-        return Query(root, mistake, self._depth, bytes_to_read(self._patterns))
+        return Query(root, mistake, self._depth, bytes_to_read(self._patterns), needed_words(root))
 
     def _balanced(self, text: str) -> list[re.Match[str]]:
         """The tokens, less parentheses that close nothing or lie too deep."""

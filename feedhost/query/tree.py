@@ -1,6 +1,7 @@
 """A query as a tree of values, which the matcher and both search indexes read."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from msgspec import Struct
 
@@ -58,10 +59,23 @@ class Query(Struct, frozen=True):
     mistake: Problem | None = None  # the first thing that could not be read as it was meant
     depth: int = 0  # of its parentheses, as they were typed
     pattern_bytes: int = 0  # how much of an item its regular expressions read
+    needed: tuple[bytes, ...] = ()  # if it has any, no item matches without one of these words
 
     def terms(self) -> Iterator[tuple[Node, bool]]:
         """Each leaf, and whether it is wanted rather than negated."""
         return _terms(self.root, True) if self.root else iter(())
+
+
+def needed_words(node: Node | None) -> tuple[bytes, ...]:
+    """Words of which whatever matches has at least one, or none if there are no such words."""
+    if isinstance(node, Phrase):
+        return (node.words[:-1] if node.prefix else node.words)[-1:]
+    if not isinstance(node, Group):
+        return ()
+    of_parts = [needed_words(part) for part in node.parts]
+    if isinstance(node, And):
+        return next(filter(None, of_parts), ())
+    return tuple(chain(*of_parts)) if all(of_parts) else ()
 
 
 def negate(node: Node) -> Node:
