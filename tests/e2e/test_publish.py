@@ -22,25 +22,27 @@ PAGE = Path(__file__).parents[2] / "docs/publishing.md"
 def test_the_walk_through_runs_as_it_is_written(fh, web, tmp_path):
     section = PAGE.read_text().split("\n## ")[1]
     section = section.replace("https://example.org/plugins/", web.url("/"))
-    section = section.replace("~/.local/share/feedhost", str(fh.home))
     blocks = re.findall(r"(?:`([^`]+)`:\n\n)?```(\w+)\n(.*?)```", section, re.DOTALL)
     assert {kind for _, kind, _ in blocks} == {"sh", "python", "toml", "irc"}
     (work := tmp_path / "work").mkdir()
     serve_folder(web, work / "site")
     environment = fh.environment | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    printed = ""
     with Ngircd() as irc:
         room = Room(fh, irc)
         for file, kind, text in blocks:
             if kind == "sh":
-                subprocess.run(["sh", "-ec", text], cwd=work, env=environment, check=True)
+                if "sha256:HEX" in text:
+                    text = text.replace("sha256:HEX", re.findall(r"sha256:\w+", printed)[0])
+                    assert text in printed
+                shell = ["sh", "-ec", text]
+                printed += subprocess.check_output(shell, cwd=work, env=environment, text=True)
             elif kind == "irc":
                 if not fh.daemons:
                     room.start()
                 talk = re.findall(r"<alice> !(.*)\n<feedhost> (.*)", text)
                 assert len(talk) * 2 == text.count("\n")
                 assert [(asked, room.ask(asked)) for asked, _ in talk] == talk
-            elif file == "feedhost.toml":
-                (fh.home / file).write_text((fh.home / file).read_text() + text)
             else:
                 (work / file).write_text(text)
     assert len(fh.daemons) == 1
