@@ -29,6 +29,11 @@
     <changes>Declares that it has no settings</changes>
     <bundle path="bundles/gemini-1.1.1.zip" size="2934" sha256="290fd431dd58722246525ebe9b528588b9df6d4ea9b9e4e2440c8e1c93888f58"/>
   </plugin>
+  <plugin name="matrix" version="1.0.0">
+    <api min="1" max="1"/>
+    <description>Matrix as a chat network, encrypted rooms included</description>
+    <bundle path="bundles/matrix-1.0.0.zip" size="83069" sha256="3b1af68edfc823a128cc62fcc47ff95685a3d7c77274fff018f5361d5409f105"/>
+  </plugin>
   <plugin name="microformats" version="1.2.0">
     <api min="1" max="1"/>
     <description>Follows h-feed pages, and makes the microformats in items searchable</description>
