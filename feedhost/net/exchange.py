@@ -11,7 +11,6 @@ from msgspec import Struct, field
 from xxhash import xxh3_64
 
 from feedhost.net import limits
-from feedhost.net.urls import redact
 from feedhost.problems import FeedhostError, Problem
 
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -85,6 +84,8 @@ class Request(Struct, frozen=True):
     deadline: float | None = None  # seconds, in place of limits.DEADLINE
 
     def __repr__(self) -> str:
+        from feedhost.net.urls import redact  # Unpacking a file need not wait for it.
+
         return f"<Request {self.method} {redact(self.url)}>"
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import psycopg
 import pytest
-from sqlalchemy import select
+from sqlalchemy import inspect, select
 
 from feedhost.problems import FeedhostError
 from feedhost.store.engine import transactions
@@ -126,3 +126,8 @@ def test_unfit_postgres_databases_are_refused(home):
         connection.execute("CREATE TABLE users (name text)")
     with pytest.raises(FeedhostError, match="another program's table 'users'"):
         Database(home, url)
+
+
+def test_a_partial_index_is_partial_on_either_database(conn):
+    (index,) = [i for i in inspect(conn).get_indexes("sightings") if i["name"].endswith("pushed")]
+    assert "listed" in str(index["dialect_options"][f"{conn.dialect.name}_where"])

@@ -21,6 +21,7 @@ from feedhost.problems import Problem
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.time_limit import STATEMENT_SECONDS
 from feedhost.store.engine.transactions import StoreError
+from feedhost.store.schema import metadata
 
 if TYPE_CHECKING:
     from feedhost.reactor import Reactor
@@ -63,6 +64,11 @@ _CUT_OFF_STALLED_WRITER = f"""
       AND datname = current_database() AND wait_event_type = 'Client'
       AND state_change < clock_timestamp() - interval '{STALLED_SECONDS} seconds'
 """
+
+# Saying `postgresql_where` in the schema would load this dialect at every start, in 25 ms.
+for _index in (each for table in metadata.tables.values() for each in table.indexes):
+    if (_where := _index.dialect_kwargs.get("sqlite_where")) is not None:
+        _index.dialect_kwargs["postgresql_where"] = _where
 
 
 class _WithoutNul(StrDumperUnknown):
