@@ -54,7 +54,7 @@ class Ours:
     def next_fetch(self, now, conditional, news):
         feed = replace(self._feed, primed=True, news_at=now) if news else self._feed
         unmodified = conditional and not news
-        attempt = schedule.Attempt(conditional=conditional, unmodified=unmodified, etag=self._etag)
+        attempt = schedule.Attempt(unmodified=unmodified, etag=self._etag)
         self._feed = schedule.advance(feed, attempt, now, self._interval)
         return self._feed.due_at
 

@@ -48,7 +48,6 @@ class Attempt(Struct, frozen=True):
     allowance: Allowance | None = None
     hung: bool = False
     fresh_for: float | None = None
-    conditional: bool = False
     unmodified: bool = False
     etag: str | None = None
     last_modified: str | None = None
