@@ -11,6 +11,7 @@ from benchmarks.chat import channel
 from benchmarks.measure import percentile
 from benchmarks.programs import Ours
 from benchmarks.report import alone
+from tests.servers.process import is_listening, wait_for
 
 POSTS = 200
 SECRET = "secret"
@@ -41,6 +42,8 @@ def webhooks(bench):
             ours.fh("plugin", "install", plugin)
             ours.fh("add", f"plugin:{feed}", "--to", room.full_name)
         room.start()
+        port = int(ours.fh.config["web"]["listen"].rpartition(":")[2])
+        wait_for(lambda: is_listening(port), "the web listener")
         for label, path, request, most in (
             ("A minimal route", "minimal/build", lambda text: (text.encode(), {}), 0.05),
             ("A signed push of 40 commits", "forge/widget", _push, 0.1),
@@ -50,7 +53,7 @@ def webhooks(bench):
                 text = f"{label}, number {number}."
                 body, headers = request(text)
                 started = time.perf_counter()
-                _post(ours.fh.config["web"]["listen"], f"/plugin/{path}", body, headers)
+                _post(port, f"/plugin/{path}", body, headers)
                 delays.append(ears.when(text) - started)
                 time.sleep(0.05)  # within the routes' rate limit
             alone(f"{label}: POST to line, median", statistics.median(delays), most=most)
@@ -58,9 +61,9 @@ def webhooks(bench):
             alone("The same, the first after a start", delays[0])
 
 
-def _post(address, path, body, headers):
+def _post(port, path, body, headers):
     """On a new connection, as forges do."""
-    with closing(HTTPConnection(address, timeout=60)) as connection:
+    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
         connection.request("POST", path, body, headers)
         response = connection.getresponse()
         assert response.status == 200, response.read()

@@ -13,7 +13,7 @@ from feedhost.plugin_host.package import bundled
 from feedhost.sdk.testing import FakeHost
 from tests.e2e.rooms import Room
 from tests.servers.irc import Ngircd
-from tests.servers.process import free_port, require
+from tests.servers.process import free_port, is_listening, require, wait_for
 
 SECRET = "the webhook's secret"
 BUILD = Path(__file__).parents[2] / "build"
@@ -97,6 +97,7 @@ def test_a_signed_post_is_a_line_in_the_channel(fh):
         fh("plugin", "install", "forge")
         fh("add", "plugin:forge/widget", "--to", room.full_name)
         room.start()
+        wait_for(lambda: is_listening(port), "the web listener")
 
         assert push("refs/heads/main", "Forged", secret="guess").endswith("]\n403")
         for _ in range(2):
