@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -261,6 +262,12 @@ class Hooks:
                     key=hook.chosen,
                 )
         raise PluginFailed("plugin_host.undeliverable", room=room)
+
+    def start_routes(self) -> None:
+        """A plugin that has routes is kept running, so that no webhook waits for it to start."""
+        for supervisor, _ in self.of_kind("web"):
+            with suppress(PluginFailed):  # the first request tries again, and is told why
+                supervisor.serving()
 
     def routes(self, plugin: str, path: str) -> list[Hook]:
         return routes_for((hook for _, hook in self.of_kind("web", plugin)), path)

@@ -278,7 +278,8 @@ class Supervisor:
 
     def _adopt(self, process: Process) -> Process:
         self._process = process
-        self._end_if_idle(process)
+        if not any(hook.kind == "web" for hook in self.declarations.hooks):
+            self._end_if_idle(process)
         return process
 
     def _end_if_idle(self, process: Process) -> None:

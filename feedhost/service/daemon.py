@@ -125,6 +125,8 @@ class Daemon:
         services = ServiceHooks(core.reactor, core.plugins, core.store.locks)
         stack.push_async_callback(services.stop)
         services.start()
+        core.plugins.changed.add(core.plugins.hooks.start_routes)
+        core.plugins.hooks.start_routes()
         stack.push_async_callback(self._plugin_updater.stop)
         self._plugin_updater.start()
         stack.push_async_callback(self._website.stop)

@@ -297,3 +297,15 @@ async def test_asking_a_plugin_in_private_does_not_search_everyones_feeds(rig):
     assert await rig.ask("look") == ["1"]
     with pytest.raises(PluginFailed, match="say that in the room"):
         await rig.ask("look", room=None)
+
+
+@ensureDeferred
+async def test_a_plugin_with_a_route_is_never_idle(rig, monkeypatch):
+    monkeypatch.setattr(limits, "IDLE", 0)
+    await rig.install('plugin.web("/")(lambda request: "")')
+    assert rig.status.running
+    rig.configure(word="new")
+    rig.registry.hooks.start_routes()
+    assert rig.status.running
+    await rig.install("")
+    assert not rig.status.running
