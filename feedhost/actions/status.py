@@ -185,6 +185,8 @@ def of_hub(conn: Connection, feed: Feed, now: float) -> str | None:
         return f"pushed by {found.host}{last}"
     if found.error:
         return f"not subscribed at its hub, {found.host}: {found.error}"
+    if found.expires_at:
+        return f"not subscribed at its hub, {found.host}: the lease has ended"
     return f"waiting for its hub, {found.host}"
 
 

@@ -1,6 +1,7 @@
 """Sends hubs the requests to subscribe, renew and unsubscribe. One daemon of several does."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlencode, urljoin
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 CALLBACK_PATH = "websub"
 LOCK = "websub"
+BETWEEN_CHECKS = 1  # seconds; each of thousands of requests must not cost a look at every feed
 HUBS_AT_ONCE = 32  # with one request each
 _FORM = (("Content-Type", "application/x-www-form-urlencoded"),)
 
@@ -41,6 +43,7 @@ class Subscriber:
         self._config = config
         self._sending: dict[str, Deferred[None]] = {}  # by the hub's host
         self._expects_pushes = False
+        self._checked_at = float("-inf")
         self._job = Job(reactor, "subscribing at hubs", self._step)
         self._warming = Job(reactor, "keeping a parser ready", self._keep_parser_ready)
 
@@ -71,22 +74,26 @@ class Subscriber:
             return HOUR
         base = f"{config.web.url.rstrip('/')}/{CALLBACK_PATH}/" if config.web.websub else None
         busy, free = list(self._sending), HUBS_AT_ONCE - len(self._sending)
+        until_check = self._checked_at + BETWEEN_CHECKS - time.monotonic()
 
         def look(conn: Connection) -> tuple[bool, list[HubSubscription], float | None]:
-            up_to_date = subscriptions.is_up_to_date(conn, base, now)
+            up_to_date = until_check > 0 or subscriptions.is_up_to_date(conn, base, now)
             return up_to_date, hubs.due(conn, now, busy, free), hubs.next_time(conn, now)
 
         up_to_date, due, next_time = await store.read(look)
         if not up_to_date:
             await store.write(subscriptions.update, base, now, config.fetch.interval)
-        elif due:
+            return 0
+        if until_check <= 0:
+            self._checked_at = time.monotonic()
+        if due:
             tokens = list({each.host: each.token for each in reversed(due)}.values())
             for each in await store.write(subscriptions.requesting, tokens, now):
                 if not (sending := Deferred.fromCoroutine(self._send(each))).called:
                     self._sending[each.host] = sending
-        else:
-            return min((next_time or float("inf")) - float(self._reactor.seconds()), HOUR)
-        return 0
+            return 0
+        longest = until_check if until_check > 0 else HOUR
+        return min((next_time or float("inf")) - float(self._reactor.seconds()), longest)
 
     async def _keep_parser_ready(self) -> float | None:
         """To start one takes many times as long as the rest of a push."""

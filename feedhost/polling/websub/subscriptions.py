@@ -20,6 +20,7 @@ AT_ONCE = 100  # rows in a transaction
 
 
 def is_up_to_date(conn: Connection, callback_base: str | None, now: float) -> bool:
+    """This reads every feed."""
     return not (
         (callback_base and hubs.missing(conn, 1))
         or hubs.unwanted(conn, callback_base, 1)
@@ -47,7 +48,7 @@ def requesting(conn: Connection, tokens: list[str], now: float) -> list[HubSubsc
     """Those to send a request for. The next try is planned first, in case no answer comes."""
     found = []
     for each in filter(None, (hubs.get(conn, token) for token in tokens)):
-        if each.leaving and each.requests:
+        if (each.leaving and each.requests) or hubs.has_become_private(conn, each.feed_id):
             hubs.remove(conn, each.token)
             continue
         wait = min(FIRST_RETRY * 2 ** min(each.requests, 20), LONGEST_RETRY)
