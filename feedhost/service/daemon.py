@@ -6,6 +6,7 @@ import signal
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock, FirstError, gatherResults
@@ -25,7 +26,6 @@ from feedhost.net.tls import Trust
 from feedhost.plugin_host.after_store import AfterStoreQueues
 from feedhost.plugin_host.service_hooks import ServiceHooks
 from feedhost.polling.deciding import describe
-from feedhost.polling.websub.subscriber import Subscriber
 from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
 from feedhost.service import logs
@@ -39,6 +39,9 @@ from feedhost.service.website import Website
 from feedhost.service.wiring import open_client, open_core
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.lock_holders import DAEMON
+
+if TYPE_CHECKING:
+    from feedhost.polling.websub.subscriber import Subscriber
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +82,7 @@ class Daemon:
         self._senders = Senders(core.reactor, core.store, partial(route, core))
         self._plugin_updater = PluginUpdater(core, rolls_back)
         self._website = Website(core, sockets)
-        self._websub = Subscriber(core.reactor, core.store, core.fetcher, lambda: core.config)
+        self._websub: Subscriber | None = None
         self._systemd = Systemd(core)
         self._maintenance = Maintenance(core)
         self._rescheduling = Job(
@@ -131,12 +134,27 @@ class Daemon:
         self._plugin_updater.start()
         stack.push_async_callback(self._website.stop)
         await self._website.start()
-        stack.push_async_callback(self._websub.stop)
-        self._websub.start()
+        stack.push_async_callback(self._stop_websub)
+        self._wake_websub()
         stack.callback(self._systemd.stopping)
         self._systemd.ready()
         gc.freeze()
         self._reloading.release()
+
+    def _wake_websub(self) -> None:
+        """It is not even imported until `web.url` is set."""
+        core = self._core
+        if core.config.web.url and not self._websub:
+            from feedhost.polling.websub.subscriber import Subscriber
+
+            self._websub = Subscriber(core.reactor, core.store, core.fetcher, lambda: core.config)
+            self._websub.start()
+        if self._websub:
+            self._websub.wake()
+
+    async def _stop_websub(self) -> None:
+        if self._websub:
+            await self._websub.stop()
 
     async def _leave_chat(self) -> None:
         """A line in flight gets a moment to be confirmed, so that a clean stop repeats none."""
@@ -193,7 +211,7 @@ class Daemon:
         retired, core.fetcher.client = core.fetcher.client, client
         core.reactor.callLater(OLD_CLIENT_SECONDS, lambda: Deferred.fromCoroutine(retired.close()))
         self._rescheduling.wake()
-        self._websub.wake()
+        self._wake_websub()
         self._plugin_updater.reconfigure()
         await core.networks.connect(config)
         self._maintenance.reconfigure()

@@ -16,7 +16,7 @@ from twisted.web.server import Request, Site
 from feedhost.actions.core import Core
 from feedhost.config import Config
 from feedhost.config.listen import TcpAddress, parse_listen
-from feedhost.polling.websub.subscriber import CALLBACK_PATH
+from feedhost.polling.websub import CALLBACK_PATH
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from feedhost.web.endpoint import Answering, Endpoint, plain

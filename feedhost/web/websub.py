@@ -3,7 +3,6 @@
 from typing import Any
 from urllib.parse import parse_qsl
 
-from feedhost.actions import websub
 from feedhost.actions.core import Core
 from feedhost.actions.errors import NotFound
 from feedhost.web.endpoint import Endpoint, plain
@@ -29,12 +28,16 @@ class WebSubCallback(Endpoint):
             return plain(410 if is_push else 404, error)  # a hub stops pushing at a 410
 
     async def _verification(self, request: Any, token: str) -> Response:
+        from feedhost.actions import websub  # most daemons never need it
+
         asked = dict(parse_qsl(request.uri.partition(b"?")[2].decode(errors="replace")))
         await websub.verify(self._core, token, asked)
         return Response(asked.get("hub.challenge", "").encode(), "text/plain")
 
     async def _push(self, request: Any, token: str) -> Response:
         """A bad signature gets the same answer as a good one, so that none can be guessed at."""
+        from feedhost.actions import websub
+
         kind, signature = (
             (request.getHeader(name) or b"").decode("latin-1")
             for name in (b"content-type", b"x-hub-signature")

@@ -37,6 +37,9 @@ def command(*items, feed="builds", **options):
 
 def test_the_operator_follows_a_feed_before_its_first_item(fh, tmp_path):
     assert "ci" in fh.fails("add", BUILDS)
+    fh.configure(fetch={"allow_plugin_feeds": ["ci"]})
+    assert "fetch.allow_plugin_feeds: expected" in fh.fails("check")
+    fh.configure(fetch={"allow_plugin_feeds": []})
     install(fh, tmp_path)
     assert "builds" in fh.fails("add", "plugin:ci/bilds")
     assert "plugin:NAME/FEED" in fh.fails("add", "plugin:ci")

@@ -124,6 +124,22 @@ def test_a_redirected_subscription_is_renewed_and_can_be_denied(fh, web):
         assert "denied the subscription: no room for" in status and "/websub/***" in status
 
 
+def test_websub_follows_the_config_at_a_reload(fh, web):
+    hub = Hub(web)
+    address = reachable(fh)
+    fh.configure(web={"url": None})
+    fh("add", HubBlog(web, hub.url).url, "--name", "town")
+    room = Room(fh, None).start()
+    room.daemon.wait_for_log("web reader")
+    assert "hub" not in room.ask("status town")
+    changes = [{"url": f"http://{address}"}, {"websub": False}]
+    for number, mode in enumerate(["subscribe", "unsubscribe"]):
+        fh.configure(web=changes[number])
+        room.daemon.reload()
+        assert hub.request(number)["hub.mode"] == mode
+    assert room.daemon.stop() == 0
+
+
 def test_no_hub_hears_of_a_private_feed_and_none_is_past_the_guard(fh, web):
     hub = Hub(web)
     reachable(fh)

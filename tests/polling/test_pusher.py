@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
-from sqlalchemy import select
+from sqlalchemy import event, select
 from twisted.internet.defer import Deferred
 
 from feedhost.actions.lists import import_feeds
@@ -136,6 +136,16 @@ def test_many_at_once_share_transactions_and_keep_their_order(ci):
         ci.clock.finish(running)
     assert ci.titles() == titles
     assert ci.store.transactions <= len(titles) / 10
+
+
+def test_an_id_is_found_by_the_index_however_many_a_feed_has_had(ci):
+    def plan(conn):
+        run = []
+        event.listen(conn, "before_cursor_execute", lambda *call: run.append(call[2:4]))
+        plugin_feeds.by_guid(conn, 1, range(50))
+        return conn.exec_driver_sql(f"EXPLAIN QUERY PLAN {run[0][0]}", run[0][1]).all()
+
+    assert "sightings_pushed (feed_id=? AND guid=?)" in str(ci.do(plan))
 
 
 def test_a_large_emit_is_stored_in_parts(ci):

@@ -15,7 +15,7 @@ from feedhost.net import limits
 from feedhost.net.exchange import REDIRECTS, FetchError, Request, Response, retry_after
 from feedhost.polling.fetching import Fetcher
 from feedhost.polling.parsers import IDLE_SECONDS
-from feedhost.polling.websub import subscriptions
+from feedhost.polling.websub import CALLBACK_PATH, subscriptions
 from feedhost.reactor import Reactor
 from feedhost.store.content import hubs
 from feedhost.store.content.hubs import HubSubscription
@@ -26,7 +26,6 @@ from feedhost.store.engine.threads import Store
 
 log = logging.getLogger(__name__)
 
-CALLBACK_PATH = "websub"
 LOCK = "websub"
 BETWEEN_CHECKS = 1  # seconds; each of thousands of requests must not cost a look at every feed
 HUBS_AT_ONCE = 32  # with one request each
@@ -50,7 +49,6 @@ class Subscriber:
     def start(self) -> None:
         self._store.on(Topic.FEEDS, self.wake)
         self._store.locks.observers.append(self.wake)
-        self.wake()
 
     def wake(self) -> None:
         self._job.wake()

@@ -109,7 +109,11 @@ seen_entries = Table(
     Column("listed", BigInteger),  # the entry's fingerprint, while the feed lists it
     *(Column(part, BigInteger) for part in ("guid", "link", "title", "text", "date")),
     Index(
-        "sightings_pushed", "feed_id", "guid", sqlite_where=IS_PUSHED, postgresql_where=IS_PUSHED
+        "sightings_pushed",
+        *("feed_id", "guid"),
+        *("link", "title", "text", "date", "listed"),  # SQLite passes over one that lacks any
+        sqlite_where=IS_PUSHED,
+        postgresql_where=IS_PUSHED,
     ),
     sqlite_with_rowid=False,
 )
