@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from feedhost.actions.naming import one_named
+from feedhost.actions.subscription_settings import set_filter
 from feedhost.config.duration import DAY
 from feedhost.formats.feed import parse_feed
 from feedhost.model import Document, Entry
@@ -110,6 +111,14 @@ def test_an_edit_is_left_to_a_poll_and_an_old_video_is_no_news(tube):
     assert tube.town.hears() == [] and not tube.feed.pushed_until
     tube.poll(video(12), video(11, title="Renamed"))
     assert tube.town.hears() == ["(updated) Renamed"]
+
+
+def test_a_filter_is_not_asked_about_an_item_that_came_without_its_text(tube):
+    tube.begin(video(1))
+    tube.town.do(set_filter, tube.town.do(one_named, tube.town.room, "tube"), "comets")
+    assert tube.push(video(2, summary=None))
+    tube.poll(video(2, summary="On comets"), video(1))
+    assert tube.town.hears() == ["Video 2"]
 
 
 @pytest.mark.parametrize(("pushed", "kept"), [(3, False), (4, True)])

@@ -11,6 +11,8 @@ from sqlalchemy import Connection
 from feedhost.polling.changes import Arrival, Changes, work_out
 from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
 from feedhost.polling.websub import subscriptions
+from feedhost.store.announcing import rooms
+from feedhost.store.announcing.subscriptions import of_feeds
 from feedhost.store.content import feeds, hubs, seen_entries
 from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry
 from feedhost.store.content.feeds import Feed
@@ -58,7 +60,18 @@ class Pushed(Struct, frozen=True):
         if not (feed and feed.primed):  # nobody follows it, or its first poll is still to come
             return None
         seen = seen_entries.related(conn, feed.id, [each.hashes for each in self._fresh])
-        return feed, *additions(feed, self.parsed, seen)
+        changes, unclear = additions(feed, self.parsed, seen)
+        with_text = [each for each in changes.arrivals if each.fresh.hashes.text]
+        lacks_text = len(with_text) < len(changes.arrivals) and any(old.hashes.text for old in seen)
+        if lacks_text and _is_filtered(conn, feed):  # an item is matched only once
+            return feed, replace(changes, arrivals=with_text), True
+        return feed, changes, unclear
+
+
+def _is_filtered(conn: Connection, feed: Feed) -> bool:
+    followers = of_feeds(conn, [feed.id])
+    watches = rooms.watches_in(conn, {each.room for each in followers})
+    return bool(watches) or any(each.filter for each in followers)
 
 
 def additions(feed: Feed, parsed: ParsedFeed, seen: list[SeenEntry]) -> tuple[Changes, bool]:

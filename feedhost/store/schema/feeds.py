@@ -113,7 +113,6 @@ seen_entries = Table(
         *("feed_id", "guid"),
         *("link", "title", "text", "date", "listed"),  # SQLite passes over one that lacks any
         sqlite_where=IS_PUSHED,
-        postgresql_where=IS_PUSHED,
     ),
     sqlite_with_rowid=False,
 )
