@@ -50,7 +50,7 @@
     <api min="1" max="1"/>
     <description>Sends a subscription on to Matrix, Discord, Slack, Telegram, mail or a webhook</description>
     <changes>Declares its settings, and that it uses the network</changes>
-    <bundle path="bundles/notify-1.2.0.zip" size="12355" sha256="50abbe2799d77db99bd27fe58c38b0821af739aa8dd6b05fd80f0c4ca6af1fd3"/>
+    <bundle path="bundles/notify-1.2.0.zip" size="12451" sha256="7abb886fb6bd0f3c9cc880f096c7f03325c2682990a0b3a96bbb414e92598a5d"/>
   </plugin>
   <plugin name="relay" version="1.1.0">
     <api min="1" max="1"/>
