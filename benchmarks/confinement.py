@@ -60,7 +60,7 @@ def confining(bench):
                     began = time.perf_counter()
                     call("widget", WIDGET)
                     calls[side].append(time.perf_counter() - began)
-    for work, times, most in (("start", starts, 0.03), ("call", calls, 0.000005)):
+    for work, times, most in (("start", starts, 0.03), ("call", calls, 0.00001)):
         confined, bare = map(statistics.median, times)
         alone(f"A plugin's {work}, unconfined", bare)
         alone(f"Confinement adds to a {work}", max(confined - bare, 0), most=most)

@@ -105,6 +105,8 @@ class Refusals:
         if "/__pycache__" in path:  # Python tries to cache bytecode, and does without.
             return
         real = os.path.realpath(path)
+        if real.startswith("/proc/"):  # where /dev/stderr leads, to a pipe that has no path
+            return
         if existing and os.path.exists(real):
             needed = real
         elif is_new and not os.path.lexists(real) and os.path.isdir(os.path.dirname(real)):

@@ -114,6 +114,7 @@ ORDINARY = [
     "(data / 'c').touch(); assert (data / 'c').exists()",
     "sqlite3.connect(data / 'db').executescript('pragma journal_mode=wal; create table t(a)')",
     "assert os.path.expanduser('~') == tempfile.gettempdir() == os.getcwd()",
+    "open('/dev/stderr', 'w').close(); open(os.devnull, 'w').close()",
     "asyncio.run(asyncio.to_thread(time.sleep, 0))",
     "import zoneinfo; zoneinfo.ZoneInfo('Europe/Paris')",
     "assert ssl.create_default_context(cafile=ca_file).get_ca_certs()",
@@ -212,6 +213,15 @@ async def test_a_grant_covers_its_path_but_no_secret_beneath(rig, world, tmp_pat
 
 
 @ensureDeferred
+async def test_multiprocessing_needs_shared_memory(rig, world):
+    locking = ["import multiprocessing; multiprocessing.get_context('fork').Lock()"]
+    await start(rig, world)
+    assert await done(rig, locking) == []
+    await start(rig, world, f"write:{os.path.realpath('/dev/shm')}")
+    assert await done(rig, locking) == locking
+
+
+@ensureDeferred
 async def test_a_link_put_in_place_of_a_granted_path_grants_nothing(rig, world, tmp_path):
     (link := tmp_path / "granted").symlink_to(world["outside"])
     await start(rig, world, f"read:{link}")
@@ -223,7 +233,7 @@ async def test_a_link_put_in_place_of_a_granted_path_grants_nothing(rig, world, 
 async def test_a_home_on_the_import_path_stays_unreadable(
     rig, world, tmp_path, monkeypatch, is_checkout
 ):
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     (tmp_path / "helper.py").write_text("")
     if is_checkout:
         (tmp_path / "pyproject.toml").write_text("")

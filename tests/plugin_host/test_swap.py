@@ -1,4 +1,5 @@
 import gc
+from collections import Counter
 
 import msgspec
 import psutil
@@ -206,3 +207,15 @@ async def test_a_version_that_fails_its_check_leaves_the_state_as_it_found_it(ri
             1 / 0
         """)
     assert rig.services.state == {("demo", "shape"): '"old"', ("demo", "added"): None}
+
+
+@ensureDeferred
+async def test_swaps_leave_no_object_behind(rig):
+    async def held_after(swaps):
+        for _ in range(swaps):
+            await rig.install(VERSION)
+        gc.collect()
+        return Counter(type(x) for x in gc.get_objects() if "feedhost" in str(type(x).__module__))
+
+    before, after = await held_after(1), await held_after(8)
+    assert {kind: more for kind, more in (after - before).items() if more >= 8} == {}
