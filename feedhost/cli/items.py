@@ -64,7 +64,6 @@ def parse(
 ) -> None:
     """Show what feedhost reads in a file or at a URL, and store nothing."""
     from feedhost.formats.dates import format_date
-    from feedhost.formats.item_json import entry_json
     from feedhost.model import Document
 
     failed = False
@@ -77,6 +76,8 @@ def parse(
             if as_json:
                 context.print_json({"error": str(result)})
         elif as_json:
+            from feedhost.formats.item_json import entry_json
+
             entries = [entry_json(entry) for entry in result.entries]
             if result.unfinished:
                 entries.append(entry_json(result.unfinished) | {"unfinished": True})
