@@ -31,7 +31,10 @@ def started(package, setup):
         )
         for end in ends.values():
             os.close(end)
-        with open(to_child, "wb", buffering=0) as requests, open(from_child, "rb") as replies:
+        with (
+            os.fdopen(to_child, "wb", buffering=0) as requests,
+            os.fdopen(from_child, "rb") as replies,
+        ):
 
             def call(kind, arguments):
                 requests.write(
