@@ -1,5 +1,6 @@
 """Answers "why has my channel gone quiet?"."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from feedhost.net.urls import is_plugin_feed
 from feedhost.polling.schedule import Slowed
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import outbox, rooms, subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, holds, hubs
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.holds import Cause, Hold
@@ -120,19 +122,19 @@ def _first(lines: list[str], noun: str) -> list[str]:
 
 
 def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[RoomStatus]:
-    followed = subscriptions.visible(conn, only)
+    followed: dict[Room, list[Subscription]] = defaultdict(list)
+    for each in subscriptions.visible(conn, only):
+        followed[each.room].append(each)
     states = rooms.connection_states(conn)
-    backlogs = outbox.backlogs(conn)
-    names = {each.room for each in followed} | {name for name in states if name.name}
+    backlogs, last_sent = outbox.backlogs(conn), outbox.last_sent(conn, only)
+    names = [only] if only else sorted({*followed, *(name for name in states if name.name)})
     if (speakers := lock_holders.holders(conn, lock_holders.NETWORK)) is not None:
         states = {name: s for name, s in states.items() if name.network in speakers}
     plugins = set(conn.scalars(select(plugin_installs.c.name))) - {name.network for name in states}
     at_hubs = hubs.active_feeds(conn, now)
     statuses = []
-    for name in [only] if only else sorted(names):
-        room = rooms.get(conn, name)
-        mine = [each for each in followed if each.room == name]
-        backlog = backlogs.get(name)
+    for name, room in rooms.named(conn, names).items():
+        mine, backlog = followed[name], backlogs.get(name)
         statuses.append(
             RoomStatus(
                 room=str(name),
@@ -145,7 +147,7 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
                 waiting_since=backlog.oldest if backlog else None,
                 refused=backlog.refused if backlog else 0,
                 refusal=str(backlog.error) if backlog and backlog.error else None,
-                last_sent=outbox.last_sent(conn, name),
+                last_sent=last_sent.get(name),
                 pushed=sum(s.feed_id in at_hubs or is_plugin_feed(s.url) for s in mine),
             )
         )

@@ -210,11 +210,10 @@ def backlogs(conn: Connection) -> dict[Room, Backlog]:
     return {room: Backlog(*rest) for room, *rest in conn.execute(summary.group_by(outbox.c.room))}
 
 
-def last_sent(conn: Connection, room: Room) -> float | None:
-    sent: float | None = conn.scalar(
-        select(func.max(outbox.c.sent_at)).where(*in_state(room, State.SENT))
-    )
-    return sent
+def last_sent(conn: Connection, only: Room | None = None) -> dict[Room, float]:
+    which = in_state(only, State.SENT) if only else [outbox.c.state == State.SENT]
+    latest = select(outbox.c.room, func.max(outbox.c.sent_at)).where(*which).group_by(outbox.c.room)
+    return dict(conn.execute(latest).all())
 
 
 def in_state(room: Room, state: State) -> tuple[ColumnElement[bool], ...]:
