@@ -317,3 +317,14 @@ def test_scratch_that_a_killed_daemon_left_goes_with_the_next_start(rig, tmp_pat
     Launch(package, setup).close()
     wait_for(lambda: list(map(str, parent.iterdir())) == [running.environment["TMPDIR"]], "that")
     running.close()
+
+
+@ensureDeferred
+async def test_a_process_that_can_no_longer_read_the_name_servers_is_replaced(rig, world):
+    await start(rig, world, "network")
+    first = await answer(rig, "show os.getpid()")
+    await failure(rig, "raise PluginError('no such host')")
+    assert await answer(rig, "show os.getpid()") == first
+    await rig.ask("do sys.modules['feedhost.sdk.refusals'].RESOLVER = outside")
+    assert "name servers" in await failure(rig, "raise PluginError('no such host')")
+    assert await answer(rig, "show os.getpid()") != first
