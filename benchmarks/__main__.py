@@ -20,6 +20,7 @@ SUITES = {
     **dict.fromkeys(["beside_limnoria", "under_load", "watches"], "chat"),
     **dict.fromkeys(["swapping", "all_plugins"], "plugins"),
     "webhooks": "webhooks",
+    "confining": "confinement",
     "large_store": "web",
     **dict.fromkeys(["tenfold", "many_rooms"], "scale"),
 }
