@@ -36,13 +36,18 @@ class Setting(Struct, frozen=True):
     required: bool
     value: Any  # with its secrets hidden, or None if it has none
     set_by: Literal["feedhost.toml", "plugin set", "feedhost.toml and plugin set", "default"] | None
+    secret: bool
+    choices: list[Any]  # empty if any value of its type will do
 
     def __str__(self) -> str:
-        if self.set_by:
+        if self.key == settings.ANY_OTHER:
+            shown = "any other key"
+        elif self.set_by:
             shown = f"{self.key} = {_as_json(self.value)} ({self.set_by})"
         else:
             shown = f"{self.key} ({'required, and ' * self.required}not set)"
-        return "; ".join(filter(None, (shown, self.type, self.help)))
+        choices = self.choices and f"from {', '.join(map(str, self.choices))}"
+        return "; ".join(filter(None, (shown, self.type, choices or "", self.help)))
 
 
 class Permission(Struct, frozen=True):
@@ -176,7 +181,7 @@ def _settings(name: str, declared: Declared, config: Config, chosen: Choices) ->
     found = []
     for key in {**(declared or {}), **theirs.values}:
         declaration, value = settings.declaration_of(declared, key), theirs.values.get(key)
-        if any(settings.is_secret(each, key) for each in (declared, chosen.known)):
+        if secret := any(settings.is_secret(each, key) for each in (declared, chosen.known)):
             value = _hidden(value)
         elif declared is None:
             [value] = masked({key: value}, theirs.values, theirs.hidden).values()
@@ -185,7 +190,8 @@ def _settings(name: str, declared: Declared, config: Config, chosen: Choices) ->
         places = ["feedhost.toml"] * (key in written) + ["plugin set"] * (key in typed)
         set_by: Any = None if value is None else " and ".join(places) or "default"
         about = (declaration.get("type"), declaration.get("help", ""))
-        found.append(Setting(key, *about, settings.is_required(declared, key), value, set_by))
+        required, options = settings.is_required(declared, key), declaration.get("choices", [])
+        found.append(Setting(key, *about, required, value, set_by, secret, options))
     return found
 
 

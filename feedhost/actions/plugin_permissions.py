@@ -73,9 +73,7 @@ def confinement_notes(conn: Connection | None) -> list[Problem]:
     stopped = (
         Problem("plugins.cannot_run_unconfined", {"name": name})
         for name, install in (installs.everything(conn) if conn else {}).items()
-        if install.origin != Origin.BUNDLED
-        and conn
-        and UNCONFINED not in choices.of(conn, name).allowed
+        if install.origin != Origin.BUNDLED and UNCONFINED not in subject(conn, name).chosen.allowed
     )
     return [Problem("plugins.cannot_confine", cause=cause), *stopped]
 

@@ -49,10 +49,11 @@ class Changed(Struct, frozen=True):
         return f"Set {self.key} for {self.name}{later}"
 
 
-def subject(conn: Connection, name: str) -> Subject:
+def subject(conn: Connection | None, name: str) -> Subject:
     """Refuses a name that looks like a typo of a plugin's."""
     check_name(name)
-    installed, chosen = installs.everything(conn), choices.of(conn, name)
+    installed = installs.everything(conn) if conn else {}
+    chosen = choices.of(conn, name) if conn else Choices()
     if install := installed.get(name):
         return Subject(install, described(install).settings, chosen)
     local = advertised() | bundled()
@@ -63,11 +64,12 @@ def subject(conn: Connection, name: str) -> Subject:
     return Subject(None, chosen.known, chosen)
 
 
-def check(conn: Connection, config: Config) -> Findings:
+def check(conn: Connection | None, config: Config) -> Findings:
+    """`conn` is None where there is no database yet."""
     found = Findings([], [], [])
-    installed = installs.everything(conn)
+    installed = installs.everything(conn) if conn else {}
     for name, install in installed.items():
-        chosen = choices.of(conn, name)
+        chosen = subject(conn, name).chosen
         theirs = setups.settings_of(name, described(install).settings, config, chosen)
         found.mistakes.extend([*theirs.mistakes, *theirs.missing])
         found.notes.extend(

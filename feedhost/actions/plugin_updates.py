@@ -14,7 +14,7 @@ from feedhost.actions.plugin_sync import wait_for_daemons
 from feedhost.config import Config
 from feedhost.plugin_host.background import together
 from feedhost.problems import FeedhostError, Problem
-from feedhost.store.plugins import choices, installs
+from feedhost.store.plugins import choices, installs, wheels
 from feedhost.store.plugins.installs import SERVER, Install, Origin, Policy
 from feedhost.updates import offers, sources
 from feedhost.updates.offers import Offer
@@ -51,6 +51,14 @@ def groups(conn: Connection, config: Config, names: Sequence[str] = ()) -> list[
     return [Group(source, plugins) for source, plugins in found.items()]
 
 
+def tidy(conn: Connection, config: Config, now: float) -> None:
+    """Delete the problems of servers that are no longer asked, and wheels that nothing needs."""
+    asked = {group.subject for group in groups(conn, config) if group.source}
+    for subject in installs.server_problems(conn).keys() - asked:
+        installs.note_trouble(conn, subject, None)
+    wheels.delete_unneeded(conn, None, now)
+
+
 class Update(Struct, frozen=True):
     """One round of updates. Without names, it is of all whose policy is automatic."""
 
@@ -63,6 +71,7 @@ class Update(Struct, frozen=True):
     report: Callable[[Outcome], object] = lambda _: None  # told of each as soon as it is known
 
     async def run(self) -> list[Outcome]:
+        await self.core.store.write(tidy, self.core.config, self.core.now())
         found = await self.core.store.read(groups, self.core.config, self.names)
         return [each for some in await together(map(self.of_group, found)) for each in some]
 
@@ -75,7 +84,7 @@ class Update(Struct, frozen=True):
             failure = error.problem
             outcomes.append(Outcome(group.subject, "failed", str(failure)))
             self.report(outcomes[0])
-        if (source or not core.config.updates.url) and not (failure and self.second_look):
+        if source and not (failure and self.second_look):
             await self._note_trouble(group.subject, failure)
         turns = DeferredSemaphore(AT_ONCE)
 

@@ -41,17 +41,17 @@ def _check_plugins(config: "Config") -> None:
     from feedhost.actions import plugin_permissions, plugin_settings
     from feedhost.problems import Problem
     from feedhost.store.engine.database import StoreError
+    from feedhost.store.plugins.existing import existing_database
     from feedhost.updates import setups
 
     mistakes, notes = [], plugin_permissions.confinement_notes(None)
-    if config.plugins or config.database or context.home().database.exists():
-        try:
-            with context.transaction() as conn:
-                found = plugin_settings.check(conn, config)
-                notes = [*plugin_permissions.confinement_notes(conn), *found.notes]
-            mistakes = [*found.mistakes, *found.doubts]
-        except StoreError as error:
-            notes.append(Problem("plugins.not_checked", cause=error.problem))
+    try:
+        with existing_database(context.home(), config.database) as conn:
+            found = plugin_settings.check(conn, config)
+            notes = [*plugin_permissions.confinement_notes(conn), *found.notes]
+        mistakes = [*found.mistakes, *found.doubts]
+    except StoreError as error:
+        notes.append(Problem("plugins.not_checked", cause=error.problem))
     for note in notes:
         context.print_text(str(note))
     setups.refuse(mistakes)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
+from urllib.parse import quote_plus
 
 from feedhost.net.tokens import HIDDEN
 from feedhost.net.urls import redact, same_origin
@@ -23,11 +24,12 @@ def names_server(settings: dict[str, Any], url: str) -> bool:
 def secrets_in(declared: Declared, settings: Mapping[str, Any]) -> frozenset[str]:
     """The values that are declared secret. In a table, a very short one is no password."""
     return frozenset(
-        text
+        spelling
         for key, value in settings.items()
         if is_secret(declared, key)
         for path, text in _strings(value, key)
         if path and len(text) >= (1 if text is value else _SHORTEST_SECRET)
+        for spelling in (text, repr(text)[1:-1], quote_plus(text), *text.splitlines())
     )
 
 

@@ -26,11 +26,14 @@ from feedhost.service.logs import start_logging
 from feedhost.service.run_options import RunOptions
 from feedhost.service.steady_reactor import install_reactor
 from feedhost.service.wiring import open_core, run_reactor
-from feedhost.store.engine.database import Database
+from feedhost.store.engine.database import Database, StoreError
 from feedhost.store.plugins import choices
 from feedhost.store.plugins.choices import Choices
+from feedhost.store.plugins.existing import existing_database
 from feedhost.updates import limits
 from feedhost.updates.bundle import packed_files
+
+log = logging.getLogger(__name__)
 
 _HOST = "127.0.0.1"
 
@@ -47,9 +50,12 @@ class _ConsoleForAll(Networks):
 def run_plugin_dev(folder: Path, your_home: Home, yours: Config) -> None:
     package = read_package(folder)
     name, chosen = package.name, Choices()
-    if yours.database or your_home.database.exists():
-        with closing(Database(your_home, yours.database)) as database, database.read() as conn:
-            chosen = choices.of(conn, name)
+    start_logging(logging.INFO)
+    try:
+        with existing_database(your_home, yours.database) as conn:
+            chosen = choices.of(conn, name) if conn else chosen
+    except StoreError as error:
+        log.warning("what `plugin set` and `plugin allow` stored is left out: %s", error)
     config = Config(
         ca_file=yours.ca_file,
         fetch=yours.fetch,
@@ -57,7 +63,6 @@ def run_plugin_dev(folder: Path, your_home: Home, yours: Config) -> None:
         web=WebSettings(listen=f"{_HOST}:{_free_port()}"),
     )
     reactor = install_reactor()
-    start_logging(logging.INFO)
     with tempfile.TemporaryDirectory(prefix="feedhost-dev-") as path, suppress(KeyboardInterrupt):
         home = Home(Path(path))
         with closing(Database(home)) as database, database.write() as conn:

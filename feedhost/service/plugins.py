@@ -15,7 +15,7 @@ from feedhost.service.plugin_health import PluginHealth
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.signals import Topic
-from feedhost.store.plugins import installs, wheels
+from feedhost.store.plugins import installs
 from feedhost.updates import limits, setups
 
 if TYPE_CHECKING:
@@ -105,14 +105,14 @@ class PluginUpdater:
             self._core.networks.tell_owners(str(problem))
 
     async def _check(self) -> float:
-        from feedhost.actions.plugin_updates import groups
+        from feedhost.actions.plugin_updates import groups, tidy
 
         core = self._core
         for group in await core.store.read(groups, core.config):
             if group.subject not in self._checkers:
                 self._checkers[group.subject] = _Checker(core, group.subject)
             self._checkers[group.subject].job.wake()
-        await core.store.write(wheels.delete_unneeded, None, core.now())
+        await core.store.write(tidy, core.config, core.now())
         return float(core.config.updates.interval)
 
 

@@ -44,7 +44,7 @@ if sys.orig_argv[-1] == "run":
 # Each step, and whether the new version has been recorded by then.
 STEPS = {
     "feedhost.updates.server.UpdateServer.download": False,
-    "tuf.api.metadata.TargetFile.verify_length_and_hashes": False,
+    "feedhost.updates.server._check_permissions": False,
     "pathlib.Path.replace": False,  # in mid-unpack
     "feedhost.plugin_host.supervisor.Supervisor.spawn": False,
     "feedhost.plugin_host.supervisor.Supervisor.try_out": False,

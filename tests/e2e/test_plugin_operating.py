@@ -117,6 +117,15 @@ def test_settings_are_checked_everywhere_changed_live_and_secrets_stay_hidden(fh
     excuse_plugin_tracebacks(fh)
 
 
+def test_check_makes_no_database_and_says_when_the_kernel_cannot_confine(fh):
+    fh.configure(plugins={"relay": {"ignor": []}})
+    fh.environment["FEEDHOST_LANDLOCK_ABI"] = "0"
+    checked = fh.attempt("check")
+    assert "cannot be confined here" in checked.stdout
+    assert checked.returncode and "did you mean ignore?" in checked.stderr
+    assert not (fh.home / "feedhost.db").exists()
+
+
 def test_an_update_that_asks_for_more_waits_and_a_denial_lasts(fh, web, tmp_path, port):
     publisher = Publisher(tmp_path, web)
     publisher.publish(DIALS)

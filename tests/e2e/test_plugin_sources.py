@@ -48,9 +48,13 @@ def test_each_plugin_updates_only_from_its_own_server_whatever_the_others_do(fh,
         assert daemon.ask("plugin update") == "Everything is up to date."
 
         web.stall("/metadata/timestamp.json")
-        two.publish(name="other")
+        two.publish(name="zebra")
+        daemon.ask(f"plugin install zebra --from {second}")
+        two.publish("time.sleep(600)", name="other")
+        two.publish(name="zebra")
         daemon.reload()
-        daemon.wait_for_line("Updated other from 12 to 14")
+        daemon.wait_for_line("Updated zebra from 14 to 16")
+        assert "stays at" not in str(daemon.lines)  # Neither has timed out yet.
         assert daemon.ask(f"plugin distrust {first}").endswith("them: echo")
         assert "no longer trusted" in daemon.ask("plugin update echo")
         assert "no longer trusted" in daemon.ask("plugin install echo")

@@ -4,12 +4,12 @@ from feedhost.config.home import Home
 from feedhost.store.engine.transactions import Backend, StoreError, Transactions
 from feedhost.store.maintenance.upgrading import bring_up_to_date
 
-__all__ = ["Database", "StoreError"]
+__all__ = ["Database", "StoreError", "backend_for"]
 
 
 class Database(Transactions):
     def __init__(self, home: Home, url: str | None = None) -> None:
-        super().__init__(_backend(home, url))
+        super().__init__(backend_for(home, url))
         self.home = home
         try:
             bring_up_to_date(self, home)
@@ -18,7 +18,7 @@ class Database(Transactions):
             raise
 
 
-def _backend(home: Home, url: str | None) -> Backend:
+def backend_for(home: Home, url: str | None) -> Backend:
     if not url:
         from feedhost.store.engine.sqlite import SQLite
 
