@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from feedhost import __version__
-from feedhost.cli import data, feeds, items, mixes, plugins, publish, running, users
+from feedhost.cli import data, feeds, items, mixes, plugins, publish, rooms, running, users
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -35,6 +35,7 @@ def feedhost(context: click.Context, home: Path | None) -> None:
 for _command in (
     *running.COMMANDS,
     *feeds.COMMANDS,
+    *rooms.COMMANDS,
     *items.COMMANDS,
     *data.COMMANDS,
     *users.COMMANDS,

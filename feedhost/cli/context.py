@@ -63,7 +63,14 @@ def with_core(work: "Callable[[Core], Awaitable[T]]") -> T:
 def room(text: str) -> "Room":
     from feedhost.actions.rooms import checked_room
 
-    return checked_room(config(), text)
+    settings = config()
+    checked = checked_room(settings, text)
+    if checked.name and checked.network not in settings.chat:
+        from feedhost.actions import known_rooms
+
+        with transaction() as conn:
+            known_rooms.check_network(checked, known_rooms.networks(conn, settings))
+    return checked
 
 
 def room_if_given(text: str | None) -> "Room | None":
