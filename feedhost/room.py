@@ -13,6 +13,7 @@ from msgspec import Struct
 
 CONSOLE = "console"  # the name of the terminal's network, and of its one room
 USER_PREFIX, MIX_PREFIX = "~", "+"
+MIX_SCHEME = "mix:"  # before its name, the address by which a room follows a mix
 
 
 class RoomKind(StrEnum):

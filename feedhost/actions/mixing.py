@@ -10,7 +10,7 @@ from feedhost.actions import lists
 from feedhost.actions.naming import make_up_name
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import check_mix_query
-from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.content import sharing
 from feedhost.store.readers import mixes
 from feedhost.store.readers.mixes import Mix
@@ -48,6 +48,7 @@ def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mi
     """Make or change a mix. `names` has the name of each of its feeds, by id."""
     mix = checked_change(conn, mix, len(names))
     mixes.save(conn, mix := replace(mix, changed_at=now))
+    mix_subscriptions.copy_title(conn, mix)
     present = subscriptions.in_room(conn, mix.room)
     lists.unsubscribe(conn, [each for each in present if each.feed_id not in names], now)
     taken = {each.name for each in present if each.feed_id in names}
@@ -67,6 +68,7 @@ def existing(conn: Connection, name: str) -> Mix:
 
 
 def remove(conn: Connection, mix: Mix, now: float) -> None:
+    lists.unsubscribe(conn, mix_subscriptions.followers(conn, mix), now)
     lists.unsubscribe(conn, subscriptions.in_room(conn, mix.room), now)
     sharing.forget_room(conn, mix.room)
     mixes.remove(conn, mix.name)

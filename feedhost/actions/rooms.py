@@ -1,26 +1,35 @@
 """What a room as a whole can ask for: watches, pauses, quiet hours, and our presence."""
 
+import math
 import re
 from datetime import datetime
 from difflib import get_close_matches
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from sqlalchemy import Connection
 
+from feedhost.actions.naming import one_named
 from feedhost.chat.kinds import fold_room, kind_of
 from feedhost.config import Config
-from feedhost.config.duration import DAY, Duration, spell
-from feedhost.delivery.timing import UNTIL_RESUMED, held_until
+from feedhost.config.duration import DAY, HOUR, MINUTE, Duration, spell
+from feedhost.delivery.timing import DAILY_DIGEST_MINUTE, UNTIL_RESUMED, held_until
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_filter
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import folds, rooms, subscriptions
+from feedhost.store.announcing import folds, outbox, rooms, subscriptions
 from feedhost.store.announcing.rooms import RoomSettings
+from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
+from feedhost.store.engine.signals import Topic, signal
 
 MAX_PAUSE = 365 * DAY
 _TIME = r"(\d\d?)(?:[:.]?(\d\d))?(?:\s?([ap])m\b)?"
 _HOURS = re.compile(rf"(?:from )?{_TIME}(?:\s*(?:[-–]|to|until)\s*|\s+){_TIME}(?:\s+(\S.*))?", re.I)
+_DIGEST = re.compile(
+    rf"(?:daily|weekly(?:(?: on)? (?P<day>[a-z]{{3,}}))??)(?:(?: at)? {_TIME}(?: (\S.*))?)?", re.I
+)
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-]\d\d?)(?::?00)?")
 
 
@@ -57,15 +66,24 @@ def make_reachable(conn: Connection, config: Config, room: Room) -> str | None:
 
 
 def watch(
-    conn: Connection, room: Room, query: str, mention: str | None, most: int, now: float
+    conn: Connection,
+    room: Room,
+    query: str,
+    mention: str | None,
+    most: int,
+    now: float,
+    urgent: bool = False,
 ) -> None:
+    """A watch that differs from one of the room's only in being `urgent` takes its place."""
     parse_filter(query)
     present = rooms.watches_in(conn, [room])
-    if any((each.query, each.mention) == (query, mention) for each in present):
+    same = [each for each in present if (each.query, each.mention) == (query, mention)]
+    if any(each.urgent == urgent for each in same):
         raise FeedhostError("actions.watched_already")
-    if len(present) >= most:
+    if len(present) - len(same) >= most:
         raise FeedhostError("actions.too_many_watches", most=most)
-    rooms.add_watch(conn, room, query, mention)
+    rooms.remove_watches(conn, [each.id for each in same])
+    rooms.add_watch(conn, room, query, mention, urgent)
     feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
 
 
@@ -84,30 +102,101 @@ def unwatch(conn: Connection, room: Room, which: str, now: float) -> list[str]:
     return [each.query for each in chosen]
 
 
+def pause_target(conn: Connection, room: Room, text: str) -> tuple[Subscription | None, str]:
+    """Reads `[NAME] [FOR]`: the feed, or None for the whole room, and the length."""
+    first, _, rest = text.strip().partition(" ")
+    is_length = not first or first[0].isdecimal() or first[0] in "-." or first.lower() == "for"
+    if is_length and not subscriptions.by_name(conn, room, first.lower()):
+        return None, text
+    return one_named(conn, room, first), rest.strip()
+
+
 def pause(conn: Connection, room: Room, length: str, now: float) -> RoomSettings:
-    seconds = Duration.parse(length.lower().removeprefix("for ")) if length else None
-    if seconds is not None and not 0 < seconds <= MAX_PAUSE:
-        raise FeedhostError("actions.pause_length", most=spell(MAX_PAUSE))
-    return rooms.change(conn, room, paused_until=now + seconds if seconds else UNTIL_RESUMED)
+    return rooms.change(conn, room, paused_until=_pause_end(length, now))
 
 
 def resume(conn: Connection, room: Room) -> RoomSettings:
     return rooms.change(conn, room, paused_until=None)
 
 
+def pause_feed(conn: Connection, feed: Subscription, length: str, now: float) -> Subscription:
+    return _set_pause(conn, feed, _pause_end(length, now))
+
+
+def resume_feed(conn: Connection, feed: Subscription, now: float) -> Subscription:
+    if feed.is_paused(now) and feed.in_room_digest:  # or it would set off a digest out of turn
+        outbox.gather_anew(conn, [feed.id], now)
+    return _set_pause(conn, feed, None)
+
+
+def _set_pause(conn: Connection, feed: Subscription, until: float | None) -> Subscription:
+    subscriptions.change(conn, feed.id, paused_until=until)
+    signal(conn, Topic.OUTBOX)
+    return subscriptions.get(conn, feed.id)
+
+
+def _pause_end(length: str, now: float) -> float:
+    seconds = Duration.parse(length.lower().removeprefix("for ")) if length else None
+    if seconds is not None and not 0 < seconds <= MAX_PAUSE:
+        raise FeedhostError("actions.pause_length", most=spell(MAX_PAUSE))
+    return now + seconds if seconds else UNTIL_RESUMED
+
+
+def set_digest(conn: Connection, room: Room, text: str, now: float) -> RoomSettings:
+    """`daily 18:00` or `weekly mon 09:00`, with a time zone after it or not, or `off`."""
+    minute, weekday, zone = read_digest(text)
+    before = set_timezone(conn, room, zone) if zone else rooms.get(conn, room)
+    if not zone and (minute, weekday) == (before.digest_minute, before.digest_weekday):
+        return before
+    followed = subscriptions.in_room(conn, room)
+    outbox.gather_anew(conn, [each.id for each in followed if each.in_room_digest], now)
+    changed = rooms.change(conn, room, digest_minute=minute, digest_weekday=weekday)
+    feeds.reconsider(conn, [each.feed_id for each in followed], now)
+    return changed
+
+
+def read_digest(text: str) -> tuple[int | None, int | None, str | None]:
+    """The minute of the day, the weekday, and the time zone if one is named."""
+    text = " ".join(text.split())
+    if text.lower() == "off":
+        return None, None, None
+    if not (match := _DIGEST.fullmatch(text)):
+        raise FeedhostError("digests.bad_schedule")
+    minute = _minute(*match.group(2, 3, 4)) if match[2] else DAILY_DIGEST_MINUTE
+    typed = (match["day"] or WEEKDAYS[0]).lower()
+    days = [number for number, day in enumerate(WEEKDAYS) if f"{day}s".startswith(typed)]
+    if minute is None or not days:
+        raise FeedhostError("digests.bad_schedule")
+    return minute, days[0] if text.lower().startswith("weekly") else None, match[5]
+
+
+def digest_text(room: RoomSettings) -> str:
+    """As `set_digest` takes it."""
+    if room.digest_minute is None:
+        return "off"
+    day = room.digest_weekday
+    period = "daily" if day is None else f"weekly {WEEKDAYS[day][:3]}"
+    return f"{period} {room.digest_minute // 60:02}:{room.digest_minute % 60:02}"
+
+
 def set_quiet_hours(conn: Connection, room: Room, text: str) -> RoomSettings:
+    start, end, zone = read_quiet_hours(text)
+    if zone:
+        set_timezone(conn, room, zone)
+    return rooms.change(conn, room, quiet_from=start, quiet_until=end)
+
+
+def read_quiet_hours(text: str) -> tuple[int | None, int | None, str | None]:
     """`22:00-08:00`, with a time zone after it or not, or `off`."""
     if text.lower() == "off":
-        return rooms.change(conn, room, quiet_from=None, quiet_until=None)
+        return None, None, None
     match = _HOURS.fullmatch(text)
     start, end = (_minute(*match.group(at, at + 1, at + 2)) if match else None for at in (1, 4))
     if not match or start is None or end is None or bool(match[3]) != bool(match[6]):
         raise FeedhostError("actions.bad_quiet_hours")
     if start == end:
         raise FeedhostError("actions.empty_quiet_hours")
-    if match[7]:
-        set_timezone(conn, room, match[7])
-    return rooms.change(conn, room, quiet_from=start, quiet_until=end)
+    return start, end, match[7]
 
 
 def _minute(hour: str, minute: str | None, half: str | None) -> int | None:
@@ -119,9 +208,18 @@ def _minute(hour: str, minute: str | None, half: str | None) -> int | None:
 
 
 def set_timezone(conn: Connection, room: Room, text: str) -> RoomSettings:
+    return rooms.change(conn, room, timezone=read_timezone(text))
+
+
+@cache
+def _zones() -> dict[str, str]:
     known = sorted(available_timezones() - {"localtime", "Factory"}, reverse=True)
     zones = {zone.rpartition("/")[2].lower(): zone for zone in known}
-    zones |= {zone.lower(): zone for zone in known}
+    return zones | {zone.lower(): zone for zone in known}
+
+
+def read_timezone(text: str) -> str:
+    zones = _zones()
     wanted = text.lower().replace(" ", "_")
     if offset := _OFFSET.fullmatch(wanted):
         wanted = f"etc/gmt{-int(offset[1]):+}"  # these zones have their signs reversed
@@ -132,7 +230,7 @@ def set_timezone(conn: Connection, room: Room, text: str) -> RoomSettings:
         if nearest:
             raise FeedhostError("actions.misspelt_zone", zone=text[:40], nearest=zones[nearest[0]])
         raise FeedhostError("actions.no_such_zone", zone=text[:40])
-    return rooms.change(conn, room, timezone=zones[wanted])
+    return zones[wanted]
 
 
 def zone_name(room: RoomSettings) -> str:
@@ -151,13 +249,22 @@ def open_fold(
     return True
 
 
+def describe_pause(until: float, now: float) -> str:
+    """Rounded up, so that just after `pause 2h` it is still 2h."""
+    if until == UNTIL_RESUMED:
+        return "paused until someone says resume"
+    left = round(until - now, 3)
+    large, small = (DAY, HOUR) if left > DAY else (HOUR, MINUTE) if left > MINUTE else (MINUTE, 1)
+    whole, rest = divmod(math.ceil(left / small) * small, large)
+    parts = [spell(each) for each in (whole * large, rest) if each]
+    return f"paused for {' '.join(parts) or '1s'}"
+
+
 def describe_hold(room: RoomSettings, now: float) -> str | None:
     """Why announcements are held back, if they are."""
     until = held_until(room, now)
     if until is None:
         return None
-    if until == UNTIL_RESUMED:
-        return "paused until someone says resume"
     if until == room.paused_until:
-        return f"paused for {spell(until - now + 1)}"
+        return describe_pause(until, now)
     return f"quiet until {datetime.fromtimestamp(until, ZoneInfo(room.timezone)):%H:%M %Z}"

@@ -10,10 +10,11 @@ from feedhost.delivery.redaction import RoomView
 from feedhost.model import Item
 from feedhost.query.syntax import check_search_size, parse_search
 from feedhost.room import Room
-from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
 from feedhost.store.engine.time_limit import TimeLimit
+from feedhost.store.search.queries import newest_of
 from feedhost.store.search.queries import search as search_store
 
 SEARCH_SECONDS = 3
@@ -57,12 +58,28 @@ def hits(conn: Connection, room: Room | None, ids: Sequence[int]) -> list[Hit]:
 
 
 def latest(conn: Connection, room: Room, name: str | None, count: int) -> list[Hit]:
-    ids = [one_named(conn, room, name).feed_id] if name else subscriptions.feed_ids(conn, room)
-    return as_the_room_sees(conn, _with_sources(conn, room, items.latest(conn, ids, count)))
+    followed = [one_named(conn, room, name)] if name else subscriptions.in_room(conn, room)
+    return as_the_room_sees(conn, newest(conn, followed, count))
+
+
+def newest(conn: Connection, followed: Sequence[Subscription], count: int) -> list[Hit]:
+    """The latest items of some of one room's subscriptions."""
+    sources = mix_subscriptions.sources(conn, followed)
+    by_feed = {each.feed_id: each for each in reversed(sources)}
+    if any(each.mix_query for each in sources):
+        ids = newest_of(conn, sources, count, TimeLimit(SEARCH_SECONDS))
+        found = items.get(conn, ids)
+    else:
+        found = items.latest(conn, by_feed, count)
+    return [Hit(item, by_feed[item.feed_id]) for item in found]
 
 
 def _with_sources(conn: Connection, room: Room | None, found: list[Item]) -> list[Hit]:
-    followers = subscriptions.of_feeds(conn, {item.feed_id for item in found})
+    feed_ids = {item.feed_id for item in found}
+    if room and room.is_spoken_to:
+        followers = mix_subscriptions.hearing(conn, feed_ids)[::-1]
+    else:
+        followers = subscriptions.of_feeds(conn, feed_ids)
     sources = {each.feed_id: each for each in followers if room in (None, each.room)}
     return [Hit(item, sources[item.feed_id]) for item in found if item.feed_id in sources]
 

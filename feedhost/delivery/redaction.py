@@ -15,11 +15,14 @@ class RoomView:
 
     def __init__(self, conn: Connection, source: Subscription) -> None:
         self._redaction = Redaction(())
-        if source.room != CONSOLE_ROOM and source.private is not False:
-            found = feeds.get(conn, [source.feed_id]).values()
-            self._redaction = feeds.redactions(conn, found)[source.feed_id]
+        # What comes through a mix is shown as its page shows it, whatever the room asks for.
+        if source.via or (source.room != CONSOLE_ROOM and source.private is not False):
+            feed = feeds.get(conn, [source.feed_id])[source.feed_id]
+            feed = replace(feed, private=feed.private or source.feed_private)
+            self._redaction = feeds.redactions(conn, [feed])[feed.id]
         self.source = replace(
             source,
+            name=self._redaction.text(source.name) if source.via else source.name,
             title=source.title and self._redaction.text(source.title),
             site=self._redaction.link(source.site),
             url=source.shown_url if source.feed_private else source.url,

@@ -53,6 +53,9 @@ class Row(Struct, frozen=True, kw_only=True):
     refusals: int = 0
     error: Problem | None = None
     sent_at: float | None = None
+    member_id: int | None = None
+    doubled: bool = False
+    urgent: bool = False
 
     @property
     def item_ids(self) -> list[int]:
@@ -197,6 +200,12 @@ def release_gathered(conn: Connection, subscription_id: int) -> list[Row]:
     released = rows(conn, *mine)
     conn.execute(outbox.update().where(*mine).values(state=State.PENDING))
     return released
+
+
+def gather_anew(conn: Connection, subscription_ids: Collection[int], now: float) -> None:
+    """What these have gathered waits for the next digest from now, though one may be overdue."""
+    theirs = among(outbox.c.subscription_id, subscription_ids), outbox.c.state == State.GATHERED
+    conn.execute(outbox.update().where(*theirs).values(queued_at=now))
 
 
 def backlogs(conn: Connection) -> dict[Room, Backlog]:

@@ -21,12 +21,15 @@ class RoomSettings(Struct, frozen=True):
     quiet_from: int | None = None
     quiet_until: int | None = None
     timezone: str = "UTC"
+    digest_minute: int | None = None
+    digest_weekday: int | None = None
 
 
 class Watch(Struct, frozen=True, gc=False):
     id: int
     query: str
     mention: str | None
+    urgent: bool = False
 
 
 class ConnectionState(Struct, frozen=True):
@@ -74,8 +77,10 @@ def with_watches(conn: Connection, names: Collection[Room]) -> set[Room]:
     return set(conn.scalars(_WATCHING, {"names": list(names)}) if names else ())
 
 
-def add_watch(conn: Connection, room: Room, query: str, mention: str | None) -> None:
-    conn.execute(watches.insert().values(room=room, query=query, mention=mention))
+def add_watch(
+    conn: Connection, room: Room, query: str, mention: str | None, urgent: bool = False
+) -> None:
+    conn.execute(watches.insert().values(room=room, query=query, mention=mention, urgent=urgent))
 
 
 def remove_watches(conn: Connection, ids: Collection[int]) -> None:

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, Executable, Select, bindparam, func, select
 
 from feedhost.net.urls import redact
 from feedhost.problems import Problem
-from feedhost.room import Room
+from feedhost.room import MIX_SCHEME, Room
 from feedhost.store.engine.rows import among, among_given, columns
 from feedhost.store.schema.feeds import feeds
-from feedhost.store.schema.rooms import subscriptions
+from feedhost.store.schema.rooms import mix_feeds, rooms, subscriptions
 
 
 class Subscription(Struct, frozen=True, gc=False):
@@ -28,6 +28,9 @@ class Subscription(Struct, frozen=True, gc=False):
     digest: str | None
     other_folders: str | None
     private: bool | None
+    trusted: bool
+    paused_until: float | None
+    since_item: int | None
     # The room's own if its list gave them, or else the feed's:
     title: str | None
     site: str | None
@@ -35,10 +38,29 @@ class Subscription(Struct, frozen=True, gc=False):
     url: str
     error: Problem | None
     feed_private: bool
+    room_has_digest: bool = False
+    # For a member of a mix that the room follows (see mix_subscriptions.py):
+    via: str | None = None  # the room's name for the mix
+    mix_query: str | None = None
+
+    @property
+    def is_mix(self) -> bool:
+        return self.url.startswith(MIX_SCHEME) and not self.via
+
+    @property
+    def own_digest(self) -> str | None:
+        return None if self.digest == "off" else self.digest
+
+    @property
+    def in_room_digest(self) -> bool:
+        return self.room_has_digest and self.digest is None
+
+    def is_paused(self, now: float) -> bool:
+        return (self.paused_until or 0) > now
 
     @property
     def shown_url(self) -> str:
-        return redact(self.url, self.feed_private)
+        return self.url if self.is_mix or self.via else redact(self.url, self.feed_private)
 
     @property
     def folders(self) -> list[str]:
@@ -55,12 +77,15 @@ _ALL = (
         *(each for each in columns(subscriptions, Subscription) if each.name not in _OVERRIDDEN),
         *(func.coalesce(subscriptions.c[name], feeds.c[name]) for name in _OVERRIDDEN),
         *feeds.c["url", "error", "private"],
+        rooms.c.digest_minute.is_not(None),
     )
     .join_from(subscriptions, feeds)
+    .outerjoin(rooms, rooms.c.room == subscriptions.c.room)
     .order_by(subscriptions.c.name, subscriptions.c.room)
 )
 _IN_ROOM = _ALL.where(subscriptions.c.room == bindparam("room"))
 _BY_NAME = _IN_ROOM.where(subscriptions.c.name == bindparam("name"))
+_TO_MIXES = _IN_ROOM.where(subscriptions.c.feed_id.in_(select(mix_feeds.c.feed_id)))
 _OF_FEEDS = _ALL.where(among_given(subscriptions.c.feed_id))
 _BY_ID = _ALL.where(subscriptions.c.id == bindparam("id"))
 
@@ -77,6 +102,10 @@ def visible(conn: Connection, room: Room | None) -> list[Subscription]:
 
 def by_name(conn: Connection, room: Room, name: str) -> list[Subscription]:
     return _read(conn, _BY_NAME, room=room, name=name)
+
+
+def to_mixes(conn: Connection, room: Room) -> list[Subscription]:
+    return _read(conn, _TO_MIXES, room=room)
 
 
 def of_feeds(conn: Connection, ids: Collection[int]) -> list[Subscription]:

@@ -1,10 +1,27 @@
 """Who wants which feed, and what is waiting to be said."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    Table,
+    Text,
+    func,
+    select,
+)
 from sqlalchemy import UniqueConstraint as Unique
 
 from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
+from feedhost.store.schema.feeds import counters
 from feedhost.store.schema.values import ProblemColumn, RoomColumn
+
+_LAST_ITEM = func.coalesce(
+    select(counters.c.value).where(counters.c.name == "items").scalar_subquery(), 0
+)
 
 subscriptions = Table(
     "subscriptions",
@@ -20,12 +37,14 @@ subscriptions = Table(
     Column("interval", Double),
     flag("edits"),
     Column("notice", Boolean),  # NULL for the custom of the room's network
-    Column("digest", Text),
+    Column("digest", Text),  # hourly, daily or off; NULL leaves it to the room
     Column("title", Text),  # as the room's own list gave it, like `site`
     Column("site", Text),
     Column("other_folders", Text),  # one to a line
     flag("trusted"),  # the operator named the address
     Column("private", Boolean),  # NULL leaves it to the look of the address
+    Column("paused_until", Double),
+    Column("since_item", Id, default=_LAST_ITEM),  # items up to this id were there before it
     Unique("room", "name"),
     Unique("room", "feed_id"),
     sqlite_autoincrement=True,
@@ -50,6 +69,8 @@ rooms = Table(
     Column("quiet_from", Integer),  # minutes after midnight
     Column("quiet_until", Integer),
     Column("timezone", Text, nullable=False, server_default="UTC"),
+    Column("digest_minute", Integer),  # after midnight; NULL if the room has no digest
+    Column("digest_weekday", Integer),  # 0 is Monday; NULL for every day
 )
 
 watches = Table(
@@ -59,6 +80,15 @@ watches = Table(
     Column("room", RoomColumn, nullable=False, index=True),
     Column("query", Text, nullable=False),
     Column("mention", Text),
+    flag("urgent"),  # quiet hours do not hold its matches back
+)
+
+# The feed that stands for a mix in rooms' subscriptions.
+mix_feeds = Table(
+    "mix_feeds",
+    metadata,
+    owned_by("feed_id", "feeds", primary_key=True, autoincrement=False),
+    Column("mix", Text, ForeignKey("mixes.name", ondelete="CASCADE"), nullable=False, unique=True),
 )
 
 outbox = Table(
@@ -82,6 +112,9 @@ outbox = Table(
     Column("last_item_id", Id),
     Column("items", Text),  # see store/announcing/id_ranges.py
     Column("size", Integer, nullable=False, server_default="1"),  # in lines
+    Column("member_id", Id),  # the items' feed, if the subscription is to a mix
+    flag("doubled"),  # the room gets the same items through another subscription too
+    flag("urgent"),
     Index("outbox_by_state", "state", "room"),
     Index("outbox_by_item", "subscription_id", "item_id"),
     sqlite_autoincrement=True,

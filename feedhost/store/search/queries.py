@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Select, and_, false, func, or_, select
 
 from feedhost.query.matching import names_feed
+from feedhost.query.syntax import parse_search
 from feedhost.query.tree import (
     And,
     FromFeed,
@@ -25,7 +26,7 @@ from feedhost.query.tree import (
     parts_of,
 )
 from feedhost.room import Room
-from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.rows import among
 from feedhost.store.engine.time_limit import TimeLimit
@@ -61,8 +62,13 @@ def search(
     """
     if not query.root:
         return []
+    now = time.time() if now is None else now
+    members: list[Subscription] = []
     if room is not None:
         visible = subscriptions.feed_ids(conn, room)
+        if room.is_spoken_to and (members := mix_subscriptions.members_in(conn, room)):
+            where = [*where, _within_mixes(conn, visible, members, now)]
+            visible |= {each.feed_id for each in members}
         feed_ids = visible if feed_ids is None else visible & set(feed_ids)
     left: dict[int, str | None] = {}
     if flagged_by is not None and feed_ids is not None:
@@ -74,13 +80,14 @@ def search(
     @cache
     def known_feeds() -> list[tuple[int, str, str | None]]:
         followed = [(s.feed_id, s.name, s.title) for s in subscriptions.in_room(conn, room)]
+        followed += [(s.feed_id, name, s.title) for s in members for name in (s.name, s.via or "")]
         return followed + [(feed, "", title) for feed, title in left.items()]
 
     @cache
     def feeds_named(term: FromFeed) -> set[int]:
         return {feed for feed, name, title in known_feeds() if names_feed(term, name, title)}
 
-    translator = _Translator(index_for(conn), feeds_named, time.time() if now is None else now)
+    translator = _Translator(index_for(conn), feeds_named, now)
 
     def newest(root: Node, recent: bool = False) -> list[int]:
         matches = translator.matches(root, feed_ids).where(*where)
@@ -99,6 +106,40 @@ def search(
     return best[:limit]
 
 
+def newest_of(
+    conn: Connection, sources: Sequence[Subscription], limit: int, time_limit: TimeLimit
+) -> list[int]:
+    """The ids of these feeds' latest items, less those that a mix's query leaves out."""
+    wanted = select(items.c.id).where(
+        among(items.c.feed_id, {each.feed_id for each in sources}),
+        _within_mixes(conn, (), sources, time.time()),
+    )
+    in_order = wanted.order_by(items.c.date.desc(), items.c.id.desc())
+    with time_limit.on(conn):
+        return list(conn.scalars(in_order.limit(limit)))
+
+
+def _within_mixes(
+    conn: Connection, whole: Collection[int], sources: Sequence[Subscription], now: float
+) -> ColumnElement[bool]:
+    """Items of the `whole` feeds, and those of `sources` that their mix's query lets through."""
+    by_query: dict[tuple[int, str], list[Subscription]] = {}
+    for each in sources:
+        if each.mix_query:
+            by_query.setdefault((each.id, each.mix_query), []).append(each)
+    choices = [among(items.c.feed_id, {*whole, *(s.feed_id for s in sources if not s.mix_query)})]
+    for (_, text), members in by_query.items():
+        if root := parse_search(text).root:
+            translator = _Translator(index_for(conn), partial(_named_among, members), now)
+            theirs = among(items.c.feed_id, [each.feed_id for each in members])
+            choices.append(theirs & translator.condition(root))
+    return or_(*choices)
+
+
+def _named_among(sources: Sequence[Subscription], term: FromFeed) -> set[int]:
+    return {each.feed_id for each in sources if names_feed(term, each.name, each.title)}
+
+
 def is_quick(query: Query) -> bool:
     """Whether the index answers it at a cost that does not grow with the whole database."""
     terms = [term for term, _ in query.terms()]
@@ -113,9 +154,7 @@ def ids_between(
     if not query.root:
         return set()
 
-    def named(term: FromFeed) -> set[int]:
-        return {follower.feed_id} if names_feed(term, follower.name, follower.title) else set()
-
+    named = partial(_named_among, [follower])
     matches = _Translator(index_for(conn), named, now).matches(query.root, [follower.feed_id])
     within = matches.selected_columns.id.between(first, last)
     return set(conn.scalars(matches.where(within).order_by(None)))
@@ -148,7 +187,7 @@ class _Translator:
                 named = self._feeds_named(part)
                 feed_ids = named if feed_ids is None else named & set(feed_ids)
             else:
-                conditions.append(self._condition(part))
+                conditions.append(self.condition(part))
         if feed_ids is not None:
             conditions.append(among(items.c.feed_id, feed_ids) if feed_ids else false())
         if wanted:
@@ -158,11 +197,11 @@ class _Translator:
             conditions.append(~self._index.has(join(Or, unwanted)))
         return select(items.c.id, items.c.date).where(*conditions).order_by(items.c.date.desc())
 
-    def _condition(self, node: Node) -> ColumnElement[bool]:
+    def condition(self, node: Node) -> ColumnElement[bool]:
         if is_indexed(node):
             return self._index.has(node)
         if isinstance(node, Not):
-            return ~self._condition(node.part)
+            return ~self.condition(node.part)
         if isinstance(node, Since):
             return items.c.date >= node.time(self._now)
         if isinstance(node, FromFeed):
@@ -173,7 +212,7 @@ class _Translator:
             others.append(join(type(node), wanted))
         if unwanted:
             others.append(Not(join(Or if isinstance(node, And) else And, unwanted)))
-        return (and_ if isinstance(node, And) else or_)(*map(self._condition, others))
+        return (and_ if isinstance(node, And) else or_)(*map(self.condition, others))
 
 
 def _sorted_out(parts: Sequence[Node]) -> tuple[list[Node], list[Node], list[Node]]:
