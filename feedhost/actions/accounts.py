@@ -1,4 +1,4 @@
-"""Web accounts: making and removing them, passwords, and the ways to log in."""
+"""Web accounts: making them, their passwords, and the ways to log in."""
 
 import re
 import unicodedata
@@ -8,17 +8,14 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from feedhost.actions import lists, mixing
-from feedhost.chat.kinds import fold_room
+from feedhost.actions.errors import Forbidden
 from feedhost.config import Config
 from feedhost.config.duration import DAY, MINUTE, spell
 from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.config.settings import Signup
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import subscriptions
-from feedhost.store.content import sharing
-from feedhost.store.readers import mixes, users
+from feedhost.store.readers import users
 from feedhost.store.readers.users import User
 
 if TYPE_CHECKING:
@@ -30,12 +27,16 @@ MAX_PASSWORD_LENGTH = 1000
 SESSION_SECONDS = 90 * DAY
 WELCOME_SECONDS = 7 * DAY
 CHAT_LINK_SECONDS = 10 * MINUTE
+FRESH_SECONDS = 10 * MINUTE
 THROTTLE_SECONDS = 15 * MINUTE
 # Wrong passwords within that time. A stranger's few cannot lock a name out for its owner.
 MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS = 5
 MOST_TRIES_FROM_AN_ADDRESS = 30
 MOST_TRIES_AT_A_NAME = 100
+MOST_TRIES_WHEN_ASKED_AGAIN = 5
 _OPERATORS_TOKEN = "operator-"  # how the link of someone who asked as an operator starts
+
+Throttles = dict[str, int]  # the most tries, by what they are counted under
 
 
 class Throttled(FeedhostError):
@@ -118,39 +119,24 @@ def existing(conn: Connection, name: str) -> User:
     raise FeedhostError("actions.no_such_user", name=name[:80])
 
 
-def set_password(conn: Connection, user: User, hashed: str) -> None:
+def set_password(conn: Connection, user: User, hashed: str | None) -> None:
     users.change(conn, user.id, password=hashed)
+    users.void_password_link(conn, user.id)
     users.end_sessions(conn, user.id)
 
 
-def link_identity(conn: Connection, config: Config, user: User, identity: str | None) -> None:
-    """Have `login` in chat open this account. Only the operator may say who is who."""
-    if identity is not None:
-        identity = fold_room(config, identity)  # as the networks spell theirs
-        if not re.fullmatch(r"[^\s/]+/(?:account:\S+|[^\s@/:]+@[^\s@/]+)", identity):
-            raise FeedhostError("actions.bad_identity")
-        if other := users.with_identity(conn, identity):
-            users.change(conn, other.id, identity=None)
-        users.unmark_removed(conn, identity)
-    users.change(conn, user.id, identity=identity)
+def open_session(conn: Connection, user: User, now: float, identity: str | None = None) -> str:
+    """`identity` is that of the link from chat, if one opened it."""
+    present = users.get(conn, user.id)  # checking a password takes a while
+    if present is None or present.barred:
+        raise Forbidden("accounts.barred")
+    return users.open_session(conn, user.id, now, SESSION_SECONDS, identity)
 
 
-def own_feed_ids(conn: Connection, user: User) -> set[int]:
-    """Those that go with the account. The operator's list, which one admin reads, stays."""
-    return set() if user.room == CONSOLE_ROOM else subscriptions.feed_ids(conn, user.room)
-
-
-def remove_user(conn: Connection, user: User, now: float) -> None:
-    for mix in mixes.every(conn):
-        if mix.user_id == user.id:
-            mixing.remove(conn, mix, now)
-    if user.room != CONSOLE_ROOM:
-        lists.unsubscribe(conn, subscriptions.in_room(conn, user.room), now)
-        sharing.forget_room(conn, user.room)
-    if user.identity:
-        users.void_tickets(conn, user.identity)
-        users.mark_removed(conn, user.identity)
-    users.remove(conn, user.id)
+def is_fresh(conn: Connection, token: str, now: float) -> bool:
+    """Whether a session began so lately that it can stand in for a password."""
+    session = users.session(conn, token)
+    return session is not None and now - (session.expires - SESSION_SECONDS) < FRESH_SECONDS
 
 
 def welcome_token(conn: Connection, now: float) -> str | None:
@@ -176,7 +162,9 @@ def identity_of_token(conn: Connection, token: str, signup: Signup, now: float) 
 
 
 def _check_signup(conn: Connection, identity: str, operator: bool, signup: Signup) -> None:
-    if users.with_identity(conn, identity):
+    if user := users.with_identity(conn, identity):
+        if user.barred:
+            raise SignupRefused("accounts.barred")
         return
     if users.is_removed(conn, identity):
         raise SignupRefused("actions.account_removed", identity=identity)
@@ -199,24 +187,28 @@ def user_for_chat(conn: Connection, identity: str) -> User:
     return existing(conn, user.name)
 
 
-def begin_try(conn: Connection, name: str, address: str, now: float) -> User | None:
+def login_throttles(name: str, address: str) -> Throttles:
+    name = fold_name(name)
+    return {
+        f"both {address} {name}": MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS,
+        f"address {address}": MOST_TRIES_FROM_AN_ADDRESS,
+        f"name {name}": MOST_TRIES_AT_A_NAME,
+    }
+
+
+def repeat_throttles(user: User) -> Throttles:
+    """For someone who is logged in and is asked again. No stranger can use up their tries."""
+    return {f"again {user.id}": MOST_TRIES_WHEN_ASKED_AGAIN}
+
+
+def begin_try(conn: Connection, throttles: Throttles, now: float) -> None:
     """Count a try at a password before it is checked, so that many at once gain nothing."""
-    for key, most in _throttles(name, address):
+    for key, most in throttles.items():
         tries, until = users.count_try(conn, key, now, THROTTLE_SECONDS)
         if tries > most:
             raise Throttled("actions.too_many_passwords", wait=spell(until - now))
-    return users.named(conn, fold_name(name))
 
 
-def excuse_try(conn: Connection, name: str, address: str) -> None:
-    for key, _ in _throttles(name, address):
+def excuse_try(conn: Connection, throttles: Throttles) -> None:
+    for key in throttles:
         users.uncount_try(conn, key)
-
-
-def _throttles(name: str, address: str) -> list[tuple[str, int]]:
-    name = fold_name(name)
-    return [
-        (f"both {address} {name}", MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS),
-        (f"address {address}", MOST_TRIES_FROM_AN_ADDRESS),
-        (f"name {name}", MOST_TRIES_AT_A_NAME),
-    ]

@@ -2,10 +2,21 @@
 
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from feedhost.cli import context
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from feedhost.store.readers.users import User
+
+_admin_option = click.option("--admin", is_flag=True, help="Also runs rooms, plugins and accounts.")
+_force_option = click.option("--force", is_flag=True, help="Even if no admin can log in after it.")
 
 
 @click.group()
@@ -15,7 +26,7 @@ def user() -> None:
 
 @user.command()
 @click.argument("name")
-@click.option("--admin", is_flag=True, help="Also sees rooms and plugins.")
+@_admin_option
 def add(name: str, admin: bool) -> None:
     """Make an account. The password is asked for, or read from standard input."""
     from feedhost.actions import accounts
@@ -49,67 +60,134 @@ def passwd(name: str) -> None:
 
 @user.command()
 @click.argument("name")
-@click.argument("identity")
-def link(name: str, identity: str) -> None:
-    """Have `login` in chat open this account.
+@_admin_option
+def invite(name: str, admin: bool) -> None:
+    """Make an account, and print a one-time link with which its user chooses a password."""
+    from feedhost.actions import user_management
 
-    IDENTITY is like libera/account:alice or work/alice@example.org; `off` removes it.
-    """
-    from feedhost.actions import accounts
-
+    address = _web_address()
     with context.transaction(writing=True) as conn:
-        found = accounts.existing(conn, name)
-        accounts.link_identity(
-            conn, context.config(), found, None if identity == "off" else identity
-        )
-    who = "Nobody" if identity == "off" else identity
-    context.print_text(f"{who} can log in as {found.name} from chat.")
+        made = user_management.invite(conn, name, time.time(), admin=admin)
+    click.echo(made.url(address))
+    click.echo(made.advice, err=True)
 
 
 @user.command()
 @click.argument("name")
-def remove(name: str) -> None:
-    """Remove an account, with its subscriptions, flags and mixes."""
-    from feedhost.actions import accounts, user_feeds
+def reset(name: str) -> None:
+    """Void a password, log the account out, and print a one-time link to choose another."""
+    from feedhost.actions import accounts, user_management
+    from feedhost.store.readers import users
 
-    with context.transaction() as conn:
-        found = accounts.existing(conn, name)
-        feed_ids = accounts.own_feed_ids(conn, found)
-    if feed_ids:  # in batches, so that a daemon's writes get in between
-        context.with_core(lambda core: user_feeds.unsubscribe(core, found.room, feed_ids))
+    address = _web_address()
     with context.transaction(writing=True) as conn:
-        found = accounts.existing(conn, name)
-        accounts.remove_user(conn, found, time.time())
-    click.echo(f"Removed {found.name}.")
-    if found.identity:
-        context.print_text(
-            f"{found.identity} cannot log in from chat until `feedhost user link` names it."
-        )
+        made = user_management.reset(conn, accounts.existing(conn, name), time.time())
+        users.forget_tries(conn)
+    click.echo(made.url(address))
+    click.echo(made.advice, err=True)
+
+
+@user.command()
+@click.argument("name")
+@_force_option
+def bar(name: str, force: bool) -> None:
+    """Log an account out, and keep it out. It loses nothing."""
+    from feedhost.actions import user_management
+
+    _change(name, partial(user_management.bar, force=force))
+
+
+@user.command()
+@click.argument("name")
+def unbar(name: str) -> None:
+    """Let a barred account log in again."""
+    from feedhost.actions import user_management
+
+    _change(name, user_management.unbar)
+
+
+@user.command()
+@click.argument("name")
+def promote(name: str) -> None:
+    """Make an account an admin's."""
+    from feedhost.actions import user_management
+
+    _change(name, user_management.promote)
+
+
+@user.command()
+@click.argument("name")
+@_force_option
+def demote(name: str, force: bool) -> None:
+    """Make an admin's account a plain one."""
+    from feedhost.actions import user_management
+
+    _change(name, partial(user_management.demote, force=force))
+
+
+@user.command()
+@click.argument("name")
+@click.argument("identity")
+@_force_option
+def link(name: str, identity: str, force: bool) -> None:
+    """Have `login` in chat open this account.
+
+    IDENTITY is like libera/account:alice or work/alice@example.org; `off` removes it.
+    """
+    from feedhost.actions import user_management
+
+    config, wanted = context.config(), None if identity.lower() == "off" else identity
+    _change(name, partial(user_management.link, config=config, typed=wanted, force=force))
+
+
+@user.command()
+@click.argument("name")
+@_force_option
+def remove(name: str, force: bool) -> None:
+    """Remove an account, with its subscriptions, flags and mixes."""
+    from feedhost.actions import user_management
+
+    context.print_text(context.with_core(lambda core: user_management.remove(core, name, force)))
 
 
 @user.command("list")
 @context.json_option
 def list_(as_json: bool) -> None:
     """List the accounts."""
-    from feedhost.store.announcing import subscriptions
-    from feedhost.store.readers import users
+    from feedhost.actions import user_management
 
     with context.transaction() as conn:
-        known = [
-            (each, len(subscriptions.feed_ids(conn, each.room))) for each in users.everyone(conn)
-        ]
+        known = user_management.listing(conn, time.time())
     if as_json:
-        for each, feeds in known:
+        for each in known:
+            u = each.user
             context.print_json(
-                {"name": each.name, "admin": each.admin, "feeds": feeds, "chat": each.identity}
+                {"name": u.name, "admin": u.admin, "feeds": each.feeds, "chat": u.identity}
+                | ({"state": each.state} if each.state else {})
             )
     elif known:
-        rows = [
-            [u.name, "admin" if u.admin else "user", str(n), u.identity or ""] for u, n in known
-        ]
+        rows = [[a.user.name, a.role, str(a.feeds), a.user.identity or ""] for a in known]
         context.print_table(["NAME", "ROLE", "FEEDS", "CHAT"], rows)
     else:
         click.echo("There are no users yet: `feedhost user add NAME --admin`.", err=True)
+
+
+def _change(name: str, change: "Callable[[Connection, User], str]") -> None:
+    from feedhost.actions import accounts
+
+    with context.transaction(writing=True) as conn:
+        outcome = change(conn, accounts.existing(conn, name))
+    context.print_text(outcome)
+
+
+def _web_address() -> str:
+    from feedhost.actions import accounts
+    from feedhost.problems import FeedhostError
+
+    config = context.config()
+    if address := accounts.web_address(config):
+        return address
+    raise FeedhostError("accounts.no_web_address")
 
 
 def _new_password() -> str:

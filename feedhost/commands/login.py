@@ -2,7 +2,7 @@
 
 from twisted.internet import defer
 
-from feedhost.actions import accounts
+from feedhost.actions import accounts, room_access
 from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Declined, Reply, command
 from feedhost.config.duration import MINUTE
@@ -15,7 +15,7 @@ PATIENCE_SECONDS = 3  # for the server to confirm a link, beyond one line's turn
 
 @command()
 async def login(call: Call) -> Reply:
-    """Get a one-time link to the web reader, in private."""
+    """Get a one-time link to the web reader, and to the rooms that you operate, in private."""
     core, message = call.core, call.message
     address = accounts.web_address(core.config)
     if not address and core.config.web.listen:
@@ -29,6 +29,7 @@ async def login(call: Call) -> Reply:
     identity = f"{message.network}/{message.identity}"
     operator, signup = message.rights >= Rights.OPERATOR, core.config.web.signup
     token = await core.store.write(accounts.chat_token, identity, operator, signup, core.now())
+    await room_access.note_login(core, identity, message)
     minutes = accounts.CHAT_LINK_SECONDS // MINUTE
     line = Line(
         (

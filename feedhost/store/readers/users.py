@@ -6,11 +6,13 @@ import re
 import secrets
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 
 from feedhost.room import Room
 from feedhost.store.engine.rows import columns, insert
-from feedhost.store.schema.readers import removed_identities, sessions, throttles, tickets, users
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.schema.readers import (mixes, password_links, removed_identities, room_operators, sessions, throttles, tickets, users)
+from feedhost.store.schema.rooms import subscriptions
 
 _CLOCK_SKEW = 60  # seconds by which daemons that share a database may differ
 
@@ -29,6 +31,17 @@ class User(Struct, frozen=True):
     seen: int | None
     seen_at: float | None
     left_off: int | None
+    barred: bool = False
+    operates: bool = False  # whether they may open a room's page; only `of_session` says
+
+    @property
+    def can_log_in(self) -> bool:
+        return bool(self.password or self.identity) and not self.barred
+
+
+class Session(Struct, frozen=True):
+    identity: str | None
+    expires: float
 
 
 class Ticket(Struct, frozen=True):
@@ -36,10 +49,32 @@ class Ticket(Struct, frozen=True):
 
 
 _USER = select(*columns(users, User)).order_by(users.c.name)
+_OPERATES = select(room_operators.c.room).where(
+    room_operators.c.identity == users.c.identity, room_operators.c.expires > bindparam("now")
+)
+_OF_SESSION = (
+    select(*columns(users, User), _OPERATES.exists())
+    .join_from(sessions, users)
+    .where(sessions.c.token == bindparam("token"), sessions.c.expires > bindparam("now"))
+)
 
 
 def everyone(conn: Connection) -> list[User]:
     return [User(*row) for row in conn.execute(_USER)]
+
+
+def admins(conn: Connection) -> list[User]:
+    return [User(*row) for row in conn.execute(_USER.where(users.c.admin))]
+
+
+def feed_counts(conn: Connection) -> dict[int, int]:
+    theirs = users.join(subscriptions, subscriptions.c.room == users.c.room)
+    counted = select(users.c.id, func.count()).select_from(theirs).group_by(users.c.id)
+    return {user_id: count for user_id, count in conn.execute(counted)}
+
+
+def get(conn: Connection, user_id: int) -> User | None:
+    return _one(conn, users.c.id == user_id)
 
 
 def named(conn: Connection, name: str) -> User | None:
@@ -55,7 +90,7 @@ def of_room(conn: Connection, room: Room) -> User | None:
 
 
 def has_admin(conn: Connection) -> bool:
-    return _one(conn, users.c.admin) is not None
+    return _one(conn, users.c.admin & ~users.c.barred) is not None
 
 
 def add(conn: Connection, **values: object) -> User:
@@ -68,6 +103,12 @@ def change(conn: Connection, user_id: int, **values: object) -> None:
 
 def remove(conn: Connection, user_id: int) -> None:
     conn.execute(users.delete().where(users.c.id == user_id))
+
+
+def disown_mixes(conn: Connection, user_id: int) -> None:
+    """They become the operator's."""
+    conn.execute(mixes.update().where(mixes.c.user_id == user_id).values(user_id=None))
+    signal(conn, Topic.FEEDS)
 
 
 def is_removed(conn: Connection, identity: str) -> bool:
@@ -88,13 +129,21 @@ def new_token() -> str:
     return secrets.token_urlsafe(24)
 
 
-def open_session(conn: Connection, user_id: int, now: float, seconds: float) -> str:
-    return _issue(conn, sessions, new_token(), now + seconds, user_id=user_id)
+def open_session(
+    conn: Connection, user_id: int, now: float, seconds: float, identity: str | None = None
+) -> str:
+    return _issue(conn, sessions, new_token(), now + seconds, user_id=user_id, identity=identity)
+
+
+def session(conn: Connection, token: str) -> Session | None:
+    found = select(*columns(sessions, Session)).where(sessions.c.token == _hashed(token))
+    row = conn.execute(found).first()
+    return Session(*row) if row else None
 
 
 def of_session(conn: Connection, token: str, now: float) -> User | None:
-    live = sessions.c.token == _hashed(token), sessions.c.expires > now
-    return _one(conn, users.c.id.in_(select(sessions.c.user_id).where(*live)))
+    row = conn.execute(_OF_SESSION, {"token": _hashed(token), "now": now}).first()
+    return User(*row) if row else None
 
 
 def scoped_token(user: User, session: str, scope: str) -> str:
@@ -122,6 +171,32 @@ def end_session(conn: Connection, token: str) -> None:
 
 def end_sessions(conn: Connection, user_id: int) -> None:
     conn.execute(sessions.delete().where(sessions.c.user_id == user_id))
+
+
+def end_sessions_from_chat(conn: Connection, identity: str) -> int:
+    """How many there were."""
+    return conn.execute(sessions.delete().where(sessions.c.identity == identity)).rowcount
+
+
+def issue_password_link(conn: Connection, user_id: int, now: float, seconds: float) -> str:
+    """In place of any earlier one."""
+    void_password_link(conn, user_id)
+    return _issue(conn, password_links, new_token(), now + seconds, user_id=user_id)
+
+
+def of_password_link(conn: Connection, token: str, now: float) -> User | None:
+    live = password_links.c.token == _hashed(token), password_links.c.expires > now
+    return _one(conn, users.c.id.in_(select(password_links.c.user_id).where(*live)))
+
+
+def password_link_ends(conn: Connection) -> dict[int, float]:
+    """By user: when their unused link expires, or did."""
+    rows = conn.execute(select(*password_links.c["user_id", "expires"]))
+    return {row.user_id: row.expires for row in rows}
+
+
+def void_password_link(conn: Connection, user_id: int) -> None:
+    conn.execute(password_links.delete().where(password_links.c.user_id == user_id))
 
 
 def issue_ticket(
@@ -167,7 +242,7 @@ def follow_clock(
     conn: Connection, jump: float, now: float, throttle_seconds: float, link_seconds: float
 ) -> None:
     """Keep the time that links and throttles have left. None may have more than it began with."""
-    for table in (tickets, throttles) if jump else ():
+    for table in (tickets, password_links, room_operators, throttles) if jump else ():
         conn.execute(table.update().values(expires=table.c.expires + jump))
     latest = now + throttle_seconds
     conn.execute(throttles.update().where(throttles.c.expires > latest).values(expires=latest))

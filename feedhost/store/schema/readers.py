@@ -20,6 +20,7 @@ users = Table(
     Column("seen", Id),  # the last item stored when they last looked
     Column("seen_at", Double),
     Column("left_off", Id),  # what `seen` was when this visit began
+    flag("barred"),
     sqlite_autoincrement=True,
 )
 
@@ -37,9 +38,31 @@ sessions = Table(
     Column("token", Text, primary_key=True),
     owned_by("user_id", "users", index=True),
     Column("expires", Double, nullable=False),
+    Column("identity", Text),  # of whose link from chat opened it; NULL if a password did
 )
 
-# One-time links.
+# The one-time link of an invitation or a reset, with which a user chooses a password.
+password_links = Table(
+    "password_links",
+    metadata,
+    Column("token", Text, primary_key=True),
+    owned_by("user_id", "users", unique=True),
+    Column("expires", Double, nullable=False),
+)
+
+# Who was an operator of which room when they said `login`, and so may open its page.
+room_operators = Table(
+    "room_operators",
+    metadata,
+    Column("identity", Text, primary_key=True),
+    Column("room", RoomColumn, primary_key=True),
+    # As in their message, to follow their rank by. NULL where the network does not show it.
+    Column("address", Text),
+    Column("origin", Text),
+    Column("expires", Double, nullable=False),
+)
+
+# One-time links to log in from chat, and to make the first admin.
 tickets = Table(
     "tickets",
     metadata,

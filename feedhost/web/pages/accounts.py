@@ -3,23 +3,22 @@
 from functools import partial
 
 from sqlalchemy import Connection
-from twisted.internet.defer import DeferredLock
 
 from feedhost.actions import accounts
-from feedhost.actions.accounts import SESSION_SECONDS, SignupRefused, Throttled
+from feedhost.actions.accounts import SignupRefused, Throttled
 from feedhost.actions.errors import Forbidden, NotFound
 from feedhost.problems import FeedhostError, Problem
+from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import StoreError
-from feedhost.store.readers import users
+from feedhost.store.readers import room_operators, users
 from feedhost.store.readers.users import User
+from feedhost.web import passwords
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import Who, get, post
 
 TEXT_SIZES = ("small", "medium", "large", "larger")
 THEMES = ("auto", "light", "dark")
-
-_hashing = DeferredLock()  # one at a time, for each takes much memory
 
 
 @get("/login", who=Who.ANYONE)
@@ -33,7 +32,7 @@ async def login_page(context: RequestContext, status: int = 200, **values: objec
 @post("/login", who=Who.ANYONE)
 async def login(context: RequestContext) -> Response:
     try:
-        user = await _verified(context, context.field("name"), context.field("password"))
+        user = await passwords.logging_in(context)
     except Throttled as error:
         return await login_page(context, 429, problem=error)
     if user is None:
@@ -68,7 +67,7 @@ async def welcome(context: RequestContext, token: str) -> Response:
 
     await context.load(_check_welcome, token, context.now)
     try:
-        context.set_token(await context.store.write(write, await _hashed(context)))
+        context.set_token(await context.store.write(write, await passwords.hashed(context)))
     except StoreError:
         raise
     except FeedhostError as error:
@@ -85,11 +84,48 @@ async def chat_page(context: RequestContext, token: str) -> Response:
 
 @post("/login/<token>", who=Who.ANYONE)
 async def chat_login(context: RequestContext, token: str) -> Response:
-    def write(conn: Connection) -> str:
-        user = accounts.user_for_chat(conn, _identity(conn, context, token))
+    def write(conn: Connection) -> tuple[str, bool]:
+        identity = _identity(conn, context, token)
+        user = accounts.user_for_chat(conn, identity)
+        operates = room_operators.rooms_of(conn, identity, context.now)
+        only_operates = bool(operates) and not subscriptions.feed_ids(conn, user.room)
+        return _open_session(conn, context, user, identity), only_operates
+
+    session, only_operates = await context.store.write(write)
+    context.set_token(session)
+    return context.redirect("/admin" if only_operates else "/")
+
+
+@get("/password/<token>", who=Who.ANYONE)
+async def password_link_page(
+    context: RequestContext, token: str, status: int = 200, **values: object
+) -> Response:
+    invited = await context.load(_invited, token, context.now)
+    least = accounts.MIN_PASSWORD_LENGTH
+    return await context.page_without_sidebar(
+        "password_link.html", status, invited=invited, least=least, **values
+    )
+
+
+@post("/password/<token>", who=Who.ANYONE)
+async def password_link(context: RequestContext, token: str) -> Response:
+    def write(conn: Connection, hashed: str) -> str:
+        user = _invited(conn, token, context.now)
+        accounts.set_password(conn, user, hashed)
         return _open_session(conn, context, user)
 
-    context.set_token(await context.store.write(write))
+    try:
+        await context.load(_invited, token, context.now)
+        context.set_token(await context.store.write(write, await passwords.hashed(context)))
+    except NotFound:
+        # The first half of a double click has set this very password.
+        if not (user := await passwords.logging_in(context)):
+            raise
+        context.set_token(await context.store.write(_open_session, context, user))
+    except StoreError:
+        raise
+    except FeedhostError as error:
+        return await password_link_page(context, token, 422, problem=error)
     return context.redirect("/")
 
 
@@ -116,13 +152,15 @@ async def password(context: RequestContext) -> Response:
     user = context.user
 
     def write(conn: Connection, hashed: str) -> str:
+        if not (session := users.session(conn, context.token)):
+            raise Forbidden("web.logged_out")
         accounts.set_password(conn, user, hashed)
-        return _open_session(conn, context, user)
+        return _open_session(conn, context, user, session.identity)
 
     try:
-        if user.password and not await _verified(context, user.name, context.field("current")):
-            raise FeedhostError("web.wrong_current_password")
-        context.set_token(await context.store.write(write, await _hashed(context)))
+        if user.password or user.admin:  # or else an admin's session could vouch for itself
+            await passwords.check_again(context)
+        context.set_token(await context.store.write(write, await passwords.hashed(context)))
     except StoreError:
         raise
     except FeedhostError as error:
@@ -132,23 +170,17 @@ async def password(context: RequestContext) -> Response:
     )
 
 
-async def _verified(context: RequestContext, name: str, password: str) -> User | None:
-    user = await context.store.write(accounts.begin_try, name, context.client, context.now)
-    async with _hashing:
-        if not await context.in_thread(accounts.is_password, user, password):
-            return None
-    await context.store.write(accounts.excuse_try, name, context.client)
-    return user
-
-
-async def _hashed(context: RequestContext) -> str:
-    async with _hashing:
-        return await context.in_thread(accounts.hash_password, context.field("password"))
-
-
-def _open_session(conn: Connection, context: RequestContext, user: User) -> str:
+def _open_session(
+    conn: Connection, context: RequestContext, user: User, identity: str | None = None
+) -> str:
     users.end_session(conn, context.token)
-    return users.open_session(conn, user.id, context.now, SESSION_SECONDS)
+    return accounts.open_session(conn, user, context.now, identity)
+
+
+def _invited(conn: Connection, token: str, now: float) -> User:
+    if user := users.of_password_link(conn, token, now):
+        return user
+    raise NotFound("accounts.password_link_expired")
 
 
 def _check_welcome(conn: Connection, token: str, now: float) -> None:
