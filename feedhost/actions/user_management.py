@@ -5,14 +5,14 @@ import re
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from feedhost.actions import accounts, lists, mixing, user_feeds
+from feedhost.actions import accounts, lists, mixing, room_states, user_feeds
 from feedhost.actions.core import Core
 from feedhost.chat.kinds import KINDS, fold_room, kind_of
 from feedhost.config import Config
 from feedhost.config.duration import DAY, spell
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import rooms, subscriptions
+from feedhost.store.announcing import subscriptions
 from feedhost.store.content import sharing
 from feedhost.store.readers import mixes, users
 from feedhost.store.readers.users import User
@@ -136,9 +136,7 @@ def checked_identity(conn: Connection, config: Config, typed: str) -> str:
     network, _, person = identity.partition("/")
     if not (network and person) or person.startswith("mask:"):
         raise FeedhostError("accounts.bad_identity")
-    # The states know the networks of `run --join` too.
-    known = {*config.chat, *(name.network for name in rooms.connection_states(conn))}
-    if network not in known:
+    if network not in (known := room_states.networks(conn, config)):
         networks = ", ".join(sorted(known)) or "none"
         raise FeedhostError("accounts.unknown_network", network=network[:80], networks=networks)
     if network in config.chat:

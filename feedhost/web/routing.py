@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from twisted.internet.defer import CancelledError
 from werkzeug.exceptions import HTTPException
 
+from feedhost.actions.accounts import Throttled
 from feedhost.actions.errors import Forbidden, NotFound
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.database import StoreError
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 Handler = Callable[..., Awaitable[Response]]
 
 NO_PAGE = Problem("web.no_page")
-_STATUSES = {NotFound: 404, Forbidden: 403, TooManyWaiting: 429}
+_STATUSES = {NotFound: 404, Forbidden: 403, TooManyWaiting: 429, Throttled: 429}
 
 
 class Who(IntEnum):

@@ -1,0 +1,153 @@
+"""The page of one of a room's feeds: how it is doing, its settings, and a preview of its lines."""
+
+from functools import partial
+
+from sqlalchemy import Connection
+
+from feedhost.actions import lists, previewing, retrying, subscription_settings
+from feedhost.actions.errors import NotFound
+from feedhost.actions.status import of_feed
+from feedhost.config.duration import spell
+from feedhost.config.template import COLORS, VARIABLES
+from feedhost.delivery.redaction import RoomView
+from feedhost.net.urls import is_plugin_feed
+from feedhost.problems import FeedhostError
+from feedhost.room import Room
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.engine.database import StoreError
+from feedhost.web.context import RequestContext
+from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
+from feedhost.web.pages.admin.room import path_of, permitted_room
+from feedhost.web.responses import Response
+from feedhost.web.routing import get, post
+
+_SWITCH = {True: "on", False: "off", None: "default"}
+
+
+@get("/admin/room/feed/<int:subscription_id>")
+async def feed_page(
+    context: RequestContext, subscription_id: int, status: int = 200, **values: object
+) -> Response:
+    room = await permitted_room(context)
+
+    def load(conn: Connection) -> tuple[Subscription, dict[str, object]]:
+        found = _existing(conn, room, subscription_id)
+        (listed,) = lists.listing(conn, [found])
+        facts = of_feed(conn, listed, context.now).removeprefix(f"{found.name}: ")
+        return found, {"feed": RoomView(conn, found).source, "facts": facts}
+
+    found, loaded = await context.load(load)
+    stored = _as_typed(found)
+    return await page(
+        context,
+        "feed",
+        status,
+        stored=stored,
+        typed={key: context.form.get(key, text) for key, text in stored.items()},
+        variables=VARIABLES,
+        is_fetched=not is_plugin_feed(found.url),
+        **loaded | await _preview(context, found) | values,
+    )
+
+
+@post("/admin/room/feed/<int:subscription_id>")
+async def change_feed(context: RequestContext, subscription_id: int) -> Response:
+    room = await permitted_room(context)
+    try:
+        found = await context.load(_existing, room, subscription_id)
+        return await submit(context, _CHANGES, found, partial(feed_page, context, subscription_id))
+    except NotFound:
+        if context.field("do") != "unsubscribe":
+            raise
+        return done(context, path_of(room), "This room does not follow that feed now")
+
+
+def _existing(conn: Connection, room: Room, subscription_id: int) -> Subscription:
+    for each in subscriptions.in_room(conn, room):
+        if each.id == subscription_id:
+            return each
+    raise NotFound("admin.no_such_feed")
+
+
+def _as_typed(feed: Subscription) -> dict[str, str]:
+    """Each setting as `set` takes it, or empty for its default."""
+    return {
+        "name": feed.name,
+        "filter": feed.filter or "",
+        "template": feed.template or "",
+        "interval": spell(feed.interval, exact=True) if feed.interval else "",
+        "digest": feed.digest or "off",
+        **{key: _SWITCH[getattr(feed, key)] for key in ("announce", "edits", "notice", "private")},
+    }
+
+
+async def _preview(context: RequestContext, feed: Subscription) -> dict[str, object]:
+    """With the template and the filter as the form has them."""
+    template, query = (context.form.get(key) for key in ("template", "filter"))
+    askers = f"user {context.user.id}", str(feed.room)
+    try:
+        lines = await context.store.search(
+            askers, previewing.preview, feed, template, query, context.core.config, context.now
+        )
+    except StoreError:
+        raise
+    except FeedhostError as error:
+        return {"preview": None, "preview_problem": error, "colors": COLORS}
+    return {"preview": lines, "colors": COLORS}
+
+
+async def _show_preview(context: RequestContext, feed: Subscription) -> Response:
+    if context.header("x-requested-with"):
+        return await context.render("admin/preview.html", 200, **await _preview(context, feed))
+    return await feed_page(context, feed.id)
+
+
+async def _save(context: RequestContext, feed: Subscription) -> str:
+    """Only what was edited, so that a change made in chat meanwhile stays."""
+    config = context.core.config
+    floor = min(config.fetch.min_interval, config.fetch.interval)
+    edited = {
+        key: context.field(key).strip()
+        for key in _as_typed(feed)
+        if key in context.form and context.field(key) != context.form.get(f"was-{key}")
+    }
+
+    def write(conn: Connection) -> None:
+        for key, text in edited.items():
+            present = _existing(conn, feed.room, feed.id)
+            text = text or ("" if key == "name" else "default")
+            try:
+                if key == "filter":
+                    subscription_settings.set_filter(conn, present, text)
+                else:
+                    subscription_settings.set_option(
+                        conn, present, key, text, config, context.now, floor
+                    )
+            except FeedhostError as error:
+                raise FeedhostError("admin.not_saved", error, key=key) from None
+
+    await context.store.write(write)
+    return "Saved"
+
+
+async def _refresh(context: RequestContext, feed: Subscription) -> str:
+    return await retrying.fetch_now(context.core, [feed])
+
+
+async def _unsubscribe(context: RequestContext, feed: Subscription) -> Response:
+    details = ["Its lines that are still waiting will not be announced."]
+    title = f"Unsubscribe {feed.room} from {feed.name}?"
+    await ask(context, Question(title, "Unsubscribe", details))
+    await context.store.write(
+        lambda conn: lists.unsubscribe(conn, [_existing(conn, feed.room, feed.id)], context.now)
+    )
+    return done(context, path_of(feed.room), f"Unsubscribed from {feed.name}")
+
+
+_CHANGES: dict[str, Change[Subscription]] = {
+    "save": _save,
+    "preview": _show_preview,
+    "refresh": _refresh,
+    "unsubscribe": _unsubscribe,
+}

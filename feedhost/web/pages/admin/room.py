@@ -1,0 +1,166 @@
+"""One room's page, for admins and for its operators, who can do here what they can in chat."""
+
+from functools import partial
+from urllib.parse import urlencode
+
+from sqlalchemy import Connection
+
+from feedhost.actions import retrying, room_access, room_states, rooms, subscribing
+from feedhost.actions.discovery import SeveralFeeds
+from feedhost.actions.errors import NotFound
+from feedhost.actions.status import of_rooms
+from feedhost.delivery.redaction import RoomView
+from feedhost.problems import FeedhostError
+from feedhost.query.syntax import advice, parse_stored
+from feedhost.room import CONSOLE_ROOM, Room, RoomKind
+from feedhost.store.announcing import rooms as stored
+from feedhost.store.announcing import subscriptions
+from feedhost.web.context import RequestContext
+from feedhost.web.pages.admin.forms import Change, Question, ask, page, submit
+from feedhost.web.responses import Response
+from feedhost.web.routing import get, post
+
+FEEDS_A_PAGE = 200
+
+
+def path_of(room: Room) -> str:
+    return f"/admin/room?{urlencode({'room': room})}"
+
+
+async def permitted_room(context: RequestContext) -> Room:
+    """The one that the address names. Every page and form of a room begins here."""
+    room = Room.parse(context.args.get("room", ""))
+    destinations = set(context.core.plugins.hooks.destinations)
+
+    def check(conn: Connection) -> None:
+        room_access.check(conn, context.user, room, context.now)
+        if not room_states.exists(conn, room, destinations):
+            raise NotFound("admin.no_such_room")
+
+    await context.load(check)
+    return room
+
+
+@get("/admin/room")
+async def room_page(context: RequestContext, status: int = 200, **values: object) -> Response:
+    room, now = await permitted_room(context), context.now
+    wanted = context.args.get("feed", "").strip().lower()
+
+    def load(conn: Connection) -> dict[str, object]:
+        (found,) = of_rooms(conn, now, room)
+        settings = stored.get(conn, room)
+        followed = [each for each in subscriptions.in_room(conn, room) if wanted in each.name]
+        followed.sort(key=lambda each: not each.error)
+        return {
+            "room": found,
+            "states": room_states.of(found),
+            "settings": settings,
+            "zone": rooms.zone_name(settings),
+            "is_chat": room.network in room_states.networks(conn, context.core.config),
+            "is_wanted": room in stored.connection_states(conn) and settings.joined is not False,
+            "feeds": [RoomView(conn, each).source for each in followed[:FEEDS_A_PAGE]],
+            "unlisted": max(len(followed) - FEEDS_A_PAGE, 0),
+            "watches": [
+                (each, parse_stored(each.query).mistake) for each in stored.watches_in(conn, [room])
+            ],
+        }
+
+    return await page(context, "room", status, **await context.load(load), **values)
+
+
+@post("/admin/room")
+async def change_room(context: RequestContext) -> Response:
+    room = await permitted_room(context)
+    changes = _CHANGES | _ADMINS_CHANGES if context.user.admin else _CHANGES
+    return await submit(context, changes, room, partial(room_page, context))
+
+
+async def _subscribe(context: RequestContext, room: Room) -> str | Response:
+    is_own_list = room.kind == RoomKind.CONSOLE
+    try:
+        made = await subscribing.subscribe(
+            context.core,
+            room,
+            context.field("url").strip(),
+            trusted=False,
+            name=context.field("name").strip() or None,
+            most=None if is_own_list else context.core.config.announce.max_subscriptions,
+            by_owner=context.user.admin,
+        )
+    except SeveralFeeds as several:
+        return await room_page(context, offers=several.offers)
+    except subscribing.AlreadySubscribed as known:
+        return f"This room follows that feed, as {known.subscription.name}"
+    return f"Subscribed as {made.name}. New items will be announced"
+
+
+async def _pause(context: RequestContext, room: Room) -> str:
+    length, now = context.field("length").strip(), context.now
+    paused = await context.store.write(rooms.pause, room, length, now)
+    return f"Announcements are {rooms.describe_hold(paused, now)}. Nothing will be lost"
+
+
+async def _resume(context: RequestContext, room: Room) -> str:
+    hold = rooms.describe_hold(await context.store.write(rooms.resume, room), context.now)
+    return f"Resumed, but this room is {hold}" if hold else "Resumed"
+
+
+async def _retry(context: RequestContext, room: Room) -> str:
+    return await retrying.retry_room(context.core, room)
+
+
+async def _set_hours(context: RequestContext, room: Room) -> str:
+    start, end, zone = (context.field(name).strip() for name in ("from", "until", "zone"))
+
+    def write(conn: Connection) -> None:
+        rooms.set_timezone(conn, room, zone or "UTC")
+        rooms.set_quiet_hours(conn, room, f"{start}-{end}" if start or end else "off")
+
+    await context.store.write(write)
+    return "Saved"
+
+
+async def _watch(context: RequestContext, room: Room) -> str:
+    query, most = context.field("query").strip(), context.core.config.announce.max_watches
+    try:
+        await context.store.write(rooms.watch, room, query, None, most, context.now)
+    except FeedhostError as error:
+        if error.code != "actions.watched_already":
+            raise
+    return f"Watching for: {query}{advice(query)}"
+
+
+async def _unwatch(context: RequestContext, room: Room) -> str:
+    await context.store.write(room_states.end_watches, room, context.numbers("watch"), context.now)
+    return "That is no longer watched"
+
+
+async def _join(context: RequestContext, room: Room) -> str:
+    await _check_chat(context, room)
+    await context.store.write(rooms.join, room, context.field("key").strip() or None)
+    return f"Joining {room}"
+
+
+async def _leave(context: RequestContext, room: Room) -> str:
+    await _check_chat(context, room)
+    details = ["Its subscriptions stay, in case you return."]
+    await ask(context, Question(f"Leave {room}?", "Leave", details))
+    await context.store.write(rooms.part, room)
+    return f"Leaving {room}"
+
+
+async def _check_chat(context: RequestContext, room: Room) -> None:
+    if room.network not in await context.load(room_states.networks, context.core.config):
+        raise FeedhostError("commands.room_not_configured")
+
+
+_CHANGES: dict[str, Change[Room]] = {
+    "subscribe": _subscribe,
+    "pause": _pause,
+    "resume": _resume,
+    "retry": _retry,
+    "hours": _set_hours,
+    "watch": _watch,
+    "unwatch": _unwatch,
+}
+_ADMINS_CHANGES: dict[str, Change[Room]] = {"join": _join, "leave": _leave}
