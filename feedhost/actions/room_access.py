@@ -39,7 +39,9 @@ async def note_login(core: Core, identity: str, message: Message) -> None:
 async def drop_lost_ranks(core: Core) -> bool:
     """On the networks that this daemon speaks on. Returns whether any rank is left to watch."""
     current = await core.store.read(room_operators.current, core.now())
-    watched = [each for each in current if each.address and core.networks.is_ours(each.room.network)]
+    watched = [
+        each for each in current if each.address and core.networks.is_ours(each.room.network)
+    ]
     for each in watched:
         network, name = each.room.network, each.room.name
         if name not in _operated_by(core, network, each.address or "", each.origin or ""):

@@ -57,5 +57,7 @@ def exists(conn: Connection, room: Room, destinations: Collection[str]) -> bool:
 
 def end_watches(conn: Connection, room: Room, ids: Collection[int], now: float) -> None:
     """Those of them that this room has."""
-    rooms.remove_watches(conn, [each.id for each in rooms.watches_in(conn, [room]) if each.id in ids])
+    rooms.remove_watches(
+        conn, [each.id for each in rooms.watches_in(conn, [room]) if each.id in ids]
+    )
     feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)

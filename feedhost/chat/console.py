@@ -43,6 +43,9 @@ class Console:
     def owners_present(self) -> list[str]:
         return [CONSOLE] if self._interactive else []
 
+    def operated_by(self, address: str, origin: str) -> tuple[str, ...]:
+        return ()
+
     async def say(self, target: str, line: Line, *, reply: bool = False) -> None:
         styled = sys.stdout.isatty()
         text = "".join(

@@ -121,6 +121,9 @@ class Driver(ABC, Generic[S]):
     def owners_present(self) -> list[str]:
         return self._session.owners_present() if self._session else []
 
+    def operated_by(self, address: str, origin: str) -> tuple[str, ...]:
+        return self._session.operated_by(address, origin) if self._session else ()
+
     async def say(self, target: str, line: Line, *, reply: bool = False) -> None:
         await self._send(Outgoing(target, line, reply))
 

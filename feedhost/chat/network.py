@@ -135,6 +135,9 @@ class Network(Protocol):
     def owners_present(self) -> list[str]:
         """The private addresses of the owners who are known to be online."""
 
+    def operated_by(self, address: str, origin: str) -> tuple[str, ...]:
+        """The rooms that a message's sender operates now. Empty if that is not shown."""
+
     async def say(self, target: str, line: Line, *, reply: bool = False) -> None:
         """Send one line to a room or an address, and return when the server has confirmed it.
 

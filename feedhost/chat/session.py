@@ -93,6 +93,9 @@ class Session(ABC, Generic[R]):
     @abstractmethod
     def owners_present(self) -> list[str]: ...
 
+    def operated_by(self, address: str, origin: str) -> tuple[str, ...]:
+        return ()
+
     @abstractmethod
     def account(self) -> str | None: ...
 

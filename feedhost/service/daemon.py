@@ -32,6 +32,7 @@ from feedhost.service import logs
 from feedhost.service.maintenance import Maintenance
 from feedhost.service.memory import MemoryReturn
 from feedhost.service.plugins import PluginUpdater
+from feedhost.service.rank_watcher import watch_ranks
 from feedhost.service.routes import route
 from feedhost.service.run_options import RunOptions, follow
 from feedhost.service.systemd import Systemd
@@ -104,6 +105,7 @@ class Daemon:
         log.info("feedhost %s is running on %s", __version__, core.home.path)
         networks.messages.add(Dispatcher(core, builtin.COMMANDS).heard)
         networks.room_ready.add(self._senders.wake)
+        stack.push_async_callback(watch_ranks(core).stop)
 
         matcher = Matcher(core.reactor, core.store, lambda room: networks.is_ours(room.network))
         networks.room_ready.add(matcher.wake)

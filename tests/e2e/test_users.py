@@ -56,6 +56,31 @@ def test_accounts_from_the_command_line(site, fh, blog):
     assert bob.get("/mix/bobs").status == 404
 
 
+def test_inviting_resetting_and_barring_from_the_command_line(site, fh):
+    def follow(link):
+        visitor, path = site.visitor(), link.strip().removeprefix(site.url)
+        visitor.get(path)
+        assert visitor.post(path, name="bob", password="short").status == 422
+        assert visitor.post(path, name="bob", password=PASSWORD).status == 200
+        assert visitor.post(path, name="bob", password="another one").status == 404
+        assert visitor.post(path, name="bob", password=PASSWORD).status == 200  # a double click
+        return visitor
+
+    site.start()
+    link = fh("user", "invite", "Bob", "--admin")
+    assert "admin, link not used yet" in fh("user", "list")
+    bob = follow(link)
+    assert "last admin" in fh.fails("user", "demote", "bob")
+
+    link = fh("user", "reset", "bob")
+    assert not is_in(bob) and bob.log_in("bob", PASSWORD).status == 403
+    bob = follow(link)
+    fh("user", "bar", "bob", "--force")
+    assert not is_in(bob) and "is barred" in bob.log_in("bob", PASSWORD).text
+    fh("user", "unbar", "bob")
+    assert bob.log_in("bob", PASSWORD).status == 200
+
+
 def test_forged_forms_and_guessing_are_refused(site, fh):
     ada = site.start().admin()
     assert ada.post("/logout", csrf="").status == 403
@@ -117,9 +142,13 @@ def test_logging_in_from_chat(site, fh, certificates, kind):
             return visitor
 
         # The same name, and even owning the bot, does not make her that admin.
-        assert log_in().get("/admin").status == 403
-        fh("user", "link", "alice", identity)
-        assert log_in().get("/admin").status == 200
+        plain = log_in()
+        assert plain.get("/admin/accounts").status == 403
+        assert "no [chat.nett]" in fh.fails("user", "link", "alice", identity.replace("/", "t/"))
+        assert "from the account alice-2" in fh("user", "link", "alice", identity)
+        assert not is_in(plain)
+        assert log_in().get("/admin/accounts").status == 200
         assert [each["name"] for each in fh.json("user", "list")] == ["alice", "alice-2"]
-        assert "user link" in fh("user", "remove", "alice")
+        assert "last admin" in fh.fails("user", "remove", "alice")
+        assert "user link" in fh("user", "remove", "alice", "--force")
         assert "your account was removed" in room.ask("login")

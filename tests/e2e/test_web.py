@@ -141,7 +141,7 @@ def test_an_item_shows_its_trimmings_and_nothing_harmful(site, fh, web, tmp_path
     )
     assert "script-src 'self';" in page.headers["Content-Security-Policy"]
     assert page.headers["Referrer-Policy"] == "no-referrer"
-    assert "note 1.0" in ada.get("/admin").find("//main//strong")
+    assert "note 1.0" in ada.get("/admin/plugins").find("//main//li//a")
 
 
 def test_users_are_kept_apart(site, fh, blog, web):

@@ -96,6 +96,9 @@ class IrcSession(Session[Channel]):
         owners = filter(self._roster.is_owner, self._roster.people.values())
         return [owner.nick for owner in owners if not self._is_me(owner.nick)]
 
+    def operated_by(self, address: str, origin: str) -> tuple[str, ...]:
+        return self._roster.operated_by(address)
+
     def account(self) -> str | None:
         return self._me.account or (self._login.account if self._login.identified else None)
 

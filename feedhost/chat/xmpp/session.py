@@ -84,6 +84,9 @@ class XmppSession(Session[Muc]):
         seen = {who.account for room in self._rooms.values() for who in room.occupants.values()}
         return sorted(self._owners & (seen | {bare for bare, _ in self._owners_online}))
 
+    def operated_by(self, address: str, origin: str) -> tuple[str, ...]:
+        return tuple(room.name for room in self._rooms.values() if room.is_moderator(origin))
+
     def account(self) -> str:
         return self._account
 

@@ -11,7 +11,16 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 from feedhost.room import Room
 from feedhost.store.engine.rows import columns, insert
 from feedhost.store.engine.signals import Topic, signal
-from feedhost.store.schema.readers import (mixes, password_links, removed_identities, room_operators, sessions, throttles, tickets, users)
+from feedhost.store.schema.readers import (
+    mixes,
+    password_links,
+    removed_identities,
+    room_operators,
+    sessions,
+    throttles,
+    tickets,
+    users,
+)
 from feedhost.store.schema.rooms import subscriptions
 
 _CLOCK_SKEW = 60  # seconds by which daemons that share a database may differ
@@ -70,7 +79,7 @@ def admins(conn: Connection) -> list[User]:
 def feed_counts(conn: Connection) -> dict[int, int]:
     theirs = users.join(subscriptions, subscriptions.c.room == users.c.room)
     counted = select(users.c.id, func.count()).select_from(theirs).group_by(users.c.id)
-    return {user_id: count for user_id, count in conn.execute(counted)}
+    return dict(conn.execute(counted).all())
 
 
 def get(conn: Connection, user_id: int) -> User | None:

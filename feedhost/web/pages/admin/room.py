@@ -12,7 +12,7 @@ from feedhost.actions.status import of_rooms
 from feedhost.delivery.redaction import RoomView
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_stored
-from feedhost.room import CONSOLE_ROOM, Room, RoomKind
+from feedhost.room import Room, RoomKind
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing import subscriptions
 from feedhost.web.context import RequestContext
