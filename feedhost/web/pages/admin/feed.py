@@ -17,10 +17,10 @@ from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.database import StoreError
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
+from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, post, submit
 from feedhost.web.pages.admin.room import path_of, permitted_room
 from feedhost.web.responses import Response
-from feedhost.web.routing import get, post
+from feedhost.web.routing import get
 
 _SWITCH = {True: "on", False: "off", None: "default"}
 
@@ -56,7 +56,7 @@ async def change_feed(context: RequestContext, subscription_id: int) -> Response
     room = await permitted_room(context)
     try:
         found = await context.load(_existing, room, subscription_id)
-        return await submit(context, _CHANGES, found, partial(feed_page, context, subscription_id))
+        return await submit(context, CHANGES, found, partial(feed_page, context, subscription_id))
     except NotFound:
         if context.field("do") != "unsubscribe":
             raise
@@ -145,7 +145,7 @@ async def _unsubscribe(context: RequestContext, feed: Subscription) -> Response:
     return done(context, path_of(feed.room), f"Unsubscribed from {feed.name}")
 
 
-_CHANGES: dict[str, Change[Subscription]] = {
+CHANGES: dict[str, Change[Subscription]] = {
     "save": _save,
     "preview": _show_preview,
     "refresh": _refresh,

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping
+from functools import wraps
 from typing import TypeVar
 
 from msgspec import Struct
@@ -11,16 +12,16 @@ from feedhost.actions.errors import Forbidden, NotFound
 from feedhost.model import shortened
 from feedhost.problems import FeedhostError
 from feedhost.store.engine.database import StoreError
-from feedhost.web import passwords
+from feedhost.web import passwords, routing
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
+from feedhost.web.routing import Handler, Who
 from feedhost.web.templating import sentence
 
 T = TypeVar("T")
 
 # Is given what the page is about, and returns the sentence to show on it, or another answer.
 Change = Callable[[RequestContext, T], Awaitable[str | Response]]
-Page = Callable[..., Awaitable[Response]]
 
 LONGEST_OUTCOME = 300  # what a redirect carries
 
@@ -42,6 +43,20 @@ class _Unanswered(Exception):
         self.question, self.problem = question, problem
 
 
+def post(path: str, who: Who = Who.USERS) -> Callable[[Handler], Handler]:
+    """The halves of a double click take turns, so that the second finds the work done."""
+
+    def add(handler: Handler) -> Handler:
+        @wraps(handler)
+        async def in_turn(context: RequestContext, **values: object) -> Response:
+            async with context.queue.turns[f"form {context.user.id} {context.here}"]:
+                return await handler(context, **values)
+
+        return routing.post(path, who=who)(in_turn)
+
+    return add
+
+
 async def ask(context: RequestContext, question: Question) -> None:
     """Returns only if the form says yes to it. Otherwise the question becomes the answer."""
     if context.field("confirmed") != question.digest:
@@ -56,15 +71,13 @@ async def ask(context: RequestContext, question: Question) -> None:
 
 
 async def submit(
-    context: RequestContext, changes: Mapping[str, Change[T]], subject: T, page_again: Page
+    context: RequestContext, changes: Mapping[str, Change[T]], subject: T, page_again: Handler
 ) -> Response:
     """Makes the change that the field `do` names."""
     if not (change := changes.get(context.field("do"))):
         raise Forbidden("admin.no_such_change")
     try:
-        # The halves of a double click take turns, so that the second finds the work done.
-        async with context.queue.turns[f"form {context.user.id} {context.here}"]:
-            outcome = await change(context, subject)
+        outcome = await change(context, subject)
     except _Unanswered as unanswered:
         problem = unanswered.problem
         status = 429 if isinstance(problem, Throttled) else 403 if problem else 200

@@ -16,9 +16,9 @@ from feedhost.room import Room, RoomKind
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing import subscriptions
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import Change, Question, ask, page, submit
+from feedhost.web.pages.admin.forms import Change, Question, ask, page, post, submit
 from feedhost.web.responses import Response
-from feedhost.web.routing import get, post
+from feedhost.web.routing import get
 
 FEEDS_A_PAGE = 200
 
@@ -71,7 +71,7 @@ async def room_page(context: RequestContext, status: int = 200, **values: object
 @post("/admin/room")
 async def change_room(context: RequestContext) -> Response:
     room = await permitted_room(context)
-    changes = _CHANGES | _ADMINS_CHANGES if context.user.admin else _CHANGES
+    changes = CHANGES | ADMINS_CHANGES if context.user.admin else CHANGES
     return await submit(context, changes, room, partial(room_page, context))
 
 
@@ -154,7 +154,7 @@ async def _check_chat(context: RequestContext, room: Room) -> None:
         raise FeedhostError("commands.room_not_configured")
 
 
-_CHANGES: dict[str, Change[Room]] = {
+CHANGES: dict[str, Change[Room]] = {
     "subscribe": _subscribe,
     "pause": _pause,
     "resume": _resume,
@@ -163,4 +163,4 @@ _CHANGES: dict[str, Change[Room]] = {
     "watch": _watch,
     "unwatch": _unwatch,
 }
-_ADMINS_CHANGES: dict[str, Change[Room]] = {"join": _join, "leave": _leave}
+ADMINS_CHANGES: dict[str, Change[Room]] = {"join": _join, "leave": _leave}
