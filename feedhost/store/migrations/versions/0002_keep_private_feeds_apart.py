@@ -170,6 +170,7 @@ def _fill_columns() -> None:
         " WHERE room LIKE '%/%' AND \"interval\" IS NULL"
         " AND (announce AND digest IS NULL OR room IN (SELECT room FROM watches)))"
     )
+    op.execute("UPDATE sessions SET identity = (SELECT identity FROM users WHERE id = user_id)")
     # Of the plugins that came with feedhost, only this one opens sockets, and it declared nothing.
     op.execute(
         "INSERT INTO plugin_permissions (plugin, permission, allowed)"
