@@ -17,6 +17,7 @@ from xxhash import xxh3_64_hexdigest
 
 from feedhost.config.duration import DAY, HOUR, MINUTE, spell
 from feedhost.formats.dates import format_date
+from feedhost.formats.direction import direction
 from feedhost.formats.html import excerpt
 from feedhost.formats.links import clean_link
 from feedhost.formats.sanitize import safe_html
@@ -187,7 +188,7 @@ _environment.filters |= {
     each.__name__: each
     for each in (
         *(title_of, teaser, body_of, day, age, sentence, running_time, host, badge, bars),
-        *(medium, shortened, tag_linker, plural, spell, redact, without_password),
+        *(medium, direction, shortened, tag_linker, plural, spell, redact, without_password),
     )
 }
 _environment.filters |= {
