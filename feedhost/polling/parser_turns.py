@@ -1,11 +1,10 @@
 """How many documents are parsed at once. Each takes a process, so it is as few as will do."""
 
-from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Hashable
+from threading import Lock
+from typing import Generic, TypeVar
 
-from twisted.internet.defer import Deferred
-from twisted.internet.interfaces import IDelayedCall, IReactorTime
+T = TypeVar("T", bound=Hashable)
 
 CROWDED_BYTES = 2_000_000  # less is parsed sooner than another process could start
 CROWDED_SECONDS = 5
@@ -13,46 +12,52 @@ STUCK_SECONDS = 0.4  # when every document has taken this long, the next gets an
 MOST_WORKERS = 6
 
 
-class ParserTurns:
-    def __init__(self, clock: IReactorTime, workers: int) -> None:
-        self._clock = clock
+class ParserTurns(Generic[T]):
+    """Threads share it, so that a process gets its next document while the reactor is busy."""
+
+    def __init__(self, now: Callable[[], float], workers: int) -> None:
+        self._now = now
         self._workers = workers
-        self._waiting: deque[Deferred[None]] = deque()
-        self._first: deque[Deferred[None]] = deque()
-        self._began: dict[Deferred[None], float] = {}
+        self._lock = Lock()
+        self._waiting: dict[T, int] = {}  # with their sizes
+        self._first: dict[T, int] = {}
+        self._running: dict[T, tuple[int, float]] = {}  # and when each began
         self._bytes = 0
         self._crowded_at = float("-inf")
-        self._timer: IDelayedCall | None = None
 
     @property
     def is_crowded(self) -> bool:
-        return 0 <= self._clock.seconds() - self._crowded_at < CROWDED_SECONDS
+        return 0 <= self._now() - self._crowded_at < CROWDED_SECONDS
 
-    @asynccontextmanager
-    async def turn(self, size: int, first: bool = False) -> AsyncIterator[None]:
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._first or self._waiting)
+
+    def add(self, document: T, size: int, first: bool = False) -> None:
         """`first` goes ahead of those that are not."""
-        self._bytes += size
-        if self._bytes > CROWDED_BYTES:
-            self._crowded_at = self._clock.seconds()
-        queue = self._first if first else self._waiting
-        admitted: Deferred[None] = Deferred(queue.remove)
-        queue.append(admitted)
-        try:
-            self._admit()
-            await admitted
-            yield
-        finally:
-            self._bytes -= size
-            self._began.pop(admitted, None)
-            self._admit()
+        with self._lock:
+            (self._first if first else self._waiting)[document] = size
+            self._bytes += size
+            if self._bytes > CROWDED_BYTES:
+                self._crowded_at = self._now()
 
-    def _admit(self) -> None:
-        now = self._clock.seconds()
-        while (queue := self._first or self._waiting) and len(self._began) < MOST_WORKERS:
-            moving = sum(now - began < STUCK_SECONDS for began in self._began.values())
-            if moving and len(self._began) >= (self._workers if self.is_crowded else 1):
-                if not (self._timer and self._timer.active()):
-                    self._timer = self._clock.callLater(STUCK_SECONDS / 4, self._admit)
-                break
-            self._began[admitted := queue.popleft()] = now
-            admitted.callback(None)
+    def withdraw(self, document: T) -> None:
+        """If it is still waiting."""
+        with self._lock:
+            self._bytes -= self._first.pop(document, 0) + self._waiting.pop(document, 0)
+
+    def take(self) -> T | None:
+        """The next document, if it may begin now. Time alone can change that."""
+        with self._lock:
+            now, queue = self._now(), self._first or self._waiting
+            moving = any(now - began < STUCK_SECONDS for _, began in self._running.values())
+            usual = self._workers if self.is_crowded else 1
+            if not queue or len(self._running) >= (usual if moving else MOST_WORKERS):
+                return None
+            document = next(iter(queue))
+            self._running[document] = queue.pop(document), now
+            return document
+
+    def finish(self, document: T) -> None:
+        with self._lock:
+            self._bytes -= self._running.pop(document)[0]

@@ -6,16 +6,18 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from queue import Empty, LifoQueue
 
 import msgspec
+from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IDelayedCall
-from twisted.internet.threads import deferToThreadPool
+from twisted.python.failure import Failure
 from twisted.python.threadpool import ThreadPool
 
 from feedhost.net.exchange import Body
 from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable
-from feedhost.polling.parser_turns import MOST_WORKERS, ParserTurns
+from feedhost.polling.parser_turns import MOST_WORKERS, STUCK_SECONDS, ParserTurns
 from feedhost.polling.worker import PARSE_SECONDS, receive, send, send_pieces
 from feedhost.problems import Problem
 from feedhost.reactor import Reactor
@@ -30,6 +32,13 @@ PIPE_BYTES = 512 * 1024  # most documents then cross in one write
 LARGE_BYTES = 4_000_000
 
 _decode = msgspec.msgpack.Decoder(ParsedFeed | Unreadable).decode
+
+
+@dataclass(frozen=True, eq=False)
+class _Document:
+    task: Task
+    body: Body
+    parsed: Deferred[ParsedFeed | Unreadable]
 
 
 class _Worker:
@@ -65,13 +74,14 @@ class _Worker:
 class Parsers:
     def __init__(self, reactor: Reactor) -> None:
         self._reactor = reactor
-        self._turns = ParserTurns(reactor, WORKERS)
+        self._turns = ParserTurns[_Document](reactor.seconds, WORKERS)
         self._idle: LifoQueue[_Worker] = LifoQueue()
         self._busy: set[_Worker] = set()
         self._closed = False
         self._threads = ThreadPool(0, MOST_WORKERS + 1, "parser")
         self._threads.start()
         self._idle_timer: IDelayedCall | None = None
+        self._stuck_timer: IDelayedCall | None = None
 
     def warm_up(self) -> None:
         """Have one process ready, so that a document which is expected does not wait for it."""
@@ -80,21 +90,46 @@ class Parsers:
             self._end_when_idle()
 
     async def read(self, task: Task, body: Body) -> ParsedFeed | Unreadable:
+        document = _Document(task, body, Deferred())
+        # A feed that has been read before may have news, and an import has none.
+        self._turns.add(document, body.size, first=bool(task.listed))
         try:
-            # A feed that has been read before may have news, and an import has none.
-            async with self._turns.turn(body.size, first=bool(task.listed)):
-                return await deferToThreadPool(self._reactor, self._threads, self._read, task, body)
+            self._start_threads()
+            return await document.parsed
         finally:
+            self._turns.withdraw(document)
             self._end_when_idle()
 
     def close(self) -> None:
         self._closed = True
-        if self._idle_timer and self._idle_timer.active():
-            self._idle_timer.cancel()
+        for timer in (self._idle_timer, self._stuck_timer):
+            if timer and timer.active():
+                timer.cancel()
         for worker in list(self._busy):
             worker.kill()
         self._threads.stop()
         self._end_idle()
+
+    def _start_threads(self) -> None:
+        while document := self._turns.take():
+            self._threads.callInThread(self._serve, document)
+        looking = self._stuck_timer and self._stuck_timer.active()
+        if self._turns.has_waiting and not (looking or self._closed):
+            self._stuck_timer = self._reactor.callLater(STUCK_SECONDS / 4, self._start_threads)
+
+    def _serve(self, document: _Document | None) -> None:
+        while document and not self._closed:
+            self._parse(document)
+            document = self._turns.take()
+
+    def _parse(self, document: _Document) -> None:
+        result: ParsedFeed | Unreadable | Failure
+        try:
+            result = self._read(document.task, document.body)
+        except Exception:
+            result = Failure()
+        self._turns.finish(document)
+        self._reactor.callFromThread(document.parsed.callback, result)
 
     def _read(self, task: Task, body: Body) -> ParsedFeed | Unreadable:
         # An idle process may have been killed, so one death does not condemn the document.
