@@ -4,11 +4,12 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from http import HTTPStatus
 from urllib.parse import urlencode
 
 from twisted.internet.defer import CancelledError
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from feedhost.actions.accounts import Throttled
 from feedhost.actions.errors import Forbidden, NotFound
@@ -16,6 +17,7 @@ from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.turns import TooManyWaiting
 from feedhost.web.context import RequestContext
+from feedhost.web.double_clicks import once
 from feedhost.web.responses import Response
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ class Route:
     path: str
     who: Who
     handler: Handler
+    page: str  # where a browser is sent that asks for the address of a form
 
 
 ROUTES: list[Route] = []
@@ -47,21 +50,26 @@ def get(*paths: str, who: Who = Who.USERS) -> Callable[[Handler], Handler]:
     return _route("GET", paths, who)
 
 
-def post(*paths: str, who: Who = Who.USERS) -> Callable[[Handler], Handler]:
+def post(*paths: str, who: Who = Who.USERS, page: str = "/") -> Callable[[Handler], Handler]:
     """The handler is called only with a form that came from one of our pages."""
-    return _route("POST", paths, who)
+    return _route("POST", paths, who, page)
 
 
-def _route(method: str, paths: tuple[str, ...], who: Who) -> Callable[[Handler], Handler]:
+def _route(method: str, paths: tuple[str, ...], who: Who, page: str = "/") -> Callable[[Handler], Handler]:
     def add(handler: Handler) -> Handler:
-        ROUTES.extend(Route(method, path, who, handler) for path in paths)
+        ROUTES.extend(Route(method, path, who, handler, page) for path in paths)
         return handler
 
     return add
 
 
 async def answer(context: RequestContext, route: Route, values: dict[str, object]) -> Response:
-    posted = context.request.method == b"POST"
+    answering = partial(_answer, context, route, values)
+    return await (once(context, answering) if route.method == "POST" else answering())
+
+
+async def _answer(context: RequestContext, route: Route, values: dict[str, object]) -> Response:
+    posted = route.method == "POST"
     try:
         if "%00" in context.path:
             raise FeedhostError("web.nul_in_address")
@@ -76,7 +84,14 @@ async def answer(context: RequestContext, route: Route, values: dict[str, object
         if route.who == Who.ADMINS and not context.user.admin:
             raise Forbidden("web.admins_only")
         if posted:
-            await context.read_form()
+            try:
+                await context.read_form()
+            except Forbidden:
+                if route.who > Who.ANYONE or not context.someone:
+                    raise
+                # A form for logging in, from a tab that was opened before another one logged in.
+                notice = f"You are logged in already, as {context.user.name}."
+                return context.redirect(context.args.get("next", "/"), notice)
         return await route.handler(context, **values)
     except (HTTPException, FeedhostError) as error:
         return await refuse(context, error)
@@ -89,6 +104,9 @@ async def answer(context: RequestContext, route: Route, values: dict[str, object
 
 
 async def refuse(context: RequestContext, error: HTTPException | FeedhostError) -> Response:
+    if isinstance(error, MethodNotAllowed) and context.request.method == b"GET":
+        # A refused form is shown at the address that it was sent to, which may then be reloaded.
+        return context.redirect(next((r.page for r in ROUTES if r.path == context.path), "/"))
     if isinstance(error, StoreError):
         log.warning("a page failed: %s", error)
         text = Problem("web.database_failed")

@@ -60,10 +60,9 @@ def test_inviting_resetting_and_barring_from_the_command_line(site, fh):
     def follow(link):
         visitor, path = site.visitor(), link.strip().removeprefix(site.url)
         visitor.get(path)
-        assert visitor.post(path, name="bob", password="short").status == 422
-        assert visitor.post(path, name="bob", password=PASSWORD).status == 200
-        assert visitor.post(path, name="bob", password="another one").status == 404
-        assert visitor.post(path, name="bob", password=PASSWORD).status == 200  # a double click
+        assert visitor.post(path, password="short").status == 422
+        assert visitor.post(path, password=PASSWORD).status == 200
+        assert visitor.post(path, password="another one").status == 404
         return visitor
 
     site.start()

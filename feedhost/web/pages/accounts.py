@@ -114,14 +114,9 @@ async def password_link(context: RequestContext, token: str) -> Response:
         accounts.set_password(conn, user, hashed)
         return _open_session(conn, context, user)
 
+    await context.load(_invited, token, context.now)
     try:
-        await context.load(_invited, token, context.now)
         context.set_token(await context.store.write(write, await passwords.hashed(context)))
-    except NotFound:
-        # The first half of a double click has set this very password.
-        if not (user := await passwords.logging_in(context)):
-            raise
-        context.set_token(await context.store.write(_open_session, context, user))
     except StoreError:
         raise
     except FeedhostError as error:
@@ -147,7 +142,7 @@ async def settings(context: RequestContext) -> Response:
     return context.back("Saved.")
 
 
-@post("/password")
+@post("/password", page="/settings")
 async def password(context: RequestContext) -> Response:
     user = context.user
 
