@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.actions import subscription_settings
+from feedhost.actions.search import Hit, newest
 from feedhost.chat.network import Span
 from feedhost.config import Config
 from feedhost.config.template import parse_template
@@ -14,7 +15,6 @@ from feedhost.model import Entry, Item
 from feedhost.query.syntax import parse_filter, parse_stored
 from feedhost.store.announcing import rooms
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content import items
 from feedhost.store.content.packing import subject_of
 
 LINES = 5
@@ -43,16 +43,15 @@ def preview(
         feed = replace(feed, filter=query.strip() or None)
         if feed.filter:
             parse_filter(feed.filter)
-    newest = items.latest(conn, [feed.feed_id], LINES) or [
-        Item(0, 0, int(now), int(now), None, _SAMPLE)
-    ]
-    view, timezone = RoomView(conn, feed), rooms.get(conn, feed.room).timezone
+    shape, timezone = feed.template or config.announce.template, rooms.get(conn, feed.room).timezone
+    sample = Hit(Item(0, 0, int(now), int(now), None, _SAMPLE), feed)
 
-    def line(item: Item) -> tuple[tuple[Span, ...], bool]:
-        shape = feed.template or config.announce.template
+    def line(hit: Hit) -> tuple[tuple[Span, ...], bool]:
+        item, view = hit.item, RoomView(conn, hit.source)
         passes = not feed.filter or subject_of(item.entry, item.date).matches(
-            parse_stored(feed.filter), feed.name, feed.title
+            parse_stored(feed.filter), hit.source.name, hit.source.title
         )
         return render(shape, view.item(item), view.source, timezone), passes
 
-    return Preview(list(map(line, newest)), subscription_settings.try_filter(conn, feed))
+    lines = [line(hit) for hit in newest(conn, [feed], LINES) or [sample]]
+    return Preview(lines, subscription_settings.try_filter(conn, feed))

@@ -55,7 +55,9 @@ def post(*paths: str, who: Who = Who.USERS, page: str = "/") -> Callable[[Handle
     return _route("POST", paths, who, page)
 
 
-def _route(method: str, paths: tuple[str, ...], who: Who, page: str = "/") -> Callable[[Handler], Handler]:
+def _route(
+    method: str, paths: tuple[str, ...], who: Who, page: str = "/"
+) -> Callable[[Handler], Handler]:
     def add(handler: Handler) -> Handler:
         ROUTES.extend(Route(method, path, who, handler, page) for path in paths)
         return handler

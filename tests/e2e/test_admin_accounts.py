@@ -1,13 +1,14 @@
 """Admin's accounts, by its forms."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from feedhost.actions import accounts
 from feedhost.config.home import Home
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import users
-from tests.web.forms import agree, double_click, follow, press, said
+from tests.web.forms import agree, double_click, filled, follow, press, said
 from tests.web.site import PASSWORD, Site
 
 LIST = "/admin/accounts"
@@ -33,8 +34,11 @@ def test_from_an_invitation_to_removal(fh):
     assert "under Settings" in said(ada.post(f"{LIST}/1", do="reset"))
 
     assert "one word" in said(press(ada, ada.get(LIST), "Invite", name="b b"))
-    press(ada, ada.get(LIST), "Invite", name="bob")
-    bob = accept(site, press(ada, ada.get(LIST), "Invite", name="bob"))
+    action, fields = filled(ada.get(LIST), "Invite", name="bob")
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(lambda _: ada.post(action, **fields), range(2))
+    assert first.find("//code[@id='link']") == second.find("//code[@id='link']")
+    bob = accept(site, second)
     assert is_in(bob) and bob.get(LIST).status == bob.post(f"{LIST}/2", do="promote").status == 403
 
     page = double_click(ada, follow(ada, ada.get(LIST), "bob"), "Bar")

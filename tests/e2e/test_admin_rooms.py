@@ -54,13 +54,21 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         assert "interval 90m, edits on" in (settings := room.ask("set town"))
         assert "filter market" in settings
 
-        page = double_click(ada, ada.get(path(name)), "Watch", query="lamps")
-        assert room.ask("watch") == "Watching 1: lamps"
+        page = double_click(ada, ada.get(path(name)), "Watch", query="lamps", urgent="on")
+        assert "0 of the last 2" in said(page) and room.ask("watch").count("lamps") == 1
+        assert "urgent" in page.find("//main//*[contains(@class, 'state')]")
         page = double_click(ada, page, "End the watch lamps")
         assert "No watches" in room.ask("watch")
-        page = press(ada, page, "Save quiet hours", zone="oslo", until="8", **{"from": "22:30"})
+        page = press(ada, page, "Save the times", zone="oslo", until="8", **{"from": "22:30"})
         assert room.ask("quiet") == "Quiet from 22:30 to 08:00, Europe/Oslo time."
-        page = press(ada, page, "Save quiet hours", until="", **{"from": ""})
+        page = press(ada, page, "Save the times", digest="weekly friday", at="6pm")
+        page = press(ada, page, "Save the times", until="", **{"from": ""})
+        assert page.find("//*[@id='at']/@value | //option[@selected]") == ["Fridays", "18:00"]
+        assert states(page, "town") == ["in the digest"]
+        page = press(ada, page, "Save the times", digest="")
+        feed = press(ada, feed, "Pause", length="8h")
+        assert "paused for 8h" in said(feed) and states(ada.get(path(name)), "town") == ["paused"]
+        press(ada, feed, "Resume")
 
         page = double_click(ada, page, "Pause")
         blog.publish("Market burns")

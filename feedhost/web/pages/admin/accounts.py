@@ -13,9 +13,9 @@ from feedhost.room import CONSOLE_ROOM
 from feedhost.store.readers import room_operators, users
 from feedhost.store.readers.users import User
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, post, submit
+from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
 from feedhost.web.responses import Response
-from feedhost.web.routing import Who, get
+from feedhost.web.routing import Who, get, post
 
 LIST = "/admin/accounts"
 _ADMINS_CAN = "An admin runs every room, installs plugins, and can bar or remove you."

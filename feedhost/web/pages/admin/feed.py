@@ -4,7 +4,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from feedhost.actions import lists, previewing, retrying, subscription_settings
+from feedhost.actions import lists, previewing, retrying, rooms, subscription_settings
 from feedhost.actions.errors import NotFound
 from feedhost.actions.status import of_feed
 from feedhost.config.duration import spell
@@ -17,10 +17,10 @@ from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.database import StoreError
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, post, submit
-from feedhost.web.pages.admin.room import path_of, permitted_room
+from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
+from feedhost.web.pages.admin.room import askers, path_of, permitted_room
 from feedhost.web.responses import Response
-from feedhost.web.routing import get
+from feedhost.web.routing import get, post
 
 _SWITCH = {True: "on", False: "off", None: "default"}
 
@@ -46,7 +46,7 @@ async def feed_page(
         stored=stored,
         typed={key: context.form.get(key, text) for key, text in stored.items()},
         variables=VARIABLES,
-        is_fetched=not is_plugin_feed(found.url),
+        is_fetched=not (is_plugin_feed(found.url) or found.is_mix),
         **loaded | await _preview(context, found) | values,
     )
 
@@ -77,7 +77,7 @@ def _as_typed(feed: Subscription) -> dict[str, str]:
         "filter": feed.filter or "",
         "template": feed.template or "",
         "interval": spell(feed.interval, exact=True) if feed.interval else "",
-        "digest": feed.digest or "off",
+        "digest": feed.digest or "default",
         **{key: _SWITCH[getattr(feed, key)] for key in ("announce", "edits", "notice", "private")},
     }
 
@@ -85,10 +85,10 @@ def _as_typed(feed: Subscription) -> dict[str, str]:
 async def _preview(context: RequestContext, feed: Subscription) -> dict[str, object]:
     """With the template and the filter as the form has them."""
     template, query = (context.form.get(key) for key in ("template", "filter"))
-    askers = f"user {context.user.id}", str(feed.room)
+    config, turns = context.core.config, askers(context, feed.room)
     try:
         lines = await context.store.search(
-            askers, previewing.preview, feed, template, query, context.core.config, context.now
+            turns, previewing.preview, feed, template, query, config, context.now
         )
     except StoreError:
         raise
@@ -135,6 +135,21 @@ async def _refresh(context: RequestContext, feed: Subscription) -> str:
     return await retrying.fetch_now(context.core, [feed])
 
 
+async def _pause(context: RequestContext, feed: Subscription) -> str:
+    length, now = context.field("length").strip(), context.now
+    paused = await context.store.write(
+        lambda conn: rooms.pause_feed(conn, _existing(conn, feed.room, feed.id), length, now)
+    )
+    return f"It is {rooms.describe_pause(paused.paused_until or now, now)}. Nothing will be lost"
+
+
+async def _resume(context: RequestContext, feed: Subscription) -> str:
+    await context.store.write(
+        lambda conn: rooms.resume_feed(conn, _existing(conn, feed.room, feed.id), context.now)
+    )
+    return "Resumed"
+
+
 async def _unsubscribe(context: RequestContext, feed: Subscription) -> Response:
     details = ["Its lines that are still waiting will not be announced."]
     title = f"Unsubscribe {feed.room} from {feed.name}?"
@@ -149,5 +164,7 @@ CHANGES: dict[str, Change[Subscription]] = {
     "save": _save,
     "preview": _show_preview,
     "refresh": _refresh,
+    "pause": _pause,
+    "resume": _resume,
     "unsubscribe": _unsubscribe,
 }

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping
-from functools import wraps
 from typing import TypeVar
 
 from msgspec import Struct
@@ -12,10 +11,10 @@ from feedhost.actions.errors import Forbidden, NotFound
 from feedhost.model import shortened
 from feedhost.problems import FeedhostError
 from feedhost.store.engine.database import StoreError
-from feedhost.web import passwords, routing
+from feedhost.web import passwords
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
-from feedhost.web.routing import Handler, Who
+from feedhost.web.routing import Handler
 from feedhost.web.templating import sentence
 
 T = TypeVar("T")
@@ -41,20 +40,6 @@ class Question(Struct, frozen=True):
 class _Unanswered(Exception):
     def __init__(self, question: Question, problem: FeedhostError | None = None) -> None:
         self.question, self.problem = question, problem
-
-
-def post(path: str, who: Who = Who.USERS) -> Callable[[Handler], Handler]:
-    """The halves of a double click take turns, so that the second finds the work done."""
-
-    def add(handler: Handler) -> Handler:
-        @wraps(handler)
-        async def in_turn(context: RequestContext, **values: object) -> Response:
-            async with context.queue.turns[f"form {context.user.id} {context.here}"]:
-                return await handler(context, **values)
-
-        return routing.post(path, who=who)(in_turn)
-
-    return add
 
 
 async def ask(context: RequestContext, question: Question) -> None:

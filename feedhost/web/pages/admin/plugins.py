@@ -21,9 +21,9 @@ from feedhost.store.plugins import choices, installs
 from feedhost.store.plugins.installs import Install, Policy
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.admin import plugin_settings
-from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, post, submit
+from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
 from feedhost.web.responses import Response
-from feedhost.web.routing import Who, get
+from feedhost.web.routing import Who, get, post
 
 LIST = "/admin/plugins"
 

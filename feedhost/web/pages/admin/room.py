@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from sqlalchemy import Connection
 
-from feedhost.actions import retrying, room_access, room_states, rooms, subscribing
+from feedhost.actions import retrying, room_access, room_states, rooms, subscribing, trials
 from feedhost.actions.discovery import SeveralFeeds
 from feedhost.actions.errors import NotFound
 from feedhost.actions.status import of_rooms
@@ -16,15 +16,20 @@ from feedhost.room import Room, RoomKind
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing import subscriptions
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import Change, Question, ask, page, post, submit
+from feedhost.web.pages.admin.forms import Change, Question, ask, page, submit
 from feedhost.web.responses import Response
-from feedhost.web.routing import get
+from feedhost.web.routing import get, post
 
 FEEDS_A_PAGE = 200
 
 
 def path_of(room: Room) -> str:
     return f"/admin/room?{urlencode({'room': room})}"
+
+
+def askers(context: RequestContext, room: Room) -> tuple[str, str]:
+    """Who takes turns at the threads of `Store.search`."""
+    return f"user {context.user.id}", str(room)
 
 
 async def permitted_room(context: RequestContext) -> Room:
@@ -56,6 +61,7 @@ async def room_page(context: RequestContext, status: int = 200, **values: object
             "states": room_states.of(found),
             "settings": settings,
             "zone": rooms.zone_name(settings),
+            "weekdays": rooms.WEEKDAYS,
             "is_chat": room.network in room_states.networks(conn, context.core.config),
             "is_wanted": room in stored.connection_states(conn) and settings.joined is not False,
             "feeds": [RoomView(conn, each).source for each in followed[:FEEDS_A_PAGE]],
@@ -110,11 +116,13 @@ async def _retry(context: RequestContext, room: Room) -> str:
 
 
 async def _set_hours(context: RequestContext, room: Room) -> str:
-    start, end, zone = (context.field(name).strip() for name in ("from", "until", "zone"))
+    names = "from", "until", "zone", "digest", "at"
+    start, end, zone, period, at = (context.field(name).strip() for name in names)
 
     def write(conn: Connection) -> None:
         rooms.set_timezone(conn, room, zone or "UTC")
         rooms.set_quiet_hours(conn, room, f"{start}-{end}" if start or end else "off")
+        rooms.set_digest(conn, room, f"{period} {at}" if period else "off", context.now)
 
     await context.store.write(write)
     return "Saved"
@@ -122,12 +130,14 @@ async def _set_hours(context: RequestContext, room: Room) -> str:
 
 async def _watch(context: RequestContext, room: Room) -> str:
     query, most = context.field("query").strip(), context.core.config.announce.max_watches
+    urgent = bool(context.field("urgent"))
     try:
-        await context.store.write(rooms.watch, room, query, None, most, context.now)
+        await context.store.write(rooms.watch, room, query, None, most, context.now, urgent)
     except FeedhostError as error:
         if error.code != "actions.watched_already":
             raise
-    return f"Watching for: {query}{advice(query)}"
+    trial = await context.store.search(askers(context, room), trials.try_watch, room, query)
+    return f"Watching for: {query} ({trial}){advice(query)}"
 
 
 async def _unwatch(context: RequestContext, room: Room) -> str:

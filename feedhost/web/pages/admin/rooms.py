@@ -10,10 +10,10 @@ from feedhost.actions.errors import Forbidden
 from feedhost.actions.status import Overview, of_rooms, overview
 from feedhost.problems import FeedhostError
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import done, page, post, submit
+from feedhost.web.pages.admin.forms import done, page, submit
 from feedhost.web.pages.admin.room import path_of
 from feedhost.web.responses import Response
-from feedhost.web.routing import Who, get
+from feedhost.web.routing import Who, get, post
 
 
 @get("/admin")
