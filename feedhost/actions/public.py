@@ -1,6 +1,8 @@
-"""Items as anyone may see them, in a mix or behind "and 45 more"."""
+"""Items as anyone may see them, in a mix, a digest or behind "and 45 more"."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +11,7 @@ from sqlalchemy import Connection
 from feedhost.actions.errors import NotFound
 from feedhost.model import Item
 from feedhost.net.redaction import Redaction
-from feedhost.store.announcing import folds, subscriptions
+from feedhost.store.announcing import fold_pages
 from feedhost.store.content import feeds
 from feedhost.store.content import items as stored_items
 from feedhost.store.content.feeds import Feed
@@ -27,6 +29,13 @@ class Post(Struct, frozen=True):
     source: Source
 
 
+class Folded(Struct, frozen=True):
+    groups: list[list[Post]]  # by feed
+    total: int  # on all pages, like `feeds`
+    feeds: int
+    is_digest: bool
+
+
 def posts(conn: Connection, items: Sequence[Item], private: Collection[int] = ()) -> list[Post]:
     """`private` names feeds to treat as such, besides those that are for everyone."""
     states = feeds.get(conn, {item.feed_id for item in items})
@@ -39,18 +48,18 @@ def posts(conn: Connection, items: Sequence[Item], private: Collection[int] = ()
     ]
 
 
-def folded(conn: Connection, token: str, start: int, size: int) -> tuple[Source, list[Post], int]:
-    """A page of the items behind "and 45 more", with their source and how many there are."""
-    if not (fold := folds.folded_items(conn, token)):
+def folded(conn: Connection, token: str, start: int, size: int) -> Folded:
+    """A page of the items behind "and 45 more", or of a digest."""
+    if not (parts := fold_pages.get(conn, token)):
         raise NotFound("actions.fold_gone")
-    subscription, ids = fold
-    source = source_of(conn, subscriptions.get(conn, subscription).feed_id)
-    return source, posts(conn, stored_items.get(conn, ids[start : start + size])), len(ids)
-
-
-def source_of(conn: Connection, feed_id: int) -> Source:
-    feed = feeds.get(conn, [feed_id])[feed_id]
-    return _source(feed, feeds.redactions(conn, [feed])[feed_id])
+    by_feed: dict[int, set[int]] = defaultdict(set)
+    for part in parts:
+        by_feed[part.feed_id].update(part.item_ids)
+    ids = [item_id for group in by_feed.values() for item_id in sorted(group)]
+    private = {part.feed_id for part in parts if part.private}
+    shown = posts(conn, stored_items.get(conn, ids[start : start + size]), private)
+    groups = [list(group) for _, group in groupby(shown, lambda post: post.item.feed_id)]
+    return Folded(groups, len(ids), len(by_feed), parts[0].digest == token)
 
 
 def _source(feed: Feed, redaction: Redaction) -> Source:

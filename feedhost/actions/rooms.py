@@ -260,6 +260,20 @@ def describe_pause(until: float, now: float) -> str:
     return f"paused for {' '.join(parts) or '1s'}"
 
 
+def describe_feed_pause(feed: Subscription, now: float) -> str | None:
+    if not (feed.paused_until and feed.is_paused(now)):
+        return None
+    pause = describe_pause(feed.paused_until, now)
+    return f"{pause} {feed.via or feed.name}" if feed.paused_until == UNTIL_RESUMED else pause
+
+
+def clock(room: RoomSettings, at: float, now: float) -> str:
+    """A time as the room's clocks show it, with its day unless that is today."""
+    then, today = (datetime.fromtimestamp(each, ZoneInfo(room.timezone)) for each in (at, now))
+    day = "" if then.date() == today.date() else f" on {then:%a} {then.day} {then:%b}"
+    return f"{then:%H:%M %Z}{day}"
+
+
 def describe_hold(room: RoomSettings, now: float) -> str | None:
     """Why announcements are held back, if they are."""
     until = held_until(room, now)

@@ -7,14 +7,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
+from feedhost.actions import fates
 from feedhost.actions.lists import Listed
-from feedhost.actions.rooms import describe_hold
+from feedhost.actions.rooms import describe_feed_pause, describe_hold, digest_text
 from feedhost.config.duration import spell
 from feedhost.config.home import Home
+from feedhost.model import shortened
 from feedhost.net.urls import is_plugin_feed
 from feedhost.polling.schedule import Slowed
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import outbox, rooms, subscriptions
+from feedhost.store.announcing import mix_subscriptions, outbox, rooms, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, holds, hubs
 from feedhost.store.content.feeds import Feed
@@ -24,6 +26,7 @@ from feedhost.store.schema.plugins import plugin_installs
 from feedhost.wording import plural
 
 _MOST_LISTED = 10
+_FILTER_LENGTH = 60
 _NOT_RUNNING = "feedhost is not running, so nothing is fetched or announced: `feedhost run`."
 _WHY_LATER: dict[str, str] = {
     Slowed.FAILURES: "backing off after failures",
@@ -54,6 +57,8 @@ class RoomStatus(Struct, frozen=True):
     refusal: str | None
     last_sent: float | None
     pushed: int = 0  # feeds that a hub or a plugin sends
+    paused: int = 0  # feeds that are paused by themselves
+    digest: str | None = None  # when the room's own is due
 
     def summary(self, now: float) -> str:
         parts = [self.trouble, self.held, plural(self.feeds, "feed")]
@@ -61,6 +66,10 @@ class RoomStatus(Struct, frozen=True):
             parts.append(f"{self.pushed} pushed")
         if self.silent:
             parts.append(f"{self.silent} filtered, digested or not announced")
+        if self.paused:
+            parts.append(f"{self.paused} paused")
+        if self.digest:
+            parts.append(f"digest {self.digest}")
         if self.failing:
             parts.append(f"{len(self.failing)} failing")
         if self.waiting_since:
@@ -141,7 +150,7 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
                 trouble=None if name.network in plugins else _why_absent(room, states, now),
                 held=describe_hold(room, now),
                 feeds=len(mine),
-                silent=sum(bool(s.filter or s.digest or not s.announce) for s in mine),
+                silent=sum(bool(s.filter or s.own_digest or not s.announce) for s in mine),
                 failing={each.name: str(each.error) for each in mine if each.error},
                 waiting=backlog.lines if backlog else 0,
                 waiting_since=backlog.oldest if backlog else None,
@@ -149,22 +158,54 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
                 refusal=str(backlog.error) if backlog and backlog.error else None,
                 last_sent=last_sent.get(name),
                 pushed=sum(s.feed_id in at_hubs or is_plugin_feed(s.url) for s in mine),
+                paused=sum(each.is_paused(now) for each in mine),
+                digest=None if room.digest_minute is None else digest_text(room),
             )
         )
     return statuses
 
 
 def of_feed(conn: Connection, listed: Listed, now: float) -> str:
-    feed = listed.feed
-    parts = [feed.shown_url, plural(listed.items, "item")]
+    feed, followed = listed.feed, listed.subscription
+    parts = [followed.shown_url]
+    parts.append(_of_mix(conn, followed) if followed.is_mix else plural(listed.items, "item"))
     if feed.error:
         parts.append(f"failing for {spell(now - (feed.failing_since or now))}: {feed.error}")
+    if followed.room.is_spoken_to:
+        parts += _announcing(conn, followed, now)
     if feed.is_emitted:
         last = f", last {spell(now - feed.news_at)} ago" if feed.news_at else ""
         parts.append(f"pushed by its plugin{last}; never fetched")
-    else:
+    elif not followed.is_mix:
         parts += _polling(conn, feed, now)
-    return f"{listed.subscription.name}: {'; '.join(parts)}"
+    return f"{followed.name}: {'; '.join(parts)}"
+
+
+def _of_mix(conn: Connection, followed: Subscription) -> str:
+    if not mix_subscriptions.mix_of(conn, followed):
+        return "the mix has been made private, so nothing comes from it"
+    members = feeds.get(conn, [s.feed_id for s in mix_subscriptions.sources(conn, [followed])])
+    failing = sum(bool(each.error) for each in members.values())
+    return plural(len(members), "feed") + (f", {failing} failing" if failing else "")
+
+
+def _announcing(conn: Connection, followed: Subscription, now: float) -> Iterator[str]:
+    room = rooms.get(conn, followed.room)
+    if pause := describe_feed_pause(followed, now):
+        yield pause
+    if hold := describe_hold(room, now):
+        yield f"the room is {hold}"
+    if not followed.announce:
+        yield "announce off"
+    elif followed.own_digest:
+        yield f"{followed.own_digest} digest"
+    elif followed.in_room_digest:
+        yield f"in the room's digest, {digest_text(room)}"
+    if followed.filter:
+        yield f"filter: {shortened(followed.filter, _FILTER_LENGTH)}"
+    if counts := fates.counts(conn, followed, now):
+        fated = ", ".join(f"{count} {fates.LABELS[fate]}" for fate, count in counts.items())
+        yield f"of the last {sum(counts.values())}, {fated}"
 
 
 def _polling(conn: Connection, feed: Feed, now: float) -> Iterator[str]:

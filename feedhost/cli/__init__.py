@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from feedhost import __version__
-from feedhost.cli import data, feeds, items, mixes, plugins, publish, rooms, running, users
+from feedhost.cli import data, feeds, items, mixes, plugins, publish, rooms, running, users, why
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -37,6 +37,7 @@ for _command in (
     *feeds.COMMANDS,
     *rooms.COMMANDS,
     *items.COMMANDS,
+    *why.COMMANDS,
     *data.COMMANDS,
     *users.COMMANDS,
     *mixes.COMMANDS,

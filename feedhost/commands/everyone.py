@@ -6,6 +6,7 @@ from feedhost.actions import lists, rooms, search
 from feedhost.actions import status as statuses
 from feedhost.actions.naming import one_named
 from feedhost.actions.search import Hit
+from feedhost.actions.why import why as ask_why
 from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Command, Declined, Reply, command, nearest_command
 from feedhost.config.duration import spell
@@ -63,9 +64,8 @@ async def search_(call: Call) -> Reply:
     """
     (query,) = call.words(1, 1, rest=True)
     conversation = call.conversation
-    askers = f"{call.message.network} {call.message.origin}", str(call.room)
     conversation.found = await call.core.store.search(
-        askers, search.search, call.room, query, MOST_FOUND
+        _askers(call), search.search, call.room, query, MOST_FOUND
     )
     conversation.room = call.room
     return await _next_page(call) or "Nothing found."
@@ -122,6 +122,20 @@ async def status(call: Call) -> Reply:
     return await call.core.store.read(read) or "There are no rooms yet."
 
 
+@command("LINK|WORDS")
+async def why(call: Call) -> Reply:
+    """Say what became of an item here: when it was announced, or why it was not.
+    Example: why https://lwn.net/Articles/1/
+    """
+    (text,) = call.words(1, 1, rest=True)
+    answer = await call.core.store.search(_askers(call), ask_why, call.room, text, call.core.now())
+    return answer.line
+
+
+def _askers(call: Call) -> tuple[str, str]:
+    return f"{call.message.network} {call.message.origin}", str(call.room)
+
+
 def in_lines(heading: str, entries: list[str]) -> list[str]:
     """A list, in as few lines as chat allows."""
     lines: list[str] = []
@@ -167,4 +181,4 @@ def _line(hit: Hit, now: float) -> Line:
     return Line(render(template, hit.item, hit.source, "UTC"))
 
 
-COMMANDS = (help_, feeds, search_, latest, more, status)
+COMMANDS = (help_, feeds, search_, latest, more, status, why)

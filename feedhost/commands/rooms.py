@@ -2,22 +2,31 @@
 
 from dataclasses import replace
 
-from feedhost.actions import rooms
+from msgspec.structs import replace as replace_fields
+from sqlalchemy import Connection
+
+from feedhost.actions import rooms, trials
+from feedhost.actions.naming import one_named
 from feedhost.chat.network import Rights
 from feedhost.commands.everyone import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
+from feedhost.delivery import timing
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import advice, parse_stored
 from feedhost.room import CONSOLE, Room
 from feedhost.store.announcing import rooms as stored
+from feedhost.store.announcing import subscriptions
 
 _MENTION_FLAGS = ("--me", "--mention")
+_URGENT = "--urgent"
+_MOST_NAMED = 5
 
 
-@command("[--me] [QUERY]", Rights.OPERATOR)
+@command("[--me] [--urgent] [QUERY]", Rights.OPERATOR)
 async def watch(call: Call) -> Reply:
     """Announce what matches a query in any of this room's feeds, even those with announce off.
-    With --me, mention you. Alone, list the watches. Example: watch --me openssl CVE*
+    With --me, mention you. With --urgent, speak in quiet hours too. Alone, list the watches.
+    Example: watch --me openssl CVE*
     """
     store = call.core.store
     if call.text.lower() == "off":
@@ -27,13 +36,14 @@ async def watch(call: Call) -> Reply:
         listed = [
             f"{number}: {each.query}"
             + (f" (for {each.mention})" if each.mention else "")
+            + " (urgent)" * each.urgent
             + (f" (needs mending: {why})" if (why := parse_stored(each.query).mistake) else "")
             for number, each in enumerate(watches, 1)
         ]
         return in_lines("Watching ", listed) or f"No watches here. Try {call.prefix}watch QUERY"
     words = call.text.split(" ")
-    query = " ".join(word for word in words if word not in _MENTION_FLAGS).strip()
-    mention = (call.message.mention or call.message.nick) if query != call.text else None
+    query = " ".join(word for word in words if word not in (*_MENTION_FLAGS, _URGENT)).strip()
+    mention = (call.message.mention or call.message.nick) if {*words} & {*_MENTION_FLAGS} else None
     await store.write(
         rooms.watch,
         call.room,
@@ -41,10 +51,14 @@ async def watch(call: Call) -> Reply:
         mention,
         call.core.config.announce.max_watches,
         call.core.now(),
+        _URGENT in words,
     )
-    return (
-        f"Watching for: {query}" + (f" (mentioning {mention})" if mention else "") + advice(query)
-    )
+    remarks = [
+        *([f"mentioning {mention}"] if mention else []),
+        *(["in quiet hours too"] if _URGENT in words else []),
+        await store.search([f"filter {call.room}"], trials.try_watch, call.room, query),
+    ]
+    return f"Watching for: {query} ({'; '.join(remarks)}){advice(query)}"
 
 
 @command("[NUMBER|QUERY|all]", Rights.OPERATOR)
@@ -54,23 +68,45 @@ async def unwatch(call: Call) -> Reply:
     return in_lines("No longer watching: ", ended)
 
 
-@command("[FOR]", Rights.OPERATOR)
+@command("[NAME] [FOR]", Rights.OPERATOR)
 async def pause(call: Call) -> Reply:
-    """Hold announcements back, for a time or until resume. Example: pause 2h"""
-    if call.text.lower() == "off":
-        return await resume.run(replace(call, text=""))
+    """Hold back the room's announcements, or one feed's, for a time or until resume.
+    Example: pause 2h
+    """
+    *name, last = call.text.split() or [""]
+    if last.lower() == "off":
+        return await resume.run(replace(call, text=" ".join(name)))
     now = call.core.now()
-    room = await call.core.store.write(rooms.pause, call.room, call.text, now)
-    return f"Announcements are {rooms.describe_hold(room, now)}. Nothing will be lost."
+
+    def write(conn: Connection) -> str:
+        feed, length = rooms.pause_target(conn, call.room, call.text)
+        if feed is None:
+            room = rooms.pause(conn, call.room, length, now)
+            return f"Announcements are {rooms.describe_hold(room, now)}"
+        feed = rooms.pause_feed(conn, feed, length, now)
+        return f"{feed.name} is {rooms.describe_feed_pause(feed, now)}"
+
+    return f"{await call.core.store.write(write)}. Nothing will be lost."
 
 
-@command(rights=Rights.OPERATOR)
+@command("[NAME]", Rights.OPERATOR)
 async def resume(call: Call) -> Reply:
-    """End a pause, and announce what was held back. Example: resume"""
-    call.words(0, 0)  # such as another room's name
-    room = await call.core.store.write(rooms.resume, call.room)
-    hold = rooms.describe_hold(room, call.core.now())
-    return f"Resumed, but this room is {hold}." if hold else "Resumed."
+    """End the room's pause, or one feed's, and announce what was held back. Example: resume"""
+    (name,) = call.words(0, 1)
+    now = call.core.now()
+
+    def write(conn: Connection) -> str:
+        if name:
+            feed = rooms.resume_feed(conn, one_named(conn, call.room, name), now)
+            done, room, paused = f"Resumed {feed.name}", stored.get(conn, call.room), []
+        else:
+            done, room = "Resumed", rooms.resume(conn, call.room)
+            paused = [s.name for s in subscriptions.in_room(conn, call.room) if s.is_paused(now)]
+        hold = rooms.describe_hold(room, now)
+        still = f" Still paused until {call.prefix}resume NAME: {_few(paused)}." if paused else ""
+        return (f"{done}, but this room is {hold}." if hold else f"{done}.") + still
+
+    return await call.core.store.write(write)
 
 
 @command("[FROM-UNTIL [ZONE]|off]", Rights.OPERATOR)
@@ -85,6 +121,33 @@ async def quiet(call: Call) -> Reply:
         return "This room has no quiet hours."
     start, end = (f"{at // 60:02}:{at % 60:02}" for at in (room.quiet_from, room.quiet_until))
     return f"Quiet from {start} to {end}, {rooms.zone_name(room)} time."
+
+
+@command("[daily TIME|weekly DAY TIME|off]", Rights.OPERATOR)
+async def digest(call: Call) -> Reply:
+    """Gather this room's news in one digest, at a time in its time zone. A feed with a digest
+    setting of its own keeps to that. Example: digest weekly mon 09:00
+    """
+    store, now = call.core.store, call.core.now()
+    if call.text:
+        await store.write(rooms.set_digest, call.room, call.text, now)
+    room = await store.read(stored.get, call.room)
+    followed = await store.read(subscriptions.in_room, call.room)
+    if room.digest_minute is None:
+        own = [f"{each.name} ({each.digest})" for each in followed if each.own_digest]
+        return "This room has no digest." + (f" These have their own: {_few(own)}." if own else "")
+    due = timing.digest_due(room, None, None, now)
+    answer = f"This room's digest is {rooms.digest_text(room)}, {rooms.zone_name(room)} time."
+    if late := timing.held_until(replace_fields(room, paused_until=None), due):
+        answer += f" That is in the quiet hours, so it comes at {rooms.clock(room, late, late)}."
+    if own := [f"{each.name} ({each.digest})" for each in followed if each.digest]:
+        answer += f" Not in it until {call.prefix}set NAME digest default: {_few(own)}."
+    return answer
+
+
+def _few(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 @command("[ZONE]", Rights.OPERATOR)
@@ -129,4 +192,4 @@ def _on_a_network(call: Call, name: str) -> Room:
     return room
 
 
-COMMANDS = (watch, unwatch, pause, resume, quiet, timezone, join, part)
+COMMANDS = (watch, unwatch, pause, resume, quiet, digest, timezone, join, part)

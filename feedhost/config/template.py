@@ -1,4 +1,4 @@
-"""The syntax of announcement templates: `$title`, `${title}`, `$$`, and style switches."""
+"""The syntax of templates: `$title`, `${title}`, `${title:60}`, `$$`, and style switches."""
 
 import re
 from difflib import get_close_matches
@@ -29,8 +29,12 @@ COLORS = (
     *("yellow", "lime", "teal", "cyan", "blue", "pink", "grey", "silver"),
 )
 _SWITCHES = {"\x02": "bold", "\x1d": "italic", "\x1f": "underline", "\x0f": "reset"}
+LINKS = ("link", "enclosure", "comments", "feed_link")
+# A link that is cut leads nowhere.
+_TEXTS = "|".join(name for name in (*VARIABLES, *ALIASES) if ALIASES.get(name, name) not in LINKS)
+_WITH_LENGTH = rf"(?i:{_TEXTS}):[1-9]\d{{0,2}}"
 _TOKEN = re.compile(
-    r"\$(?P<dollar>\$)|\$\{(?P<braced>\w+)\}|\$(?P<name>[A-Za-z_]+)"
+    rf"\$(?P<dollar>\$)|\$\{{(?P<braced>\w+|{_WITH_LENGTH})\}}|\$(?P<name>[A-Za-z_]+)"
     r"|(?P<code>[\x02\x1d\x1f\x0f])|(?P<ink>\x03)(?:(?P<color>\d\d?)(?:,\d\d?)?)?"
     r"|(?P<text>\$|[^$\x02\x03\x0f\x1d\x1f]+)"
 )
@@ -38,7 +42,7 @@ _TOKEN = re.compile(
 _NAMES = "|".join([*VARIABLES, *ALIASES])
 _MISTAKES = {
     r"\$\{[^\s{}]*(?![^\s{}]|[^${}]*\})": "config.template_unclosed",
-    r"\$\{(?!\w+\})[^}]*\}?": "config.template_not_a_name",
+    rf"\$\{{(?!\w+\}}|{_WITH_LENGTH}\}})[^}}]*\}}?": "config.template_not_a_name",
     rf"\$(?:{_NAMES})(?:[.|][a-z]\w*|\[[-\d:]+\]|:\d+|\{{\d+\}}|\(\d*\))": (
         "config.template_changes_variable"
     ),
@@ -56,6 +60,7 @@ class Part(Struct, frozen=True):
     italic: bool = False
     underline: bool = False
     color: int | None = None
+    length: int | None = None  # the most characters of the variable
 
 
 def parse_template(template: str) -> tuple[Part, ...]:
@@ -75,7 +80,8 @@ def parse_stored_template(template: str) -> tuple[Part, ...]:
     parts = []
     style = Part()
     for token in _TOKEN.finditer(template):
-        name = (token["braced"] or token["name"] or _SWITCHES.get(token["code"], "")).lower()
+        braced, _, length = (token["braced"] or "").partition(":")
+        name = (braced or token["name"] or _SWITCHES.get(token["code"], "")).lower()
         name = ALIASES.get(name, name)
         if token["ink"]:
             number = int(token["color"] or 99)
@@ -83,7 +89,7 @@ def parse_stored_template(template: str) -> tuple[Part, ...]:
         elif not name:
             parts.append(replace(style, text=token["dollar"] or token["text"]))
         elif name in VARIABLES:
-            parts.append(replace(style, variable=name))
+            parts.append(replace(style, variable=name, length=int(length or 0) or None))
         else:
             style = _switch(style, name)
     if not any(part.variable for part in parts):

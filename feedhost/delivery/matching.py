@@ -20,7 +20,15 @@ from feedhost.query.syntax import parse_stored
 from feedhost.query.tree import Query
 from feedhost.reactor import Reactor
 from feedhost.room import Room
-from feedhost.store.announcing import outbox, queueing, rooms, subscriptions
+from feedhost.store.announcing import (
+    fates,
+    mix_subscriptions,
+    outbox,
+    queueing,
+    rooms,
+    subscriptions,
+)
+from feedhost.store.announcing.fates import Fate, Note
 from feedhost.store.announcing.outbox import Kind, Row, State
 from feedhost.store.announcing.rooms import Watch
 from feedhost.store.announcing.subscriptions import Subscription
@@ -47,17 +55,23 @@ class Task(Struct, frozen=True):
 
     @property
     def queries(self) -> object:
-        return self.row.id, self.follower.filter, self.watches
+        return self.row.id, self.follower.filter, self.follower.mix_query, self.watches
 
 
-Matching = Generator[None, None, list[Row]]
+class Matched(Struct, frozen=True):
+    rows: list[Row]  # these take the place of the task's
+    notes: list[Note]  # about its other items
+
+
+Matching = Generator[None, None, Matched]
 
 
 def next_task(conn: Connection, room: Room) -> Task | None:
     if (row := outbox.first_unmatched(conn, room)) is None:
         return None
     watches = rooms.watches_in(conn, [room]) if row.kind == Kind.ITEM else []
-    return Task(row, subscriptions.get(conn, row.subscription_id), watches)
+    source = mix_subscriptions.source(conn, row.subscription_id, row.member_id)
+    return Task(row, source or subscriptions.get(conn, row.subscription_id), watches)
 
 
 def match(
@@ -65,17 +79,20 @@ def match(
     subject: Callable[[int], Subject | None],
     look_up: Callable[[Query], set[int] | None],
 ) -> Matching:
-    """The rows that take the place of the task's. Pure; it pauses after each step.
+    """Pure; it pauses after each step.
 
     `look_up` gives all the items that match a query, if the index is the quicker way to them.
     """
     row, follower = task.row, task.follower
+    if follower.is_mix:  # which no longer gives the room this feed
+        return Matched([], [fates.about(row, row.member_id or 0, Fate.WITHDRAWN, row.queued_at)])
     first, last = row.item_id or 0, row.last_item_id or 0
     name, title, now = follower.name, follower.title, row.queued_at
     parse = cache(parse_stored)
     indexed: dict[str, bytearray] = {}  # a byte an item, as hundreds of rooms may hold them
     if row.size >= BURST_ITEMS:
-        for text in filter(None, {follower.filter, *(watch.query for watch in task.watches)}):
+        texts = {follower.filter, follower.mix_query, *(watch.query for watch in task.watches)}
+        for text in filter(None, texts):
             if (found := look_up(parse(text))) is not None:
                 indexed[text] = bytearray(last - first + 1)
                 for item_id in found:
@@ -89,29 +106,45 @@ def match(
             parse(text), name, title, now
         )
 
-    unwatched = queueing.unwatched_state(follower), None
-    chosen: dict[tuple[State, str | None], array[int]] = defaultdict(lambda: array("q"))
+    unwatched = queueing.unwatched_state(follower), None, False
+    chosen: dict[tuple[State, str | None, bool], array[int]] = defaultdict(lambda: array("q"))
+    left: dict[tuple[Fate, str | None], array[int]] = defaultdict(lambda: array("q"))
     for item_id in array("q", row.item_ids):
+        in_reach = not follower.mix_query or matches(follower.mix_query, item_id)
         matched = []
-        for watch in task.watches:
+        for watch in task.watches if in_reach else ():
             if matches(watch.query, item_id):
                 matched.append(watch)
             yield
-        if matched:
+        if not in_reach:
+            left[Fate.NOT_IN_MIX, follower.mix_query].append(item_id)
+        elif matched:
             mentions = ", ".join(dict.fromkeys(each.mention for each in matched if each.mention))
-            chosen[State.PENDING, mentions or None].append(item_id)
-        elif follower.announce and (not follower.filter or matches(follower.filter, item_id)):
+            urgent = any(each.urgent for each in matched)
+            chosen[State.PENDING, mentions or None, urgent].append(item_id)
+        elif not follower.announce:
+            left[Fate.MUTED, None].append(item_id)
+        elif follower.filter and not matches(follower.filter, item_id):
+            left[Fate.FILTERED, follower.filter].append(item_id)
+        else:
             chosen[unwatched].append(item_id)
         yield
-    return [
-        row.holding(ids, state=state, text=text, place=row.position)
-        for (state, text), ids in chosen.items()
-    ]
+    return Matched(
+        [
+            row.holding(ids, state=state, text=text, urgent=urgent, place=row.position)
+            for (state, text, urgent), ids in chosen.items()
+        ],
+        [
+            fates.about(row.holding(ids), follower.feed_id, fate, now, query)
+            for (fate, query), ids in left.items()
+        ],
+    )
 
 
-def settle(conn: Connection, task: Task, chosen: list[Row], now: float) -> None:
+def settle(conn: Connection, task: Task, matched: Matched, now: float) -> None:
     if outbox.remove(conn, [task.row.id]):
-        queueing.queue_chosen(conn, chosen, now)
+        fates.add(conn, matched.notes)
+        queueing.queue_chosen(conn, matched.rows, [task.follower], now)
 
 
 class Matcher:
@@ -190,7 +223,7 @@ class Matcher:
             ends = row.item_id, row.last_item_id
             return queries.ids_between(conn, query, task.follower, *ends, row.queued_at)
 
-    def _take_turn(self, matching: Matching) -> tuple[list[Row] | None, float]:
+    def _take_turn(self, matching: Matching) -> tuple[Matched | None, float]:
         """The result if it has come, and the seconds that the turn counts as."""
         began, most = time.monotonic(), self._subjects.asked + TURN_ITEMS
         try:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from feedhost.chat.network import Span
-from feedhost.config.template import parse_stored_template
+from feedhost.config.template import LINKS, Part, parse_stored_template
 from feedhost.formats.dates import format_date
 from feedhost.formats.html import excerpt
 from feedhost.model import Item, shortened
@@ -14,7 +14,6 @@ from feedhost.store.announcing.subscriptions import Subscription
 
 SUMMARY_LENGTH = 200
 FEED_TITLE_LENGTH = 60
-_LINKS = ("link", "enclosure", "comments", "feed_link")
 
 
 def feed_title(source: Subscription) -> str:
@@ -37,7 +36,6 @@ def render(template: str, item: Item, source: Subscription, timezone: str) -> tu
         "link": lambda: entry.link or enclosure,
         "author": lambda: entry.author,
         "date": lambda: _date(item, timezone),
-        "summary": lambda: excerpt(entry.summary or entry.content or "", SUMMARY_LENGTH),
         "tags": lambda: ", ".join(entry.tags),
         "id": lambda: entry.id,
         "enclosure": lambda: enclosure,
@@ -46,10 +44,24 @@ def render(template: str, item: Item, source: Subscription, timezone: str) -> tu
         "feed_name": lambda: source.name,
         "feed_link": lambda: source.site or redact(source.url),
     }
+
+    def filled(part: Part) -> str | None:
+        if not part.variable:
+            return part.text
+        if part.variable == "summary":
+            return excerpt(entry.summary or entry.content or "", part.length or SUMMARY_LENGTH)
+        text = values[part.variable]()
+        if not (text and part.length):
+            return text
+        # The start of a hash or of a date is whole in its own way.
+        return (
+            text[: part.length] if part.variable in ("id", "date") else shortened(text, part.length)
+        )
+
     spans = [
-        Span(text, part.bold, part.italic, part.underline, part.color, part.variable in _LINKS)
+        Span(text, part.bold, part.italic, part.underline, part.color, part.variable in LINKS)
         for part in parse_stored_template(template)
-        if (text := values[part.variable]() if part.variable else part.text)
+        if (text := filled(part))
     ]
     while spans and spans[-1].text.isspace():
         spans.pop()

@@ -110,9 +110,10 @@ class Hooks:
         """Whether `transform` could change anything."""
         return "before_store" in self._hooks
 
-    async def transform(self, feed: FeedInfo, entries: Sequence[Entry]) -> list[Entry | None]:
+    async def transform(self, feed: FeedInfo, entries: Sequence[Entry], on_drop: Callable[[int, str], None] | None = None) -> list[Entry | None]:
         """New entries as they should be stored, with None for each dropped one.
 
+        `on_drop` is given that one's index, and the plugin's name.
         A hook that fails changes nothing. Only a cancellation is raised.
         """
         results: list[Entry | None] = list(entries)
@@ -134,6 +135,8 @@ class Hooks:
                     changed = await supervisor.call(hook, arguments, read, _trusted(feed))
                     for (index, _), entry in zip(batch, changed, strict=True):
                         results[index] = entry
+                        if entry is None and on_drop:
+                            on_drop(index, supervisor.name)
             except FeedhostError as error:
                 log.warning("items of %s pass %s unchanged: %s", feed.name, supervisor.name, error)
             except CancelledError:

@@ -28,16 +28,14 @@ class Arrival(Struct, frozen=True, gc=False):
     is_news: bool = False  # for a stored item: its title or text changed
     story: Story | None = None
     revised: bool = False  # by a plugin
-    dropped: bool = False
+    dropped: str | None = None  # by this plugin
     completes: bool = False  # the first polled version of a pushed item, with other text
 
     @property
     def needs_hooks(self) -> bool:
         return self.item_id is None or self.is_news or self.completes
 
-    def through_hooks(self, before: Entry, after: Entry | None) -> "Arrival":
-        if after is None:
-            return replace(self, dropped=True)
+    def through_hooks(self, before: Entry, after: Entry) -> "Arrival":
         if after == before:
             return self
         fresh = replace(self.fresh, body=pack(after), words=words_of(after))

@@ -59,11 +59,15 @@ async def through_hooks(plugins: Registry, feed: FeedInfo, found: list[Arrival])
     arrivals = list(found)
     wanted = [at for at, each in enumerate(arrivals) if each.needs_hooks]
     before = await deferToThread(lambda: [arrivals[at].entry for at in wanted])
-    after = await plugins.hooks.transform(feed, before)
+    dropped_by: dict[int, str] = {}
+    after = await plugins.hooks.transform(feed, before, dropped_by.__setitem__)
 
     def apply() -> list[Arrival]:
-        for at, entry, changed in zip(wanted, before, after, strict=True):
-            arrivals[at] = arrivals[at].through_hooks(entry, changed)
+        for index, (at, changed) in enumerate(zip(wanted, after, strict=True)):
+            if changed is None:
+                arrivals[at] = replace(arrivals[at], dropped=dropped_by[index])
+            else:
+                arrivals[at] = arrivals[at].through_hooks(before[index], changed)
         return arrivals
 
     return found if after == before else await deferToThread(apply)

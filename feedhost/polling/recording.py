@@ -11,7 +11,8 @@ from feedhost.polling import pacing, schedule
 from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.schedule import Attempt
 from feedhost.polling.websub.discovery import with_hub
-from feedhost.store.announcing import id_ranges, stories
+from feedhost.store.announcing import fates, id_ranges, stories
+from feedhost.store.announcing.fates import EVERY_ROOM, Dropped, Fate, Note
 from feedhost.store.announcing.outbox import Kind
 from feedhost.store.announcing.queueing import News, queue_news, queue_note
 from feedhost.store.announcing.stories import Copy, Story
@@ -183,6 +184,8 @@ class _Batch:
         self._seen: list[seen_entries.New] = []
         self._stories: list[tuple[Copy, Story]] = []
         self._news: list[News] = []
+        self._not_news: list[Note] = []
+        self._dropped: list[Dropped] = []
         self._after_store: list[after_store_queue.AfterStoreTask] = []
 
     def take(self, before: Feed, poll: Poll) -> Recorded:
@@ -224,6 +227,8 @@ class _Batch:
     def write(self) -> None:
         seen_entries.add(self._conn, self._seen)
         stories.add(self._conn, self._stories, self._now)
+        fates.add(self._conn, self._not_news)
+        fates.add_dropped(self._conn, self._dropped)
         queue_news(self._conn, self._news, self._now)
         items.add(self._conn, self._items, self._now)
         after_store_queue.add(self._conn, self._after_store)
@@ -238,6 +243,9 @@ class _Batch:
             if item_id := self._add(feed, arrival, pushed):
                 new.append(item_id)
                 news += [item_id] * arrival.is_news
+        if len(news) < len(new):
+            fate, old = Fate.BACKLOG if feed.primed else Fate.BEFORE, set(new).difference(news)
+            self._not_news.append(Note(EVERY_ROOM, feed.id, fate, id_ranges.pack(old), self._now))
         seen_entries.change(self._conn, feed.id, changes.seen_again)
         versions = {each.item_id: each for each in changes.arrivals if each.item_id}
         edited = self._rewrite(feed, versions) if versions else []
@@ -252,6 +260,8 @@ class _Batch:
         fresh, item_id = arrival.fresh, next(self._ids)
         self._seen.append((feed.id, item_id, PUSHED if pushed else fresh.fingerprint, fresh.hashes))
         if arrival.dropped:
+            known_by = arrival.entry.title, fresh.hashes.link
+            self._dropped.append(Dropped(item_id, feed.id, arrival.dropped, *known_by, self._now))
             return None
         date = int(min(fresh.hashes.date or self._now, self._now))
         self._items.append(

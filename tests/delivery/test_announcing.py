@@ -1,13 +1,13 @@
 import pytest
 from msgspec.structs import replace
 
-from feedhost.actions import rooms, status
+from feedhost.actions import public, rooms, status
 from feedhost.config.duration import DAY, HOUR
 from feedhost.delivery import timing
 from feedhost.polling import recording
 from feedhost.polling.schedule import Attempt
 from feedhost.problems import Problem
-from feedhost.store.announcing import folds, outbox
+from feedhost.store.announcing import outbox
 from feedhost.store.content import items, seen_entries
 from feedhost.store.content.entry_hashes import hashes_of
 from feedhost.store.content.packing import words_of
@@ -38,8 +38,8 @@ def test_each_feed_folds_by_itself_and_links_to_its_items(town):
     first, fold, second, _ = town.hears()
     assert (first, second) == ("a1", "b1")
     assert fold.startswith("[a] and 2 more (!more) https://feeds.example/more/")
-    _, ids = town.do(folds.folded_items, fold.rpartition("/")[2])
-    assert [item.entry.title for item in town.do(items.get, ids)] == ["a2", "a3"]
+    (posts,) = town.do(public.folded, fold.rpartition("/")[2], 0, 100).groups
+    assert [post.item.entry.title for post in posts] == ["a2", "a3"]
 
 
 def test_burst_0_folds_nothing(town):

@@ -6,7 +6,7 @@ from feedhost.delivery.planning import Style
 from feedhost.model import Entry
 from feedhost.problems import Problem
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import folds, id_ranges, outbox, relay
+from feedhost.store.announcing import fold_pages, folds, id_ranges, outbox, relay
 from feedhost.store.announcing.outbox import Row, State
 from tests.delivery import saying
 from tests.store.sample import NOW, store, subscribe
@@ -34,7 +34,7 @@ def test_a_burst_is_folded_and_more_shows_each_item_once(conn):
     folds.unfold(conn, line, 3, NOW)
     assert say_all(conn) == ["f", "g"]
     assert folds.last_fold(conn, ROOM, None) is None
-    assert len(folds.folded_items(conn, line.fold)[1]) == 5
+    assert [part.items for part in fold_pages.get(conn, line.fold)] == ["3-7"]
 
 
 @pytest.mark.parametrize("earlier_items", range(4))

@@ -3,8 +3,8 @@
 A row stands for any number of one feed's items, so a burst costs a row for each line said.
 """
 
-from collections.abc import Collection, Sequence
-from enum import StrEnum
+from collections.abc import Collection, Mapping, Sequence
+from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -24,6 +24,8 @@ class Kind(StrEnum):
     EDIT = "edit"
     NOTE = "note"  # `text` is about the feed itself
     FOLD = "fold"  # "and 45 more"
+    HEADING = "heading"  # `text` is about the room's digest, and `fold` names its page
+    DIGEST = "digest"  # `text` sums up one feed's part of it, which is behind `fold`
 
 
 class State(StrEnum):
@@ -32,6 +34,14 @@ class State(StrEnum):
     GATHERED = "gathered"  # for the next digest
     FOLDED = "folded"  # until someone says `more`
     SENT = "sent"
+
+
+class Hold(IntEnum):
+    """What keeps a room from being spoken to. Lines that were asked for pass any."""
+
+    NONE = 0
+    QUIET = 1  # urgent lines pass
+    PAUSE = 2
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -79,18 +89,35 @@ class Backlog(Struct, frozen=True):
 
 
 class Waiting(NamedTuple):
-    """One subscription's rows in one state."""
+    """Rows of one room that come due in the same way."""
 
     room: Room
     state: str
     asked: bool
+    urgent: bool
     digest: str | None
+    paused_until: float | None
     since: float
     not_before: float
 
 
+class Gathered(NamedTuple):
+    subscription_id: int
+    digest: str | None
+    paused_until: float | None
+    since: float
+
+
 UNSENT = outbox.c.state.in_([State.UNMATCHED, State.PENDING, State.GATHERED])
 OF_ITEMS = outbox.c.item_id.is_not(None)
+_FEED_PAUSED = (
+    select(subscriptions.c.id)
+    .where(subscriptions.c.id == outbox.c.subscription_id)
+    .where(subscriptions.c.paused_until > bindparam("now"))
+    .exists()
+)
+# The rows that pass each hold unasked. These take the parameter `now`.
+PASSING = {Hold.NONE: ~_FEED_PAUSED, Hold.QUIET: outbox.c.urgent & ~_FEED_PAUSED}
 
 _ROWS = select(*columns(outbox, Row)).order_by(
     func.coalesce(outbox.c.place, outbox.c.id), ~OF_ITEMS, outbox.c.item_id, outbox.c.id
@@ -101,21 +128,30 @@ _DUE = _ROWS.where(
     outbox.c.room == bindparam("room"),
     outbox.c.not_before <= bindparam("now"),
 )
-_FIRST_DUE = _DUE.limit(1)
+_FIRST_DUE = {hold: _DUE.where(passing).limit(1) for hold, passing in PASSING.items()}
 _FIRST_ASKED = _DUE.where(outbox.c.asked).limit(1)
 _UNMATCHED = outbox.c.state == State.UNMATCHED
 _UNMATCHED_ROOMS = select(outbox.c.room).where(_UNMATCHED).distinct()
 _FIRST_UNMATCHED = _ROWS.where(_UNMATCHED, outbox.c.room == bindparam("room")).limit(1)
-_GATHERED = (
-    select(outbox.c.subscription_id, func.min(outbox.c.queued_at))
+_GATHERED: Select[*tuple[Any, ...]] = (
+    select(*subscriptions.c["id", "digest", "paused_until"], func.min(outbox.c.queued_at))
+    .join_from(outbox, subscriptions)
     .where(outbox.c.state == State.GATHERED, outbox.c.room == bindparam("room"))
-    .group_by(outbox.c.subscription_id)
+    .group_by(subscriptions.c.id)
+)
+_SPANNING = _ROWS.where(
+    among_given(outbox.c.subscription_id),
+    outbox.c.item_id <= bindparam("last"),
+    outbox.c.last_item_id >= bindparam("first"),
 )
 _ADD = outbox.insert()
 _REMOVE = outbox.delete().where(among_given(outbox.c.id))
 _BY_ID = _ROWS.where(outbox.c.id == bindparam("row"))
 _SAVE = outbox.update().where(outbox.c.id == bindparam("row"))
-_GROUPS = (*outbox.c["room", "state", "asked"], subscriptions.c.digest)
+_GROUPS = (
+    *outbox.c["room", "state", "asked", "urgent"],
+    *subscriptions.c["digest", "paused_until"],
+)
 _WAITING: Select[*tuple[Any, ...]] = (
     select(*_GROUPS, func.min(outbox.c.queued_at), func.min(outbox.c.not_before))
     .join_from(outbox, subscriptions)
@@ -131,6 +167,14 @@ def rows(conn: Connection, *conditions: ColumnElement[bool], limit: int | None =
 
 def get(conn: Connection, row_id: int) -> Row | None:
     return _first(conn, _BY_ID, row=row_id)
+
+
+def spanning(
+    conn: Connection, subscription_ids: Collection[int], first: int, last: int
+) -> list[Row]:
+    """The rows of these subscriptions that may hold an item in that range of ids."""
+    found = conn.execute(_SPANNING, {"ids": list(subscription_ids), "first": first, "last": last})
+    return [Row(**row._asdict()) for row in found]
 
 
 def add(conn: Connection, new: Sequence[Row]) -> None:
@@ -158,6 +202,13 @@ def change_all(conn: Connection, ids: Collection[int], **changes: Any) -> None:
     conn.execute(outbox.update().where(among(outbox.c.id, ids)).values(changes))
 
 
+def fold_each(conn: Connection, folds: Mapping[int, str]) -> None:
+    """Put each row, by its id, behind its fold."""
+    if folds:
+        state = {"state": State.FOLDED}
+        conn.execute(_SAVE, [state | {"row": row, "fold": fold} for row, fold in folds.items()])
+
+
 def waiting(conn: Connection) -> list[Waiting]:
     return [Waiting(*row) for row in conn.execute(_WAITING)]
 
@@ -170,10 +221,12 @@ def unmatched_rooms(conn: Connection) -> list[Room]:
     return list(conn.scalars(_UNMATCHED_ROOMS))
 
 
-def first_due(conn: Connection, room: Room, now: float, only_asked: bool) -> Row | None:
+def first_due(conn: Connection, room: Room, now: float, hold: Hold) -> Row | None:
     """What was asked for with `more` goes first."""
     asked = _first(conn, _FIRST_ASKED, room=room, now=now)
-    return asked if asked or only_asked else _first(conn, _FIRST_DUE, room=room, now=now)
+    if asked or hold == Hold.PAUSE:
+        return asked
+    return _first(conn, _FIRST_DUE[hold], room=room, now=now)
 
 
 def first_unmatched(conn: Connection, room: Room) -> Row | None:
@@ -189,17 +242,14 @@ def mark_refused(conn: Connection, said: Row, error: Problem, retry_at: float) -
     _change_first(conn, said, refusals=said.refusals + 1, error=error, not_before=retry_at)
 
 
-def gathered(conn: Connection, room: Room) -> list[tuple[int, float]]:
-    """Each subscription that has a digest waiting, and since when."""
-    found = conn.execute(_GATHERED, {"room": room})
-    return [(subscription, oldest) for subscription, oldest in found]
+def gathered(conn: Connection, room: Room) -> list[Gathered]:
+    """Each subscription that has a digest waiting."""
+    return [Gathered(*row) for row in conn.execute(_GATHERED, {"room": room})]
 
 
-def release_gathered(conn: Connection, subscription_id: int) -> list[Row]:
-    mine = outbox.c.subscription_id == subscription_id, outbox.c.state == State.GATHERED
-    released = rows(conn, *mine)
-    conn.execute(outbox.update().where(*mine).values(state=State.PENDING))
-    return released
+def gathered_rows(conn: Connection, subscription_ids: Collection[int]) -> list[Row]:
+    theirs = among(outbox.c.subscription_id, subscription_ids)
+    return rows(conn, theirs, outbox.c.state == State.GATHERED)
 
 
 def gather_anew(conn: Connection, subscription_ids: Collection[int], now: float) -> None:

@@ -48,6 +48,10 @@ class Subscription(Struct, frozen=True, gc=False):
         return self.url.startswith(MIX_SCHEME) and not self.via
 
     @property
+    def member_id(self) -> int | None:
+        return self.feed_id if self.via else None
+
+    @property
     def own_digest(self) -> str | None:
         return None if self.digest == "off" else self.digest
 

@@ -97,6 +97,12 @@ def latest(conn: Connection, feed_ids: Collection[int], limit: int) -> list[Item
     return get(conn, conn.scalars(_LATEST, {"ids": list(feed_ids), "most": limit}))
 
 
+def last_found(conn: Connection, feed_ids: Collection[int], limit: int) -> list[Item]:
+    """Whatever their dates say."""
+    ids = select(items.c.id).where(among(items.c.feed_id, feed_ids)).order_by(items.c.id.desc())
+    return get(conn, conn.scalars(ids.limit(limit)))
+
+
 def counts(conn: Connection, feed_ids: Collection[int]) -> dict[int, int]:
     counted = select(items.c.feed_id, func.count()).where(among(items.c.feed_id, feed_ids))
     return dict(conn.execute(counted.group_by(items.c.feed_id)).all())

@@ -1,7 +1,7 @@
 """What each feed has listed, as hashes that identity compares."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec.structs import astuple
@@ -65,6 +65,13 @@ def related(conn: Connection, feed_id: int, entries: Sequence[EntryHashes]) -> l
     if any(common.values()) and (dates := [each.date for each in entries if each.date]):
         found += _read(conn, _SAME_DATE, feed=feed_id, dates=dates, **_lists(common))
     return list({each.item_id: each for each in found}.values())
+
+
+def has_link(conn: Connection, feed_ids: Collection[int], link: int | None) -> bool:
+    """Whether one of these feeds ever listed the link with this hash."""
+    same = among_given(seen_entries.c.feed_id), seen_entries.c.link == link
+    found = select(seen_entries.c.item_id).where(*same).limit(1)
+    return conn.scalar(found, {"ids": list(feed_ids)}) is not None
 
 
 def _lists(hashes: dict[str, set[int]]) -> dict[str, list[int]]:

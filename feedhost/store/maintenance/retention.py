@@ -15,13 +15,14 @@ from feedhost.store.index import index_for
 from feedhost.store.maintenance.running_time import counters_under
 from feedhost.store.readers.read_state import UNDO_SECONDS
 from feedhost.store.schema.cluster import locks
+from feedhost.store.schema.fates import dropped_items, fates, fold_pages
 from feedhost.store.schema.feeds import counters, feeds, holds, items, seen_entries, stories
 from feedhost.store.schema.plugins import after_store_tasks
 from feedhost.store.schema.readers import flags, sessions
 from feedhost.store.schema.rooms import outbox, subscriptions
 
 ORPHAN_SECONDS = 30 * DAY
-SENT_SECONDS = 8 * DAY  # a day longer than a story is recognised in another feed
+SENT_SECONDS = 8 * DAY  # a day longer than stories are recognised, and than fates are told
 FOLD_SECONDS = 30 * DAY
 LEFT_SECONDS = 30 * DAY
 SESSION_GRACE_SECONDS = 30 * DAY  # an expired one opens nothing, but the clock may be wrong
@@ -88,6 +89,9 @@ def sweeps(
         Sweep(holds, holds.c.until < cutoff(DAY)),
         Sweep(sessions, sessions.c.expires < cutoff(SESSION_GRACE_SECONDS)),
         Sweep(outbox, old_lines),
+        Sweep(fold_pages, fold_pages.c.made_at < cutoff(FOLD_SECONDS)),
+        Sweep(fates, fates.c.at < cutoff(SENT_SECONDS)),
+        Sweep(dropped_items, dropped_items.c.found < cutoff(SENT_SECONDS)),
         Sweep(stories, stories.c.found < cutoff(SENT_SECONDS)),
         Sweep(outbox, unheard & (outbox.c.queued_at < cutoff(LEFT_SECONDS))),
         Sweep(flags, flags.c.removed_at < cutoff(UNDO_SECONDS)),
@@ -102,11 +106,22 @@ def sweeps(
             select(outbox.c.id)
             .join_from(subscriptions, outbox)
             .where(subscriptions.c.feed_id == items.c.feed_id, outbox.c.state != State.SENT)
-            .where(items.c.id.between(outbox.c.item_id, outbox.c.last_item_id))
+            .where(_spans_item(outbox))
             .exists()
         )
-        due.append(Sweep(items, expired & unflagged & ~awaited, _delete_items))
+        through_mix = select(outbox.c.id).where(
+            outbox.c.member_id == items.c.feed_id, UNSENT, _spans_item(outbox)
+        )
+        on_page = select(fold_pages.c.id).where(
+            fold_pages.c.feed_id == items.c.feed_id, _spans_item(fold_pages)
+        )
+        needed = awaited | through_mix.exists() | on_page.exists()
+        due.append(Sweep(items, expired & unflagged & ~needed, _delete_items))
     return due
+
+
+def _spans_item(table: Table) -> ColumnElement[bool]:
+    return items.c.id.between(table.c.item_id, table.c.last_item_id)
 
 
 def _delete_items(conn: Connection, table: Table, which: ColumnElement[bool]) -> None:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, bindparam, func, select
 
 from feedhost.config.duration import DAY
+from feedhost.room import MIX_SCHEME
 from feedhost.store.engine.rows import among
 from feedhost.store.readers import read_state
 from feedhost.store.readers.read_state import Position
@@ -44,7 +45,7 @@ _FOLLOWED = (
         read_marks,
         (read_marks.c.user_id == bindparam("user")) & (read_marks.c.feed_id == feeds.c.id),
     )
-    .where(subscriptions.c.room == bindparam("room"))
+    .where(subscriptions.c.room == bindparam("room"), ~feeds.c.url.startswith(MIX_SCHEME))
 )
 _COUNT_ABOVE = (
     select(read_state.MARKS.c.id, func.count(), func.max(items.c.date))

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Text,
     func,
     select,
+    text,
 )
 from sqlalchemy import UniqueConstraint as Unique
 
@@ -19,6 +20,7 @@ from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
 from feedhost.store.schema.feeds import counters
 from feedhost.store.schema.values import ProblemColumn, RoomColumn
 
+_OF_MIX = text("member_id IS NOT NULL")
 _LAST_ITEM = func.coalesce(
     select(counters.c.value).where(counters.c.name == "items").scalar_subquery(), 0
 )
@@ -112,9 +114,12 @@ outbox = Table(
     Column("last_item_id", Id),
     Column("items", Text),  # see store/announcing/id_ranges.py
     Column("size", Integer, nullable=False, server_default="1"),  # in lines
-    Column("member_id", Id),  # the items' feed, if the subscription is to a mix
+    owned_by(
+        "member_id", "feeds", nullable=True
+    ),  # the items' feed, if the subscription is to a mix
     flag("doubled"),  # the room gets the same items through another subscription too
     flag("urgent"),
+    Index("outbox_by_member", "member_id", sqlite_where=_OF_MIX, postgresql_where=_OF_MIX),
     Index("outbox_by_state", "state", "room"),
     Index("outbox_by_item", "subscription_id", "item_id"),
     sqlite_autoincrement=True,

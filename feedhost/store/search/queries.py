@@ -92,8 +92,7 @@ def search(
     def newest(root: Node, recent: bool = False) -> list[int]:
         matches = translator.matches(root, feed_ids).where(*where)
         if recent:
-            last = conn.scalar(select(func.max(items.c.id))) or 0
-            matches = matches.where(matches.selected_columns.id > last - RANKED_ITEMS)
+            matches = _recent(conn, matches)
         window = matches.limit(max(limit, WINDOW)).subquery()
         in_order = select(window.c.id).order_by(window.c.date.desc(), window.c.id.desc())
         with time_limit.on(conn) if time_limit else nullcontext():
@@ -104,6 +103,31 @@ def search(
     if len(best) < limit:
         best = list(dict.fromkeys(best + newest(query.root)))
     return best[:limit]
+
+
+def last_stored(
+    conn: Connection,
+    query: Query,
+    sources: Sequence[Subscription],
+    limit: int,
+    now: float,
+    time_limit: TimeLimit,
+    feed_ids: Collection[int] = (),
+    in_title: bool = False,
+) -> list[int]:
+    """The last matches in these feeds. It reads no more than it returns, so it is quick."""
+    if not query.root:
+        return []
+    translator = _Translator(index_for(conn), partial(_named_among, sources), now)
+    root = _in_title(query.root) if in_title else query.root
+    matches = translator.matches(root, {*feed_ids, *(each.feed_id for each in sources)})
+    with time_limit.on(conn):
+        return list(conn.scalars((_recent(conn, matches) if in_title else matches).limit(limit)))
+
+
+def _recent(conn: Connection, matches: Select[int, int]) -> Select[int, int]:
+    last = conn.scalar(select(func.max(items.c.id))) or 0
+    return matches.where(matches.selected_columns.id > last - RANKED_ITEMS)
 
 
 def newest_of(

@@ -32,9 +32,9 @@ async def mix(context: RequestContext, name: str, form: str = "page") -> Respons
 @get("/more/<token>", who=Who.ANYONE)
 async def more(context: RequestContext, token: str) -> Response:
     start = number(context.args.get("start")) or 0
-    source, posts, total = await context.load(public.folded, token, start, FOLD_PAGE)
-    rest = start + FOLD_PAGE if total > start + FOLD_PAGE else None
-    return await context.render("more.html", source=source, posts=posts, total=total, rest=rest)
+    page = await context.load(public.folded, token, start, FOLD_PAGE)
+    rest = start + FOLD_PAGE if page.total > start + FOLD_PAGE else None
+    return await context.render("more.html", folded=page, rest=rest)
 
 
 @get("/static/<name>", who=Who.ANYONE)
