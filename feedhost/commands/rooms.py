@@ -9,11 +9,10 @@ from feedhost.actions import rooms, trials
 from feedhost.actions.naming import one_named
 from feedhost.chat.network import Rights
 from feedhost.commands.everyone import in_lines
-from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
+from feedhost.commands.table import Call, Mistyped, Reply, command
 from feedhost.delivery import timing
-from feedhost.problems import FeedhostError, Problem
+from feedhost.problems import Problem
 from feedhost.query.syntax import advice, parse_stored
-from feedhost.room import CONSOLE, Room
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing import subscriptions
 
@@ -159,37 +158,4 @@ async def timezone(call: Call) -> Reply:
     return f"This room's time zone is {rooms.zone_name(room)}."
 
 
-@command("ROOM [KEY]", Rights.OWNER)
-async def join(call: Call) -> Reply:
-    """Join a room, now and after every restart. Example: join #news"""
-    name, key = call.words(1, 2)
-    room = _on_a_network(call, name)
-    await call.core.store.write(rooms.join, room, key or None)
-    return f"Joining {room}."
-
-
-@command("[ROOM]", Rights.OWNER)
-async def part(call: Call) -> Reply:
-    """Leave a room for good. Its subscriptions stay, in case you return. Example: part #news"""
-    (name,) = call.words(0, 1)
-    room = _on_a_network(call, name or str(call.room))
-    if room not in call.core.networks.rooms:
-        raise Declined("commands.not_in_room", room=room)
-    await call.core.store.write(rooms.part, room)
-    return f"Leaving {room}."
-
-
-def _on_a_network(call: Call, name: str) -> Room:
-    config = call.core.config
-    here = call.message.network
-    if not config.chat:
-        raise Declined("commands.no_networks")
-    if Room.parse(name).network.lower() not in config.chat and here != CONSOLE:
-        name = str(Room.on(here, name))
-    room = rooms.checked_room(config, name)
-    if room.network not in config.chat:
-        raise FeedhostError("commands.room_not_configured")
-    return room
-
-
-COMMANDS = (watch, unwatch, pause, resume, quiet, digest, timezone, join, part)
+COMMANDS = (watch, unwatch, pause, resume, quiet, digest, timezone)

@@ -110,7 +110,12 @@ class Hooks:
         """Whether `transform` could change anything."""
         return "before_store" in self._hooks
 
-    async def transform(self, feed: FeedInfo, entries: Sequence[Entry], on_drop: Callable[[int, str], None] | None = None) -> list[Entry | None]:
+    async def transform(
+        self,
+        feed: FeedInfo,
+        entries: Sequence[Entry],
+        on_drop: Callable[[int, str], None] | None = None,
+    ) -> list[Entry | None]:
         """New entries as they should be stored, with None for each dropped one.
 
         `on_drop` is given that one's index, and the plugin's name.
