@@ -108,17 +108,46 @@ def part(room: str) -> None:
     _run("part", room)
 
 
+@click.group("room")
+def room_() -> None:
+    """Move, copy or remove a room, with all that it has."""
+
+
+@room_.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+def move(source: str, target: str) -> None:
+    """Give all that FROM has to TO, on any network, and leave FROM. TO's own settings win."""
+    _run("room", "move", source, target)
+
+
+@room_.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+def copy(source: str, target: str) -> None:
+    """Give TO a copy of all that FROM has. TO's own settings win."""
+    _run("room", "copy", source, target)
+
+
+@room_.command()
+@click.argument("room")
+def remove(room: str) -> None:
+    """Leave a room, and delete its subscriptions, watches, settings and waiting lines."""
+    _run("room", "remove", room)
+
+
 watch = click.option("--mention", metavar="NICK", help="Mention this person with each match.")(
-    _about_a_room("watch", "[QUERY]", "Announce what matches QUERY in any of a room's feeds.")
+    _about_a_room("watch", "[--urgent] [QUERY]", "Announce matches from all of a room's feeds.")
 )
 
 COMMANDS = (
     watch,
     _about_a_room("unwatch", "NUMBER|QUERY|all", "End a watch."),
-    _about_a_room("pause", "[FOR]", "Hold a room's announcements back, as in `pause 2h`."),
-    _about_a_room("resume", "", "End a pause, and announce what was held back."),
+    _about_a_room("pause", "[NAME] [FOR]", "Hold back a room's announcements, or one feed's."),
+    _about_a_room("resume", "[NAME]", "End a pause, and announce what was held back."),
     _about_a_room("quiet", "[22:00-08:00 [ZONE]|off]", "Show or set a room's quiet hours."),
     _about_a_room("timezone", "[ZONE]", "Show or set a room's time zone."),
     join,
     part,
+    room_,
 )

@@ -1,6 +1,8 @@
 """The owners' commands that say which rooms the bot is in."""
 
-from feedhost.actions import known_rooms, rooms
+import re
+
+from feedhost.actions import known_rooms, moving_rooms, rooms
 from feedhost.chat.network import Rights
 from feedhost.commands.table import Call, Declined, Reply, command
 from feedhost.problems import FeedhostError
@@ -27,6 +29,31 @@ async def part(call: Call) -> Reply:
     return f"Leaving {room}."
 
 
+@command("move|copy FROM TO | remove ROOM", Rights.OWNER)
+async def room_(call: Call) -> Reply:
+    """Give all that a room has to another, on any network, or remove a room with all that it has.
+    Example: room move #news work/news@rooms.example.org
+    """
+    core, (verb, *names) = call.core, call.text.split() or [""]
+    carry = {"move": moving_rooms.move, "copy": moving_rooms.copy}.get(verb := verb.lower())
+    if len(names) != (2 if carry else 1) or not (carry or verb == "remove"):
+        raise FeedhostError("rooms.bad_verb")
+    source, *others = (_anywhere(call, name) for name in names)
+    if not carry:
+        return await core.store.write(moving_rooms.remove, core.config, source, core.now())
+    if others[0].network in core.plugins.hooks.destinations:
+        await core.plugins.hooks.check_destination(str(others[0]))
+    return await core.store.write(carry, core.config, source, others[0], core.now())
+
+
+def _anywhere(call: Call, name: str) -> Room:
+    """A name without a network is on this one."""
+    is_whole = name.lower() == CONSOLE or re.match(r"[\w.-]+/", name)
+    if not is_whole and call.message.network != CONSOLE:
+        name = str(Room.on(call.message.network, name))
+    return rooms.checked_room(call.core.config, name)
+
+
 async def _on_a_network(call: Call, name: str) -> Room:
     config, here = call.core.config, call.message.network
     if not (networks := await call.core.store.read(known_rooms.chat_networks, config)):
@@ -39,4 +66,4 @@ async def _on_a_network(call: Call, name: str) -> Room:
     return room
 
 
-COMMANDS = (join, part)
+COMMANDS = (join, part, room_)

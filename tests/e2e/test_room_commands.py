@@ -35,3 +35,21 @@ def test_a_running_daemon_joins_and_parts(fh, certificates):
         room.daemon.wait_for_log("net/#other: joined")
         assert fh("part", "net/#news") == "Leaving net/#news.\n"
         room.daemon.wait_for_log("net/#news: parted by an owner")
+
+
+def test_a_room_moves_to_another_network_and_a_mistyped_one_is_removed(fh, blog, certificates):
+    with Ngircd(certificates) as server:
+        room = Room(fh, server).start()
+        fh("add", blog.url, "--name", "town")
+        fh("pause", "--room", "console")
+        blog.publish("Held back")
+        fh("refresh", "town")
+        assert "with 1 line waiting. It is paused" in room.ask("room move console #news")
+        room.say("!resume")
+        room.wait_to_hear("Held back")
+        assert not [line for line in room.daemon.lines + room.lines if "First post" in line]
+
+        fh("add", blog.url, "--to", "net/#nwes")
+        room.daemon.wait_for_log("net/#nwes: joined")
+        assert fh("room", "remove", "net/#nwes") == "Removed net/#nwes, with 1 feed.\n"
+        assert [each["room"] for each in fh.json("status")[0]["rooms"]] == ["net/#news"]

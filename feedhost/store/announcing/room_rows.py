@@ -1,12 +1,105 @@
-"""All the rows that a room has, taken together."""
+"""All the rows that a room has, taken together: given to another room, or deleted."""
 
-from sqlalchemy import Connection, select, union
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection, bindparam, select, union
 
 from feedhost.room import Room
-from feedhost.store.schema.rooms import rooms, subscriptions, watches
+from feedhost.store.announcing import outbox
+from feedhost.store.announcing.outbox import Kind, Row, State
+from feedhost.store.engine.rows import insert
+from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.schema.cluster import relayed
+from feedhost.store.schema.fates import fates
+from feedhost.store.schema.rooms import outbox as outbox_table
+from feedhost.store.schema.rooms import past_subscriptions, rooms, subscriptions, watches
+
+# Rows that are about a room and a feed, and that outlast the subscription.
+HISTORY = (past_subscriptions, fates)
+
+_its = subscriptions.c
 
 
 def rooms_with_rows(conn: Connection) -> set[Room]:
     """Less web users and mixes."""
     named = union(*(select(table.c.room) for table in (subscriptions, watches, rooms)))
     return {room for room in conn.scalars(named) if room.is_spoken_to}
+
+
+def give_subscription(conn: Connection, row_id: int, target: Room, name: str, copy: bool) -> int:
+    """Its id there. It keeps its feed, and so the right to it, and any private mark of `target`."""
+    row = conn.execute(select(subscriptions).where(_its.id == row_id)).one()._asdict()
+    past = past_subscriptions.delete().filter_by(room=target, feed_id=row["feed_id"])
+    private = conn.scalar(past.returning(past_subscriptions.c.private)) or row["private"]
+    row |= {"room": target, "name": name, "private": private}
+    del row["id"]
+    writing = subscriptions.insert() if copy else subscriptions.update().where(_its.id == row_id)
+    return int(conn.execute(writing.values(row).returning(_its.id)).scalar_one())
+
+
+def give_history(conn: Connection, source: Room, target: Room, but: Collection[int]) -> None:
+    """Of all feeds `but` these."""
+    for table in HISTORY:
+        theirs = (row._asdict() for row in conn.execute(select(table).filter_by(room=source)))
+        if rows := [row | {"room": target} for row in theirs if row["feed_id"] not in but]:
+            conn.execute(insert(conn, table).on_conflict_do_nothing(), rows)
+
+
+def give_outbox(
+    conn: Connection,
+    source: Room,
+    target: Room,
+    ids: Mapping[int, int],
+    shared: Collection[int],
+    copy: bool,
+) -> int:
+    """Returns how many lines wait. None is about an item that `target` has had, or will have.
+
+    `ids` maps the subscriptions. `target` had the feeds of the `shared` ones already.
+    """
+    had = defaultdict(set)
+    for row in outbox.rows(conn, outbox_table.c.room == target, outbox.OF_ITEMS):
+        had[row.kind].update(row.item_ids)
+    theirs, given = outbox.rows(conn, outbox_table.c.room == source), []
+    for row in theirs:
+        is_shared = row.subscription_id in shared
+        if row.item_id is None:
+            given += [] if is_shared and row.kind == Kind.NOTE else [row]
+        elif not (is_shared and row.state == State.SENT):
+            items = [each for each in row.item_ids if each not in had[row.kind]]
+            given += [row.holding(items)] if items else []
+    folds = {
+        row.fold: secrets.token_urlsafe(16) if copy else row.fold for row in given if row.item_id
+    }
+    given = [
+        _for(row, target, ids[row.subscription_id], row.fold and folds.get(row.fold))
+        for row in given
+        if row.kind != Kind.FOLD or row.fold in folds
+    ]
+    if copy:
+        outbox.add(conn, [replace(row, place=None) for row in given])
+    elif given:
+        saving = outbox_table.update().where(outbox_table.c.id == bindparam("row"))
+        conn.execute(saving, [asdict(row) | {"row": row.id} for row in given])
+        signal(conn, Topic.OUTBOX)
+    if not copy:
+        conn.execute(outbox_table.delete().filter_by(room=source))
+    return sum(row.size for row in given if row.state not in (State.SENT, State.FOLDED))
+
+
+def _for(row: Row, room: Room, subscription_id: int, fold: str | None) -> Row:
+    """One room's refusal says nothing of another."""
+    not_before = 0 if row.refusals else row.not_before
+    row = replace(row, room=room, subscription_id=subscription_id, fold=fold)
+    return replace(row, refusals=0, error=None, not_before=not_before)
+
+
+def delete_rest(conn: Connection, room: Room) -> None:
+    """What is left once the room follows nothing."""
+    for table in (watches, rooms, *HISTORY):
+        conn.execute(table.delete().filter_by(room=room))
+    conn.execute(relayed.delete().filter_by(place=room))
+    signal(conn, Topic.ROOMS)

@@ -1,0 +1,139 @@
+"""Moves, copies and removes rooms. Each returns what to say.
+
+Where both rooms have a feed, a watch or a setting, the target's own stays as it is.
+"""
+
+from sqlalchemy import Connection
+
+from feedhost.actions import known_rooms, lists
+from feedhost.actions.naming import make_up_name
+from feedhost.actions.rooms import describe_hold, make_reachable, part
+from feedhost.config import Config
+from feedhost.problems import FeedhostError
+from feedhost.room import CONSOLE_ROOM, Room
+from feedhost.store.announcing import mix_subscriptions, room_rows, rooms, subscriptions
+from feedhost.store.announcing.rooms import RoomSettings
+from feedhost.store.content import feeds, sharing
+from feedhost.store.plugins import installs
+from feedhost.wording import plural
+
+_SETTINGS = {
+    "pause": ("paused_until",),
+    "quiet hours": ("quiet_from", "quiet_until"),
+    "digest": ("digest_minute", "digest_weekday"),
+    "time zone": ("timezone",),
+}
+_MOST_NAMED = 5
+
+
+def move(conn: Connection, config: Config, source: Room, target: Room, now: float) -> str:
+    carried = _carry(conn, config, source, target, now, copy=False)
+    _clear(conn, config, source, now)
+    return f"Moved {carried}"
+
+
+def copy(conn: Connection, config: Config, source: Room, target: Room, now: float) -> str:
+    return f"Copied {_carry(conn, config, source, target, now, copy=True)}"
+
+
+def remove(conn: Connection, config: Config, room: Room, now: float) -> str:
+    known_rooms.check_known(conn, config, room)
+    had = _counted(len(subscriptions.in_room(conn, room)), len(rooms.watches_in(conn, [room])))
+    _clear(conn, config, room, now)
+    listed = " Take it out of feedhost.toml too." if str(room) in config.rooms() else ""
+    return f"Removed {room}, with {had}.{listed}"
+
+
+def _carry(
+    conn: Connection, config: Config, source: Room, target: Room, now: float, copy: bool
+) -> str:
+    known_rooms.check_known(conn, config, source)
+    known_rooms.check_network(target, known_rooms.networks(conn, config))
+    if source == target:
+        raise FeedhostError("rooms.same")
+    followed, theirs = subscriptions.in_room(conn, source), subscriptions.in_room(conn, target)
+    own = {each.feed_id: each for each in theirs}
+    clashing, ids, renamed = {each.name for each in theirs}, {}, []
+    taken = clashing | {each.name for each in followed}
+    for each in followed:
+        if same := own.get(each.feed_id):
+            ids[each.id] = same.id
+            subscriptions.change(conn, same.id, trusted=same.trusted or each.trusted)
+            continue
+        taken.add(
+            name := make_up_name(each.name, "", taken) if each.name in clashing else each.name
+        )
+        renamed += [f"{each.name} is called {name}"] if name != each.name else []
+        ids[each.id] = room_rows.give_subscription(conn, each.id, target, name, copy)
+    shared = {each.id: own[each.feed_id].name for each in followed if each.feed_id in own}
+    waiting = room_rows.give_outbox(conn, source, target, ids, shared, copy)
+    room_rows.give_history(conn, source, target, but=own)
+    watches = rooms.watches_in(conn, [source])
+    there = {(each.query, each.mention) for each in rooms.watches_in(conn, [target])}
+    for watch in (each for each in watches if (each.query, each.mention) not in there):
+        rooms.add_watch(conn, target, watch.query, watch.mention, watch.urgent)
+    kept = _carry_settings(conn, rooms.get(conn, source), rooms.get(conn, target), now)
+    kept += [f"settings for {name}" for name in shared.values()]
+    feeds.reconsider(
+        conn, mix_subscriptions.with_members(conn, subscriptions.feed_ids(conn, target)), now
+    )
+
+    is_destination = target.network in installs.everything(conn).keys() - config.chat.keys()
+    warning = None if is_destination else make_reachable(conn, config, target)
+    hold = describe_hold(rooms.get(conn, target), now)
+    what = _counted(len(followed), len(watches))
+    lines = f", with {plural(waiting, 'line')} waiting" if waiting else ""
+    sentences = [
+        f"{what} from {source} to {target}{lines}",
+        kept and f"It keeps its own {_some(kept)}",
+        renamed and f"There, {_some(renamed)}",
+        hold and f"It is {hold}",
+        warning and f"But {warning}",
+    ]
+    return " ".join(f"{each}." for each in sentences if each)
+
+
+def _carry_settings(
+    conn: Connection, source: RoomSettings, target: RoomSettings, now: float
+) -> list[str]:
+    """Returns the names of those where the target's own differ, and stay."""
+
+    def values(room: RoomSettings, columns: tuple[str, ...]) -> dict[str, object]:
+        is_over = "paused_until" in columns and (room.paused_until or 0) <= now
+        return {name: None if is_over else getattr(room, name) for name in columns}
+
+    kept, unset = [], RoomSettings(target.room)
+    has_times = target.quiet_from is not None or target.digest_minute is not None
+    for name, columns in _SETTINGS.items():
+        given, own, usual = (values(room, columns) for room in (source, target, unset))
+        if given in (own, usual):
+            continue
+        if own != usual or (name == "time zone" and has_times):
+            kept.append(name)
+        else:
+            rooms.change(conn, target.room, **given)
+    return kept
+
+
+def _clear(conn: Connection, config: Config, room: Room, now: float) -> None:
+    # The connections know the rooms of `run --join`, which are in no config file.
+    is_configured = str(room) in config.rooms() or (
+        room in rooms.connection_states(conn) and rooms.get(conn, room).joined is None
+    )
+    lists.unsubscribe(conn, subscriptions.in_room(conn, room), now)
+    sharing.forget_room(conn, room)
+    room_rows.delete_rest(conn, room)
+    if room != CONSOLE_ROOM:
+        rooms.forget_connections(conn, room)
+    if is_configured:
+        part(conn, room)
+
+
+def _counted(feed_count: int, watch_count: int) -> str:
+    watches = f" and {watch_count:,} watch{'es' * (watch_count != 1)}" if watch_count else ""
+    return plural(feed_count, "feed") + watches
+
+
+def _some(phrases: list[str]) -> str:
+    rest = len(phrases) - _MOST_NAMED
+    return ", ".join(phrases[:_MOST_NAMED]) + (f", and {rest:,} more" if rest > 0 else "")
