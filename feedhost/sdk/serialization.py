@@ -26,6 +26,7 @@ Json = dict[str, Any]
 
 _FIELDS = [each.name for each in fields(Item) if each.init]
 _TIMES = ("published", "updated")
+_TEXTS = {each.name for each in fields(Item) if each.type == str | None}
 
 
 def read_item(data: Json) -> Item:
@@ -44,7 +45,13 @@ def read_item(data: Json) -> Item:
 
 def write_item(item: Item) -> Json:
     data = {name: getattr(item, name) for name in _FIELDS}
+    if type(data["id"]) is int:  # as it is in most services' JSON
+        data["id"] = str(item.id)
     for name, value in data.items():
+        if value is None or isinstance(value, str):
+            continue
+        if name in _TEXTS:
+            raise TypeError(f"an Item's {name} is text or None, not {type(value).__name__}")
         if isinstance(value, datetime):
             data[name] = int(value.replace(tzinfo=value.tzinfo or UTC).timestamp())
         elif isinstance(value, list | set):

@@ -60,7 +60,7 @@ class Place(NamedTuple):
 class Item:
     """One item of a feed. `summary` and `content` are unsanitised HTML; other text is plain."""
 
-    id: str | None = None  # the publisher's; only a source can set it
+    id: str | None = None  # the publisher's; only a source or `emit` can set it
     title: str | None = None
     link: str | None = None
     author: str | None = None

@@ -40,6 +40,15 @@ def test_the_routes(host):
     assert 'value=""' in host.request("/note", user="bob").text
 
 
+def test_an_id_may_be_a_number_and_any_other_wrong_type_is_named(host):
+    signed = {"Authorization": "Bearer secret"}
+    for number in (7, "7"):
+        host.request("/build", {"id": number, "status": "passed"}, headers=signed)
+    assert [item.id for item in host.emitted["builds"]] == ["7"]
+    with pytest.raises(TypeError, match="an Item's id is text or None, not list"):
+        host.request("/build", {"id": [7], "status": "passed"}, headers=signed)
+
+
 def test_the_service(host):
     with pytest.raises(PluginError, match="nothing answers"), host.service("watch"):
         pass
