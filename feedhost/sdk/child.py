@@ -119,7 +119,10 @@ class Child:
     def _describe(self, error: BaseException) -> str:
         import traceback
 
-        traceback.print_exception(error)
+        start = error.__traceback__  # The log takes few lines, so ours are left out.
+        while start and not start.tb_frame.f_code.co_filename.startswith(self._folder + os.sep):
+            start = start.tb_next
+        traceback.print_exception(type(error), error, start or error.__traceback__)
         ours = [
             f" ({os.path.relpath(frame.filename, self._folder)}, line {frame.lineno})"
             for frame in traceback.extract_tb(error.__traceback__)
