@@ -6,6 +6,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.core import Core
+from feedhost.chat.kinds import scheme_of
 from feedhost.net.urls import redact
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import failures, installs, snapshots
@@ -109,9 +110,16 @@ async def rollback(core: Core, name: str, with_state: bool = False) -> RolledBac
 async def remove(core: Core, name: str) -> str:
     from feedhost.actions.plugin_sync import wait_for_daemons
 
+    schemes = {hook.name for _, hook in core.plugins.hooks.of_kind("network", name)}
     removed = await core.installer.remove(name)
     await wait_for_daemons(core, name)
-    return (
+    done = (
         f"Removed {name} {removed.version}; "
         "its state and settings are kept in case it is installed again"
     )
+    left = (
+        str(Problem("plugins.network_left_behind", {"network": network}))
+        for network, chat in core.config.chat.items()
+        if scheme_of(chat) in schemes
+    )
+    return ". ".join([done, *left])

@@ -181,14 +181,17 @@ _add_policy_command("unpin", "auto", "Update a plugin automatically, after `pin`
 
 @plugin.command()
 @click.argument("folder", metavar="[PATH]", default=".", type=click.Path(path_type=Path))
-def dev(folder: Path) -> None:
+@click.option(
+    "--chat", "networks", metavar="NAME", multiple=True, help="Also connect to your [chat.NAME]."
+)
+def dev(folder: Path, networks: tuple[str, ...]) -> None:
     """Try a plugin in a console room, and reload it on each save.
 
     It runs confined in a scratch home, with your settings for it and your [fetch] settings.
     """
     from feedhost.service.plugin_dev import run_plugin_dev
 
-    run_plugin_dev(folder, context.home(), context.config())
+    run_plugin_dev(folder, context.home(), context.config(), networks)
 
 
 async def _by_name_or_path(

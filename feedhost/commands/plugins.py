@@ -4,6 +4,8 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from feedhost.actions import (
     plugin_info,
     plugin_installing,
@@ -36,8 +38,16 @@ async def _list(call: Call) -> Reply:
     return [
         summary or f"No plugin is installed. See: {call.prefix}plugin available",
         *map(str, await call.core.store.read(plugins.server_errors)),
-        *(note for each in listed for note in each.notes),
+        *(note for each in listed for note in _for_here(call, each).notes),
     ]
+
+
+def _for_here(call: Call, listed: plugins.Listed) -> plugins.Listed:
+    """A hook's error can quote anything that it was handed, such as a private feed's item."""
+    if _is_private(call) or not listed.failing:
+        return listed
+    hint = Problem("plugins.ask_why_in_private", {"name": listed.name})
+    return replace(listed, failing=[str(hint)])
 
 
 async def _available(call: Call) -> Reply:
@@ -55,6 +65,9 @@ async def _available(call: Call) -> Reply:
 
 async def _info(call: Call, name: str, server: str | None = None) -> Reply:
     found = await plugin_info.info(call.core, name, server)
+    for listed in await call.core.store.read(plugins.listing):
+        if found.policy and listed.name == name:
+            found = replace(found, notes=_for_here(call, listed).notes)
     facts = [f"{heading}: {line}" for heading, lines in found.facts()[:-1] for line in lines]
     heading, libraries = found.facts()[-1]
     readme = [line for line in found.readme.splitlines() if line.strip()]

@@ -44,6 +44,10 @@ class AnnounceSettings(Section, frozen=True):
     max_watches: Positive = 50
 
 
+# The keys of [chat.NAME] that name a secret file, which backups carry and plugins may not read.
+CHAT_FILE_KEYS = ("password_file", "token_file", "certificate")
+
+
 class ChatSettings(Section, frozen=True):
     url: str
     nick: str = "feedhost"

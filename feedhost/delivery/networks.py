@@ -122,6 +122,7 @@ class Networks:
 
     async def invited(self, network: str, room: str) -> None:
         kind_of(self._connections.config.chat[network]).check_room(room)
+        self.kinds.check_room(self._connections.config, Room.on(network, room))
         await self._store.write(
             lambda conn: rooms.change(conn, Room.on(network, room), joined=True)
         )

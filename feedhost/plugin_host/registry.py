@@ -79,6 +79,24 @@ class Registry:
             await old.drain()
         return declarations
 
+    async def self_check(self, name: str, setup: Setup) -> Problem | None:
+        """Why the version that is served fails its self-check with this setup. Nothing changes."""
+        async with self._changing[name]:
+            supervisor = self._supervisors.get(name)
+            if not (supervisor and supervisor.package and supervisor.declarations.has_self_check):
+                return None
+            try:
+                process = supervisor.spawn(supervisor.package, setup)
+            except PluginFailed:  # which is no fault of the setup
+                return None
+            try:
+                await supervisor.try_out(process)
+            except PluginFailed as error:
+                return error.problem.cause
+            finally:
+                await supervisor.discard(process)
+        return None
+
     async def remove(self, name: str) -> None:
         """Stop serving a plugin, once its running calls have finished. Its state stays."""
         async with self._changing[name]:

@@ -24,6 +24,7 @@ class Reporter:
         self, plugin: str, reactor: Reactor, services: Services, settings: dict[str, Any]
     ) -> None:
         self.settings = settings
+        self.tried: dict[str, Any] = {}  # the last settings on trial, which are as secret
         self.secrets: set[str] = set()  # declared as such, or handed to the plugin
         self._plugin = plugin
         self._reactor = reactor
@@ -33,7 +34,7 @@ class Reporter:
         self._lines = self._notes = 0
 
     def clean(self, text: str) -> str:
-        text = without_secrets(self.settings, text, self.secrets)
+        text = without_secrets({"": [self.settings, self.tried]}, text, self.secrets)
         return conversion.line(text)[: limits.LOG_LINE]
 
     def redacted(self, problem: Problem) -> Problem:

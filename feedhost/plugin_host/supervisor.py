@@ -96,8 +96,6 @@ class Supervisor:
         self._trouble: Problem | None = None
 
     def spawn(self, package: Package, setup: Setup) -> Process:
-        if not self.package:
-            self._reporter.settings = setup.settings  # so that a first self-check leaks no secret
         self.secrets.update(setup.hidden)
         process = Process(self._reactor, package, setup, self)
         self._alive.add(process)
@@ -106,6 +104,7 @@ class Supervisor:
     async def try_out(self, process: Process) -> Declarations:
         """Then `switch` to it or `discard` it."""
         self._state.begin_trial(process)
+        self._reporter.tried = process.setup.settings
         try:
             declarations = msgspec.convert(await process.call("check", {}), Declarations)
             for hook in declarations.hooks:

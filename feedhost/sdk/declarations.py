@@ -74,6 +74,7 @@ class Hook:
 @dataclass(frozen=True)
 class Declarations:
     hooks: tuple[Hook, ...] = ()
+    has_self_check: bool = False
 
 
 def routes_for(hooks: Iterable[Hook], path: str) -> list[Hook]:

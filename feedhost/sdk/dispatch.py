@@ -29,7 +29,8 @@ class Dispatcher:
             case "check":
                 for check in self._plugin._checks:
                     check()
-                return {"hooks": [vars(hook) for hook, _ in self._plugin._hooks.values()]}
+                hooks = [vars(hook) for hook, _ in self._plugin._hooks.values()]
+                return {"hooks": hooks, "has_self_check": bool(self._plugin._checks)}
             case "service" | "network":
                 return self._run(kind, arguments)
             case "stop":

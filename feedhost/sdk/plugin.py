@@ -205,7 +205,7 @@ class Plugin:
             self._hook("feed", f"those of {chosen}", chosen=chosen)(_no_host)
 
     def self_check(self, check: Task) -> Task:
-        """Run before this version takes over. If it raises, the old version stays."""
+        """Run before this version, or a change of settings, takes over. Raising refuses that."""
         self._checks.append(check)
         return check
 

@@ -36,6 +36,7 @@ class PluginUpdater:
         self._rolls_back = rolls_back
         self._following = Job(core.reactor, "following plugin changes", self._follow)
         self._checking = Job(core.reactor, "checking for plugin updates", self._check)
+        self._self_checking = Job(core.reactor, "checking plugins' settings", self._self_check)
         self._followers: dict[str, Job] = {}  # by plugin, so that a slow swap delays no other
         self._checkers: dict[str, _Checker] = {}  # by server, likewise
         self._health = PluginHealth(core)
@@ -52,6 +53,9 @@ class PluginUpdater:
         else:
             setups.refuse(found.mistakes)
             self._doubts = found.doubts
+        old, new = self._core.config.plugins, config.plugins
+        changed = (name for name in old | new if old.get(name) != new.get(name))
+        setups.refuse(await self._core.installer.self_check(config, changed))
 
     def start(self) -> None:
         self._health.start()
@@ -61,6 +65,7 @@ class PluginUpdater:
             self._core.plugins.crashing.add(self._crashing)
         self._core.store.on(Topic.PLUGINS, self._following.wake)
         self.reconfigure()
+        self._self_checking.wake()
 
     def reconfigure(self) -> None:
         """`core.config` has changed, which may be what a failed version was missing."""
@@ -72,7 +77,7 @@ class PluginUpdater:
             self._core.networks.tell_owners(str(self._doubts.pop()))
 
     async def stop(self) -> None:
-        stopping = [self._following.stop(), self._checking.stop()]
+        stopping = [self._following.stop(), self._checking.stop(), self._self_checking.stop()]
         for each in stopping:
             await each
         for stopped in [each.stop() for each in self._checkers.values()]:
@@ -80,6 +85,12 @@ class PluginUpdater:
         for stopped in [follower.stop() for follower in self._followers.values()]:
             await stopped
         await self._health.stop()
+
+    async def _self_check(self) -> None:
+        """Once, for a config that was changed between runs. A failure must not stop the start."""
+        core = self._core
+        for problem in await core.installer.self_check(core.config, core.config.plugins):
+            core.networks.tell_owners(str(problem))
 
     def _crashing(self, package: Package, cause: Problem) -> None:
         async def roll_back() -> None:

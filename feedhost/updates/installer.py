@@ -6,7 +6,7 @@ to it. So a crash at any step leaves the old version or the new one, whole.
 
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ from twisted.internet.threads import deferToThreadPool
 from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.observers import Observers
+from feedhost.plugin_host.background import together
 from feedhost.plugin_host.package import API, Package, check_runnable, missing_requirements
 from feedhost.plugin_host.registry import Declarations, PluginFailed, Registry
 from feedhost.plugin_host.setup import Setup
@@ -57,6 +58,7 @@ class Installer:
     ) -> None:
         # Digests that did not start here. Only a person's request tries them again.
         self.failed: set[str] = set()
+        self.also_secret = frozenset[str]()  # paths that no grant opens, besides this home's
         self.wheels = StoredWheels(store, reactor.seconds)
         self.wheels_wanted = Observers[[]]()  # an installed version has none for this machine
         self.switched = Observers[[str]]()  # a plugin has another version, or none
@@ -91,6 +93,19 @@ class Installer:
         self._config = config
         for name in self._serving:
             self._apply(name)
+
+    async def self_check(self, config: Config, names: Iterable[str]) -> list[Problem]:
+        """Why these plugins refuse the settings that they would have under a config."""
+
+        async def one(name: str) -> Problem | None:
+            async with self._changing[name]:
+                if not await self.can_run(name):
+                    return None
+                setup = self._setup(self._serving[name].package, self._choices[name], config)
+                cause = await self._registry.self_check(name, setup)
+            return cause and Problem("plugins.fails_self_check", {"name": name}, cause)
+
+        return [*filter(None, await together(map(one, sorted(self._serving.keys() & names))))]
 
     async def load(self) -> None:
         """Serve what is installed, without starting any of it."""
@@ -252,8 +267,9 @@ class Installer:
             installs.note_trouble(conn, name, None)
         self._troubled.discard(name)
 
-    def _setup(self, package: Package, chosen: Choices) -> Setup:
-        return setups.setup_of(package, self._home, self._config, chosen)
+    def _setup(self, package: Package, chosen: Choices, config: Config | None = None) -> Setup:
+        setup = setups.setup_of(package, self._home, config or self._config, chosen)
+        return msgspec.structs.replace(setup, secrets=setup.secrets | self.also_secret)
 
     def _apply(self, name: str) -> None:
         setup = self._setup(self._serving[name].package, self._choices[name])

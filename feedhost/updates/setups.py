@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from feedhost.config import Config
 from feedhost.config.home import Home
+from feedhost.config.settings import CHAT_FILE_KEYS
 from feedhost.plugin_host.package import Package
 from feedhost.plugin_host.settings import secrets_in
 from feedhost.plugin_host.setup import Setup
@@ -102,19 +103,19 @@ def granted(declared: Iterable[str], choices: Choices) -> frozenset[str]:
 
 def setup_of(package: Package, home: Home, config: Config, choices: Choices) -> Setup:
     found = settings_of(package.name, package.settings, config, choices)
-    files = (
-        file
-        for chat in config.chat.values()
-        for file in (chat.password_file, chat.token_file, chat.certificate)
-    )
     return Setup(
         found.values,
         granted(package.permissions, choices),
         home.path,
         config.ca_file,
         found.hidden,
-        frozenset(str(home.path / Path(file).expanduser()) for file in files if file),
+        secret_files(home, config),
     )
+
+
+def secret_files(home: Home, config: Config) -> frozenset[str]:
+    files = (getattr(chat, key) for chat in config.chat.values() for key in CHAT_FILE_KEYS)
+    return frozenset(str(home.path / Path(file).expanduser()) for file in files if file)
 
 
 def _has(declared: Declared, key: str) -> bool:

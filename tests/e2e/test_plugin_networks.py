@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.harness import PROGRAM, Daemon
 from tests.servers.process import wait_for
 from tests.servers.toychat import ToyChat
+from tests.updates.publishing import excuse_plugin_tracebacks, write_plugin
 
 SOURCE = Path(__file__).parent / "plugins" / "toychat"
 
@@ -128,10 +130,39 @@ def test_a_wrong_password_is_not_tried_again_and_never_shown(fh, toy):
     assert "opensesame" not in told + fh("status")
 
 
+def test_dev_connects_only_to_the_networks_that_are_named(fh, toy):
+    command = [PROGRAM, "plugin", "dev", toy.folder]
+    assert "has no [chat.nett]" in fh.fails(*command[1:], "--chat", "nett")
+    fh.daemons.append(alone := Daemon(command, fh.environment))
+    alone.wait_for_line("run this with --chat NAME")
+    assert alone.stop() == 0 and "net: connected" not in str(alone.log)
+    fh.daemons.append(dev := Daemon([*command, "--chat", "net"], fh.environment))
+    toy.daemon = dev
+    dev.wait_for_log("net/Lobby: joined")
+    assert "UTC" in toy.ask("!timezone")
+    dev.type("timezone")
+    dev.wait_for_line("UTC")
+
+
+def test_why_a_hook_fails_is_not_shown_in_a_room(fh, toy, tmp_path):
+    toy.install()
+    fails = "plugin.command('fail')(lambda call: str(int('private matter')))"
+    fh("plugin", "install", write_plugin(tmp_path / "echo", 1, fails))
+    toy.start()
+    for _ in range(3):
+        toy.ask("!fail", nick="alice")
+    toy.daemon.wait_for_log("keeps failing")
+    toy.ask("!plugin list", nick="alice")
+    toy.wait_to_hear("echo keeps failing: say `plugin list` to me in private")
+    assert "private matter" not in str(toy.server.texts("Lobby"))
+    assert "private matter" in fh("plugin", "list")
+    excuse_plugin_tracebacks(fh)
+
+
 def test_a_removed_plugin_takes_its_network_down_until_it_returns(fh, toy):
     toy.install()
     toy.start()
-    fh("plugin", "remove", "toy")
+    assert "[chat.net] is down without it" in fh("plugin", "remove", "toy")
     toy.daemon.wait_for_log("Run: feedhost plugin install toy")
     seen = len(toy.daemon.log)
     toy.install()

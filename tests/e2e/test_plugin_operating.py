@@ -117,6 +117,37 @@ def test_settings_are_checked_everywhere_changed_live_and_secrets_stay_hidden(fh
     excuse_plugin_tracebacks(fh)
 
 
+def test_a_self_check_judges_the_config_too_and_its_trial_leaves_nothing(fh, tmp_path):
+    judges = """
+plugin.command("show")(lambda call: f"it is {plugin.settings['password']}")
+
+@plugin.self_check
+def check():
+    if (password := plugin.settings["password"]).startswith("bad"):
+        plugin.state.set("tried", True)
+        raise ValueError(f"{password} is weak")
+"""
+    fh.configure(plugins={"echo": {"password": "good"}})
+    fh("plugin", "install", write_plugin(tmp_path / "echo", 1, judges))
+    daemon = fh.start()
+    fh.configure(plugins={"echo": {"password": "bad-one"}})
+    refusal = "echo fails its self-check: ValueError: *** is weak"
+    assert refusal in fh.fails("check")
+    daemon.reload()
+    assert refusal in daemon.wait_for_line("not reloaded")
+    assert daemon.ask("show") == "it is good"
+    assert "bad-one" not in str(daemon.log) and "child.py" not in str(daemon.log)
+    daemon.stop()
+    daemon = fh.start()
+    daemon.wait_for_line(refusal)
+    assert "no state" in fh("plugin", "state", "echo")
+    fh.configure(plugins={"echo": {"password": "better"}})
+    daemon.reload()
+    daemon.wait_for_log("reloaded")
+    assert daemon.ask("show") == "it is better" and "is valid" in fh("check")
+    excuse_plugin_tracebacks(fh)
+
+
 def test_check_makes_no_database_and_says_when_the_kernel_cannot_confine(fh):
     fh.configure(plugins={"relay": {"ignor": []}})
     fh.environment["FEEDHOST_LANDLOCK_ABI"] = "0"
@@ -226,3 +257,24 @@ def ping(request):
     with urlopen(url) as response:
         assert response.read() == b"pong"
     dev.wait_for_line("[libera/#dev] pinged")
+
+
+def test_dev_loads_a_plugin_once_the_setting_that_it_lacked_is_typed(fh, tmp_path):
+    folder = write_plugin(tmp_path / "echo", 1, SHOWS, toml=SETTINGS)
+    fh.daemons.append(dev := Daemon([PROGRAM, "plugin", "dev", folder], fh.environment))
+    dev.wait_for_line("Not loaded: echo needs the setting token")
+    dev.type("plugin set echo token abcdef")
+    dev.wait_for_line("Loaded echo")
+    answer(dev, "show token", "abcdef")
+
+
+def test_a_granted_folder_does_not_open_the_real_home_in_dev(fh, tmp_path):
+    reads = "plugin.command('read')(lambda call: open(call.text).read())"
+    folder = write_plugin(tmp_path / "echo", 1, reads)
+    (tmp_path / "words").write_text("aardvark")
+    fh("plugin", "allow", "echo", f"read:{tmp_path}")
+    fh.daemons.append(dev := Daemon([PROGRAM, "plugin", "dev", folder], fh.environment))
+    dev.wait_for_line("Loaded echo")
+    answer(dev, f"read {tmp_path / 'words'}", "aardvark")
+    answer(dev, f"read {fh.home / 'feedhost.toml'}", "feedhost's own")
+    excuse_plugin_tracebacks(fh)

@@ -15,6 +15,7 @@ from feedhost.plugin_host.supervisor import Supervisor
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.patterns import compile_hook_pattern
 from feedhost.reactor import Reactor
+from feedhost.room import Room
 from feedhost.sdk.declarations import Hook
 
 if TYPE_CHECKING:
@@ -49,6 +50,13 @@ class AllKinds:
         for name, settings in config.chat.items():
             if scheme_of(settings) not in KINDS:
                 self._find(name, settings)
+
+    def check_room(self, config: Config, room: Room) -> None:
+        """Raise if the plugin of its network has declared that no room is named so."""
+        settings = config.chat.get(room.network)
+        for _, hook in self._registry.hooks.of_kind("network"):
+            if settings and hook.name == scheme_of(settings):
+                DeclaredKind(hook).check_room(room.name)
 
     def open(
         self, name: str, settings: ChatSettings, listener: Listener, trust: Trust

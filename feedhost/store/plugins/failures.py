@@ -23,9 +23,8 @@ class Failure(Struct, frozen=True):
 
     @property
     def summary(self) -> Problem:
-        return Problem(
-            "plugins.keeps_failing", {"kind": self.kind, "hook": self.hook}, self.problem
-        )
+        kind = "route" if self.kind == "web" else self.kind
+        return Problem("plugins.keeps_failing", {"kind": kind, "hook": self.hook}, self.problem)
 
 
 def everything(conn: Connection) -> list[Failure]:
