@@ -12,6 +12,7 @@ from sqlalchemy import select
 from benchmarks.measure import percentile, timed
 from benchmarks.programs import Ours
 from benchmarks.report import alone
+from benchmarks.why import why_times
 from feedhost.actions import search
 from feedhost.config.home import Home
 from feedhost.room import CONSOLE_ROOM
@@ -91,9 +92,12 @@ def large_store(bench):
             search.hits(conn, CONSOLE_ROOM, search.search(conn, CONSOLE_ROOM, query, 20))
 
     took = [timed(lambda query=query: find(query)) for query in queries]
+    asked = why_times(database, queries, chance)
     database.close()
     alone("Search in a million items, p95", percentile(took, 0.95), most=0.1)
     alone("The same, the slowest", max(took))
+    for label, times in asked.items():
+        alone(f"`why` in them, {label}, p95", percentile(times, 0.95), most=0.05)
     alone("Disk for them", ours.megabytes(), "MB")
 
 

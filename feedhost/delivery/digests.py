@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from feedhost.delivery import timing
 from feedhost.delivery.redaction import RoomView
-from feedhost.delivery.render import feed_title
+from feedhost.delivery.render import Style, feed_title
 from feedhost.model import shortened
 from feedhost.store.announcing import fold_pages, folds, mix_subscriptions, outbox, subscriptions
 from feedhost.store.announcing.outbox import Gathered, Kind, Row, State
@@ -40,8 +40,7 @@ def due(conn: Connection, room: RoomSettings, now: float) -> list[Gathered]:
     return ripe
 
 
-def release(conn: Connection, room: RoomSettings, most_lines: int, prefix: str, now: float) -> None:
-    """With `most_lines` 0 nothing is folded, so each item has its line."""
+def release(conn: Connection, room: RoomSettings, style: Style, now: float) -> None:
     together = []
     for each in due(conn, room, now):
         source = subscriptions.get(conn, each.subscription_id)
@@ -50,7 +49,7 @@ def release(conn: Connection, room: RoomSettings, most_lines: int, prefix: str, 
         else:
             _release_feed(conn, source, now)
     if together:
-        _release_room(conn, room, _groups(conn, together), most_lines, prefix, now)
+        _release_room(conn, room, _groups(conn, together), style, now)
 
 
 def _release_feed(conn: Connection, source: Subscription, now: float) -> None:
@@ -76,7 +75,7 @@ def _groups(conn: Connection, followed: Sequence[Subscription]) -> list[_Group]:
 
 
 def _release_room(
-    conn: Connection, room: RoomSettings, groups: list[_Group], most: int, prefix: str, now: float
+    conn: Connection, room: RoomSettings, groups: list[_Group], style: Style, now: float
 ) -> None:
     def line(group: _Group, kind: Kind, text: str | None, fold: str | None) -> Row:
         row = Row(room=room.room, subscription_id=group.source.id, queued_at=now)
@@ -87,7 +86,8 @@ def _release_room(
     fold_pages.add(conn, [fold_pages.part(g.source, g.ids, g.fold, now, page) for g in groups])
     period = "Daily" if room.digest_weekday is None else "Weekly"
     heading = f"{period} digest: {_count(groups)} from {plural(len(groups), 'feed')}"
-    lines = [line(groups[0], Kind.HEADING, heading, page)]
+    lines = []
+    most = style.burst  # with 0 nothing is folded, so each item has its line
     shown, others = (groups[:most], groups[most:]) if most else (groups, [])
     whole: list[Row] = []
     folded = {row.id: group.fold for group in others for row in group.rows}
@@ -99,13 +99,15 @@ def _release_room(
             folded |= {row.id: group.fold for row in group.rows}
             lines.append(line(group, Kind.DIGEST, _titles(conn, group), group.fold))
     if others:
-        lines.append(line(others[0], Kind.HEADING, _rest(conn, others, prefix), None))
+        lines.append(line(others[0], Kind.HEADING, _rest(conn, others, style.prefix), None))
         # That line speaks for these, which are there for `more` to find.
         unsaid = (line(group, Kind.DIGEST, None, group.fold) for group in others)
         lines += [replace(row, state=State.SENT, sent_at=now) for row in unsaid]
     outbox.remove(conn, [row.id for row in whole])
     outbox.fold_each(conn, folded)
-    outbox.add(conn, lines)
+    if folded and not (others or style.web_url):
+        heading += f" ({style.prefix}more)"
+    outbox.add(conn, [line(groups[0], Kind.HEADING, heading, page), *lines])
 
 
 def _count(groups: Sequence[_Group]) -> str:

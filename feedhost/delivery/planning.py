@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from feedhost.chat.network import Line, Span
 from feedhost.delivery import digests, timing
 from feedhost.delivery.redaction import RoomView
-from feedhost.delivery.render import feed_title, render
+from feedhost.delivery.render import Style, feed_title, render
 from feedhost.model import Item
 from feedhost.room import Room
 from feedhost.store.announcing import folds, mix_subscriptions, outbox, queueing, rooms
@@ -17,13 +17,6 @@ from feedhost.store.announcing.outbox import Hold, Kind, Row, State
 from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
-
-
-class Style(Struct, frozen=True):
-    template: str
-    burst: int
-    prefix: str  # of commands
-    web_url: str | None
 
 
 class Announcement(Struct, frozen=True):
@@ -71,7 +64,7 @@ def arrange(conn: Connection, name: Room, style: Style, now: float) -> None:
     hold = timing.hold(room, now)
     queueing.withdraw(conn, name, now)
     if hold == Hold.NONE:
-        digests.release(conn, room, style.burst, style.prefix, now)
+        digests.release(conn, room, style, now)
     for subscription_id in folds.crowded(conn, name, style.burst, now, hold):
         folds.fold_burst(conn, subscription_id, style.burst, now, hold)
     row = outbox.first_due(conn, name, now, hold)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from msgspec import Struct
+
 from feedhost.chat.network import Span
 from feedhost.config.template import LINKS, Part, parse_stored_template
 from feedhost.formats.dates import format_date
@@ -14,6 +16,13 @@ from feedhost.store.announcing.subscriptions import Subscription
 
 SUMMARY_LENGTH = 200
 FEED_TITLE_LENGTH = 60
+
+
+class Style(Struct, frozen=True):
+    template: str
+    burst: int
+    prefix: str  # of commands
+    web_url: str | None
 
 
 def feed_title(source: Subscription) -> str:

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from feedhost.chat.network import Offline
 from feedhost.config.duration import DAY
 from feedhost.delivery import planning, timing
-from feedhost.delivery.planning import Announcement, Needs, Style
+from feedhost.delivery.planning import Announcement, Needs
+from feedhost.delivery.render import Style
 from feedhost.fair_queue import FairQueue
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.problems import FeedhostError

@@ -5,7 +5,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from feedhost.actions.core import Core
-from feedhost.delivery.planning import Announcement, Style
+from feedhost.delivery.planning import Announcement
+from feedhost.delivery.render import Style
 from feedhost.delivery.senders import Route
 from feedhost.model import Entry, Item
 from feedhost.plugin_host.services import FeedInfo

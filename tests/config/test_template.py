@@ -7,11 +7,14 @@ from feedhost.problems import FeedhostError
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        *((each, "only a name") for each in ("${id:7}", "${}", "${ title }", "${title|upper}")),
+        *((each, "only a name") for each in ("${link:7}", "${}", "${ title }", "${title|upper}")),
         *((each, "never closed") for each in ("${title", "${title ${id}", "${")),
-        *((each, "unchanged") for each in ("$title.upper", "$id[:7]", "$title|trim", "$id:7")),
+        *(
+            (each, "only be shortened")
+            for each in ("$title.upper", "$id[:7]", "$title|trim", "$id:7")
+        ),
         *((each, "no variable") for each in ("{title}", "{{ title }}", "$(id)", "%(title)s")),
-        ("https://a.org/${id:7}", "only a name"),
+        ("https://a.org/${id:x}", "only a name"),
     ],
 )
 def test_a_mistake_is_refused_but_a_stored_one_is_read(mistake, cause):

@@ -7,7 +7,7 @@ from feedhost.actions.subscription_settings import set_filter, set_option
 from feedhost.actions.why import why
 from feedhost.config import Config
 from feedhost.config.home import Home
-from feedhost.delivery.planning import Style
+from feedhost.delivery.render import Style
 from feedhost.model import Document, Entry, FeedRef
 from feedhost.polling.changes import work_out
 from feedhost.polling.deciding import known_entries

@@ -12,7 +12,7 @@ from feedhost.actions.naming import one_named
 from feedhost.actions.subscription_settings import set_option
 from feedhost.config import Config
 from feedhost.config.home import Home
-from feedhost.delivery.planning import Style
+from feedhost.delivery.render import Style
 from feedhost.model import FeedRef
 from feedhost.problems import FeedhostError
 from feedhost.room import Room

@@ -6,7 +6,7 @@ from twisted.internet.defer import Deferred
 from feedhost.chat.network import Offline, Refused
 from feedhost.delivery import matching
 from feedhost.delivery.matching import Matcher
-from feedhost.delivery.planning import Style
+from feedhost.delivery.render import Style
 from feedhost.delivery.senders import Route, Senders
 from feedhost.model import Entry
 from feedhost.room import Room

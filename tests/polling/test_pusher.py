@@ -9,7 +9,7 @@ from sqlalchemy import event, select
 from twisted.internet.defer import Deferred
 
 from feedhost.actions.lists import import_feeds
-from feedhost.delivery.planning import Style
+from feedhost.delivery.render import Style
 from feedhost.model import Document, Entry, FeedRef
 from feedhost.polling import deciding, emitted
 from feedhost.polling.pusher import Pusher
@@ -37,7 +37,7 @@ class Hooks:
     async def wanting_after_store(self, feed):
         return ()
 
-    async def transform(self, feed, entries):
+    async def transform(self, feed, entries, on_drop):
         self.calls.append(answered := Deferred())
         await answered
         return [replace(each, title=each.title.upper()) for each in entries]

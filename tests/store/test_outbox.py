@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedhost.delivery.planning import Style
+from feedhost.delivery.render import Style
 from feedhost.model import Entry
 from feedhost.problems import Problem
 from feedhost.room import CONSOLE_ROOM, Room
