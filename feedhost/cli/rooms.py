@@ -146,6 +146,7 @@ COMMANDS = (
     _about_a_room("pause", "[NAME] [FOR]", "Hold back a room's announcements, or one feed's."),
     _about_a_room("resume", "[NAME]", "End a pause, and announce what was held back."),
     _about_a_room("quiet", "[22:00-08:00 [ZONE]|off]", "Show or set a room's quiet hours."),
+    _about_a_room("digest", "[daily 18:00|weekly mon 09:00|off]", "Show or set a room's digest."),
     _about_a_room("timezone", "[ZONE]", "Show or set a room's time zone."),
     join,
     part,

@@ -14,6 +14,7 @@ async def join(call: Call) -> Reply:
     """Join a room, now and after every restart. Example: join #news"""
     name, key = call.words(1, 2)
     room = await _on_a_network(call, name)
+    call.core.networks.kinds.check_room(call.core.config, room)
     await call.core.store.write(rooms.join, room, key or None)
     return f"Joining {room}."
 
@@ -41,6 +42,7 @@ async def room_(call: Call) -> Reply:
     source, *others = (_anywhere(call, name) for name in names)
     if not carry:
         return await core.store.write(moving_rooms.remove, core.config, source, core.now())
+    core.networks.kinds.check_room(core.config, others[0])
     if others[0].network in core.plugins.hooks.destinations:
         await core.plugins.hooks.check_destination(str(others[0]))
     return await core.store.write(carry, core.config, source, others[0], core.now())
