@@ -76,6 +76,7 @@ class WebSettings(Section, frozen=True):
     url: str | None = None
     signup: Signup = "operators"  # who may make an account with `login` in chat
     metrics_token: str | None = None
+    media_proxy: bool = True  # pictures, sound and film come through us, not from their publishers
     websub: bool = True  # with `url`: feeds that name a hub are subscribed to there
 
 

@@ -22,6 +22,7 @@ _FEED_ADDRESS = re.compile(
       | [?&](?:feed|format|type)=(?:rss|atom) | ^https?://feeds\d?\.feedburner\.com/\w""",
     re.I | re.X,
 )
+_ICON = re.compile(r"(?<!\S)(?:apple-touch-)?icon(?!\S)", re.I)
 _FEED_WORD = re.compile(r"\b(?:rss|atom|json ?feed)\b", re.I)
 _FEED_LABEL = re.compile(r"(?:rss|atom)(?: [\d.]+)?(?:[ -]feed)?", re.I)
 _COMMENTS = re.compile(r"/comments/(?:feed|default)|feed=comments-")
@@ -40,8 +41,7 @@ def discover(body: bytes, url: str, content_type: str | None, links: str = "") -
     `links` is the answer's Link header.
     """
     page = _page(body, content_type)
-    bases = (clean_link(each.get("href"), url) for each in page.iter("base"))
-    base = next(filter(None, bases), url)
+    base = _base(page, url)
 
     def feeds(elements: Iterable[Element], base: str) -> Iterable[tuple[Element, FeedRef]]:
         for element in elements:
@@ -75,6 +75,20 @@ def refresh_target(body: bytes, url: str, content_type: str | None, header: str 
     return None
 
 
+def declared_icons(body: bytes, url: str, content_type: str | None) -> list[str]:
+    """The addresses of a page's icons, first those nearest to a size that stays sharp in a list."""
+
+    def misfit(link: Element) -> int:
+        size = re.match(r"[0-9]{1,4}", link.get("sizes", ""))
+        usual = 180 if "apple" in link.get("rel", "").lower() else 32
+        return abs((int(size[0]) if size else usual) - 64)
+
+    page = _page(body, content_type)
+    links = [each for each in page.iter("link") if _ICON.search(each.get("rel", ""))][:MAX_CHOICES]
+    found = (clean_link(each.get("href"), _base(page, url)) for each in sorted(links, key=misfit))
+    return [link for link in found if link and link.startswith("http")]
+
+
 def main_feeds(offers: Sequence[FeedRef]) -> list[FeedRef]:
     """Less feeds of comments, and the same feed again in another format."""
     distinct: dict[str, FeedRef] = {}
@@ -104,6 +118,11 @@ def _page(body: bytes, content_type: str | None) -> Element:
     text = decode(body, charset_of(content_type))
     page = etree.fromstring(text.encode(), etree.HTMLParser(encoding="utf-8"))
     return Element("html") if page is None else page
+
+
+def _base(page: Element, url: str) -> str:
+    bases = (clean_link(each.get("href"), url) for each in page.iter("base"))
+    return next(filter(None, bases), url)
 
 
 def hub_links(header: str, url: str) -> tuple[str | None, str | None]:

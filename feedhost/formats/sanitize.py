@@ -7,6 +7,7 @@ from html import escape
 
 import nh3
 
+from feedhost.formats.drawings import with_signs
 from feedhost.formats.footnotes import Footnotes
 from feedhost.formats.html import (
     REST_OF_TAG,
@@ -88,8 +89,9 @@ def safe_html(html: str, base: str | None, scope: str | None = None) -> str:
         return text_to_html(html_to_text(html))
     notes = Footnotes(html, base, scope)
     _current.base, _current.notes = base, notes
+    html = with_signs(_EMBED.sub(lambda tag: _embed(tag, base), notes.marked(html)))
     # nh3 comes last, so nothing that the rewriting gets wrong can be unsafe.
-    return _current.clean(_EMBED.sub(lambda tag: _embed(tag, base), notes.marked(html))).strip()
+    return _current.clean(html).strip()
 
 
 class _Cleaner(threading.local):

@@ -53,6 +53,8 @@ class Client:
         deadline, spent = request.deadline or limits.DEADLINE, 0.0
         while True:
             turns = self._turns.setdefault(chain.at.origin.site, DeferredSemaphore(self._per_host))
+            if request.receiver:
+                turns = DeferredSemaphore(1)  # It must hold up no poll of the same host.
             await turns.acquire()
             try:
                 began = self._reactor.seconds()
@@ -65,6 +67,8 @@ class Client:
                 else:
                     turns.release()
             if not chain.follow(answer):
+                if request.receiver:
+                    return chain.response(answer, Body())
                 return chain.response(answer, await self._unpacked(answer, request.gunzip))
 
     async def check(self, url: str) -> None:

@@ -1,11 +1,11 @@
 """What is asked for, what came back, and what the answer says about asking again."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct, field
 from xxhash import xxh3_64
@@ -70,6 +70,20 @@ class Body:
     __del__ = close
 
 
+class Receiver(Protocol):
+    """Takes the body of a 200 or a 206 as it comes, still encoded. Either call may refuse it.
+
+    Such a fetch can last for hours, so it takes none of a host's turns: its caller limits it.
+    """
+
+    def begin(
+        self, status: int, url: str, headers: Mapping[str, str], length: int, source: Any
+    ) -> None:
+        """`length` is 0 if unknown. `source` is a push producer, to be left unpaused."""
+
+    def write(self, data: bytes) -> None: ...
+
+
 class Request(Struct, frozen=True):
     url: str
     headers: tuple[tuple[str, str], ...] = ()  # sent to the URL's own origin only
@@ -82,6 +96,8 @@ class Request(Struct, frozen=True):
     follow_redirects: bool = True
     max_size: int | None = None  # bytes, in place of limits.MAX_BODY
     deadline: float | None = None  # seconds, in place of limits.DEADLINE
+    common_headers: tuple[tuple[str, str], ...] = ()  # sent to every origin, so none is secret
+    receiver: Receiver | None = None
 
     def __repr__(self) -> str:
         from feedhost.net.urls import redact  # Unpacking a file need not wait for it.
@@ -99,6 +115,7 @@ class Message(NamedTuple):
     body: bytes | None = None
     cookies: Any = None  # the fetch's CookieJar
     max_size: int | None = None  # of the answer's body
+    receiver: Receiver | None = None
 
 
 class Response(Struct, frozen=True):

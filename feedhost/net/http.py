@@ -66,7 +66,7 @@ class HttpConnection(Protocol):
         response = treq.request(
             message.method, url, data=message.body, allow_redirects=False, unbuffered=True
         )
-        response.addCallback(lambda head: head.collect(lambda data: self._body.write(data)))
+        response.addCallback(lambda head: head.collect(self._write))
         response.addBoth(self._end)
         return self._waiting
 
@@ -90,11 +90,19 @@ class HttpConnection(Protocol):
             value = raw_values[0] if name in _SINGLE else b", ".join(raw_values)
             self._headers[name] = value.decode("latin-1")
         self.status, self._length = head.code, head.length if isinstance(head.length, int) else 0
-        self._body.check_size(self._length)
+        self._receiver = self._message.receiver if head.code in (200, 206) else None
+        if self._receiver:
+            url, source = self._message.url, self.connection.transport
+            self._receiver.begin(head.code, url, self._headers, self._length, source)
+        else:
+            self._body.check_size(self._length)
         # treq sees no other header, or it would inflate without a limit. Its jar takes only ASCII.
         cookies = head.headers.getRawHeaders(b"Set-Cookie", ()) if head.code in REDIRECTS else ()
         head.headers = Headers({"Set-Cookie": [quote(each, _IN_COOKIE) for each in cookies]})
         return head
+
+    def _write(self, data: bytes) -> None:
+        (self._receiver or self._body).write(data)
 
     def _end(self, failure: Failure | None) -> None:
         self._ended = (failure and failure.value) or True

@@ -56,6 +56,7 @@ class RedirectChain:
         """The next HTTP request. With a proxy's headers, it is in the form for a proxy."""
         origin, userinfo, target = self.at
         headers = {"Host": origin.authority.encode(), **_USUAL_HEADERS}
+        headers.update(map(_checked_header, self.request.common_headers))
         if userinfo:
             headers["Authorization"] = basic_auth(userinfo)
         for name, validator in (
@@ -71,8 +72,8 @@ class RedirectChain:
             headers["Content-Length"] = b"0"
         if proxy_headers is not None:
             target, headers = self.at.anonymous, headers | proxy_headers
-        url, most = self.at.anonymous, self.request.max_size
-        return Message(self.method, url, target, headers, self._body, self._cookies, most)
+        url, most, receiver = self.at.anonymous, self.request.max_size, self.request.receiver
+        return Message(self.method, url, target, headers, self._body, self._cookies, most, receiver)
 
     def response(self, last: Response, body: Body) -> Response:
         url = str(self.at) if self._redirects else self.request.url

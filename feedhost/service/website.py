@@ -52,6 +52,8 @@ class Website(Factory):
 
     async def stop(self) -> None:
         await self.move("")
+        if "_site" in vars(self):
+            await self._site.stop()
 
     def buildProtocol(self, addr: Any) -> Any:
         return self._site.buildProtocol(addr)  # type: ignore[no-untyped-call]

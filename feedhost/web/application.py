@@ -13,6 +13,7 @@ from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web import pages
 from feedhost.web.arguments import NUMBER
 from feedhost.web.context import RequestContext
+from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.mix_cache import MixCache
 from feedhost.web.page_queue import PageQueue
 from feedhost.web.responses import Response
@@ -26,8 +27,9 @@ class _Id(IntegerConverter):
 
 
 class Application:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, media: MediaProxy) -> None:
         self._core = core
+        self._media = media
         self._unread_counts = UnreadCounts()
         self._mix_cache = MixCache(core)
         self._queue = PageQueue(core.reactor)
@@ -59,7 +61,7 @@ class Application:
 
     def _context(self, request: Any) -> RequestContext:
         return RequestContext(
-            request, self._core, self._unread_counts, self._mix_cache, self._queue
+            request, self._core, self._unread_counts, self._mix_cache, self._queue, self._media
         )
 
     def _add(self, router: Klein, route: Route) -> None:

@@ -23,9 +23,11 @@ from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
 from feedhost.web.addresses import client_of, path_prefix, session_cookie
 from feedhost.web.arguments import MAX_FORM_BYTES, arguments, form_pairs, number
+from feedhost.web.media.links import MediaLinks
+from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.mix_cache import MixCache
 from feedhost.web.page_queue import PageQueue
-from feedhost.web.responses import Response
+from feedhost.web.responses import WITHOUT_PROXY, Response
 from feedhost.web.templating import render
 
 T = TypeVar("T")
@@ -43,7 +45,9 @@ class RequestContext:
         unread_counts: UnreadCounts,
         mix_cache: MixCache,
         queue: PageQueue,
+        media_proxy: MediaProxy,
     ) -> None:
+        self.media_proxy = media_proxy
         self.core = core
         self.mix_cache = mix_cache
         self.queue = queue
@@ -86,6 +90,14 @@ class RequestContext:
     @cached_property
     def client(self) -> str:
         return client_of(self.request, self.core.config)
+
+    @cached_property
+    def media(self) -> MediaLinks:
+        return self.media_proxy.links(self.user.id)
+
+    @property
+    def page_headers(self) -> dict[str, str]:
+        return {} if self.core.config.web.media_proxy else WITHOUT_PROXY
 
     def header(self, name: str) -> str:
         value: bytes = self.request.getHeader(name.encode()) or b""
@@ -143,7 +155,10 @@ class RequestContext:
 
     async def render(self, template: str, status: int = 200, **values: object) -> Response:
         values |= {"context": self, "root": self.root, "now": self.now, "user": self.someone}
-        return Response(await self.in_turn(lambda: render(template, **values)), status=status)
+        html = await self.in_turn(lambda: render(template, **values))
+        if self.someone and "text/html" in self.header("accept"):  # a person, and not a program
+            self.media_proxy.icons.fetch_wanted()
+        return Response(html, status=status, headers=self.page_headers)
 
     async def in_turn(self, work: Callable[[], T]) -> T:
         return await self.queue.render(self._asker, work)
@@ -158,6 +173,7 @@ class RequestContext:
         return unquote(notice)
 
     async def identify(self) -> None:
+        await self.media_proxy.load()
         if self.token:
             self.someone = await self.store.read(users.of_session, self.token, self.now)
 

@@ -23,8 +23,8 @@ class Endpoint(ABC):
         """In bytes. Asked before any of the body is read."""
 
     @abstractmethod
-    async def answer(self, request: Any, path: list[str]) -> Response:
-        """Runs to its end even if the client leaves."""
+    async def answer(self, request: Any, path: list[str]) -> Response | None:
+        """None if it has written the answer itself. Runs to its end even if the client leaves."""
 
 
 def plain(status: int, text: object, headers: dict[str, str] | None = None) -> Response:
@@ -55,5 +55,5 @@ class Answering(Resource):
         except Exception:
             log.exception("a request to %s failed unexpectedly", type(self._endpoint).__name__)
             response = plain(500, "That failed. The log has the details.")
-        if not gone:
+        if response and not gone:
             request.render(response)

@@ -49,13 +49,15 @@ def render_mix(context: RequestContext, mix: Mix, form: str, posts: list[Post]) 
         "planet.html",
         posts=chosen[(page - 1) * PAGE : page * PAGE],
         page=page,
+        media=context.media_proxy.links(mix.name) if mix.public else context.media,
+        feed_ids={post.source: post.item.feed_id for post in posts},
         pages=-(-len(chosen) // PAGE),
         tag=tag,
         tags=Counter(each for post in posts for each in _tags(post)).most_common(TOP_TAGS),
         sources=Counter(post.source for post in posts).most_common(TOP_SOURCES),
         **common,
     )
-    return Response(html)
+    return Response(html, headers=context.page_headers)
 
 
 def _tags(post: Post) -> list[str]:
@@ -63,6 +65,7 @@ def _tags(post: Post) -> list[str]:
 
 
 def _article(post: Post) -> syndication.Article:
+    """With the publisher's own addresses: it is read elsewhere, by programs that fetch them."""
     item, source = post.item, post.source
     html, updated = str(body_of(item.entry)), max(item.date, item.edited or item.date)
     return syndication.Article(

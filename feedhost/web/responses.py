@@ -9,13 +9,20 @@ from xxhash import xxh3_64_hexdigest
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src * data:; media-src *; form-action 'self'; base-uri 'none'"
+    "img-src 'self' data:; media-src 'self'; frame-src 'self'; manifest-src 'self'; "
+    "form-action 'self'; base-uri 'none'"
 )
 _ALWAYS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
+}
+# For pages that show items, if `web.media_proxy` is off.
+WITHOUT_PROXY = {
+    "Content-Security-Policy": _ALWAYS["Content-Security-Policy"].replace(
+        "img-src 'self' data:; media-src 'self'", "img-src * data:; media-src *"
+    )
 }
 
 

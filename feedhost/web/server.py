@@ -20,6 +20,7 @@ from feedhost.polling.websub import CALLBACK_PATH
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from feedhost.web.endpoint import Answering, Endpoint, plain
+from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.monitoring import Monitoring
 from feedhost.web.plugin_routes import PluginRoutes
 from feedhost.web.websub import WebSubCallback
@@ -101,10 +102,16 @@ class WebSite(Site):
         )
         self._core = core
         self._monitors = Monitoring(core).resources
+        self._media = MediaProxy(core)
         self._endpoints: dict[bytes, Endpoint] = {
+            b"media": self._media,
             b"plugin": PluginRoutes(core),
             CALLBACK_PATH.encode(): WebSubCallback(core),
         }
+
+    async def stop(self) -> None:
+        """End the work that pages began."""
+        await self._media.icons.stop()
 
     def log(self, request: object) -> None:
         """Addresses hold tokens, so there is no access log."""
@@ -148,7 +155,7 @@ class WebSite(Site):
     def _application(self) -> "Application":
         from feedhost.web.application import Application
 
-        application = Application(self._core)
+        application = Application(self._core, self._media)
         gc.collect()
         gc.freeze()  # or a page would now and then wait while all that was imported is searched
         return application

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from html import unescape
 from mimetypes import guess_type
 from typing import Any
@@ -20,10 +20,13 @@ from feedhost.formats.dates import format_date
 from feedhost.formats.direction import direction
 from feedhost.formats.html import excerpt
 from feedhost.formats.links import clean_link
+from feedhost.formats.readable import readable
 from feedhost.formats.sanitize import safe_html
+from feedhost.formats.videos import video_at
 from feedhost.model import Enclosure, Entry, Picture, shortened
 from feedhost.net.urls import redact, without_password
 from feedhost.store.readers.unread_counts import FollowedFeed
+from feedhost.web.media.links import MediaLinks
 from feedhost.web.responses import Response
 from feedhost.wording import plural
 
@@ -35,7 +38,7 @@ _TEASER_SOURCE = 6000  # characters of HTML
 _SHOWN = re.compile(r'<img[^>]* src="([^"]+)"')
 _SIZE = re.compile(r"-(?:\d+x\d+|scaled)(?=\.\w+$)")  # as WordPress names its copies
 _PICTURE_NAMES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
-_KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml", "png": "image/png"}
 _FOR_EVER = "public, max-age=31536000, immutable"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -64,13 +67,23 @@ def teaser(entry: Entry, length: int = TEASER_LENGTH) -> str:
     return _opening(entry, len(start) + length).removeprefix(start).lstrip(" ,;:")
 
 
-def body_of(entry: Entry, item_id: int | None = None) -> Markup:
+def body_of(entry: Entry, item_id: int | None = None, has_player: bool = False) -> Markup:
     """The text, and the pictures that come beside it. The id keeps its footnotes its own."""
     scope = None if item_id is None else str(item_id)
     text = Markup(safe_html(entry.content or entry.summary or "", entry.base, scope))
-    figures = Markup().join(map(_figure, _pictures(entry, text)))
+    figures = Markup().join(map(_figure, _pictures(entry, text, has_player)))
     leads = figures.count("<img") == 1 and "<img" not in text
     return figures + text if leads else text + figures
+
+
+def for_page(html: Markup, media: MediaLinks, feed_id: int) -> Markup:
+    """Sanitised HTML as our own pages show it."""
+
+    def control(url: str, title: str) -> str:
+        macros: Any = _environment.get_template("story.html").module
+        return str(macros.play_control(media, url, title))
+
+    return Markup(readable(str(html), partial(media.file, feed_id), control))
 
 
 def medium(file: Enclosure) -> str:
@@ -79,12 +92,16 @@ def medium(file: Enclosure) -> str:
     return kind.partition("/")[0]
 
 
-def _pictures(entry: Entry, text: str) -> list[Picture]:
+def _pictures(entry: Entry, text: str, has_player: bool) -> list[Picture]:
     """Those that the text does not show already, in any size."""
     media = {each.url: medium(each) for each in entry.enclosures}
     found = {url: Picture(url) for url, kind in media.items() if kind == "image"}
     found |= {each.url: each for each in entry.pictures}
-    if entry.thumbnail and "video" in media.values() and entry.thumbnail not in media:
+    if (
+        entry.thumbnail
+        and (has_player or "video" in media.values())
+        and entry.thumbnail not in media
+    ):
         found.pop(entry.thumbnail, None)  # it is the player's poster
     elif entry.thumbnail and not found and "<img" not in text:
         return [Picture(entry.thumbnail)]
@@ -147,16 +164,20 @@ def host(url: str | None) -> str:
 
 
 @lru_cache(maxsize=4096)
-def badge(title: str) -> Markup:
-    """A letter on a colour of the feed's own, since fetching icons would tell sites who reads."""
+def badge(title: str, icon: str | None = None) -> Markup:
+    """The icon at that address, or else a letter on a colour of the feed's own."""
+    if icon:
+        return Markup('<img class="badge" src="{}" alt="" loading="lazy">').format(icon)
     letter = re.search(r"[^\W_]", re.sub(r"^(?:The|A|An) ", "", title))
     return Markup('<i class="badge h{}" aria-hidden="true" data-letter="{}"></i>').format(
         crc32(title.encode()) % HUES, letter[0].upper() if letter else "·"
     )
 
 
-def feed_rows(root: str, feeds: list[FollowedFeed], current: int | None) -> Markup:
-    return Markup("".join([_feed_row(root, feed, feed.feed_id == current) for feed in feeds]))
+def feed_rows(media: MediaLinks, feeds: list[FollowedFeed], current: int | None) -> Markup:
+    root, icon = media.root, media.icon
+    rows = [_feed_row(root, feed, feed.feed_id == current, icon(feed.feed_id)) for feed in feeds]
+    return Markup("".join(rows))
 
 
 @lru_cache(maxsize=4096)
@@ -188,6 +209,7 @@ _environment.filters |= {
     each.__name__: each
     for each in (
         *(title_of, teaser, body_of, day, age, sentence, running_time, host, badge, bars),
+        *(for_page, video_at),
         *(medium, direction, shortened, tag_linker, plural, spell, redact, without_password),
     )
 }

@@ -101,6 +101,6 @@ PIECES = (
 def test_nothing_active_survives(pieces):
     page = lxml_html.fragment_fromstring(safe_html("".join(pieces), BASE), create_parent="div")
     for element in page.iter():
-        assert element.tag in ("div", "a", "img", "table", "math", "mtext")
+        assert element.tag in ("div", "a", "em", "img", "table", "math", "mtext")
         assert set(element.attrib) <= {"src", "href", "title", "rel", "loading", "alt"}
         assert element.get("href", element.get("src", BASE)).startswith("https://e.org/")

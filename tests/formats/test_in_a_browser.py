@@ -26,13 +26,11 @@ def test_in_the_pane_the_river_and_a_planet(browser, fh, web):  # noqa: F811
     note = item("footnotes").replace("&lt;ol", "&lt;p>Filler&lt;/p>" * 40 + "&lt;ol")
     names = ("several-pictures", "lazy-data-srcset", "several-authors", "date-only")
     items = "".join([note, note.replace("oot", "ooot"), *map(item, names)])
+    items = items.replace("https://example.org/", web.url("/"))
+    web.fallback = lambda visit: (PICTURE, 200, {"Content-Type": "image/svg+xml"})
     fh("add", web.serve("/feed", f"<rss><channel><title>Harbour</title>{items}</channel></rss>"))
     site = Site(fh).start()
     page = browser.new_page(timezone_id="America/New_York", **SCREENS["desk"])
-    page.route(
-        "https://example.org/**",
-        lambda route: route.fulfill(body=PICTURE, content_type="image/svg+xml"),
-    )
     page.goto(site.link)
     make_admin(page, site)
 

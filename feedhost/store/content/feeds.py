@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, case, func, select
 
 from feedhost.net.redaction import Address, Redaction
-from feedhost.net.urls import PLUGIN_SCHEME, is_plugin_feed, redact
+from feedhost.net.urls import PLUGIN_SCHEME, is_plugin_feed, redact, same_origin
 from feedhost.problems import Problem
 from feedhost.store.engine.rows import among, among_given, columns
 from feedhost.store.engine.signals import Topic, signal
@@ -78,6 +78,10 @@ class Feed(Struct, frozen=True, gc=False):
     @property
     def shown_url(self) -> str:
         return redact(self.url, self.private)
+
+    def trusts(self, url: str) -> bool:
+        """Whether a file that it names may be at a private address: its own, and no other."""
+        return self.trusted and self.internal is not False and same_origin(self.url, url)
 
 
 FEED = columns(feeds, Feed)

@@ -1,5 +1,5 @@
 """The pages. Importing a module here adds its routes."""
 
-from feedhost.web.pages import accounts, admin, feeds, items, mixes, public
+from feedhost.web.pages import accounts, admin, feeds, items, mixes, player, public
 
-__all__ = ["accounts", "admin", "feeds", "items", "mixes", "public"]
+__all__ = ["accounts", "admin", "feeds", "items", "mixes", "player", "public"]
