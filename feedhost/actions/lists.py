@@ -37,15 +37,20 @@ def listing(conn: Connection, followed: Sequence[Subscription]) -> list[Listed]:
     return [Listed(each, states[each.feed_id], counts.get(each.feed_id, 0)) for each in followed]
 
 
-def unsubscribe(conn: Connection, followed: Sequence[Subscription], now: float) -> None:
-    """A web user's mixes are made of their feeds, so those lose them too."""
+def unsubscribe(
+    conn: Connection, followed: Sequence[Subscription], now: float, by_room: bool = False
+) -> None:
+    """A web user's mixes are made of their feeds, so those lose them too.
+
+    `by_room` says that it was not the operator's decision, so the room may undo it.
+    """
     gone = {(each.room, each.feed_id) for each in followed}
     owners = {
         m.room: room for room in {s.room for s in followed} for m in mixes.of_reader(conn, room)
     }
     sharers = subscriptions.of_feeds(conn, [each.feed_id for each in followed]) if owners else []
     mixed = [each for each in sharers if (owners.get(each.room), each.feed_id) in gone]
-    sharing.leave(conn, [*followed, *mixed], now)
+    sharing.leave(conn, [*followed, *mixed], now, by_room)
 
 
 def mixes_with(conn: Connection, followed: Sequence[Subscription]) -> list[str]:
@@ -67,7 +72,7 @@ def import_feeds(
     urls, skipped = {}, []
     for ref in refs:
         try:
-            urls[ref] = _as_written(ref.url)
+            urls[ref] = as_written(ref.url)
         except FeedhostError as error:
             skipped.append(f"{redact(ref.url)[:200]}: {error}")
     asker = Asker(room, trusted)
@@ -109,7 +114,7 @@ def export_feeds(conn: Connection, room: Room | None) -> bytes:
     return write_opml(refs.values())
 
 
-def _as_written(address: str) -> str:
+def as_written(address: str) -> str:
     """Unchanged where it can be fetched as it is, so that an export gives back what came in."""
     try:
         locate(address)

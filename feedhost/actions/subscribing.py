@@ -1,12 +1,13 @@
 """Subscribing, which fetches the feed first so that what it lists now is not announced."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions import plugin_feeds
+from feedhost.actions import plugin_feeds, resuming
 from feedhost.actions.core import Core
 from feedhost.actions.discovery import Found, find_feed
 from feedhost.actions.naming import checked_name, make_up_name
@@ -40,7 +41,17 @@ def header_lines(headers: Iterable[str]) -> str:
     return "\n".join(sorted(lines))
 
 
-async def subscribe(
+class Subscribed(NamedTuple):
+    subscription: Subscription
+    resumed: bool  # it had been ended lately, and is back as it was
+
+
+async def subscribe(core: Core, room: Room, address: str, **options: Any) -> Subscription:
+    """As `subscribe_or_resume`, for a caller that need not know which it was."""
+    return (await subscribe_or_resume(core, room, address, **options)).subscription
+
+
+async def subscribe_or_resume(
     core: Core,
     room: Room,
     address: str,
@@ -51,23 +62,39 @@ async def subscribe(
     headers: str = "",
     most: int | None = None,
     by_owner: bool = False,
-) -> Subscription:
-    """Return once the subscription is on disk.
+) -> Subscribed:
+    """Return once the subscription is on disk. `address` may be the name of one that was ended.
 
     `trusted` says that the operator named the address, and `most` caps the room's subscriptions.
     An owner in chat counts as the operator for a plugin's feed, but not for a private address.
     """
     name = name and checked_name(name)
+    asker = Asker(room, trusted, headers, allowed=True)
+
+    def resume(conn: Connection) -> Subscribed | None:
+        if not (was := resuming.find(conn, asker, address, core.now(), by_owner)):
+            return None
+        feed = feeds.get(conn, [was.feed_id])[was.feed_id]
+        if feed.is_emitted and not (was.trusted or core.config.fetch.allows_plugin_feed(feed.url)):
+            return None
+        taken = _check_room(subscriptions.in_room(conn, room), name, most)
+        as_before = replace(asker, trusted=was.trusted or (trusted and feed.trusted))
+        return _join(conn, as_before, feed, None, name, taken, folder, core)
+
+    may_resume = await core.store.read(resuming.find, asker, address, core.now(), by_owner)
+    if may_resume and (resumed := await core.store.write(resume)):
+        await core.poller.refresh([resumed.subscription.feed_id])
+        return resumed
     if is_plugin_feed(url := feed_url(address)):
         if headers:
             raise FeedhostError("polling.plugin_feed_not_fetched", what="header")
         await plugin_feeds.check(core, url, trusted or by_owner)
         asker = Asker(room, trusted or by_owner, allowed=core.config.fetch.allows_plugin_feed(url))
 
-        def write(conn: Connection) -> Subscription:
+        def write(conn: Connection) -> Subscribed:
             taken = _check(conn, asker, url, name, most)
             feed = sharing.ensure(conn, asker, [url])[url]
-            return _join(conn, asker, feed, name or make_up_name(None, url, taken), folder, core)
+            return _join(conn, asker, feed, None, name, taken, folder, core)
 
         return await core.store.write(write)
     await core.store.read(_check, Asker(room, trusted, headers), url, name, most)
@@ -77,7 +104,7 @@ async def subscribe(
 
 async def _store(
     core: Core, room: Room, found: Found, name: str | None, folder: str | None, most: int | None
-) -> Subscription:
+) -> Subscribed:
     url, title, attempt = found.feed.url, found.parsed.title, found.fetched.attempt
     asker = Asker(room, found.feed.trusted, found.feed.headers)
     addresses = [(url, asker.headers), (attempt.secret_url or url, "")]
@@ -98,11 +125,11 @@ async def _store(
             feeds.reconsider(conn, [feed.id], core.now())  # so that it expires if we get no further
         return feed
 
-    def write(conn: Connection) -> Subscription:
+    def write(conn: Connection) -> Subscribed:
         taken = _check(conn, asker, url, name, most)
         # Before the subscription exists, so that only the feed's other rooms hear its news.
         feed = store_part(conn, poll)
-        return _join(conn, asker, feed, name or make_up_name(title, url, taken), folder, core)
+        return _join(conn, asker, feed, title, name, taken, folder, core)
 
     for part in parts:
         await core.store.write(store_part, part)
@@ -110,12 +137,24 @@ async def _store(
 
 
 def _join(
-    conn: Connection, asker: Asker, feed: Feed, name: str, folder: str | None, core: Core
-) -> Subscription:
+    conn: Connection,
+    asker: Asker,
+    feed: Feed,
+    title: str | None,
+    name: str | None,
+    taken: Collection[str],
+    folder: str | None,
+    core: Core,
+) -> Subscribed:
     now = core.now()
-    sharing.join(conn, asker, [{"feed_id": feed.id, "name": name, "folder": folder}], now)
+    if was := resuming.of_feed(conn, asker.room, feed.id, now):
+        name = name or (make_up_name(was.name, "", taken) if was.name in taken else was.name)
+        resuming.resume(conn, asker, was, name, folder, now)
+    else:
+        name = name or make_up_name(title, feed.url, taken)
+        sharing.join(conn, asker, [{"feed_id": feed.id, "name": name, "folder": folder}], now)
     reschedule(conn, feeds.get(conn, [feed.id]).values(), now, core.config.fetch.interval)
-    return next(s for s in subscriptions.of_feeds(conn, [feed.id]) if s.room == asker.room)
+    return Subscribed(subscriptions.by_name(conn, asker.room, name)[0], was is not None)
 
 
 def _check(
@@ -127,6 +166,10 @@ def _check(
     for each in present:
         if feed and each.feed_id == feed.id:
             raise AlreadySubscribed(each)
+    return _check_room(present, name, most)
+
+
+def _check_room(present: Sequence[Subscription], name: str | None, most: int | None) -> set[str]:
     taken = {each.name for each in present}
     if name in taken:
         raise FeedhostError("actions.feed_name_taken", name=name)

@@ -1,13 +1,13 @@
 """A subscription's filter and settings."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from feedhost.actions.naming import checked_name
+from feedhost.actions.naming import ALL, checked_name
 from feedhost.chat.network import Line, Span
 from feedhost.config import Config
 from feedhost.config.duration import Duration, spell
@@ -15,17 +15,22 @@ from feedhost.config.load import check_interval
 from feedhost.config.template import parse_template
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import render
+from feedhost.formats.text import one_line
 from feedhost.model import Entry, Item
-from feedhost.net.urls import is_plugin_feed
+from feedhost.net.urls import is_plugin_feed, redact
 from feedhost.polling.recording import reschedule
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_filter, parse_stored
+from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import rooms, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, items, sharing
 from feedhost.store.content.packing import subject_of
 from feedhost.store.engine.signals import Topic, signal
+from feedhost.wording import plural
 
+ADDRESS_KEYS = ("url", "header")  # these are tried first: see changing.py
+MAX_TITLE_LENGTH = 200
 RECENT_ITEMS = 50
 TRIAL_SECONDS = 1
 _CLEARING = ("off", "default", "none", "clear", "reset")
@@ -58,11 +63,29 @@ def try_filter(conn: Connection, subscription: Subscription) -> str:
     return f"{name} announces only: {text} ({trial}){advice(text)}"
 
 
-def describe(subscription: Subscription) -> str:
-    values = ", ".join(f"{key} {_show(getattr(subscription, key))}" for key in _SETTINGS)
+def describe(conn: Connection, subscription: Subscription) -> str:
+    shown = RoomView(conn, subscription).source
+    values = ", ".join(f"{key} {_value(shown, key)}" for key in _SETTINGS)
     if subscription.feed_private and subscription.private is None:
         values += " (on, as it was marked in another room)"
-    return values + (f", filter {subscription.filter}" if subscription.filter else "")
+    values += f", filter {subscription.filter}" if subscription.filter else ""
+    headers = feeds.get(conn, [subscription.feed_id])[subscription.feed_id].header_names
+    values += f", url {subscription.shown_url}"
+    return values + "".join(f", header {name}" for name in headers)
+
+
+def read_setting(key: str, text: str) -> object:
+    """The value that is stored for a setting as it was typed."""
+    if key not in _SETTINGS:
+        keys = [*_SETTINGS, *ADDRESS_KEYS]
+        if nearest := get_close_matches(key, keys, n=1):
+            raise FeedhostError(
+                "actions.misspelt_setting", key=redact(key)[:40], nearest=nearest[0]
+            )
+        raise FeedhostError("actions.no_such_setting", key=redact(key)[:40], keys=", ".join(keys))
+    if not text:
+        raise FeedhostError("actions.setting_needs_value", key=key)
+    return _SETTINGS[key].read(text)
 
 
 def set_option(
@@ -75,28 +98,18 @@ def set_option(
     min_interval: float = 1,
 ) -> Line:
     key = key.lower()
-    if key not in _SETTINGS:
-        if nearest := get_close_matches(key, _SETTINGS, n=1):
-            raise FeedhostError("actions.misspelt_setting", key=key[:40], nearest=nearest[0])
-        raise FeedhostError("actions.no_such_setting", key=key[:40], keys=", ".join(_SETTINGS))
-    if not text:
-        raise FeedhostError("actions.setting_needs_value", key=key)
-    value = _SETTINGS[key].read(text)
-    if isinstance(value, Duration) and is_plugin_feed(subscription.url):
+    value = read_setting(key, text)
+    if isinstance(value, Duration) and not _is_fetched(subscription):
         raise FeedhostError("polling.plugin_feed_not_fetched", what="interval")
-    if isinstance(value, Duration) and value < min_interval:
-        raise FeedhostError("actions.interval_too_short", least=spell(min_interval))
-    others = (s for s in subscriptions.in_room(conn, subscription.room) if s.id != subscription.id)
-    if key == "name" and any(each.name == value for each in others):
+    if key == "name" and any(
+        each.id != subscription.id
+        for each in subscriptions.by_name(conn, subscription.room, str(value))
+    ):
         raise FeedhostError("actions.feed_name_taken", name=value)
-    subscriptions.change(conn, subscription.id, **{key: value})
-    if (key, value) == ("private", False):
-        sharing.forget_private_marks(conn, subscription.feed_id)
-    feeds.reconsider(conn, [subscription.feed_id], now)
-    reschedule(conn, feeds.get(conn, [subscription.feed_id]).values(), now, config.fetch.interval)
-    signal(conn, Topic.OUTBOX)
+    _store(conn, [subscription], key, value, config, now, min_interval)
     if key != "template":
-        return Line.of(f"{subscription.name}: {key} is now {_show(value)}")
+        shown = RoomView(conn, subscriptions.get(conn, subscription.id)).source
+        return Line.of(f"{subscription.name}: {key} is now {_value(shown, key)}")
     newest = items.latest(conn, [subscription.feed_id], 1)
     item = newest[0] if newest else Item(0, 0, int(now), int(now), None, _SAMPLE)
     timezone = rooms.get(conn, subscription.room).timezone
@@ -105,10 +118,84 @@ def set_option(
     return Line((Span("Preview: "), *preview))
 
 
+def floor(config: Config) -> float:
+    """The shortest interval that anybody but the operator may set."""
+    return min(config.fetch.min_interval, config.fetch.interval)
+
+
+def means_all(conn: Connection, room: Room | None, name: str) -> bool:
+    return name.lower() == ALL and all(s.name != ALL for s in subscriptions.visible(conn, room))
+
+
+def room_of_all(conn: Connection, room: Room | None) -> Room:
+    """On the command line, the room need not be named if only one has feeds."""
+    rooms = [room] if room else sorted({each.room for each in subscriptions.visible(conn, None)})
+    if len(rooms) > 1:
+        raise FeedhostError("changing.all_needs_room", rooms=", ".join(map(str, rooms)))
+    return next(iter(rooms), CONSOLE_ROOM)
+
+
+def set_all(
+    conn: Connection,
+    room: Room,
+    key: str,
+    text: str,
+    config: Config,
+    now: float,
+    min_interval: float = 1,
+) -> str:
+    """Change each feed that the room has now."""
+    key, keys = key.lower(), ", ".join(_FOR_ALL)
+    if not key:
+        raise FeedhostError("changing.all_needs_key", keys=keys)
+    if key not in _FOR_ALL and key in (*_SETTINGS, *ADDRESS_KEYS, "filter"):
+        raise FeedhostError("changing.not_for_all", key=key, keys=keys)
+    value, present = read_setting(key, text), subscriptions.in_room(conn, room)
+    chosen = [each for each in present if _is_fetched(each) or not isinstance(value, Duration)]
+    if not chosen:
+        raise FeedhostError("changing.none_to_set")
+    _store(conn, chosen, key, value, config, now, min_interval)
+    shown = _value(subscriptions.get(conn, chosen[0].id), key)
+    left = len(present) - len(chosen)
+    but = f", and not for {left} that feedhost does not fetch" if left else ""
+    return f"{key} is now {shown} for {plural(len(chosen), 'feed')} in {room}{but}"
+
+
+def _is_fetched(subscription: Subscription) -> bool:
+    return not (is_plugin_feed(subscription.url) or subscription.is_mix)
+
+
+def _store(
+    conn: Connection,
+    chosen: Sequence[Subscription],
+    key: str,
+    value: object,
+    config: Config,
+    now: float,
+    min_interval: float,
+) -> None:
+    """For subscriptions of one room."""
+    if isinstance(value, Duration) and value < min_interval:
+        raise FeedhostError("actions.interval_too_short", least=spell(min_interval))
+    ids = [each.feed_id for each in chosen]
+    subscriptions.change_many(conn, chosen[0].room, ids, **{key: value})
+    if (key, value) == ("private", False):
+        sharing.forget_private_marks(conn, chosen[0].feed_id)
+    feeds.reconsider(conn, ids, now)
+    reschedule(conn, feeds.get(conn, ids).values(), now, config.fetch.interval)
+    signal(conn, Topic.OUTBOX)
+
+
 def example(key: str) -> str:
     """KEY VALUE, for the setting that was most likely meant."""
     (nearest,) = get_close_matches(key.lower(), _SETTINGS, n=1, cutoff=0)
     return f"{nearest} {_SETTINGS[nearest].example}"
+
+
+def _value(subscription: Subscription, key: str) -> str:
+    if key == "digest" and subscription.digest is None:
+        return "the room's" if subscription.room_has_digest else "off"
+    return _show(getattr(subscription, key))
 
 
 def _show(value: object) -> str:
@@ -132,9 +219,7 @@ def _switch_or_default(text: str) -> bool | None:
 def _template(text: str) -> str | None:
     if text.lower() in _CLEARING:
         return None
-    if text[0] == text[-1] in "\"'" and text.count(text[0]) == 2:  # as Limnoria needs it typed
-        text = text[1:-1]
-    parse_template(text)
+    parse_template(text := unquoted(text))  # Limnoria needs it typed in quotes
     return text
 
 
@@ -152,6 +237,18 @@ def _digest(text: str) -> str | None:
     return None if text.lower() in _CLEARING else text.lower()
 
 
+def _title(text: str) -> str | None:
+    if text.lower() in _CLEARING:
+        return None
+    if len(title := one_line(unquoted(text))) > MAX_TITLE_LENGTH:
+        raise FeedhostError("changing.title_too_long", most=MAX_TITLE_LENGTH)
+    return title or None
+
+
+def unquoted(text: str) -> str:
+    return text[1:-1] if text[0] == text[-1] in "\"'" and text.count(text[0]) == 2 else text
+
+
 class _Setting(NamedTuple):
     read: Callable[[str], object]
     example: str
@@ -166,4 +263,7 @@ _SETTINGS = {
     "notice": _Setting(_switch_or_default, "on"),
     "digest": _Setting(_digest, "daily"),
     "private": _Setting(_switch_or_default, "on"),
+    "title": _Setting(_title, "Kernel news"),
 }
+# Not `private`, since one slip would show every token, or hide every address from other rooms.
+_FOR_ALL = ("announce", "template", "interval", "edits", "notice", "digest")

@@ -8,7 +8,7 @@ from twisted.internet.defer import DeferredSemaphore, gatherResults
 from feedhost.actions import lists, marking
 from feedhost.actions.batches import write_in_batches
 from feedhost.actions.core import Core
-from feedhost.actions.subscribing import subscribe
+from feedhost.actions.subscribing import Subscribed, subscribe_or_resume
 from feedhost.config.duration import MINUTE
 from feedhost.formats.text import one_line
 from feedhost.model import FeedRef
@@ -39,16 +39,17 @@ def checked_folder(typed: str) -> str | None:
     return folder or None
 
 
-async def follow(
-    core: Core, user: User, address: str, folder: str, mark_read: bool
-) -> Subscription:
+async def follow(core: Core, user: User, address: str, folder: str, mark_read: bool) -> Subscribed:
     await _check_space(core, user, 1)
-    made = await subscribe(core, user.room, address, trusted=False, folder=checked_folder(folder))
-    await core.store.write(change_many, user.room, [made.feed_id], announce=False)
+    made, resumed = await subscribe_or_resume(
+        core, user.room, address, trusted=False, folder=checked_folder(folder)
+    )
+    if not resumed:
+        await core.store.write(change_many, user.room, [made.feed_id], announce=False)
     if mark_read:
         last = await core.store.read(read_state.last_item_id)
         await marking.mark_all_read(core, user, last, made.feed_id)
-    return made
+    return Subscribed(made, resumed)
 
 
 async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.Imported:
@@ -94,7 +95,8 @@ async def _follow_each(
     added, skipped = {}, []
     for ref in refs:
         try:
-            added[ref.url] = (await follow(core, user, ref.url, ref.folder or "", False)).feed_id
+            made, _ = await follow(core, user, ref.url, ref.folder or "", False)
+            added[ref.url] = made.feed_id
         except StoreError:
             raise
         except FeedhostError as error:
@@ -114,7 +116,7 @@ async def unsubscribe(core: Core, room: Room, feed_ids: Collection[int]) -> None
 
     def write(conn: Connection, batch: Sequence[int]) -> None:
         followed = [each for each in subscriptions.of_feeds(conn, batch) if each.room == room]
-        lists.unsubscribe(conn, followed, core.now())
+        lists.unsubscribe(conn, followed, core.now(), by_room=True)
 
     await write_in_batches(core.store, sorted(feed_ids), write)
 

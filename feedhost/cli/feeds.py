@@ -1,5 +1,6 @@
 """Commands that manage feeds."""
 
+import shlex
 import sys
 import time
 from typing import IO, TYPE_CHECKING
@@ -10,37 +11,53 @@ from feedhost.cli import context
 
 if TYPE_CHECKING:
     from feedhost.actions.core import Core
+    from feedhost.room import Room
 
 _to_option = click.option(
     "--to", default="console", metavar="ROOM", help="NETWORK/NAME.  [default: this terminal]"
 )
 _room_option = click.option("--room", "--to", "--from", metavar="ROOM", help="Only in this room.")
+_header_option = click.option(
+    "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Send this too."
+)
 
 
 @click.command()
 @click.argument("url")
 @click.option("--name", help="What to call it.  [default: from its title]")
-@_to_option
-@click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Send this too.")
-def add(url: str, name: str | None, to: str, headers: tuple[str, ...]) -> None:
+@click.option("--to", metavar="ROOM", help="NETWORK/NAME.  [default: this terminal]")
+@_header_option
+def add(url: str, name: str | None, to: str | None, headers: tuple[str, ...]) -> None:
     """Follow a feed, or the feed of a site.
 
-    What it lists now counts as announced already.
+    What it lists now counts as announced already. The name or address of a feed that was removed
+    lately brings it back as it was.
     """
     from feedhost.actions.discovery import SeveralFeeds
+    from feedhost.actions.resuming import room_that_had
     from feedhost.actions.rooms import make_reachable
-    from feedhost.actions.subscribing import AlreadySubscribed, header_lines, subscribe
+    from feedhost.actions.subscribing import AlreadySubscribed, header_lines, subscribe_or_resume
 
-    room = context.room(to)
+    room = context.room(to or "console")
+    if to is None and "/" not in url:
+        with context.transaction() as conn:
+            room = room_that_had(conn, url, time.time()) or room
     lines = header_lines(headers)
 
     async def work(core: "Core") -> str:
         to_plugin = room.network in core.plugins.hooks.destinations
         if to_plugin:
             await core.plugins.hooks.check_destination(str(room))
-        made = await subscribe(core, room, url, trusted=True, name=name, headers=lines)
+        made, resumed = await subscribe_or_resume(
+            core, room, url, trusted=True, name=name, headers=lines
+        )
         if not to_plugin:
             _warn(await core.store.write(make_reachable, core.config, room))
+        if resumed:
+            return (
+                f"Added {made.title or 'the feed'} to {room} again as {made.name}, with its"
+                " settings and history. What it published meanwhile will be announced."
+            )
         return f"Added {made.title or 'the feed'} to {room} as {made.name}."
 
     try:
@@ -60,17 +77,20 @@ def add(url: str, name: str | None, to: str, headers: tuple[str, ...]) -> None:
 def remove(name: str, room: str | None) -> None:
     """Stop following a feed."""
     from feedhost.actions import lists
-    from feedhost.actions.naming import named, one_named
+    from feedhost.actions.naming import of_one_feed
+    from feedhost.store.content.ended import UNDO_DAYS, can_be_undone
 
     with context.transaction(writing=True) as conn:
-        found = named(conn, context.room_if_given(room), name)
-        if len({each.feed_id for each in found}) > 1:
-            found = [one_named(conn, None, name)]
+        found = of_one_feed(conn, context.room_if_given(room), name)
         lists.unsubscribe(conn, found, time.time())
         still = lists.mixes_with(conn, found)
     context.print_text(
         f"Removed {found[0].name} from {', '.join(str(each.room) for each in found)}."
     )
+    if can_be_undone(found[0]):
+        to = " --to ROOM" if len(found) > 1 else f" --to {shlex.quote(room)}" if room else ""
+        undo = f"feedhost add {shlex.quote(found[0].name)}{to}"
+        context.print_text(f"To undo that within {UNDO_DAYS} days: {undo}", err=True)
     for mix in still:
         _warn(f"the mix {mix} still has it; `feedhost mix remove {mix} NAME` takes a feed out")
 
@@ -209,26 +229,58 @@ def _set_filter(name: str, query: str, room: str | None) -> None:
 @click.argument("key", required=False)
 @click.argument("value", nargs=-1)
 @_room_option
-def set_(name: str, key: str | None, value: tuple[str, ...], room: str | None) -> None:
+@_header_option
+def set_(
+    name: str, key: str | None, value: tuple[str, ...], room: str | None, headers: tuple[str, ...]
+) -> None:
     """Show or change a subscription's settings.
 
-    The keys are name, template, interval, digest, announce, edits, notice and private.
+    The keys are name, title, url, header, template, interval, digest, announce, edits, notice and
+    private. --header goes with a new url. The NAME `all` stands for every feed of a room.
     """
-    from feedhost.actions import subscription_settings
+    from feedhost.actions import subscription_settings as settings
     from feedhost.actions.naming import one_named
 
-    if key and key.lower() == "filter":  # it is listed among the settings
-        _set_filter(name, " ".join(value), room)
+    key, text, where = (key or "").lower(), " ".join(value), context.room_if_given(room)
+    if headers and key not in settings.ADDRESS_KEYS:
+        raise click.UsageError("--header goes with the key url")
+    with context.transaction() as conn:
+        for_all = settings.means_all(conn, where, name)
+    if key == "filter" and not for_all:  # it is listed among the settings
+        _set_filter(name, text, room)
         return
+    if key in settings.ADDRESS_KEYS and not for_all:
+        _change_address(name, key, text, where, headers)
+        return
+    config, now = context.config(), time.time()
     with context.transaction(writing=True) as conn:
-        chosen = one_named(conn, context.room_if_given(room), name, or_in_mix=key == "private")
-        answer = subscription_settings.describe(chosen)
-        if key:
-            config = context.config()
-            answer = subscription_settings.set_option(
-                conn, chosen, key, " ".join(value), config, time.time()
-            ).text
+        if for_all:
+            answer = settings.set_all(
+                conn, settings.room_of_all(conn, where), key, text, config, now
+            )
+        else:
+            chosen = one_named(conn, where, name, or_in_mix=key == "private")
+            if key:
+                answer = settings.set_option(conn, chosen, key, text, config, now).text
+            else:
+                answer = settings.describe(conn, chosen)
     context.print_text(answer)
+
+
+def _change_address(
+    name: str, key: str, text: str, room: "Room | None", headers: tuple[str, ...]
+) -> None:
+    from feedhost.actions.changing import change_address, wish_of
+    from feedhost.actions.naming import of_one_feed
+
+    wish = wish_of(key, text, headers)
+
+    async def work(core: "Core") -> str:
+        chosen = await core.store.read(of_one_feed, room, name)
+        changed = await change_address(core, chosen, wish, trusted=True)
+        return f"In {', '.join(str(each.room) for each in chosen)}, {changed.text}"
+
+    context.print_text(context.with_core(work))
 
 
 def _warn(warning: str | None) -> None:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from feedhost.actions import lists, subscribing, subscription_settings
+from feedhost.actions import changing, lists, subscribing, subscription_settings
 from feedhost.actions.discovery import SeveralFeeds
 from feedhost.actions.naming import one_named
 from feedhost.actions.status import held_notice, of_feed
@@ -11,10 +11,13 @@ from feedhost.commands.everyone import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title
+from feedhost.net.exchange import FetchError
 from feedhost.net.urls import redact
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE
+from feedhost.store.content import ended
 from feedhost.store.content.feeds import ASKED
+from feedhost.store.engine.database import StoreError
 
 MOST_OFFERS = 9
 
@@ -22,6 +25,7 @@ MOST_OFFERS = 9
 @command("URL [NAME]", Rights.OPERATOR)
 async def subscribe(call: Call) -> Reply:
     """Announce a feed's new items here. A site's address is enough.
+    The name or address of a feed that was unsubscribed lately brings it back as it was.
     Example: subscribe https://lwn.net/headlines/rss lwn
     """
     address, name = call.words(1, 2)
@@ -30,7 +34,7 @@ async def subscribe(call: Call) -> Reply:
     numbered = {str(n): offer.url for n, offer in enumerate(call.conversation.offers, 1)}
     at_terminal = call.message.network == CONSOLE
     try:
-        made = await subscribing.subscribe(
+        made, resumed = await subscribing.subscribe_or_resume(
             call.core,
             call.room,
             numbered.get(address, address),
@@ -51,6 +55,11 @@ async def subscribe(call: Call) -> Reply:
     except subscribing.AlreadySubscribed as error:
         raise Declined(error.problem) from None
     shown = (await call.core.store.read(RoomView, made)).source
+    if resumed:
+        return (
+            f"Subscribed to {feed_title(shown)} again as {made.name}, with its settings and"
+            " history. What it published meanwhile will be announced."
+        )
     return f"Subscribed to {feed_title(shown)} as {made.name}. New items will be announced."
 
 
@@ -61,8 +70,9 @@ async def unsubscribe(call: Call) -> Reply:
 
     def write(conn: Connection) -> str:
         gone = one_named(conn, call.room, name)
-        lists.unsubscribe(conn, [gone], call.core.now())
-        return f"Unsubscribed from {gone.name}."
+        lists.unsubscribe(conn, [gone], call.core.now(), by_room=call.message.rights < Rights.OWNER)
+        undo = f" To undo that within {ended.UNDO_DAYS} days: {call.prefix}subscribe {gone.name}"
+        return f"Unsubscribed from {gone.name}.{undo if ended.can_be_undone(gone) else ''}"
 
     return await call.core.store.write(write)
 
@@ -86,20 +96,30 @@ async def _set_filter(call: Call, name: str, query: str) -> str:
 
 @command("NAME [KEY VALUE]", Rights.OPERATOR)
 async def set_(call: Call) -> Reply:
-    """Show or change a feed's settings: name, template, interval, digest (hourly, daily, off),
-    and announce, edits, notice and private (on, off).
+    """Show or change a feed's settings: name, title, url, header (NAME: VALUE), template,
+    interval, digest (hourly, daily, off), and announce, edits, notice and private (on, off).
+    The name all stands for every feed here.
     Example: set lwn template $bold$title$bold $link
     """
     name, key, value = call.words(1, 3, rest=True)
     config = call.core.config
+    floor = subscription_settings.floor(config)
+    if await call.core.store.read(subscription_settings.means_all, call.room, name):
+        try:
+            return await call.core.store.write(
+                subscription_settings.set_all, call.room, key, value, config, call.core.now(), floor
+            )
+        except FeedhostError as error:
+            raise Mistyped(error.problem, "set all digest daily") from None
     if key.lower() == "filter":  # it is listed among the settings
         return await _set_filter(call, name, value)
+    if key.lower() in subscription_settings.ADDRESS_KEYS:
+        return await _change_address(call, name, key.lower(), value)
 
     def write(conn: Connection) -> str | Line:
         chosen = one_named(conn, call.room, name)
         if not key:
-            return f"{chosen.name}: {subscription_settings.describe(chosen)}"
-        floor = min(config.fetch.min_interval, config.fetch.interval)
+            return f"{chosen.name}: {subscription_settings.describe(conn, chosen)}"
         try:
             return subscription_settings.set_option(
                 conn, chosen, key, value, config, call.core.now(), floor
@@ -110,6 +130,24 @@ async def set_(call: Call) -> Reply:
             ) from None
 
     return await call.core.store.write(write)
+
+
+async def _change_address(call: Call, name: str, key: str, value: str) -> str:
+    chosen = await call.core.store.read(one_named, call.room, name)
+    try:
+        changed = await changing.change_address(
+            call.core,
+            [chosen],
+            changing.wish_of(key, value),
+            trusted=call.message.network == CONSOLE,
+            by_owner=call.message.rights >= Rights.OWNER,
+        )
+    except (FetchError, StoreError):
+        raise
+    except FeedhostError as error:
+        example = "https://example.org/feed" if key == "url" else "X-Api-Key: secret"
+        raise Mistyped(error.problem, f"set {chosen.name} {key} {example}") from None
+    return changed.text
 
 
 @command("NAME", Rights.OPERATOR)

@@ -220,6 +220,9 @@ class Matcher:
             return None
         assert row.item_id and row.last_item_id
         with self._store.database.read() as conn:
+            # After a change of address, they may be the old feed's until they have been copied.
+            if [i.feed_id for i in items.get(conn, [row.item_id])] != [task.follower.feed_id]:
+                return None
             ends = row.item_id, row.last_item_id
             return queries.ids_between(conn, query, task.follower, *ends, row.queued_at)
 

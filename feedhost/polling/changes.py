@@ -10,7 +10,7 @@ from feedhost.model import Entry
 from feedhost.polling.identity import identify
 from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
 from feedhost.store.announcing.stories import Story
-from feedhost.store.content.entry_hashes import REREAD, EntryHashes, SeenEntry
+from feedhost.store.content.entry_hashes import NEW_ADDRESS, REREAD, EntryHashes, SeenEntry
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.packing import pack, unpack, words_of
 from feedhost.store.schema.feeds import PUSHED
@@ -70,8 +70,8 @@ def work_out(feed: Feed, parsed: ParsedFeed, seen: Sequence[SeenEntry]) -> Chang
     hashes = [
         each.hashes if isinstance(each, NewEntry) else listed[each] for each in parsed.entries
     ]
-    reread = feed.digest == REREAD
-    found = identify(hashes, seen, feed.oldest, reread)
+    reread, new_address = feed.digest == REREAD, feed.digest == NEW_ADDRESS
+    found = identify(hashes, seen, feed.oldest, reread, new_address)
     if reread and not seen:  # the earlier release found no items in it, perhaps wrongly
         old_ones = {at for at in found.unseen if (hashes[at].date or 0) < (feed.read_at or 0)}
         found = replace(found, backlog=old_ones)
@@ -93,7 +93,7 @@ def work_out(feed: Feed, parsed: ParsedFeed, seen: Sequence[SeenEntry]) -> Chang
             seen_again.append(SeenEntry(old.item_id, entry.fingerprint, entry.hashes))
             edited = is_edit(old.hashes, entry.hashes)
             completes = edited and old.listed == PUSHED and entry.hashes.title == old.hashes.title
-            is_news = edited and not (reread or completes)
+            is_news = edited and not (reread or new_address or completes)
             arrivals.append(Arrival(entry, old.item_id, is_news, completes=completes))
     if parsed.entries and not parsed.cut_short:
         staying = {old.item_id for old in found.known.values()}

@@ -7,6 +7,8 @@ Publishers change, repeat and omit every part of an entry, so no one part decide
 3. A value that several entries have, such as one id for all, is no evidence of sameness.
 4. A part that changed in most entries at once, such as all the ids, is no evidence of difference.
 5. An unseen entry at the old end, older than all that was ever listed, is backlog and not news.
+6. At a new address, ids and links are no evidence of difference. If nothing there is known, what is
+   older than the last known item is backlog.
 """
 
 from collections import Counter, defaultdict
@@ -24,6 +26,7 @@ _SHARED = {"guid": 4, "link": 3, "title": 2, "text": 2, "date": 3}
 _DIFFERENT = {"guid": 4, "link": 3, "title": 2, "text": 1, "date": 1}
 # What has left the feed and comes back with a new date is more likely a recurrence than an edit.
 _REDATED_AFTER_LEAVING = 4
+_ROUND_TIME = 900
 _PLACEHOLDER_DATES_END = 86400 * 366  # software writes 1970 for "unknown"
 
 # More parts first; among equals the id last, as some feeds number their entries by position.
@@ -49,13 +52,14 @@ def identify(
     seen: Sequence[SeenEntry],
     oldest: int | None,
     reread: bool = False,
+    new_address: bool = False,
 ) -> Identified:
     """`oldest` is the earliest date that the feed has listed before.
 
     `reread` says that an earlier release made the hashes, so what differs may be our own doing.
     """
     distinct = _without_repeats(entries)
-    known = _recognise(distinct, seen, reread) if seen else {}
+    known = _recognise(distinct, seen, reread, new_address) if seen else {}
     unseen = [position for position in distinct if position not in known]
     oldest_first = _is_oldest_first(distinct, known, unseen)
     if not oldest_first:
@@ -78,6 +82,9 @@ def identify(
             if dates.get(position, oldest) < oldest
             and (newest_known is None or (position < newest_known) == oldest_first)
         }
+    if new_address and not known:
+        last = max((old.hashes.date or 0 for old in seen), default=0)
+        backlog |= {position for position, date in dates.items() if date < last}
     earliest = min([*dates.values(), *([oldest] if oldest else [])], default=None)
     return Identified(known, unseen, backlog, earliest)
 
@@ -104,7 +111,7 @@ def _is_oldest_first(
 
 
 def _recognise(
-    entries: dict[int, EntryHashes], seen: Sequence[SeenEntry], reread: bool
+    entries: dict[int, EntryHashes], seen: Sequence[SeenEntry], reread: bool, new_address: bool
 ) -> dict[int, SeenEntry]:
     common = {
         (part, value)
@@ -130,6 +137,10 @@ def _recognise(
     def is_same(entry: EntryHashes, old: SeenEntry) -> bool:
         differences = _differences(entry, old.hashes)
         evidence = shared(entry, old.hashes)
+        if new_address and evidence and "title" not in differences:
+            redated = "date" in differences and ("text" in differences or old.listed is None)
+            if not redated:
+                return True
         if "guid" in differences and not evidence:
             return False
         if entry.guid == entry.link and old.hashes.guid == old.hashes.link:
@@ -144,7 +155,16 @@ def _recognise(
             against += 1  # with no other entry, one link for all cannot show itself
         return evidence >= against
 
-    return _pair(entries, seen, is_same)
+    pairs = _pair(entries, seen, is_same)
+    return _pair_by_time(entries, seen) if new_address and not pairs else pairs
+
+
+def _pair_by_time(
+    entries: dict[int, EntryHashes], seen: Sequence[SeenEntry]
+) -> dict[int, SeenEntry]:
+    """For entries whose every other part holds a token. A round time may be a coincidence."""
+    old = {each.hashes.date: each for each in seen if (each.hashes.date or 0) % _ROUND_TIME}
+    return {at: old.pop(entry.date) for at, entry in entries.items() if entry.date in old}
 
 
 def _differences(entry: EntryHashes, old: EntryHashes) -> set[str]:

@@ -23,7 +23,7 @@ from feedhost.polling.schedule import Attempt
 from feedhost.polling.site_feeds import fetch_or_discover
 from feedhost.problems import Problem
 from feedhost.reactor import Reactor
-from feedhost.store.content import feeds, leases
+from feedhost.store.content import feeds, history, leases
 from feedhost.store.content.feeds import Feed
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.job import Job
@@ -74,6 +74,7 @@ class Poller:
         self._claiming = Job(reactor, "polling", self._claim)
         self._starting = Job(reactor, "fetching", self._start_next)
         self._watching = Job(reactor, "watching for fetches that hang", self._give_up_overdue)
+        self._copying = Job(reactor, "copying a feed's history", self._copy_history)
         self._renewing = Job(reactor, "renewing leases", self._renew)
 
     async def start(self) -> None:
@@ -81,6 +82,8 @@ class Poller:
         await self._store.write(leases.release, self._node)
         self._scheduled = True
         self._store.on(Topic.FEEDS, self._claiming.wake)
+        self._store.on(Topic.FEEDS, self._copying.wake)
+        self._copying.wake()
         await self.reconfigure(self.settings)
 
     async def reconfigure(self, settings: FetchSettings) -> None:
@@ -107,6 +110,7 @@ class Poller:
         self._recorder.error = None
         await self._store.write(feeds.ask, now(), ids, only_due)
         self._claiming.wake()
+        self._copying.wake()
         while remaining := await self._store.read(leases.still_asked, now(), ids):
             if self._recorder.error:
                 raise self._recorder.error
@@ -116,12 +120,21 @@ class Poller:
     async def stop(self) -> None:
         for job in (self._claiming, self._starting, self._watching, self._recorder, self.pusher):
             await job.stop()
+        await self._copying.stop()
         self._given_up.clear()
         for running in list(self._running.values()):
             running.cancel()
         await self._renewing.stop()
         if self._leased:
             await self._store.write(leases.release, self._node)
+
+    async def _copy_history(self) -> float | None:
+        """What `apply`, or a crash, left to be done."""
+        if not await self._store.read(history.is_waiting):
+            return None
+        await self._store.write(history.copy_some)
+        self._claiming.wake()
+        return 0
 
     async def _claim(self) -> float | None:
         self._claim_put_off = self._queues.ready > MOST_AT_ONCE // 2

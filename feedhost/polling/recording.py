@@ -1,6 +1,7 @@
 """Writes polls down: items, their outbox rows and the feed's new state, in one transaction."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,6 +27,7 @@ from feedhost.store.schema.feeds import PUSHED
 
 # In small items: a transaction of about a quarter of a second, and the most of one poll in it.
 MOST_WEIGHT, PART_WEIGHT = 5000, 1500
+_STATE = attrgetter("fetched_at", "primed", "version", "url", "headers")
 
 
 class Poll(Struct, frozen=True):
@@ -137,7 +139,7 @@ def note_holds(conn: Connection, attempts: Sequence[tuple[Feed, Attempt]], now: 
 
 
 def is_unchanged(then: Feed, now: Feed) -> bool:
-    return (then.fetched_at, then.primed, then.version) == (now.fetched_at, now.primed, now.version)
+    return _STATE(then) == _STATE(now)
 
 
 def reschedule(conn: Connection, waiting: Iterable[Feed], now: float, interval: float) -> None:

@@ -286,7 +286,8 @@ def _first(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) 
 
 def _change_first(conn: Connection, said: Row, **changes: Any) -> None:
     # Doing this twice, after a commit whose outcome was not known, must not take the next item.
-    if (row := get(conn, said.id)) and row.item_id == said.item_id:
+    # With another first item but nothing gone, the row was renumbered: see content/history.py.
+    if (row := get(conn, said.id)) and (row.item_id == said.item_id or row.size == said.size):
         change(conn, row, [row.item_id] if row.item_id else [], **changes)
 
 

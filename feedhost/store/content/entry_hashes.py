@@ -11,6 +11,8 @@ from feedhost.store.content.packing import body_letters
 
 # As a feed's digest: an earlier release read it last, and may have read the same entries otherwise.
 REREAD = 0
+# As a feed's digest: its address was changed, and the new one may spell ids and links otherwise.
+NEW_ADDRESS = 1
 
 _SCHEME = re.compile(r"https?://(www\.)?", re.IGNORECASE)
 

@@ -64,6 +64,7 @@ class Feed(Struct, frozen=True, gc=False):
     hub: str | None = None
     topic: str | None = None
     pushed_until: float | None = None
+    exclusive: bool = False
 
     @property
     def is_emitted(self) -> bool:
@@ -74,6 +75,10 @@ class Feed(Struct, frozen=True, gc=False):
     def is_awaited(self) -> bool:
         """Whether somebody would notice if it were late."""
         return self.live or self.interval is not None
+
+    @property
+    def header_names(self) -> list[str]:
+        return [line.partition(":")[0] for line in self.headers.splitlines()]
 
     @property
     def shown_url(self) -> str:

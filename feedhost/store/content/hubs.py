@@ -130,6 +130,13 @@ def remove(conn: Connection, token: str) -> None:
     conn.execute(table.delete().where(table.c.token == token))
 
 
+def end(conn: Connection, feed_id: int, now: float) -> None:
+    """Take no more pushes for the feed, and tell its hub so."""
+    mine = table.c.feed_id == feed_id, ~table.c.leaving
+    conn.execute(table.delete().where(*mine, table.c.expires_at.is_(None)))
+    conn.execute(table.update().where(*mine).values(leaving=True, requests=0, due_at=now))
+
+
 def renew_now(conn: Connection, feed_id: int, now: float) -> None:
     mine = table.c.feed_id == feed_id, ~table.c.leaving
     conn.execute(table.update().where(*mine).values(due_at=now))

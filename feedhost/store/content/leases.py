@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, Double, Text, bindparam, case,
 
 from feedhost.store.content.feeds import ASKED, ASKED_AND_TAKEN, FEED, Feed
 from feedhost.store.engine.rows import among, among_given
+from feedhost.store.schema.changes import history_copies
 from feedhost.store.schema.feeds import feeds, holds
 
 LEASE_SECONDS = 9
@@ -36,6 +37,7 @@ _DUE = (
         feeds.c.due_at <= bindparam("due_by"),
         or_(feeds.c.leased_until.is_(None), ~_live(feeds.c.leased_until)),
         ~_IS_HELD,
+        feeds.c.id.not_in(select(history_copies.c.feed_id)),
         feeds.c.host.not_in(bindparam("busy")),
         feeds.c.host.not_in(_ELSEWHERE),
         feeds.c.host.not_in(_LEASED_HOSTS.where(_leased.c.host.in_(_PACED))),

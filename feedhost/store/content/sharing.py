@@ -7,6 +7,7 @@ Only those who could have fetched the items themselves:
    whoever followed the feed before. Knowing the new address proves nothing about the old items.
 3. A feed that was read from a private address is only for subscriptions that the operator made.
 4. So is a plugin's feed, unless the operator has opened it to others and it is not private.
+5. A feed whose followers changed its address or headers is for them alone.
 """
 
 import hashlib
@@ -14,13 +15,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from feedhost.net.urls import host_of, is_plugin_feed, same_origin
 from feedhost.problems import FeedhostError
 from feedhost.room import Room, RoomKind
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content import feeds, plugin_feeds
+from feedhost.store.content import ended, feeds, plugin_feeds
 from feedhost.store.content.feeds import FEED, Feed
 from feedhost.store.engine.rows import among, among_given, chunks, upsert
 from feedhost.store.schema.feeds import feeds as table
@@ -63,7 +64,8 @@ def find(
             at = feed.url if feed.url in wanted and feed.headers == asker.headers else None
             for url in filter(None, (first, at)):
                 arrives = feed.url in (url, leads_to) and (before or url == first)
-                if now or ((arrives or not feed.moved) and _may_reach(asker, feed)):
+                proven = (arrives or not feed.moved) and (before or not feed.exclusive)
+                if now or (proven and may_reach(asker, feed)):
                     found.setdefault(url, feed)
     return found
 
@@ -82,7 +84,7 @@ def ensure(
     for url in (each for each in dict.fromkeys(urls) if each not in known):
         if not is_plugin_feed(url):
             new.append({"key": key_of(url, asker.headers), "url": url, "host": host_of(url)})
-        elif not _may_reach(asker, plugin_feeds.ensure(conn, url)):
+        elif not may_reach(asker, plugin_feeds.ensure(conn, url)):
             raise FeedhostError("polling.plugin_feed_closed", url=url)
     if new:
         conn.execute(table.insert().values(headers=asker.headers, trusted=asker.trusted), new)
@@ -95,8 +97,9 @@ def join(conn: Connection, asker: Asker, rows: Sequence[dict[str, object]], now:
         return
     ids = [feed_id for row in rows if isinstance(feed_id := row["feed_id"], int)]
     mine = _past.room == asker.room, among(_past.feed_id, ids)
-    ended = past_subscriptions.delete().where(*mine).returning(_past.feed_id, _past.private)
-    private = {row.feed_id: row.private for row in conn.execute(ended)}
+    past = past_subscriptions.delete().where(*mine).returning(_past.feed_id, _past.private)
+    private = {row.feed_id: row.private for row in conn.execute(past)}
+    ended.forget(conn, asker.room, ids)
     conn.execute(
         subscriptions.insert().values(room=asker.room, trusted=asker.trusted),
         [row | {"private": private.get(row["feed_id"])} for row in rows],
@@ -104,17 +107,40 @@ def join(conn: Connection, asker: Asker, rows: Sequence[dict[str, object]], now:
     feeds.reconsider(conn, ids, now)
 
 
-def leave(conn: Connection, followed: Sequence[Subscription], now: float) -> None:
+def leave(
+    conn: Connection, followed: Sequence[Subscription], now: float, by_room: bool = False
+) -> None:
+    ended.add(conn, followed, now, by_room)
     for each in followed:
         conn.execute(subscriptions.delete().where(_its.id == each.id))
         upsert(conn, past_subscriptions, feed_id=each.feed_id, room=each.room, private=each.private)
     feeds.reconsider(conn, {each.feed_id for each in followed}, now)
 
 
+def move(conn: Connection, feed: Feed, rooms: Collection[Room], new_id: int) -> None:
+    """Both feeds have the same items, so what was marked private stays so in both."""
+    theirs = subscriptions.update().where(_its.feed_id == feed.id, _its.room.in_(rooms))
+    moved = conn.execute(theirs.values(feed_id=new_id).returning(_its.room, _its.private)).all()
+    for room, private in moved:
+        upsert(conn, past_subscriptions, feed_id=feed.id, room=room, private=private)
+    if feed.private:
+        upsert(conn, past_subscriptions, feed_id=new_id, room=_NOBODY, private=True)
+
+
+def forget_followers(conn: Connection, feed_id: int) -> None:
+    """Those who have left the feed cannot come back to it. What they marked private stays so."""
+    _forget(conn, _past.feed_id == feed_id)
+
+
 def forget_room(conn: Connection, room: Room) -> None:
     """Whoever gets this name next has followed nothing. What was marked private stays so."""
-    ended = past_subscriptions.delete().where(_past.room == room)
-    for feed_id, private in conn.execute(ended.returning(_past.feed_id, _past.private)).all():
+    ended.forget(conn, room)
+    _forget(conn, _past.room == room)
+
+
+def _forget(conn: Connection, which: ColumnElement[bool]) -> None:
+    past = past_subscriptions.delete().where(which).returning(*_past["feed_id", "room", "private"])
+    for feed_id, room, private in conn.execute(past).all():
         if private and room.kind is not RoomKind.USER:
             upsert(conn, past_subscriptions, feed_id=feed_id, room=_NOBODY, private=True)
 
@@ -152,7 +178,7 @@ def key_of(url: str, headers: str) -> str:
     return hashlib.sha256(f"{url}\n{headers}".encode()).hexdigest()[:32]
 
 
-def _may_reach(asker: Asker, feed: Feed) -> bool:
+def may_reach(asker: Asker, feed: Feed) -> bool:
     if feed.is_emitted:  # an untrusted one is what was split off, and gets no items
         return feed.trusted and (asker.trusted or (asker.allowed and not feed.internal))
     unjudged = feed.internal is None and feed.trusted and feed.version > 0

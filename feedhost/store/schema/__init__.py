@@ -1,6 +1,27 @@
 """Every table. A change here needs a migration in `store/migrations/versions`."""
 
-from feedhost.store.schema import cluster, fates, feeds, hubs, media, plugins, readers, rooms
+from feedhost.store.schema import (
+    changes,
+    cluster,
+    fates,
+    feeds,
+    hubs,
+    media,
+    plugins,
+    readers,
+    rooms,
+)
 from feedhost.store.schema.base import metadata
 
-__all__ = ["cluster", "fates", "feeds", "hubs", "media", "metadata", "plugins", "readers", "rooms"]
+__all__ = [
+    "changes",
+    "cluster",
+    "fates",
+    "feeds",
+    "hubs",
+    "media",
+    "metadata",
+    "plugins",
+    "readers",
+    "rooms",
+]

@@ -45,6 +45,7 @@ feeds = Table(
     Column("leased_until", Double, index=True),
     flag("moved"),  # it has been at another address, which a newcomer may not know
     Column("internal", Boolean),  # it was read from a private address; NULL if not known yet
+    flag("exclusive"),  # its followers changed its address or headers, so nobody else may share it
     flag("private"),  # somebody said that its whole address is secret
     flag("live"),  # a chat room with no interval of its own hears its items as they come
     flag("revalidates", default=True),  # not used

@@ -55,7 +55,7 @@ async def subscribe(context: RequestContext) -> Response:
         bool(context.field("read")),
     )
     try:
-        made = await user_feeds.follow(context.core, context.user, address, folder, read)
+        made, _ = await user_feeds.follow(context.core, context.user, address, folder, read)
     except AlreadySubscribed as known:
         return context.redirect(
             f"/feed/{known.subscription.feed_id}", "You follow this feed already."

@@ -1,0 +1,75 @@
+"""Undoing an unsubscription, by the subscription's old name or address."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from feedhost.actions.naming import folded
+from feedhost.net.urls import feed_url, without_password
+from feedhost.problems import FeedhostError
+from feedhost.room import Room
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.outbox import Kind
+from feedhost.store.announcing.queueing import News, queue_news
+from feedhost.store.content import ended, feeds, sharing
+from feedhost.store.content.ended import Ended
+from feedhost.store.content.sharing import Asker
+
+
+def find(conn: Connection, asker: Asker, typed: str, now: float, by_owner: bool) -> Ended | None:
+    """The ended subscription that this names, if the asker may bring it back.
+
+    It comes with its password, its headers and the operator's trust. So one that the operator made
+    and then removed is not the room's to bring back.
+    """
+    if not (candidates := ended.in_room(conn, asker.room, now)):
+        return None
+    name, url = folded(typed.strip()), None
+    with suppress(FeedhostError):
+        url = feed_url(typed)
+    present = subscriptions.in_room(conn, asker.room)
+    if any(name == each.name or url in (each.url, without_password(each.url)) for each in present):
+        return None
+    for each in candidates:
+        named = name == each.name or url in (each.url, without_password(each.url))
+        if not named or asker.headers not in ("", each.headers):
+            continue
+        if each.trusted and not (each.by_room or asker.trusted or by_owner):
+            if url:  # they may have it as anyone would
+                continue
+            raise FeedhostError("changing.ended_by_operator", name=each.name)
+        feed = feeds.get(conn, [each.feed_id])[each.feed_id]
+        if url and asker.trusted and not feed.trusted:
+            continue  # subscribing as usual gives it the operator's trust, and then resumes it
+        if sharing.may_reach(replace(asker, trusted=asker.trusted or each.trusted), feed):
+            return each
+    return None
+
+
+def of_feed(conn: Connection, room: Room, feed_id: int, now: float) -> Ended | None:
+    return next(iter(ended.in_room(conn, room, now, feed_id)), None)
+
+
+def room_that_had(conn: Connection, name: str, now: float) -> Room | None:
+    """For the command line, where no room need be named."""
+    rooms = [room for room in ended.rooms_with(conn, folded(name), now) if room.is_spoken_to]
+    if len(rooms) > 1:
+        where = ", ".join(map(str, rooms))
+        raise FeedhostError("changing.ended_in_several_rooms", name=name, rooms=where)
+    return next(iter(rooms), None)
+
+
+def resume(
+    conn: Connection, asker: Asker, was: Ended, name: str, folder: str | None, now: float
+) -> None:
+    """Subscribe as before, and queue what the room has missed of what is stored."""
+    settings = was.settings | ({"folder": folder, "other_folders": None} if folder else {})
+    row = settings | {"feed_id": was.feed_id, "name": name, "trusted": asker.trusted}
+    alone = not subscriptions.of_feeds(conn, [was.feed_id])
+    sharing.join(conn, asker, [row], now)
+    if alone and was.last_item is not None:  # so that the next poll finds news
+        feed = feeds.get(conn, [was.feed_id])[was.feed_id]
+        feeds.save(conn, [(feed, replace(feed, primed=True))])
+    if missed := ended.missed(conn, was):
+        queue_news(conn, [News(was.feed_id, Kind.ITEM, missed)], now, only=asker.room)
