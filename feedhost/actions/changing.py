@@ -94,7 +94,7 @@ def take_address(
     """
     _refuse_plugin_feed(url)
     if followed[0].is_mix:
-        raise FeedhostError("changing.of_a_mix", name=followed[0].name)
+        raise FeedhostError("digests.not_for_a_mix", what="url")
     feed = feeds.get(conn, [followed[0].feed_id])[followed[0].feed_id]
     if (feed.url, feed.headers) == (url, headers):
         return feed.id
@@ -163,7 +163,7 @@ def _name(header: str) -> str:
 def _plan(conn: Connection, subscription: Subscription, wish: Wish, is_operator: bool) -> _Plan:
     feed = feeds.get(conn, [subscription.feed_id])[subscription.feed_id]
     if subscription.is_mix:
-        raise FeedhostError("changing.of_a_mix", name=subscription.name)
+        raise FeedhostError("digests.not_for_a_mix", what="url" if wish.url else "header")
     if feed.is_emitted and not wish.url:
         raise FeedhostError("polling.plugin_feed_not_fetched", what="header")
     _refuse_plugin_feed(url := feed_url(wish.url) if wish.url else feed.url)

@@ -110,6 +110,7 @@ def export_feeds(conn: Connection, room: Room | None) -> bytes:
         for each in sorted(
             subscriptions.visible(conn, room), key=lambda each: each.folder is not None
         )
+        if not each.is_mix
     }
     return write_opml(refs.values())
 

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection
 
+from feedhost.actions import resuming
 from feedhost.actions.naming import make_up_name
 from feedhost.problems import FeedhostError
 from feedhost.room import MIX_SCHEME, Room
@@ -46,7 +47,10 @@ def follow(
         raise FeedhostError("actions.feed_name_taken", name=name)
     if most is not None and len(present) >= most:
         raise FeedhostError("actions.too_many_room_feeds", most=most)
-    name = name or (make_up_name(mix.name, "", taken) if mix.name in taken else mix.name)
-    feed_id = mix_subscriptions.ensure_feed(conn, mix)
-    sharing.join(conn, sharing.Asker(room, trusted), [{"feed_id": feed_id, "name": name}], now)
+    feed_id, asker = mix_subscriptions.ensure_feed(conn, mix), sharing.Asker(room, trusted)
+    if was := resuming.of_feed(conn, room, feed_id, now):
+        resuming.resume(conn, asker, was, name or resuming.name_for(was, taken), None, now)
+    else:
+        name = name or (make_up_name(mix.name, "", taken) if mix.name in taken else mix.name)
+        sharing.join(conn, asker, [{"feed_id": feed_id, "name": name}], now)
     return next(s for s in subscriptions.of_feeds(conn, [feed_id]) if s.room == room), True

@@ -1,15 +1,16 @@
 """Undoing an unsubscription, by the subscription's old name or address."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions.naming import folded
+from feedhost.actions.naming import folded, make_up_name
 from feedhost.net.urls import feed_url, without_password
 from feedhost.problems import FeedhostError
 from feedhost.room import Room
-from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.announcing.outbox import Kind
 from feedhost.store.announcing.queueing import News, queue_news
 from feedhost.store.content import ended, feeds, sharing
@@ -60,6 +61,10 @@ def room_that_had(conn: Connection, name: str, now: float) -> Room | None:
     return next(iter(rooms), None)
 
 
+def name_for(was: Ended, taken: Collection[str]) -> str:
+    return make_up_name(was.name, "", taken) if was.name in taken else was.name
+
+
 def resume(
     conn: Connection, asker: Asker, was: Ended, name: str, folder: str | None, now: float
 ) -> None:
@@ -71,5 +76,7 @@ def resume(
     if alone and was.last_item is not None:  # so that the next poll finds news
         feed = feeds.get(conn, [was.feed_id])[was.feed_id]
         feeds.save(conn, [(feed, replace(feed, primed=True))])
-    if missed := ended.missed(conn, was):
-        queue_news(conn, [News(was.feed_id, Kind.ITEM, missed)], now, only=asker.room)
+    (back,) = subscriptions.by_name(conn, asker.room, name)
+    sources = mix_subscriptions.sources(conn, [back])
+    missed = [News(each.feed_id, Kind.ITEM, ended.missed(conn, was, each)) for each in sources]
+    queue_news(conn, [each for each in missed if each.item_ids], now, only=back.id)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions import plugin_feeds, resuming
+from feedhost.actions import mix_following, plugin_feeds, resuming
 from feedhost.actions.core import Core
 from feedhost.actions.discovery import Found, find_feed
 from feedhost.actions.naming import checked_name, make_up_name
@@ -19,7 +19,7 @@ from feedhost.problems import FeedhostError, Problem
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content import feeds, sharing
+from feedhost.store.content import ended, feeds, sharing
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.sharing import Asker
 
@@ -82,6 +82,14 @@ async def subscribe_or_resume(
         return _join(conn, as_before, feed, None, name, taken, folder, core)
 
     may_resume = await core.store.read(resuming.find, asker, address, core.now(), by_owner)
+    if may_resume and mix_following.is_mix_address(may_resume.url):
+        address, by_owner = may_resume.url, by_owner or may_resume.trusted
+    if mix_following.is_mix_address(address):
+        if headers:
+            raise FeedhostError("digests.not_for_a_mix", what="header")
+        return await core.store.write(
+            _follow_mix, room, address, core.now(), trusted or by_owner, name, most
+        )
     if may_resume and (resumed := await core.store.write(resume)):
         await core.poller.refresh([resumed.subscription.feed_id])
         return resumed
@@ -100,6 +108,24 @@ async def subscribe_or_resume(
     await core.store.read(_check, Asker(room, trusted, headers), url, name, most)
     found = await find_feed(core, address, trusted=trusted, headers=headers)
     return await _store(core, room, found, name, folder, most)
+
+
+def _follow_mix(
+    conn: Connection,
+    room: Room,
+    address: str,
+    now: float,
+    trusted: bool,
+    name: str | None,
+    most: int | None,
+) -> Subscribed:
+    lately = {each.feed_id for each in ended.in_room(conn, room, now)}
+    made, is_new = mix_following.follow(
+        conn, room, address, now, trusted=trusted, name=name, most=most
+    )
+    if not is_new:
+        raise AlreadySubscribed(made)
+    return Subscribed(made, made.feed_id in lately)
 
 
 async def _store(
@@ -148,7 +174,7 @@ def _join(
 ) -> Subscribed:
     now = core.now()
     if was := resuming.of_feed(conn, asker.room, feed.id, now):
-        name = name or (make_up_name(was.name, "", taken) if was.name in taken else was.name)
+        name = name or resuming.name_for(was, taken)
         resuming.resume(conn, asker, was, name, folder, now)
     else:
         name = name or make_up_name(title, feed.url, taken)

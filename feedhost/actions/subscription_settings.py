@@ -1,12 +1,12 @@
 """A subscription's filter and settings."""
 
-import time
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from feedhost.actions import search, trials
 from feedhost.actions.naming import ALL, checked_name
 from feedhost.chat.network import Line, Span
 from feedhost.config import Config
@@ -24,15 +24,12 @@ from feedhost.query.syntax import advice, parse_filter, parse_stored
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import rooms, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content import feeds, items, sharing
-from feedhost.store.content.packing import subject_of
+from feedhost.store.content import feeds, sharing
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.wording import plural
 
 ADDRESS_KEYS = ("url", "header")  # these are tried first: see changing.py
 MAX_TITLE_LENGTH = 200
-RECENT_ITEMS = 50
-TRIAL_SECONDS = 1
 _CLEARING = ("off", "default", "none", "clear", "reset")
 _SAMPLE = Entry(title="An example title", link="https://example.org/post", author="An author")
 
@@ -52,15 +49,18 @@ def try_filter(conn: Connection, subscription: Subscription) -> str:
     name, text = subscription.name, subscription.filter
     if not text:
         return f"{name} has no filter: every item is announced"
-    query, give_up_at, verdicts = parse_stored(text), time.monotonic() + TRIAL_SECONDS, []
-    for item in items.latest(conn, [subscription.feed_id], RECENT_ITEMS):
-        verdicts.append(subject_of(item.entry, item.date).matches(query, name, subscription.title))
-        if time.monotonic() > give_up_at:
-            break
-    trial = f"{sum(verdicts)} of its last {len(verdicts)} items would pass"
-    trial = trial if verdicts else "it has no items to try that on yet"
-    trial += f"; needs mending: {query.mistake}" if query.mistake else ""
-    return f"{name} announces only: {text} ({trial}){advice(text)}"
+    return (
+        f"{name} announces only: {text} ({count_passing(conn, subscription, text)}){advice(text)}"
+    )
+
+
+def count_passing(conn: Connection, subscription: Subscription, text: str) -> str:
+    passed, tried = trials.try_query(conn, [subscription], text)
+    trial = f"{passed} of its last {tried} items would pass"
+    trial = trial if tried else "it has no items to try that on yet"
+    return trial + (
+        f"; needs mending: {mistake}" if (mistake := parse_stored(text).mistake) else ""
+    )
 
 
 def describe(conn: Connection, subscription: Subscription) -> str:
@@ -99,6 +99,8 @@ def set_option(
 ) -> Line:
     key = key.lower()
     value = read_setting(key, text)
+    if subscription.is_mix and key in ("interval", "private") and value is not None:
+        raise FeedhostError("digests.not_for_a_mix", what=key)
     if isinstance(value, Duration) and not _is_fetched(subscription):
         raise FeedhostError("polling.plugin_feed_not_fetched", what="interval")
     if key == "name" and any(
@@ -110,10 +112,10 @@ def set_option(
     if key != "template":
         shown = RoomView(conn, subscriptions.get(conn, subscription.id)).source
         return Line.of(f"{subscription.name}: {key} is now {_value(shown, key)}")
-    newest = items.latest(conn, [subscription.feed_id], 1)
-    item = newest[0] if newest else Item(0, 0, int(now), int(now), None, _SAMPLE)
+    hits = search.newest(conn, [subscription], 1)
+    item = hits[0].item if hits else Item(0, 0, int(now), int(now), None, _SAMPLE)
     timezone = rooms.get(conn, subscription.room).timezone
-    view = RoomView(conn, subscription)
+    view = RoomView(conn, hits[0].source if hits else subscription)
     preview = render(str(value or config.announce.template), view.item(item), view.source, timezone)
     return Line((Span("Preview: "), *preview))
 
@@ -234,6 +236,8 @@ def _interval(text: str) -> Duration | None:
 def _digest(text: str) -> str | None:
     if text.lower() not in ("hourly", "daily", *_CLEARING):
         raise FeedhostError("actions.bad_digest")
+    if text.lower() in ("off", "none"):
+        return "off"  # also out of the room's digest
     return None if text.lower() in _CLEARING else text.lower()
 
 

@@ -45,6 +45,7 @@ def add(url: str, name: str | None, to: str | None, headers: tuple[str, ...]) ->
     lines = header_lines(headers)
 
     async def work(core: "Core") -> str:
+        core.networks.kinds.check_room(core.config, room)
         to_plugin = room.network in core.plugins.hooks.destinations
         if to_plugin:
             await core.plugins.hooks.check_destination(str(room))
@@ -78,7 +79,7 @@ def remove(name: str, room: str | None) -> None:
     """Stop following a feed."""
     from feedhost.actions import lists
     from feedhost.actions.naming import of_one_feed
-    from feedhost.store.content.ended import UNDO_DAYS, can_be_undone
+    from feedhost.store.content.ended import UNDO_DAYS
 
     with context.transaction(writing=True) as conn:
         found = of_one_feed(conn, context.room_if_given(room), name)
@@ -87,10 +88,9 @@ def remove(name: str, room: str | None) -> None:
     context.print_text(
         f"Removed {found[0].name} from {', '.join(str(each.room) for each in found)}."
     )
-    if can_be_undone(found[0]):
-        to = " --to ROOM" if len(found) > 1 else f" --to {shlex.quote(room)}" if room else ""
-        undo = f"feedhost add {shlex.quote(found[0].name)}{to}"
-        context.print_text(f"To undo that within {UNDO_DAYS} days: {undo}", err=True)
+    to = " --to ROOM" if len(found) > 1 else f" --to {shlex.quote(room)}" if room else ""
+    undo = f"feedhost add {shlex.quote(found[0].name)}{to}"
+    context.print_text(f"To undo that within {UNDO_DAYS} days: {undo}", err=True)
     for mix in still:
         _warn(f"the mix {mix} still has it; `feedhost mix remove {mix} NAME` takes a feed out")
 

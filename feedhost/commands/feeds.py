@@ -24,7 +24,7 @@ MOST_OFFERS = 9
 
 @command("URL [NAME]", Rights.OPERATOR)
 async def subscribe(call: Call) -> Reply:
-    """Announce a feed's new items here. A site's address is enough.
+    """Announce a feed's new items here. A site's address is enough, and mix:NAME follows a mix.
     The name or address of a feed that was unsubscribed lately brings it back as it was.
     Example: subscribe https://lwn.net/headlines/rss lwn
     """
@@ -72,7 +72,7 @@ async def unsubscribe(call: Call) -> Reply:
         gone = one_named(conn, call.room, name)
         lists.unsubscribe(conn, [gone], call.core.now(), by_room=call.message.rights < Rights.OWNER)
         undo = f" To undo that within {ended.UNDO_DAYS} days: {call.prefix}subscribe {gone.name}"
-        return f"Unsubscribed from {gone.name}.{undo if ended.can_be_undone(gone) else ''}"
+        return f"Unsubscribed from {gone.name}.{undo}"
 
     return await call.core.store.write(write)
 
@@ -156,6 +156,8 @@ async def refresh(call: Call) -> Reply:
     (name,) = call.words(1, 1)
     core = call.core
     chosen = await core.store.read(one_named, call.room, name)
+    if chosen.is_mix:
+        raise Declined("digests.not_for_a_mix", what="fetch")
     await core.poller.refresh([chosen.feed_id])
 
     def report(conn: Connection) -> str:

@@ -71,7 +71,7 @@ def test_following_and_finding(room, blog, web):
     web.serve("/page", f"<html><head>{links}</head></html>")
     assert "2: Comments" in room.ask(f"subscribe {web.url('/page')}")
     assert "Subscribed to Comments" in room.ask("subscribe 2")
-    assert room.ask("unsubscribe town") == "Unsubscribed from town."
+    assert room.ask("unsubscribe town").startswith("Unsubscribed from town.")
     assert room.ask("search cafe") == "Nothing found."
 
 
@@ -139,7 +139,7 @@ def test_rights_and_manners(chat, blog):
     assert "say that in the room" in in_private(bob, chat, "feeds")
     chat.alice.op(chat.name, "bob")
     assert "only for my owners" in bob_asks("!part")
-    assert bob_asks("!unsubscribe town") == "Unsubscribed from town."
+    assert bob_asks("!unsubscribe town").endswith("within 30 days: !subscribe town")
     for _ in range(12):
         bob.say(chat.name, "!more")
     chat.wait_to_hear("bob: slow down")

@@ -1,17 +1,16 @@
 """Why a room did not hear an item, noted when that was decided. The outbox knows the rest."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from functools import cache
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, select
 
 from feedhost.config.duration import DAY
 from feedhost.room import Room
-from feedhost.store.announcing import id_ranges, outbox
+from feedhost.store.announcing import outbox
 from feedhost.store.announcing.outbox import OF_ITEMS, Kind, Row, State
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content.entry_hashes import digest
@@ -123,17 +122,6 @@ def note_leaving(conn: Connection, ending: Sequence[Subscription], now: float) -
         else:
             fate = Fate.FOLDED if row.state == State.FOLDED else Fate.UNSUBSCRIBED
             notes.append(about(row, feed_id, fate, now, row.fold))
-    add(conn, notes)
-
-
-def carry_over(
-    conn: Connection, room: Room, old_feed: int, new_feed: int, new_ids: Mapping[int, int]
-) -> None:
-    """Note the same of the copies of some items. `new_ids` has each copy's id by the item's."""
-    notes = []
-    for note in noted(conn, room, [old_feed]):
-        if ids := [new_ids[each] for each in id_ranges.unpack(note.items) if each in new_ids]:
-            notes.append(replace(note, feed_id=new_feed, items=id_ranges.pack(ids)))
     add(conn, notes)
 
 

@@ -36,8 +36,11 @@ class News(Struct, frozen=True):
     item_ids: list[int]  # rising
 
 
-def queue_news(conn: Connection, news: Sequence[News], now: float) -> None:
-    """Where a filter or a watch has a say, the row waits for `delivery/matching.py`."""
+def queue_news(conn: Connection, news: Sequence[News], now: float, only: int | None = None) -> None:
+    """For all who hear the feeds, or `only` for the subscription with that id.
+
+    Where a filter or a watch has a say, the row waits for `delivery/matching.py`.
+    """
     by_feed = defaultdict(list)
     for follower in mix_subscriptions.hearing(conn, {each.feed_id for each in news}):
         by_feed[follower.feed_id].append(follower)
@@ -50,7 +53,7 @@ def queue_news(conn: Connection, news: Sequence[News], now: float) -> None:
             each.item_ids
         )
         is_new = each.kind == Kind.ITEM
-        for follower in by_feed[each.feed_id]:
+        for follower in (s for s in by_feed[each.feed_id] if only in (None, s.id)):
             row = replace(
                 items,
                 room=follower.room,

@@ -57,14 +57,10 @@ def _recent(now: float) -> ColumnElement[bool]:
     return _its.ended_at > now - UNDO_DAYS * DAY
 
 
-def can_be_undone(subscription: Subscription) -> bool:
-    return subscription.room.kind is not RoomKind.MIX and not subscription.is_mix
-
-
 def add(conn: Connection, followed: Sequence[Subscription], now: float, by_room: bool) -> None:
     """Before the subscriptions are deleted."""
     conn.execute(table.delete().where(~_recent(now)))
-    by_id = {each.id: each for each in followed if can_be_undone(each)}
+    by_id = {each.id: each for each in followed if each.room.kind is not RoomKind.MIX}
     if not by_id:
         return
     states, last = feeds.get(conn, {each.feed_id for each in followed}), last_item_id(conn)
@@ -83,7 +79,7 @@ def add(conn: Connection, followed: Sequence[Subscription], now: float, by_room:
                 "room": each.room,
                 "name": each.name,
                 "settings": msgspec.json.encode(settings).decode(),
-                "last_item": last if feed.primed or feed.is_emitted else None,
+                "last_item": last if feed.primed or feed.is_emitted or each.is_mix else None,
                 "oldest": feed.oldest,
                 "unsaid": id_ranges.pack(unsaid[each.id] + id_ranges.unpack(feed.unannounced)),
             }
@@ -123,14 +119,19 @@ def can_return(conn: Connection, feed_id: int, now: float) -> bool:
     return bool(conn.scalar(select(func.count()).where(_its.feed_id == feed_id, _recent(now))))
 
 
-def missed(conn: Connection, ended: Ended) -> list[int]:
-    """The items that the room would have been told by now, in rising order."""
+def missed(conn: Connection, ended: Ended, source: Subscription) -> list[int]:
+    """The items that the room would have been told by now, in rising order.
+
+    `source` is the subscription once it is back or, if that is to a mix, one of its members.
+    """
     if ended.last_item is None:
         return []
-    later = select(items.c.id).where(items.c.feed_id == ended.feed_id, items.c.id > ended.last_item)
-    found = conn.scalars(later.where(items.c.date >= (ended.oldest or 0)))  # no backlog
-    coming = id_ranges.unpack(feeds.get(conn, [ended.feed_id])[ended.feed_id].unannounced)
-    return sorted({*found, *id_ranges.unpack(ended.unsaid)}.difference(coming))
+    later = items.c.id > max(ended.last_item, source.since_item or 0)
+    news = later & (items.c.date >= (ended.oldest or 0))  # and no backlog
+    wanted = news | among(items.c.id, id_ranges.unpack(ended.unsaid))
+    found = conn.scalars(select(items.c.id).where(items.c.feed_id == source.feed_id, wanted))
+    coming = id_ranges.unpack(feeds.get(conn, [source.feed_id])[source.feed_id].unannounced)
+    return sorted(set(found).difference(coming))
 
 
 def forget(conn: Connection, room: Room, feed_ids: Collection[int] | None = None) -> None:

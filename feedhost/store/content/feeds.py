@@ -9,10 +9,12 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, case, func, 
 from feedhost.net.redaction import Address, Redaction
 from feedhost.net.urls import PLUGIN_SCHEME, is_plugin_feed, redact, same_origin
 from feedhost.problems import Problem
+from feedhost.room import MIX_SCHEME
+from feedhost.store.announcing import mix_subscriptions
 from feedhost.store.engine.rows import among, among_given, columns
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import feeds, past_addresses
-from feedhost.store.schema.rooms import past_subscriptions, subscriptions, watches
+from feedhost.store.schema.rooms import past_subscriptions, rooms, subscriptions, watches
 from feedhost.store.schema.values import is_on_a_network, is_user
 
 # Values of `due_at` that are due whatever the clock says. A feed that is asked for while it is
@@ -91,6 +93,7 @@ class Feed(Struct, frozen=True, gc=False):
 
 FEED = columns(feeds, Feed)
 IS_EMITTED = feeds.c.url.startswith(PLUGIN_SCHEME)
+IS_FETCHED = ~IS_EMITTED & ~feeds.c.url.startswith(MIX_SCHEME)
 _BY_IDS = select(*FEED).where(among_given(feeds.c.id))
 _PAST = select(*past_addresses.c["feed_id", "url", "headers"]).where(
     among_given(past_addresses.c.feed_id)
@@ -104,6 +107,7 @@ def get(conn: Connection, ids: Collection[int]) -> dict[int, Feed]:
 
 def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
     """Start, stop or re-time the polling of feeds whose subscriptions or watches changed."""
+    ids = mix_subscriptions.with_members(conn, ids)
     mine = subscriptions.c.feed_id == feeds.c.id
     wanted = select(subscriptions.c.id).where(mine).exists()
     these = feeds.update().where(among(feeds.c.id, ids))
@@ -112,9 +116,10 @@ def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
         these.where(~wanted).values(due_at=None, orphaned_at=now, primed=False, unannounced=None)
     )
     idle = feeds.c.orphaned_at.is_not(None) | feeds.c.fetched_at.is_(None)
-    due = case((~IS_EMITTED, func.coalesce(feeds.c.due_at, now)))
+    due = case((IS_FETCHED, func.coalesce(feeds.c.due_at, now)))
     conn.execute(these.where(wanted, idle).values(due_at=due, orphaned_at=None))
-    live = select(subscriptions.c.id).where(mine, is_heard_live()).exists()
+    heard = select(subscriptions.c.id).where(mine, is_heard_live()).exists()
+    live = heard | mix_subscriptions.is_in_followed_mix()
     conn.execute(
         these.values(
             interval=select(func.min(subscriptions.c.interval)).where(mine).scalar_subquery(),
@@ -139,8 +144,12 @@ def is_heard_live() -> ColumnElement[bool]:
     """A condition on `subscriptions`: in a chat room, at the default interval, as items come."""
     its = subscriptions.c
     watched = select(watches.c.id).where(watches.c.room == its.room).exists()
+    digested = select(rooms.c.room).where(
+        rooms.c.room == its.room, rooms.c.digest_minute.is_not(None)
+    )
+    at_once = (its.digest.is_(None) & ~digested.exists()) | its.digest.is_not_distinct_from("off")
     in_chat = is_on_a_network(its.room)
-    return in_chat & its.interval.is_(None) & ((its.announce & its.digest.is_(None)) | watched)
+    return in_chat & its.interval.is_(None) & ((its.announce & at_once) | watched)
 
 
 def remember_address(conn: Connection, feed_id: int, address: Address) -> None:
@@ -168,7 +177,7 @@ def ask(conn: Connection, now: float, ids: Collection[int] | None, only_due: boo
     which: ColumnElement[bool] = feeds.c.due_at <= now if only_due else feeds.c.due_at.is_not(None)
     asking = feeds.update().values(due_at=ASKED)
     if ids is not None:
-        which = among(feeds.c.id, ids) & feeds.c.orphaned_at.is_(None) & ~IS_EMITTED
+        which = among(feeds.c.id, ids) & feeds.c.orphaned_at.is_(None) & IS_FETCHED
         asking = asking.values(unconditional=True)
     conn.execute(asking.where(which))
 

@@ -20,6 +20,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from feedhost.net.urls import host_of, is_plugin_feed, same_origin
 from feedhost.problems import FeedhostError
 from feedhost.room import Room, RoomKind
+from feedhost.store.announcing import fates
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import ended, feeds, plugin_feeds
 from feedhost.store.content.feeds import FEED, Feed
@@ -110,6 +111,7 @@ def join(conn: Connection, asker: Asker, rows: Sequence[dict[str, object]], now:
 def leave(
     conn: Connection, followed: Sequence[Subscription], now: float, by_room: bool = False
 ) -> None:
+    fates.note_leaving(conn, followed, now)
     ended.add(conn, followed, now, by_room)
     for each in followed:
         conn.execute(subscriptions.delete().where(_its.id == each.id))
