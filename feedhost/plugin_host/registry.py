@@ -109,6 +109,13 @@ class Registry:
         if (supervisor := self._supervisors.get(name)) and supervisor.reconfigure(setup):
             self.changed.notify()
 
+    async def declare_again(self, name: str) -> None:
+        """After `register` or `reconfigure`: a plugin's hooks may depend on its settings."""
+        async with self._changing[name]:
+            supervisor = self._supervisors.get(name)
+            while supervisor and await supervisor.declare_again(self._check_names):
+                self._index()
+
     async def stop(self) -> None:
         self._stopped = True
         supervisors, self._supervisors = self._supervisors, {}

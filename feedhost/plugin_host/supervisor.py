@@ -73,6 +73,7 @@ class Supervisor:
         self._on_crashing = on_crashing
         self._on_outcome = on_outcome
         self._setup = Setup()
+        self._declared_with: dict[str, Any] | None = None  # the settings, if they are known
         self._reporter = Reporter(name, reactor, services, {})
         self.printed, self.tell = self._reporter.printed, self._reporter.tell
         self._state = State(name, reactor, services)
@@ -105,8 +106,27 @@ class Supervisor:
         """Then `switch` to it or `discard` it."""
         self._state.begin_trial(process)
         self._reporter.tried = process.setup.settings
+        return await self._declarations_of(process, "check")
+
+    async def declare_again(self, check: Callable[[Package, Declarations], None]) -> bool:
+        """Take up the hooks that the present settings give. False if those are known already."""
+        if not self.declarations.follow_settings or self._declared_with == self._setup.settings:
+            return False
+        process = self.serving()
+        declarations = await self._declarations_of(process, "declare")
+        check(process.package, declarations)
+        if not self._closed:
+            self._declare(declarations, process)
+        return not self._closed
+
+    def _declare(self, declarations: Declarations, process: Process | None) -> None:
+        self.declarations = declarations
+        self._declared_with = process.setup.settings if process else None
+        self._timers.keep(declarations.hooks)
+
+    async def _declarations_of(self, process: Process, call: str) -> Declarations:
         try:
-            declarations = msgspec.convert(await process.call("check", {}), Declarations)
+            declarations = msgspec.convert(await process.call(call, {}), Declarations)
             for hook in declarations.hooks:
                 for pattern in filter(None, (hook.pattern, hook.rooms[0], hook.owners[0])):
                     _compile(pattern)
@@ -135,10 +155,10 @@ class Supervisor:
         if self._closed:
             return None
         old = self._retire()
-        self.package, self.declarations = package, declarations
+        self.package = package
         self._setup, self._reporter.settings = setup, setup.settings
         self._reset_crashes()
-        self._timers.keep(declarations.hooks)
+        self._declare(declarations, process)
         if process and not process.trouble:
             self._adopt(process)
         elif process:

@@ -20,7 +20,6 @@ from feedhost.plugin_host.services import FeedInfo
 from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.deciding import describe, through_hooks
 from feedhost.polling.recording import PART_WEIGHT, Recorded, record_push
-from feedhost.problems import FeedhostError
 from feedhost.reactor import Reactor
 from feedhost.store.content.feeds import Feed
 from feedhost.store.engine.database import StoreError
@@ -100,7 +99,7 @@ class Pusher:
         self._stopped = True
         await self._job.stop()
         while self._waiting:
-            self._waiting.popleft().done.errback(FeedhostError("polling.stopping"))
+            self._waiting.popleft().done.errback(StoreError("polling.stopping"))
 
     async def _ask_hooks(self, push: Push, before: _Hooked) -> _Hooked:
         hooks = self._plugins.hooks
@@ -133,7 +132,7 @@ class Pusher:
 
     async def _queue(self, push: Push, hooked: _Hooked) -> None:
         if self._stopped:
-            raise FeedhostError("polling.stopping")
+            raise StoreError("polling.stopping")  # so that whoever pushed is told to try again
         self._waiting.append(waiting := _Waiting(push, hooked, Deferred()))
         self._job.wake()
         if (recorded := await waiting.done) and recorded.new:

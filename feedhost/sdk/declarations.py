@@ -75,6 +75,7 @@ class Hook:
 class Declarations:
     hooks: tuple[Hook, ...] = ()
     has_self_check: bool = False
+    follow_settings: bool = False  # its import reads them, so other settings may give other hooks
 
 
 def routes_for(hooks: Iterable[Hook], path: str) -> list[Hook]:

@@ -21,6 +21,7 @@ class _Run:
 class Dispatcher:
     def __init__(self, plugin: Plugin) -> None:
         self._plugin = plugin
+        self._import_read_settings = "settings" in vars(plugin)  # where the property is cached
         self._runs: dict[int, _Run] = defaultdict(_Run)  # a stop may overtake its start
         self._looking = Lock()
 
@@ -29,8 +30,13 @@ class Dispatcher:
             case "check":
                 for check in self._plugin._checks:
                     check()
-                hooks = [vars(hook) for hook, _ in self._plugin._hooks.values()]
-                return {"hooks": hooks, "has_self_check": bool(self._plugin._checks)}
+                return self.perform("declare", {})
+            case "declare":
+                return {
+                    "hooks": [vars(hook) for hook, _ in self._plugin._hooks.values()],
+                    "has_self_check": bool(self._plugin._checks),
+                    "follow_settings": self._import_read_settings,
+                }
             case "service" | "network":
                 return self._run(kind, arguments)
             case "stop":

@@ -21,6 +21,7 @@ BACKLOG = 5000  # messages that wait for one plugin, or its lines that wait for 
 DEADLINES = {
     "load": 10.0,
     "check": 10.0,
+    "declare": 10.0,
     "command": 30.0,
     "listener": 30.0,
     "before_store": 15.0,

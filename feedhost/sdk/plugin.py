@@ -4,6 +4,7 @@ import re
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
+from functools import cached_property
 from json import dumps
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
@@ -81,9 +82,12 @@ class Plugin:
         self._ask = self._link.ask
         self._hooks: dict[tuple[str, str], tuple[Hook, Callable[..., Any]]] = {}
         self._checks: list[Callable[[], None]] = []
-        self.settings = self._link.settings
-        """`[plugins.NAME]` in feedhost.toml, over `plugin set`, over the declared defaults."""
         self.state = State(self._ask)
+
+    @cached_property
+    def settings(self) -> Mapping[str, Any]:
+        """`[plugins.NAME]` in feedhost.toml, over `plugin set`, over the declared defaults."""
+        return self._link.settings
 
     def command(
         self, name: str, *, usage: str = "", rights: Rights = Rights.ANYONE

@@ -244,6 +244,7 @@ class Installer:
             if serving and serving.digest == install.digest:
                 wheels = await self._store.read(wheels_for, name, install.digest)
                 if serving.is_as(install.origin, wheels):
+                    await self._registry.declare_again(name)
                     return None
             await self._switch(await self._open_stored(install.digest), _recorded)
         except (StoreError, _Superseded):

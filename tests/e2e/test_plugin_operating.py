@@ -278,3 +278,24 @@ def test_a_granted_folder_does_not_open_the_real_home_in_dev(fh, tmp_path):
     answer(dev, f"read {tmp_path / 'words'}", "aardvark")
     answer(dev, f"read {fh.home / 'feedhost.toml'}", "feedhost's own")
     excuse_plugin_tracebacks(fh)
+
+
+def test_hooks_that_depend_on_a_setting_follow_it_however_it_changes(fh, tmp_path):
+    code = """
+if word := plugin.settings.get("word"):
+    plugin.command(word)(lambda call: f"I am {word}")
+    plugin.timer(0.1)(lambda: plugin.tell_owners(f"{word} ticks"))
+"""
+    fh("plugin", "install", write_plugin(tmp_path / "echo", 1, code))
+    daemon = fh.start()
+    fh("plugin", "set", "echo", "word", "one")
+    answer(daemon, "one", "I am one")
+    daemon.wait_for_line("one ticks")
+    assert "help" in fh.fails("plugin", "set", "echo", "word", "help")
+    daemon.stop()
+    daemon = fh.start()
+    daemon.wait_for_line("one ticks")
+    fh.configure(plugins={"echo": {"word": "two"}})
+    daemon.reload()
+    wait_for(lambda: "I am two" in daemon.ask("two"), "the new command")
+    answer(daemon, "one", "no such command")
