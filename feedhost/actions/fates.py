@@ -115,7 +115,7 @@ class History:
         self.room = rooms.get(conn, room)
         self._followed = {each.id: each for each in subscriptions.in_room(conn, room)}
         self.sources = mix_subscriptions.sources(conn, list(self._followed.values()))
-        self._view = cache(lambda source: RoomView(conn, source))
+        self.view = cache(self._read_view)
         self._folded = cache(self._read_fold)
 
     @cached_property
@@ -125,9 +125,9 @@ class History:
             found[each.feed_id].append(each)
         return found
 
-    def view(self, feed_id: int) -> RoomView | None:
+    def _read_view(self, feed_id: int) -> RoomView | None:
         sources = self._by_feed.get(feed_id)
-        return self._view(sources[0]) if sources else None
+        return RoomView(self._conn, sources[0]) if sources else None
 
     def outcomes(self, wanted: Sequence[Item | Dropped]) -> list[Outcome]:
         stored = [each for each in wanted if isinstance(each, Item)]

@@ -47,6 +47,8 @@ def checked_change(conn: Connection, mix: Mix, feed_count: int) -> Mix:
 def save(conn: Connection, mix: Mix, names: Mapping[int, str], now: float) -> Mix:
     """Make or change a mix. `names` has the name of each of its feeds, by id."""
     mix = checked_change(conn, mix, len(names))
+    if mix_subscriptions.stand_for_mixes(conn, names):
+        raise FeedhostError("digests.mix_for_rooms")
     mixes.save(conn, mix := replace(mix, changed_at=now))
     mix_subscriptions.copy_title(conn, mix)
     present = subscriptions.in_room(conn, mix.room)

@@ -49,6 +49,7 @@ def search(
         by_relevance=by_relevance,
         feed_ids=subscriptions.feed_ids(conn, None) if room is None else None,
         flagged_by=flagged_by,
+        with_mixes=flagged_by is None,  # the web reader shows none
         time_limit=TimeLimit(seconds or SEARCH_SECONDS),
     )
 

@@ -33,7 +33,9 @@ def owned(conn: Connection, user: User, name: str) -> Mix:
 def choices(conn: Connection, user: User, mix: Mix | None) -> list[Subscription]:
     """The user's own feeds, and those that the mix has already."""
     rooms = [mix.room, user.room] if mix else [user.room]
-    found = {s.feed_id: s for room in rooms for s in subscriptions.in_room(conn, room)}
+    found = {
+        s.feed_id: s for room in rooms for s in subscriptions.in_room(conn, room) if not s.is_mix
+    }
     return sorted(found.values(), key=lambda each: (each.title or each.name).casefold())
 
 

@@ -69,16 +69,20 @@ def init() -> None:
 @context.json_option
 def status(name: str | None, as_json: bool) -> None:
     """Say how the daemon, its rooms and its feeds are doing, or one feed."""
-    from feedhost.actions import lists
+    from feedhost.actions import fates, lists
     from feedhost.actions import status as statuses
     from feedhost.actions.naming import named
 
     now = time.time()
     with context.transaction() as conn:
         if name:
-            for listed in lists.listing(conn, named(conn, None, name)[:1]):
-                text = statuses.of_feed(conn, listed, now)
-                context.print_json({"status": text}) if as_json else context.print_text(text)
+            for listed in (found := lists.listing(conn, named(conn, None, name))):
+                text, room = statuses.of_feed(conn, listed, now), listed.subscription.room
+                if as_json:
+                    counts = fates.counts(conn, listed.subscription, now)
+                    context.print_json({"status": text, "room": str(room), "fates": counts})
+                else:
+                    context.print_text(f"{room}: {text}" if len(found) > 1 else text)
             return
         overview = statuses.overview(conn, context.home(), now)
     if as_json:

@@ -52,6 +52,11 @@ def ensure_feed(conn: Connection, mix: Mix) -> int:
     return feed_id
 
 
+def stand_for_mixes(conn: Connection, feed_ids: Collection[int]) -> bool:
+    """Whether any of them does."""
+    return conn.scalar(_BY_FEED, {"ids": list(feed_ids)}) is not None
+
+
 def copy_title(conn: Connection, mix: Mix) -> None:
     conn.execute(feeds.update().where(feeds.c.id == feed_id_of(conn, mix)).values(title=mix.title))
 

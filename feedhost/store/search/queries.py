@@ -54,11 +54,13 @@ def search(
     flagged_by: int | None = None,
     now: float | None = None,
     time_limit: TimeLimit | None = None,
+    with_mixes: bool = False,
 ) -> list[int]:
     """Item ids, newest first; by relevance, those that match in their title come before that.
 
     It looks in the room's feeds, or everywhere for None. `feed_ids` narrows that, `flagged_by`
-    widens it by that user's flagged items, and `where` adds conditions on `items`.
+    widens it by that user's flagged items, `with_mixes` by the mixes that the room follows, and
+    `where` adds conditions on `items`.
     """
     if not query.root:
         return []
@@ -66,7 +68,7 @@ def search(
     members: list[Subscription] = []
     if room is not None:
         visible = subscriptions.feed_ids(conn, room)
-        if room.is_spoken_to and (members := mix_subscriptions.members_in(conn, room)):
+        if with_mixes and (members := mix_subscriptions.members_in(conn, room)):
             where = [*where, _within_mixes(conn, visible, members, now)]
             visible |= {each.feed_id for each in members}
         feed_ids = visible if feed_ids is None else visible & set(feed_ids)
