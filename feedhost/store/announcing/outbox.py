@@ -162,7 +162,7 @@ _WAITING: Select[*tuple[Any, ...]] = (
 
 def rows(conn: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Row]:
     """In the order in which they are said."""
-    return [Row(**row._asdict()) for row in conn.execute(_ROWS.where(*conditions).limit(limit))]
+    return [_row(row) for row in conn.execute(_ROWS.where(*conditions).limit(limit))]
 
 
 def get(conn: Connection, row_id: int) -> Row | None:
@@ -174,7 +174,7 @@ def spanning(
 ) -> list[Row]:
     """The rows of these subscriptions that may hold an item in that range of ids."""
     found = conn.execute(_SPANNING, {"ids": list(subscription_ids), "first": first, "last": last})
-    return [Row(**row._asdict()) for row in found]
+    return [_row(row) for row in found]
 
 
 def add(conn: Connection, new: Sequence[Row]) -> None:
@@ -279,9 +279,13 @@ def in_state(room: Room, state: State) -> tuple[ColumnElement[bool], ...]:
     return outbox.c.state == state, outbox.c.room == room
 
 
+def _row(values: Sequence[Any]) -> Row:
+    return Row(**dict(zip(Row.__struct_fields__, values, strict=True)))
+
+
 def _first(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) -> Row | None:
     row = conn.execute(query, values).first()
-    return Row(**row._asdict()) if row else None
+    return _row(row) if row else None
 
 
 def _change_first(conn: Connection, said: Row, **changes: Any) -> None:
