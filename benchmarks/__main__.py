@@ -19,6 +19,7 @@ SUITES = {
     "pushes": "pushes",
     **dict.fromkeys(["beside_limnoria", "under_load", "watches"], "chat"),
     **dict.fromkeys(["swapping", "all_plugins"], "plugins"),
+    "setup_file": "setup_file",
     "webhooks": "webhooks",
     "confining": "confinement",
     "large_store": "web",

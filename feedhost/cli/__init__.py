@@ -9,7 +9,19 @@ from pathlib import Path
 import click
 
 from feedhost import __version__
-from feedhost.cli import data, feeds, items, mixes, plugins, publish, rooms, running, users, why
+from feedhost.cli import (
+    data,
+    feeds,
+    items,
+    mixes,
+    plugins,
+    publish,
+    rooms,
+    running,
+    setup,
+    users,
+    why,
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -36,6 +48,7 @@ for _command in (
     *running.COMMANDS,
     *feeds.COMMANDS,
     *rooms.COMMANDS,
+    *setup.COMMANDS,
     *items.COMMANDS,
     *why.COMMANDS,
     *data.COMMANDS,

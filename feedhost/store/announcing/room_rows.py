@@ -12,13 +12,14 @@ from feedhost.store.announcing import outbox
 from feedhost.store.announcing.outbox import Kind, Row, State
 from feedhost.store.engine.rows import insert
 from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.schema.changes import ended_subscriptions
 from feedhost.store.schema.cluster import relayed
 from feedhost.store.schema.fates import fates
 from feedhost.store.schema.rooms import outbox as outbox_table
 from feedhost.store.schema.rooms import past_subscriptions, rooms, subscriptions, watches
 
 # Rows that are about a room and a feed, and that outlast the subscription.
-HISTORY = (past_subscriptions, fates)
+HISTORY = (past_subscriptions, ended_subscriptions, fates)
 
 _its = subscriptions.c
 
@@ -32,6 +33,7 @@ def rooms_with_rows(conn: Connection) -> set[Room]:
 def give_subscription(conn: Connection, row_id: int, target: Room, name: str, copy: bool) -> int:
     """Its id there. It keeps its feed, and so the right to it, and any private mark of `target`."""
     row = conn.execute(select(subscriptions).where(_its.id == row_id)).one()._asdict()
+    conn.execute(ended_subscriptions.delete().filter_by(room=target, feed_id=row["feed_id"]))
     past = past_subscriptions.delete().filter_by(room=target, feed_id=row["feed_id"])
     private = conn.scalar(past.returning(past_subscriptions.c.private)) or row["private"]
     row |= {"room": target, "name": name, "private": private}

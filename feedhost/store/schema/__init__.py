@@ -10,6 +10,7 @@ from feedhost.store.schema import (
     plugins,
     readers,
     rooms,
+    setup,
 )
 from feedhost.store.schema.base import metadata
 
@@ -24,4 +25,5 @@ __all__ = [
     "plugins",
     "readers",
     "rooms",
+    "setup",
 ]
