@@ -1,6 +1,7 @@
 """The lists that a user reads: which items each has, and how they stand with that user."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -12,7 +13,7 @@ from feedhost.model import Item
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import feeds, items
 from feedhost.store.readers import read_state, unread_counts
-from feedhost.store.readers.read_state import Position
+from feedhost.store.readers.read_state import Position, Stretch
 from feedhost.store.readers.unread_counts import FollowedFeed
 from feedhost.store.readers.users import User
 from feedhost.store.search.queries import WINDOW
@@ -28,9 +29,20 @@ class UserItem(Struct, frozen=True):
     flagged: bool
 
 
+class Place(Struct, frozen=True):
+    """Which page of a list. Without `at` it is the first."""
+
+    at: Position | None = None
+    above: bool = False  # whether the page ends just above `at`, rather than begins there
+    opened: Position | None = None  # the page has this item, if need be by beginning with it
+    kept: Sequence[Position] = ()  # items that stay in the list, though read or unflagged
+
+
 class Page(Struct, frozen=True):
     items: list[UserItem]
-    has_more: bool
+    above: int | None  # the ids of the items on either side of it
+    below: int | None
+    start: int = 0  # how many results of a search come before it
 
 
 def visible_items(conn: Connection, user: User, ids: Sequence[int], now: float) -> list[UserItem]:
@@ -77,21 +89,45 @@ def newest(
     conn: Connection,
     user: User,
     followed: Sequence[FollowedFeed],
-    before: Position | None,
+    place: Place,
     size: int,
     now: float,
     *,
     only_unread: bool,
 ) -> Page:
     if only_unread:
-        ids = unread_counts.newest_unread(conn, user.id, followed, before, size + 1)
+        listed = partial(unread_counts.newest_unread, conn, user.id, followed)
     else:
-        ids = read_state.newest(conn, [each.feed_id for each in followed], before, size + 1)
-    return _page(conn, user, ids, size, now)
+        listed = partial(read_state.newest, conn, [each.feed_id for each in followed])
+    return _page(conn, user, *ids_at(listed, place, size), now)
 
 
-def flagged(conn: Connection, user: User, before: Position | None, size: int, now: float) -> Page:
-    return _page(conn, user, read_state.newest_flagged(conn, user.id, before, size + 1), size, now)
+def flagged(conn: Connection, user: User, place: Place, size: int, now: float) -> Page:
+    listed = partial(read_state.newest_flagged, conn, user.id)
+    return _page(conn, user, *ids_at(listed, place, size), now)
+
+
+def ids_at(
+    listed: Callable[[Stretch], list[Position]], place: Place, size: int
+) -> tuple[list[int], int | None, int | None]:
+    """A page's ids, and those on either side. It is empty only if the whole list is."""
+    kept = [*place.kept, *([place.opened] if place.opened else [])]
+
+    def take(stretch: Stretch) -> list[Position]:
+        return stretch.of([*listed(stretch), *kept])
+
+    at = place.at
+    found = [] if at and place.above else take(Stretch(at, size + 1))
+    if at and not found:
+        higher = take(Stretch(at, size, above=True))
+        at = higher[-1] if len(higher) == size else None
+        found = take(Stretch(at, size + 1))
+    if place.opened and place.opened not in found[:size]:
+        at = place.opened
+        found = take(Stretch(at, size + 1))
+    above = take(Stretch(at, 1, above=True)) if at else []
+    ids = [item_id for _, item_id in found]
+    return ids[:size], above[0][1] if above else None, next(iter(ids[size:]), None)
 
 
 def search(
@@ -107,8 +143,12 @@ def search(
     """In the user's feeds and flagged items. Run it through `Store.search`."""
     limit = min(start + size + 1, WINDOW)
     ids = search_ids(conn, user.room, text, limit, by_relevance=by_relevance, flagged_by=user.id)
-    return _page(conn, user, ids[start:], size, now)
+    start = start if start < len(ids) else max(len(ids) - size, 0)
+    above, below = ids[start - 1] if start else None, next(iter(ids[start + size :]), None)
+    return Page(visible_items(conn, user, ids[start : start + size], now), above, below, start)
 
 
-def _page(conn: Connection, user: User, ids: Sequence[int], size: int, now: float) -> Page:
-    return Page(visible_items(conn, user, ids[:size], now), len(ids) > size)
+def _page(
+    conn: Connection, user: User, ids: list[int], above: int | None, below: int | None, now: float
+) -> Page:
+    return Page(visible_items(conn, user, ids, now), above, below)

@@ -2,17 +2,26 @@
 
 from collections.abc import Collection
 
+from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.core import Core
+from feedhost.actions.errors import NotFound
 from feedhost.actions.item_lists import visible_item, visible_items
 from feedhost.model import Item
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.rows import chunks
-from feedhost.store.readers import read_state
-from feedhost.store.readers.users import User
+from feedhost.store.readers import marked_read, read_state
+from feedhost.store.readers.users import User, new_token
 
 FEEDS_AT_ONCE = 1000
+ITEMS_AT_ONCE = 5000
+_ROWS_LIKE_A_FEED = 100  # a feed's own statements take about as long as so many rows
+
+
+class MarkedRead(Struct, frozen=True):
+    count: int
+    token: str  # with which to undo it
 
 
 async def set_flag(core: Core, user: User, item_id: int, flagged: bool) -> None:
@@ -36,17 +45,18 @@ async def mark_unread(core: Core, user: User, item: Item) -> None:
         pass
 
 
-async def mark_items_read(core: Core, user: User, item_ids: Collection[int]) -> None:
+async def mark_items(core: Core, user: User, item_ids: Collection[int], *, unread: bool) -> None:
     """Passes over those that the user may not see."""
+    change = mark_unread if unread else mark_read
     for ids in chunks(sorted(item_ids)):
         for each in await core.store.read(visible_items, user, ids, core.now()):
-            if each.unread:
-                await mark_read(core, user, each.item)
+            if each.followed and each.unread != unread:
+                await change(core, user, each.item)
 
 
 async def mark_all_read(
     core: Core, user: User, upto: int, feed_id: int | None = None, folder: str | None = None
-) -> None:
+) -> MarkedRead:
     """In one feed, a folder, or else all feeds. Items stored after `upto` stay unread."""
     followed = await core.store.read(subscriptions.in_room, user.room)
     chosen = [
@@ -54,6 +64,35 @@ async def mark_all_read(
         for each in followed
         if feed_id in (None, each.feed_id) and folder in (None, *each.folders)
     ]
+    token, count = new_token(), 0
     for feed_ids in chunks(chosen, FEEDS_AT_ONCE):
+        if unread := await core.store.read(read_state.unread_by_feed, user.id, feed_ids, upto):
+            count += sum(map(len, unread.values()))
+            await core.store.write(marked_read.note, user.id, token, unread)
         while not await core.store.write(read_state.mark_all_read, user.id, feed_ids, upto):
             pass
+    return MarkedRead(count, token)
+
+
+async def undo_mark_all_read(core: Core, user: User, token: str) -> int:
+    """Makes those very items unread again, and returns how many. Only the last can be undone."""
+    noted = await core.store.read(marked_read.get, user.id, token)
+    if not noted:
+        raise NotFound("reading.nothing_to_undo")
+    parts = [(feed, part) for feed, ids in noted.items() for part in chunks(ids, ITEMS_AT_ONCE)]
+
+    parts.reverse()  # a feed's highest ids first, so that its mark falls by steps
+    while parts:
+        del parts[: await core.store.write(_mark_some_unread, user, parts)]
+    await core.store.write(marked_read.forget, user.id, token)
+    return sum(map(len, noted.values()))
+
+
+def _mark_some_unread(conn: Connection, user: User, parts: list[tuple[int, list[int]]]) -> int:
+    """Returns how many of the parts are done, after a short transaction's worth."""
+    rows = 0
+    for done, (feed_id, ids) in enumerate(parts):
+        if rows >= ITEMS_AT_ONCE or not read_state.mark_many_unread(conn, user.id, feed_id, ids):
+            return done
+        rows += len(ids) + _ROWS_LIKE_A_FEED
+    return len(parts)

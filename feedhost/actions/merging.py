@@ -21,6 +21,7 @@ from feedhost.store.content.entry_hashes import address_hash
 from feedhost.store.engine.time_limit import TimeLimit
 from feedhost.store.readers import mixes, read_state
 from feedhost.store.readers.mixes import Mix
+from feedhost.store.readers.read_state import Stretch
 from feedhost.store.search.queries import search
 
 MAX_ITEMS = 500
@@ -66,8 +67,8 @@ def _candidates(conn: Connection, mix: Mix, feed_ids: set[int]) -> list[int]:
             search(conn, query, room, most, feed_ids=[feed], time_limit=limit) for feed in feed_ids
         )
     else:
-        each = (read_state.newest(conn, [feed], None, most) for feed in feed_ids)
-    return [item_id for ids in each for item_id in ids]
+        each = (read_state.newest(conn, [feed], Stretch(None, most)) for feed in feed_ids)
+    return [item_id for found in each for _, item_id in found]
 
 
 def _within_caps(candidates: list[tuple[int, int]], cap: int) -> list[int]:

@@ -13,6 +13,11 @@ def number(text: str | None) -> int | None:
     return int(text) if text and re.fullmatch(NUMBER, text) else None
 
 
+def numbers(text: str) -> list[int]:
+    """From a list such as `3.14.15`, which needs no escaping in an address."""
+    return [each for each in map(number, text.split(".")) if each is not None]
+
+
 def arguments(request: Any) -> dict[str, str]:
     return dict(form_pairs(request.uri.partition(b"?")[2]))
 

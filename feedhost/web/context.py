@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import quote, unquote, urlencode
 
+import msgspec
 from sqlalchemy import Connection
 from twisted.internet.threads import deferToThreadPool
 from werkzeug.datastructures import FileStorage, MultiDict
@@ -61,6 +62,7 @@ class RequestContext:
         self.form: MultiDict[str, str] = MultiDict()
         self.files: MultiDict[str, FileStorage] = MultiDict()
         self.someone: User | None = None
+        self.undo = ""  # where the notice's Undo button posts, once the notice is taken
         self._cookie = session_cookie(request, core.config)
         self.token = self._get_cookie(self._cookie)
 
@@ -113,18 +115,21 @@ class RequestContext:
         self.token = token
         self._set_cookie(self._cookie, token, SESSION_SECONDS)
 
-    def redirect(self, to: str, notice: str = "") -> Response:
-        """`to` may come from a form, so anything but a path of ours leads home."""
+    def redirect(self, to: str, notice: str = "", undo: str = "") -> Response:
+        """With `undo`, the notice has a button that posts to that path."""
         if notice:
-            self._set_cookie(f"{self._cookie}-notice", quote(notice[:300]), NOTICE_SECONDS)
-        to = to if re.fullmatch(r"/(?![/\\])[!-~]*", to) else "/"
-        return Response(status=303, headers={"Location": self.root + to})
+            value = quote(f"{undo}\n{notice[:300]}")
+            self._set_cookie(f"{self._cookie}-notice", value, NOTICE_SECONDS)
+        return Response(status=303, headers={"Location": self.root + (_own_path(to) or "/")})
 
     def back(self, notice: str = "") -> Response:
         """To the page of the form, unless a script sent it and stays there."""
         if self.header("x-requested-with"):
             return Response(status=204)
         return self.redirect(self.field("back"), notice)
+
+    def json(self, value: object, kind: str = "application/json") -> Response:
+        return Response(msgspec.json.encode(value), kind)
 
     async def in_thread(self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         reactor = self.core.reactor
@@ -170,12 +175,17 @@ class RequestContext:
     def take_notice(self) -> str:
         if notice := self._get_cookie(f"{self._cookie}-notice"):
             self._set_cookie(f"{self._cookie}-notice", "", 0)
-        return unquote(notice)
+        undo, _, notice = unquote(notice).partition("\n")
+        self.undo = _own_path(undo)
+        return notice
 
     async def identify(self) -> None:
         await self.media_proxy.load()
         if self.token:
-            self.someone = await self.store.read(users.of_session, self.token, self.now)
+            user = await self.store.read(users.of_session, self.token, self.now)
+            # A page that is still open after its user logged out does not act for the next one.
+            if user and self.header("x-feedhost-user") in ("", str(user.id)):
+                self.someone = user
 
     async def read_form(self) -> None:
         kind, options = parse_options_header(self.header("content-type"))
@@ -208,3 +218,8 @@ class RequestContext:
             httpOnly=True,
             sameSite="lax",
         )
+
+
+def _own_path(text: str) -> str:
+    """It may come from a form or a cookie, so anything but a path of ours gives nothing."""
+    return text if re.fullmatch(r"/(?![/\\])[!-~]*", text) else ""

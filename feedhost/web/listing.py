@@ -1,13 +1,24 @@
-"""A list of items as a page shows it: its title, its highlights and the link to its next page."""
+"""A list of items as a page shows it: its title, its highlights and the links to either side.
+
+The address says which page:
+
+| Argument | Means |
+| --- | --- |
+| `at=DATE_ID` | It begins at this position; in a search, `at` counts the results before it |
+| `above=DATE_ID` | It ends just above this position |
+| `item=ID` | This item is open, and on the page |
+| `also=ID.ID` | These stay in the list, although they have been read or unflagged |
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 from sqlalchemy import Connection
 
 from feedhost.actions import item_lists
-from feedhost.actions.item_lists import UserItem
+from feedhost.actions.item_lists import Page, Place, UserItem
 from feedhost.actions.sidebar import Sidebar
 from feedhost.formats.html import html_to_text
 from feedhost.model import Item
@@ -15,7 +26,7 @@ from feedhost.plugin_host.hooks import Widget
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import parse_search
 from feedhost.store.readers.read_state import Position
-from feedhost.web.arguments import number
+from feedhost.web.arguments import number, numbers
 from feedhost.web.context import RequestContext
 from feedhost.web.snippets import MOST_SEARCHED, Highlighter
 from feedhost.web.templating import title_of
@@ -23,6 +34,7 @@ from feedhost.web.templating import title_of
 PAGE = 40
 SEARCH_PAGE = 25
 RIVER_PAGE = 12
+MOST_KEPT = 40
 
 
 @dataclass
@@ -34,13 +46,16 @@ class Card:
     followed: bool
     unread: bool
     flagged: bool
+    at: str = ""  # the argument for a page that begins with it
     title: Markup | None = None  # highlighted
     snippet: Markup | None = None
     widgets: Sequence[Widget] = ()
 
     @classmethod
     def of(cls, found: UserItem) -> "Card":
-        return cls(found.item, found.source, found.followed, found.unread, found.flagged)
+        item = found.item
+        at = f"{item.date}_{item.id}"
+        return cls(item, found.source, found.followed, found.unread, found.flagged, at)
 
 
 @dataclass
@@ -49,38 +64,71 @@ class Listing:
     title: str
     feed_id: int | None = None
     folder: str | None = None
+    only_unread: bool = False
+    view: str = ""  # its address, without a place
     unread: int = 0
     cards: list[Card] = field(default_factory=list)
-    older: str | None = None  # the address of the next page
+    above: int | None = None  # the ids of the items on either side of the page
+    below: int | None = None
+    newer: str | None = None  # the addresses of the pages on either side
+    older: str | None = None
     problem: Problem | None = None
+
+    def address(self, **place: object) -> str:
+        given = urlencode({name: value for name, value in place.items() if value})
+        return self.view + (given and ("&" if "?" in self.view else "?") + given)
+
+    def fill(self, page: Page) -> None:
+        self.cards = [Card.of(each) for each in page.items]
+        self.above, self.below = page.above, page.below
 
 
 def list_items(
-    conn: Connection, context: RequestContext, sidebar: Sidebar, kind: str, feed_id: int | None
+    conn: Connection,
+    context: RequestContext,
+    sidebar: Sidebar,
+    kind: str,
+    feed_id: int | None,
+    opened: Item | None,
 ) -> Listing:
+    view = context.varied(at=None, above=None, item=None, also=None, keep=None)
     if kind == "search":
-        return _search(conn, context)
+        return _search(conn, context, view)
     folder = context.args.get("name", "") if kind == "folder" else None
     followed = item_lists.chosen_feeds(sidebar, feed_id, folder)
     if kind == "feed":
-        listing = Listing(kind, followed[0].title, feed_id, followed[0].folder)
+        listing = Listing(kind, followed[0].title, feed_id, followed[0].folder, view=view)
     else:
         title = folder or {"all": "All items"}.get(kind, kind.capitalize())
-        listing = Listing(kind, title, folder=folder)
+        listing = Listing(kind, title, folder=folder, view=view)
 
-    user, now, before = context.user, context.now, _position(context.args.get("before", ""))
+    user, now, place = context.user, context.now, _place(conn, context, opened)
     size = RIVER_PAGE if kind == "river" else PAGE
     if kind == "flagged":
-        page = item_lists.flagged(conn, user, before, size, now)
+        listing.fill(item_lists.flagged(conn, user, place, size, now))
     else:
         listing.unread = sum(each.unread for each in followed)
         unread = kind in ("unread", "river") or bool(context.args.get("unread"))
-        page = item_lists.newest(conn, user, followed, before, size, now, only_unread=unread)
-    listing.cards = [Card.of(each) for each in page.items]
-    if page.has_more and listing.cards:
+        listing.only_unread = unread
+        listing.fill(item_lists.newest(conn, user, followed, place, size, now, only_unread=unread))
+    if listing.above and listing.cards:
+        listing.newer = listing.address(above=listing.cards[0].at)
+    if listing.below and listing.cards:
         last = listing.cards[-1].item
-        listing.older = context.varied(before=f"{last.date}_{last.id}", item=None, keep=None)
+        listing.older = listing.address(at=f"{last.date}_{last.id - 1}")
     return listing
+
+
+def _place(conn: Connection, context: RequestContext, opened: Item | None) -> Place:
+    ids = numbers(context.args.get("also", ""))[:MOST_KEPT]
+    kept = item_lists.visible_items(conn, context.user, ids, context.now) if ids else []
+    above = _position(context.args.get("above", ""))
+    return Place(
+        above or _position(context.args.get("at", "")),
+        above is not None,
+        (opened.date, opened.id) if opened else None,
+        [(each.item.date, each.item.id) for each in kept],
+    )
 
 
 def _position(text: str) -> Position | None:
@@ -90,10 +138,10 @@ def _position(text: str) -> Position | None:
     return int(date), int(item_id)
 
 
-def _search(conn: Connection, context: RequestContext) -> Listing:
+def _search(conn: Connection, context: RequestContext, view: str) -> Listing:
     text = context.args.get("q", "").strip()
-    listing = Listing("search", text or "Search")
-    start, by_relevance = number(context.args.get("start")) or 0, context.args.get("by") != "date"
+    listing = Listing("search", text or "Search", view=view)
+    start, by_relevance = number(context.args.get("at")) or 0, context.args.get("by") != "date"
     try:
         page = item_lists.search(
             conn, context.user, text, start, SEARCH_PAGE, context.now, by_relevance=by_relevance
@@ -101,9 +149,13 @@ def _search(conn: Connection, context: RequestContext) -> Listing:
     except FeedhostError as error:
         listing.problem = error.problem
         return listing
-    listing.cards = [Card.of(each) for each in page.items]
-    if page.has_more:
-        listing.older = context.varied(start=start + SEARCH_PAGE, item=None, keep=None)
+    listing.fill(page)
+    for rank, card in enumerate(listing.cards, page.start):
+        card.at = str(rank)
+    if page.above:
+        listing.newer = listing.address(at=max(page.start - SEARCH_PAGE, 0))
+    if page.below:
+        listing.older = listing.address(at=page.start + SEARCH_PAGE)
     return listing
 
 

@@ -94,9 +94,9 @@ def test_marking_far_below_the_mark_takes_several_writes(core, conn, ada, monkey
 
     run(marking.mark_all_read(core, ada, ids[-1]))
     run(marking.mark_unread(core, ada, item_lists.visible_item(conn, ada, ids[0], NOW).item))
-    assert (unread(), core.store.writes) == (ids[:1], 4)
+    assert (unread(), core.store.writes) == (ids[:1], 5)
     run(marking.mark_all_read(core, ada, ids[-1]))
-    assert (unread(), read_state.read_singly(conn, ada.id), core.store.writes) == ([], {}, 7)
+    assert (unread(), read_state.read_singly(conn, ada.id), core.store.writes) == ([], {}, 9)
 
 
 def test_what_is_another_users_is_not_found(core, conn, ada):

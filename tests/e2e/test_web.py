@@ -88,8 +88,8 @@ def test_paging_searching_folders_and_health(site, fh, web):
     saved = ada.post("/searches", q="crème", do="save", back="/")
     assert len(ids(ada.get(saved.find("//nav//a[contains(., 'crème')]/@href")[0]))) == 1
     for odd in ('"', "c++ OR", "-post", "\0", "a" * 5000, "feed:", "%ff"):
-        assert ada.get(f"/search?q={quote(odd, '%')}&start={'9' * 30}").status == 200
-    for odd in ("/?before=x_1", "/?before=-5_9&item=%C2%B2", f"/?before={'9' * 18}_{'9' * 18}"):
+        assert ada.get(f"/search?q={quote(odd, '%')}&at={'9' * 30}").status == 200
+    for odd in ("/?at=x_1&also=..x", "/?at=-5_9&item=%C2%B2", f"/?above={'9' * 18}_{'9' * 18}"):
         assert ada.get(odd).status == 200
     for odd in (
         f"/feed/{'9' * 30}",

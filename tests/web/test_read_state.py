@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,6 +18,7 @@ from feedhost.store.content import items
 from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import read_state
+from feedhost.store.readers.read_state import Stretch
 from feedhost.store.readers.unread_counts import UnreadCounts, newest_unread
 from feedhost.store.schema.feeds import items as items_table
 from feedhost.store.schema.readers import flags
@@ -70,11 +72,12 @@ def play(conn, steps):
             counts = {each.feed_id: each.unread for each in counter.of(conn, user)}
             assert counts == {f: sum(feed_of[each] == f for each in expected) for f in feeds}
         newest_first = sorted(unread, key=lambda each: (dates[each], each), reverse=True)
-        followed, before = counter.of(conn, ada), None
-        assert newest_unread(conn, ada.id, followed, None, 99) == newest_first
-        for each in newest_first:
-            assert newest_unread(conn, ada.id, followed, before, 1) == [each]
-            before = dates[each], each
+        positions = [(dates[each], each) for each in newest_first]
+        listed = partial(newest_unread, conn, ada.id, counter.of(conn, ada))
+        assert listed(Stretch(None, 99)) == positions
+        for n, at in enumerate(positions):
+            assert listed(Stretch(at, 2)) == positions[n : n + 2]
+            assert listed(Stretch(at, 2, above=True)) == positions[:n][::-1][:2]
 
 
 def test_unflagging_can_be_undone_for_a_day(tmp_path):

@@ -1,7 +1,8 @@
 """What each user has read and flagged, and the searches that they saved."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+from msgspec import Struct
 from sqlalchemy import (
     BindParameter,
     ColumnElement,
@@ -17,7 +18,7 @@ from sqlalchemy import (
 )
 
 from feedhost.config.duration import DAY
-from feedhost.store.engine.rows import among_given, insert, upsert
+from feedhost.store.engine.rows import among, among_given, insert, upsert
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import counters, feeds, items
 from feedhost.store.schema.readers import flags, read_marks, reads, searches
@@ -27,6 +28,19 @@ Position = tuple[int, int]  # an item's date and id; lists run from the greatest
 
 UNDO_SECONDS = DAY  # for which an item that was unflagged can be opened and flagged again
 ROWS_PER_STEP = 5000  # of `reads`, that one transaction adds or deletes
+
+
+class Stretch(Struct, frozen=True):
+    """Up to `most` items of a list: from a position down, or else those just above it."""
+
+    at: Position | None
+    most: int
+    above: bool = False
+
+    def of(self, positions: Iterable[Position]) -> list[Position]:
+        """Nearest first."""
+        inside = {each for each in positions if not self.at or (each > self.at) == self.above}
+        return sorted(inside, reverse=not self.above)[: self.most]
 
 
 def mark_of(user_id: Who, feed_id: ColumnElement[int]) -> ColumnElement[int]:
@@ -86,6 +100,15 @@ _POSITIONS = (
 _NEWEST = _POSITIONS.where(among_given(items.c.feed_id))
 _NEWEST_UNREAD = _POSITIONS.select_from(ABOVE_MARKS).where(~_read_singly(_USER))
 _NEWEST_FLAGGED = _POSITIONS.where(is_flagged(_USER))
+_COUNT_NEW = select(func.count()).where(
+    items.c.id > bindparam("last"), among_given(items.c.feed_id + 0)
+)
+_COUNT_NEW_UNREAD = _COUNT_NEW.where(is_unread(_USER))
+_ALL_UNREAD = (
+    select(items.c.feed_id, items.c.id)
+    .select_from(ABOVE_MARKS)
+    .where(items.c.id <= bindparam("upto"), ~_read_singly(_USER))
+)
 _READ_SINGLY = (
     select(reads.c.feed_id, func.count()).where(reads.c.user_id == _USER).group_by(reads.c.feed_id)
 )
@@ -112,22 +135,36 @@ def states(conn: Connection, user_id: int, ids: Collection[int]) -> dict[int, tu
     return {item_id: (unread, flagged) for item_id, unread, flagged in rows}
 
 
-def newest(
-    conn: Connection, feed_ids: Collection[int], before: Position | None, limit: int
-) -> list[int]:
-    return [each for _, each in _page(conn, _NEWEST, before, ids=list(feed_ids), most=limit)]
+def newest(conn: Connection, feed_ids: Collection[int], stretch: Stretch) -> list[Position]:
+    return _positions(conn, _NEWEST, stretch, ids=list(feed_ids))
 
 
 def newest_unread(
-    conn: Connection, user_id: int, feed_ids: Collection[int], before: Position | None, limit: int
+    conn: Connection, user_id: int, feed_ids: Collection[int], stretch: Stretch
 ) -> list[Position]:
-    return _page(conn, _NEWEST_UNREAD, before, user=user_id, ids=list(feed_ids), most=limit)
+    return _positions(conn, _NEWEST_UNREAD, stretch, user=user_id, ids=list(feed_ids))
 
 
-def newest_flagged(
-    conn: Connection, user_id: int, before: Position | None, limit: int
-) -> list[int]:
-    return [each for _, each in _page(conn, _NEWEST_FLAGGED, before, user=user_id, most=limit)]
+def newest_flagged(conn: Connection, user_id: int, stretch: Stretch) -> list[Position]:
+    return _positions(conn, _NEWEST_FLAGGED, stretch, user=user_id)
+
+
+def count_new(
+    conn: Connection, user_id: int, feed_ids: Collection[int], last: int, *, only_unread: bool
+) -> int:
+    """How many items these feeds have had since the item `last` was stored."""
+    query = _COUNT_NEW_UNREAD if only_unread else _COUNT_NEW
+    return conn.scalar(query, {"user": user_id, "ids": list(feed_ids), "last": last}) or 0
+
+
+def unread_by_feed(
+    conn: Connection, user_id: int, feed_ids: Collection[int], upto: int
+) -> dict[int, list[int]]:
+    found: dict[int, list[int]] = {}
+    values = {"user": user_id, "ids": list(feed_ids), "upto": upto}
+    for feed_id, item_id in conn.execute(_ALL_UNREAD, values):
+        found.setdefault(feed_id, []).append(item_id)
+    return found
 
 
 def read_singly(conn: Connection, user_id: int) -> dict[int, int]:
@@ -194,6 +231,15 @@ def mark_unread(conn: Connection, user_id: int, feed_id: int, item_id: int) -> b
     return stop is None
 
 
+def mark_many_unread(conn: Connection, user_id: int, feed_id: int, ids: Collection[int]) -> bool:
+    """Returns whether it is done; if not, call it again."""
+    if not mark_unread(conn, user_id, feed_id, min(ids)):
+        return False
+    mine = reads.c.user_id == user_id, reads.c.feed_id == feed_id
+    conn.execute(reads.delete().where(*mine, among(reads.c.item_id, ids)))
+    return True
+
+
 def mark_all_read(conn: Connection, user_id: int, feed_ids: Collection[int], upto: int) -> bool:
     """Returns whether it is done; if not, call it again.
 
@@ -225,9 +271,13 @@ def set_search(conn: Connection, user_id: int, query: str, saved: bool) -> None:
         conn.execute(searches.insert().values(user_id=user_id, query=query))
 
 
-def _page(
-    conn: Connection, query: Select[int, int], before: Position | None, **values: object
+def _positions(
+    conn: Connection, query: Select[int, int], stretch: Stretch, **values: object
 ) -> list[Position]:
-    if before:
-        query = query.where(tuple_(items.c.date, items.c.id) < before)
-    return [(date, item_id) for date, item_id in conn.execute(query, values).all()]
+    position = tuple_(items.c.date, items.c.id)
+    if stretch.at and stretch.above:
+        query = query.where(position > stretch.at).order_by(None).order_by(*items.c["date", "id"])
+    elif stretch.at:
+        query = query.where(position <= stretch.at)
+    rows = conn.execute(query, values | {"most": stretch.most}).all()
+    return [(date, item_id) for date, item_id in rows]

@@ -12,7 +12,7 @@ from feedhost.config.duration import DAY
 from feedhost.room import MIX_SCHEME
 from feedhost.store.engine.rows import among
 from feedhost.store.readers import read_state
-from feedhost.store.readers.read_state import Position
+from feedhost.store.readers.read_state import Position, Stretch
 from feedhost.store.readers.users import User
 from feedhost.store.schema.feeds import feeds, items
 from feedhost.store.schema.readers import read_marks
@@ -115,22 +115,22 @@ def _count_above(
 
 
 def newest_unread(
-    conn: Connection,
-    user_id: int,
-    followed: Iterable[FollowedFeed],
-    before: Position | None,
-    limit: int,
-) -> list[int]:
+    conn: Connection, user_id: int, followed: Iterable[FollowedFeed], stretch: Stretch
+) -> list[Position]:
     """Asks the feeds with the latest news first, which mostly spares it all the others."""
     fresh = sorted(
         (each for each in followed if each.unread), key=attrgetter("newest"), reverse=True
     )
-    first = [each.feed_id for each in fresh[: 2 * limit]]
-    found = read_state.newest_unread(conn, user_id, first, before, limit)
-    rivals = [each.feed_id for each in fresh if len(found) < limit or each.newest >= found[-1][0]]
+    if stretch.at and stretch.above:
+        later = [each.feed_id for each in fresh if each.newest >= stretch.at[0]]
+        return read_state.newest_unread(conn, user_id, later, stretch)
+    first = [each.feed_id for each in fresh[: 2 * stretch.most]]
+    found = read_state.newest_unread(conn, user_id, first, stretch)
+    is_short = len(found) < stretch.most
+    rivals = [each.feed_id for each in fresh if is_short or each.newest >= found[-1][0]]
     if len(rivals) > len(first):
-        found = read_state.newest_unread(conn, user_id, rivals, before, limit)
-    return [item_id for _, item_id in found]
+        found = read_state.newest_unread(conn, user_id, rivals, stretch)
+    return found
 
 
 def activity(

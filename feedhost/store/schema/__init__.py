@@ -9,6 +9,7 @@ from feedhost.store.schema import (
     media,
     plugins,
     readers,
+    reading,
     rooms,
     setup,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "metadata",
     "plugins",
     "readers",
+    "reading",
     "rooms",
     "setup",
 ]

@@ -1,4 +1,4 @@
-"""Lists and items, and marking them read or flagged."""
+"""Lists and items."""
 
 from sqlalchemy import Connection
 
@@ -6,11 +6,10 @@ from feedhost.actions import marking, saved_searches
 from feedhost.actions.item_lists import visible_item
 from feedhost.actions.left_off import note_visit
 from feedhost.actions.sidebar import Sidebar
-from feedhost.problems import FeedhostError
 from feedhost.store.readers import read_state
 from feedhost.web.arguments import number
 from feedhost.web.context import RequestContext
-from feedhost.web.listing import PAGE, Card, Listing, highlight, list_items
+from feedhost.web.listing import Card, Listing, highlight, list_items
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
 
@@ -19,7 +18,9 @@ from feedhost.web.routing import get, post
 async def reader(
     context: RequestContext, kind: str = "unread", feed_id: int | None = None
 ) -> Response:
-    user, notice = context.user, context.take_notice()
+    user = context.user
+    only_list = context.header("x-requested-with") == "list"  # the script has the rest
+    notice = "" if only_list else context.take_notice()
     opened = None
     if kind != "river" and (item_id := number(context.args.get("item"))):
         opened = Card.of(await context.load(visible_item, user, item_id, context.now))
@@ -30,7 +31,8 @@ async def reader(
     def load(conn: Connection) -> tuple[Sidebar, Listing, int]:
         last = read_state.last_item_id(conn)
         sidebar = context.sidebar(conn)
-        return sidebar, list_items(conn, context, sidebar, kind, feed_id), last
+        item = opened.item if opened else None
+        return sidebar, list_items(conn, context, sidebar, kind, feed_id, item), last
 
     loading = (
         context.store.search([str(user.room)], load) if kind == "search" else context.load(load)
@@ -38,8 +40,7 @@ async def reader(
     sidebar, listing, last = await loading
     if kind == "search" and listing.cards:
         await context.in_turn(lambda: highlight(listing.cards, context.args["q"].strip()))
-    if opened:
-        _keep_in_list(listing, opened)
+    opened = None if only_list else opened
     await _add_widgets(context, listing.cards if kind == "river" else [opened] if opened else [])
     left_off = note_visit(context.core, user, last)
     return await context.render(
@@ -48,8 +49,9 @@ async def reader(
         notice=notice,
         listing=listing,
         opened=opened,
+        only_list=only_list,
         last=last,
-        line=_first_seen_before(context, listing, left_off),
+        line=_first_seen_before(listing, left_off),
     )
 
 
@@ -63,55 +65,23 @@ async def pane(context: RequestContext, item_id: int) -> Response:
     return await context.render("item.html", opened=opened)
 
 
-@post("/item/<int:item_id>")
-async def mark(context: RequestContext, item_id: int) -> Response:
-    user, wish = context.user, context.field("mark")
-    if wish in ("flagged", "unflagged"):
-        await marking.set_flag(context.core, user, item_id, wish == "flagged")
-    else:
-        found = await context.load(visible_item, user, item_id, context.now)
-        if wish not in ("read", "unread"):
-            raise FeedhostError("web.bad_mark")
-        change = marking.mark_read if wish == "read" else marking.mark_unread
-        await change(context.core, user, found.item)
-    return context.back()
-
-
-@post("/read")
-async def mark_many(context: RequestContext) -> Response:
-    """The items named, or else all that a feed, a folder or the user had at the time."""
-    user, ids = context.user, sorted(context.numbers("item"))[:PAGE]
-    feed_id, folder = number(context.field("feed")), context.field("folder")
-    if ids:
-        await marking.mark_items_read(context.core, user, ids)
-    else:
-        upto = number(context.field("upto")) or 0
-        await marking.mark_all_read(context.core, user, upto, feed_id, folder or None)
-    return context.back()
-
-
 @post("/searches")
 async def save_search(context: RequestContext) -> Response:
     change = saved_searches.save if context.field("do") == "save" else saved_searches.remove
     await context.store.write(change, context.user, context.field("q"))
-    return context.back()
+    return context.redirect(context.field("back"))
 
 
 def _is_being_read(context: RequestContext) -> bool:
-    """Rather than prefetched, loaded by a feed's image, or shown again after `mark unread`."""
+    """Rather than prefetched, loaded by a feed's image, shown again after `mark unread`, or
+    fetched by the script, which marks what it shows."""
     return (
         context.request.method == b"GET"
         and context.header("sec-fetch-dest") in ("", "document")
         and context.header("sec-fetch-site") != "cross-site"
-        and not (context.header("sec-purpose") or context.args.get("keep"))
+        and not (context.header("sec-purpose") or context.header("x-requested-with"))
+        and not context.args.get("keep")
     )
-
-
-def _keep_in_list(listing: Listing, opened: Card) -> None:
-    """An item that was unread a moment ago keeps its place while it is open."""
-    if listing.kind != "search" and all(each.item.id != opened.item.id for each in listing.cards):
-        listing.cards.append(opened)
-        listing.cards.sort(key=lambda each: (each.item.date, each.item.id), reverse=True)
 
 
 async def _add_widgets(context: RequestContext, shown: list[Card]) -> None:
@@ -121,15 +91,10 @@ async def _add_widgets(context: RequestContext, shown: list[Card]) -> None:
             each.widgets = widgets
 
 
-def _first_seen_before(
-    context: RequestContext, listing: Listing, left_off: int | None
-) -> int | None:
+def _first_seen_before(listing: Listing, left_off: int | None) -> int | None:
     """The item that the line goes above, if newer ones come before it."""
     if left_off is None or listing.kind in ("search", "flagged"):
         return None
-    ids = [each.item.id for each in listing.cards]
-    first = next((each for each in ids if each <= left_off), None)
-    if ids and first == ids[0]:  # at the head of a later page, if the one before ended with news
-        previous = number(context.args.get("before", "").partition("_")[2]) or 0
-        return first if previous > left_off else None
-    return first
+    ids = [listing.above] * bool(listing.above) + [each.item.id for each in listing.cards]
+    first = next((each for each in ids if each and each <= left_off), None)
+    return first if first and first != ids[0] else None

@@ -1,0 +1,47 @@
+// Small comforts of the pages that have forms.
+
+import { ask } from "./connection.js";
+import { $$, clickedLink, on, root, tell } from "./page.js";
+import { forgetAll } from "./storage.js";
+import { sendAll } from "./unsent.js";
+
+async function logOut(form) {
+  for (const media of $$("audio, video")) media.pause();
+  await sendAll();
+  forgetAll();
+  form.submit();
+}
+
+on("submit", (event) => {
+  const { target: form, submitter } = event;
+  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (question && !confirm(question)) {
+    event.preventDefault();
+  } else if (form.getAttribute("action") === `${root}/logout`) {
+    event.preventDefault();
+    logOut(form);
+  } else if ("slow" in form.dataset) {
+    form.ariaBusy = "true";
+  }
+});
+
+on("change", async ({ target: input }) => {
+  if ("all" in input.dataset) {
+    for (const box of $$("[name=feed]", input.closest(".card"))) box.checked = input.checked;
+  } else if (input.dataset.most) {
+    const tooLarge = input.files[0]?.size > Number(input.dataset.most);
+    input.setCustomValidity(tooLarge ? "This file is too large. Import it in parts." : "");
+  } else if (input.form?.id === "looks") {
+    const body = new URLSearchParams(new FormData(input.form));
+    Object.assign(document.documentElement.dataset, { size: body.get("text_size"), theme: body.get("theme") });
+    if (!(await ask(input.form.action, { body, keepalive: true }))?.ok) tell("That was not saved.");
+  }
+});
+
+on("click", (event) => {
+  if (clickedLink(event)?.id !== "bookmarklet") return;
+  event.preventDefault();
+  tell("Drag it to your bookmarks bar.");
+});
+
+addEventListener("pageshow", () => $$("[aria-busy]").forEach((form) => form.removeAttribute("aria-busy")));

@@ -1,0 +1,272 @@
+"""The place is never lost. One visit makes all the checks, since a start costs more than any."""
+
+import re
+import struct
+from urllib.parse import urljoin
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.servers.browser import with_chromium
+from tests.servers.postgres import shared_postgres
+from tests.servers.process import wait_for
+from tests.web.reading import POSTS, Reading, serve_podcast
+from tests.web.site import PASSWORD, TITLES, count
+
+expect.set_options(timeout=30_000)
+
+
+def any_address_reload_or_back_shows_the_same_place(day):
+    page = day.page
+    day.scroll_to("Post 30")
+    top = day.top()
+    page.reload()
+    day.expect_top(top)
+    day.go("Flagged")
+    page.go_back()
+    day.expect_top(top)
+
+    day.row("Post 28").click()
+    day.expect_reading("Post 28")
+    day.press("j", "Post 27")
+    page.reload()
+    day.expect_reading("Post 27")
+    day.expect_top(top)
+    day.press("k", "Post 28")  # read, and still in Unread
+    day.expect_unread(POSTS - 2)
+
+    address = page.url
+    day.open("/settings")
+    page.goto(address)
+    day.expect_reading("Post 28")
+    assert day.top()[0] == "Post 30"
+    day.press("o")
+    expect(page.locator(".opened")).to_have_count(0)
+    day.scroll_to(f"Post {POSTS}")
+    expected = [f"Unread: Post {n}" for n in range(POSTS, 0, -1)]
+    day.scroll_to("Post 12")
+    expect(page.locator(".items strong")).to_have_text(expected)
+
+
+def keys_act_on_what_is_on_the_screen(day):
+    page = day.page
+    day.open("/river")
+    day.scroll_to("Post 85")
+    day.press("s")
+    day.expect_reading("Post 85")
+    day.scroll_to("Post 70")
+    day.press("j", "Post 69")
+    top = day.top()
+    page.reload()
+    day.expect_reading("Post 69")
+    day.expect_top(top)
+    day.press("k", "Post 70")  # over the page's edge
+    day.audit()
+
+    day.go("Flagged")
+    expect(page.locator(".items strong")).to_have_text(["Unread: Post 85"])
+    with page.expect_popup() as popup:
+        day.press("v")
+    popup.value.wait_for_url("**/post?n=85")
+    popup.value.close()
+    day.expect_unread(POSTS - 5)
+
+
+def new_items_come_in_without_moving_anything(day):
+    page = day.page
+    for path, title in (("/river", "Post 95"), ("/all", "Post 50")):
+        day.open(path)
+        day.scroll_to(title)
+        top, unread = day.top(), int(page.locator("[data-count=unread]").text_content())
+        newest = len(day.blog.posts) + 2
+        day.blog.publish(f"Post {newest - 1}", f"Post {newest}")
+        day.fh("refresh", "--all")
+        day.look_again()
+        day.expect_unread(unread + 2)
+        if path == "/all":
+            day.audit()
+        page.get_by_role("button", name="2 new").click()
+        expect(page.locator(".toast")).to_contain_text("new items")
+        day.expect_top(top)
+        page.get_by_role("button", name="Go to the top").click()
+        expect(day.row(f"Post {newest}")).to_be_in_viewport()
+
+
+def marking_all_read_can_be_undone(day):
+    page, before = day.page, day.elsewhere.get("/").find(TITLES)
+    day.open("/")
+    unread = page.locator("[data-count=unread]").text_content()
+    day.scroll_to("Post 60")
+    top = day.top()
+    day.press("A")
+    expect(page.get_by_text("All caught up")).to_be_visible()
+    expect(page.locator(".toast")).to_contain_text(f"Marked {unread} items as read.")
+    day.audit()
+    page.get_by_role("button", name="Undo").click()
+    day.expect_unread(unread)
+    assert day.top()[0] == top[0]
+    assert day.elsewhere.get("/").find(TITLES) == before
+
+
+def a_player_goes_on_and_resumes(day):
+    page = day.page
+    day.elsewhere.post("/subscribe", url=serve_podcast(day.web))
+    day.open("/feed/2")
+    day.press("j", "Tides")
+    page.evaluate("(window.sound = document.querySelector('audio')).play()")
+    page.evaluate("sound.currentTime = 200")
+
+    def expect_playing(where):
+        page.wait_for_function(
+            "([at, where]) => !sound.paused && sound.closest(where) && sound.currentTime > at",
+            arg=[page.evaluate("sound.currentTime"), where],
+        )
+
+    day.go("All items")
+    day.press("j", f"Post {POSTS + 4}")
+    day.go("River")
+    page.go_back()
+    expect(page.locator("main h1")).to_have_text("All items")
+    expect_playing("#player")
+    day.audit()
+    page.locator("#player").get_by_role("link", name="Tides").click()
+    expect_playing(".opened")
+    expect(page.locator("#player")).to_be_hidden()
+
+    stopped = page.evaluate("sound.pause(), Math.floor(sound.currentTime)")
+    item = page.locator(".opened").get_attribute("data-id")
+    wait_for(lambda: f":{stopped}}}" in day.elsewhere.get(f"/played?items={item}").text, "a place")
+    page.reload()
+    page.wait_for_function("(at) => document.querySelector('audio').currentTime == at", arg=stopped)
+
+
+def it_installs_under_a_prefix(day):
+    page = day.page
+    session = day.context.new_cdp_session(page)
+    found = session.send("Page.getAppManifest")
+    assert found["errors"] == []
+    assert found["manifest"]["startUrl"] == found["manifest"]["scope"] == f"{day.url}/"
+    errors = session.send("Page.getInstallabilityErrors")["installabilityErrors"]
+    assert {each["errorId"] for each in errors} <= {"in-incognito"}
+    for icon in page.request.get(found["url"]).json()["icons"]:
+        picture = page.request.get(urljoin(found["url"], icon["src"])).body()
+        assert "{}x{}".format(*struct.unpack(">II", picture[16:24])) == icon["sizes"]
+    assert page.evaluate("navigator.serviceWorker.ready.then((it) => it.scope)") == f"{day.url}/"
+
+
+def offline_is_a_notice_and_marks_follow(day):
+    page, newest = day.page, POSTS + 3
+    day.open("/")
+    unread = count(day.elsewhere.get("/"))
+    # The first item and three more are fetched ahead, which marks none.
+    page.wait_for_function(
+        "() => performance.getEntriesByType('resource').filter(e => /item.\\d/.test(e.name))[3]"
+    )
+    assert count(day.elsewhere.get("/")) == unread
+    day.proxy.is_cut = True
+    for n in range(4):
+        day.press("j", f"Post {newest - n}")
+    day.press("j")
+    expect(page.locator(".toast")).to_contain_text("cannot be opened")
+    expect(page.get_by_text("You are offline")).to_be_visible()
+    day.press("s")
+    day.expect_unread(unread - 4)
+    day.audit()
+
+    page.reload()
+    expect(page.get_by_role("heading", name="You are offline")).to_be_visible()
+    day.proxy.is_cut = False
+    page.evaluate("dispatchEvent(new Event('online'))")
+    day.expect_reading(f"Post {newest - 3}")
+    wait_for(lambda: count(day.elsewhere.get("/")) == unread - 4, "the marks")
+    assert day.elsewhere.get("/flagged").find(TITLES)[0] == f"Post {newest - 3}"
+    day.expect_unread(unread - 4)
+
+
+def marks_are_never_sent_as_another_user(day):
+    page = day.page
+    day.fh("user", "add", "bob", input=f"{PASSWORD}\n")
+    bob = day.other_browser("bob")
+    bob.post("/subscribe", url=day.blog.url)
+    day.open("/all")
+    flagged = count(day.elsewhere.get("/"), "flagged")
+    tab = day.context.new_page()
+
+    def change_user(name):
+        day.context.clear_cookies()
+        tab.goto(f"{day.url}/login")
+        day.log_in(name, page=tab)
+
+    change_user("bob")
+    day.press("s")
+    expect(page.get_by_text("You have been logged out")).to_be_visible()
+    expect(page.get_by_text("You are offline")).to_be_hidden()
+    tab.reload()
+    change_user("ada")
+    tab.close()
+    day.look_again()
+    expect(page.get_by_text("You have been logged out")).to_be_hidden()
+    day.press("j")
+    wait_for(lambda: count(day.elsewhere.get("/"), "flagged") == flagged + 1, "ada's flag")
+    assert count(bob.get("/"), "flagged") == 0
+
+
+def counts_are_live_and_rest_in_a_hidden_tab(day):
+    page = day.page
+    page.clock.install()
+    day.open("/all")
+    unread = count(day.elsewhere.post("/item/1", mark="read", back="/"))
+    page.clock.fast_forward(15_000)
+    day.expect_unread(unread)
+    page.evaluate(
+        """() => {
+          Object.defineProperty(document, "hidden", { value: true, configurable: true });
+          document.dispatchEvent(new Event("visibilitychange"));
+          const real = fetch;
+          window.asked = [];
+          window.fetch = (address, how) => (asked.push(String(address)), real(address, how));
+        }"""
+    )
+    page.clock.fast_forward(600_000)
+    assert not [each for each in page.evaluate("asked") if "counts" in each]
+    page.evaluate("delete document.hidden")
+    with page.expect_request(re.compile("/counts")):
+        day.look_again()
+
+
+def logging_out_leaves_nothing(day):
+    page = day.page
+    day.go("Settings")
+    page.evaluate("document.querySelector('.feed-list').dispatchEvent(new Event('scroll'))")
+    assert page.evaluate("sessionStorage.length")
+    page.get_by_role("button", name="Log out").click()
+    page.wait_for_url("**/login")
+    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+    kept = page.evaluate(
+        """async () => {
+          const all = await Promise.all((await caches.keys()).map((name) => caches.open(name)));
+          return (await Promise.all(all.map((cache) => cache.keys()))).flat().map((it) => it.url);
+        }"""
+    )
+    assert [each for each in kept if "/static/" not in each] == [f"{day.url}/offline"]
+    page.go_back()
+    expect(page.get_by_role("heading", name="Log in")).to_be_visible()
+
+
+@pytest.mark.parametrize(("screen", "database"), [("desk", "sqlite"), ("phone", "postgres")])
+@with_chromium
+def test_a_day_of_reading(browser, fh, web, screen, database):
+    if database == "postgres":
+        fh.configure(database=shared_postgres().new_database())
+    day = Reading(browser, fh, web, screen)
+    any_address_reload_or_back_shows_the_same_place(day)
+    keys_act_on_what_is_on_the_screen(day)
+    new_items_come_in_without_moving_anything(day)
+    marking_all_read_can_be_undone(day)
+    a_player_goes_on_and_resumes(day)
+    it_installs_under_a_prefix(day)
+    offline_is_a_notice_and_marks_follow(day)
+    marks_are_never_sent_as_another_user(day)
+    counts_are_live_and_rest_in_a_hidden_tab(day)
+    logging_out_leaves_nothing(day)
+    assert not day.faults
