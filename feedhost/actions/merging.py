@@ -67,8 +67,8 @@ def _candidates(conn: Connection, mix: Mix, feed_ids: set[int]) -> list[int]:
             search(conn, query, room, most, feed_ids=[feed], time_limit=limit) for feed in feed_ids
         )
     else:
-        each = (read_state.newest(conn, [feed], Stretch(None, most)) for feed in feed_ids)
-    return [item_id for found in each for _, item_id in found]
+        newest = (read_state.newest(conn, [feed], Stretch(None, most)) for feed in feed_ids)
+    return [item_id for found in newest for _, item_id in found]
 
 
 def _within_caps(candidates: list[tuple[int, int]], cap: int) -> list[int]:

@@ -254,6 +254,7 @@ def logging_out_leaves_nothing(day):
 
 
 @pytest.mark.parametrize(("screen", "database"), [("desk", "sqlite"), ("phone", "postgres")])
+@pytest.mark.timeout(600)
 @with_chromium
 def test_a_day_of_reading(browser, fh, web, screen, database):
     if database == "postgres":

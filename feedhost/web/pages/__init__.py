@@ -1,5 +1,27 @@
 """The pages. Importing a module here adds its routes."""
 
-from feedhost.web.pages import accounts, admin, counts, feeds, installing, items, marks, mixes, player, public
+from feedhost.web.pages import (
+    accounts,
+    admin,
+    counts,
+    feeds,
+    installing,
+    items,
+    marks,
+    mixes,
+    player,
+    public,
+)
 
-__all__ = ["accounts", "admin", "counts", "feeds", "installing", "items", "marks", "mixes", "player", "public"]
+__all__ = [
+    "accounts",
+    "admin",
+    "counts",
+    "feeds",
+    "installing",
+    "items",
+    "marks",
+    "mixes",
+    "player",
+    "public",
+]

@@ -2,7 +2,8 @@
 
 import { $, $$, emit, root, user } from "./page.js";
 
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_MS = 20_000;
+const SLOW_TIMEOUT_MS = 120_000; // for a form that has feedhost fetch something
 const UNREACHABLE = [502, 503, 504]; // as a proxy says it
 
 export let state = "online"; // or "offline" or "logged-out"
@@ -16,9 +17,9 @@ function become(next) {
 }
 
 /** `{ ok, status, url, text }`, or null when the notice says why there is no answer. */
-export async function ask(address, { body, kind = "fetch", keepalive = false } = {}) {
+export async function ask(address, { body, kind = "fetch", keepalive = false, isSlow = false } = {}) {
   const headers = { "X-Requested-With": kind, "X-Feedhost-User": user };
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const signal = AbortSignal.timeout(isSlow ? SLOW_TIMEOUT_MS : TIMEOUT_MS);
   let answer;
   try {
     const response = await fetch(address, { method: body ? "POST" : "GET", body, headers, keepalive, signal });
@@ -29,7 +30,7 @@ export async function ask(address, { body, kind = "fetch", keepalive = false } =
   if (!answer || UNREACHABLE.includes(answer.status)) become("offline");
   else if (answer.status === 403 && !body) become("logged-out");
   else if (answer.status !== 403) become("online");
-  else if (await renewCsrf(body)) return ask(address, { body, kind });
+  else if (await renewCsrf(body)) return ask(address, { body, kind, isSlow });
   return state === "online" ? answer : null;
 }
 

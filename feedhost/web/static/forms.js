@@ -20,7 +20,7 @@ on("submit", (event) => {
   } else if (form.getAttribute("action") === `${root}/logout`) {
     event.preventDefault();
     logOut(form);
-  } else if ("slow" in form.dataset) {
+  } else if ("slow" in form.dataset && !("swap" in form.dataset)) {
     form.ariaBusy = "true";
   }
 });

@@ -26,10 +26,10 @@ const isSwapped = (url) => url.origin === location.origin && url.pathname.starts
 
 /** `entry` says what the history gets: "pushState", "replaceState", or null if it is there already. */
 async function visit(href, entry, body) {
-  const turn = ++latest;
+  const [turn, item] = [++latest, openedId()];
   await sendAll();
-  const answer = await ask(href, { body });
-  if (turn !== latest) return;
+  const answer = await ask(href, { body, isSlow: Boolean(body) });
+  if (turn !== latest || (body && item !== openedId())) return; // the reader has moved on
   if (!answer) return void (missed = !entry);
   const page = parse(answer.text);
   if (body && !answer.ok) return tell($("main .card p", page)?.textContent ?? "That did not work.");
