@@ -66,8 +66,8 @@ def _candidates(conn: Connection, mix: Mix, feed_ids: set[int]) -> list[int]:
         each = (
             search(conn, query, room, most, feed_ids=[feed], time_limit=limit) for feed in feed_ids
         )
-    else:
-        newest = (read_state.newest(conn, [feed], Stretch(None, most)) for feed in feed_ids)
+        return [item_id for ids in each for item_id in ids]
+    newest = (read_state.newest(conn, [feed], Stretch(None, most)) for feed in feed_ids)
     return [item_id for found in newest for _, item_id in found]
 
 
