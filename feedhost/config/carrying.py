@@ -7,10 +7,9 @@ from typing import Any
 import tomlkit
 
 from feedhost.config.home import Home
-from feedhost.config.settings import UpdateSettings
+from feedhost.config.settings import CHAT_FILE_KEYS, UpdateSettings
 
 CONFIG = "feedhost.toml"
-_CHAT_KEYS = ("password_file", "token_file", "certificate")
 _FROM_ELSEWHERE = "restored"  # the folder in the home for files that were kept outside it
 
 
@@ -59,7 +58,7 @@ def _parse(content: bytes) -> tomlkit.TOMLDocument:
 
 def _naming(config: Any) -> Iterator[tuple[MutableMapping[str, Any], str]]:
     """Each table and key whose value is the name of a file."""
-    chats = [(chat, key) for chat in config.get("chat", {}).values() for key in _CHAT_KEYS]
+    chats = [(chat, key) for chat in config.get("chat", {}).values() for key in CHAT_FILE_KEYS]
     for table, key in [(config, "ca_file"), (config.get("updates", {}), "root"), *chats]:
         if table.get(key):
             yield table, key

@@ -68,6 +68,12 @@ def test_the_config_is_held_to_what_the_plugin_declares(fh, toy):
     assert "chat.net.token: it has no effect" in fh.fails("check")
 
 
+def test_a_room_that_the_plugin_rules_out_is_refused_where_it_is_typed(fh, toy, blog):
+    toy.install()
+    assert "such as Lobby" in fh.fails("add", blog.url, "--to", "net/#lobby")
+    assert "such as Lobby" in toy.start().ask("!join #lobby", nick="alice")
+
+
 def test_rooms_rights_commands_and_announcements(fh, toy, blog):
     toy.install()
     server = toy.start().server

@@ -190,3 +190,9 @@ def test_an_emit_that_was_not_stored_says_so(ci, monkeypatch):
         ci.emit(Entry("1", "one"))
     ci.emit(Entry("1", "one"))
     assert ci.titles() == ["one"]
+
+
+def test_a_push_that_meets_a_stop_is_told_to_try_again(ci):
+    ci.clock.finish(Deferred.fromCoroutine(ci.pusher.stop()))
+    with pytest.raises(StoreError):  # which a route and a hub's callback answer with 503
+        ci.emit(Entry(id="1", title="Late"))
