@@ -11,6 +11,7 @@ from feedhost.actions.errors import NotFound
 from feedhost.config.duration import DAY, HOUR
 from feedhost.delivery import timing
 from feedhost.problems import FeedhostError
+from feedhost.store.announcing import outbox
 from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.maintenance import retention
 
@@ -37,7 +38,7 @@ def test_one_short_digest_with_a_page_of_everything(town):
         town.follow(name)
         for number in range(count):
             town.publish(name, f"{name}{number}")
-    assert town.next() == town.now + 18 * HOUR
+    assert (town.next(), len(town.do(outbox.rows))) == (town.now + 18 * HOUR, 4)
     town.now += 18 * HOUR
     heading, *lines = town.hears()
     assert heading.startswith("Daily digest: 9 items from 4 feeds https://feeds.example/more/")

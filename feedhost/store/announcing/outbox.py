@@ -144,6 +144,13 @@ _SPANNING = _ROWS.where(
     outbox.c.item_id <= bindparam("last"),
     outbox.c.last_item_id >= bindparam("first"),
 )
+_GROWING = _ROWS.where(
+    outbox.c.state == State.GATHERED,
+    outbox.c.room.in_(bindparam("rooms")),
+    among_given(outbox.c.subscription_id),
+    outbox.c.kind == Kind.ITEM,
+    outbox.c.size < 200,  # so that adding to it stays quick
+)
 _ADD = outbox.insert()
 _REMOVE = outbox.delete().where(among_given(outbox.c.id))
 _BY_ID = _ROWS.where(outbox.c.id == bindparam("row"))
@@ -181,6 +188,25 @@ def add(conn: Connection, new: Sequence[Row]) -> None:
     if new:
         conn.execute(_ADD, [_values(row) for row in new])
         signal(conn, Topic.OUTBOX)
+
+
+def gather(conn: Connection, new: Sequence[Row]) -> None:
+    """Add to digests. New items join their feed's row, or each poll would cost a row."""
+    if not new:
+        return
+    wanted = {"rooms": list({r.room for r in new}), "ids": [r.subscription_id for r in new]}
+    found = map(_row, conn.execute(_GROWING, wanted))
+    growing = {(row.subscription_id, row.member_id): row for row in found}
+    grown, others = {}, []
+    for row in new:
+        key = row.subscription_id, row.member_id
+        if row.kind == Kind.ITEM and (old := growing.get(key)):
+            grown[old.id] = growing[key] = old.holding(sorted({*old.item_ids, *row.item_ids}))
+        else:
+            others.append(row)
+    if grown:
+        conn.execute(_SAVE, [_values(row) | {"row": row.id} for row in grown.values()])
+    add(conn, others)
 
 
 def remove(conn: Connection, ids: Collection[int]) -> int:

@@ -85,8 +85,9 @@ def queue_chosen(
     new = [part for row in chosen if row.kind == Kind.ITEM for part in _unqueued(conn, row)]
     edits = [part for row in chosen if row.kind == Kind.EDIT for part in _edits(conn, row, now)]
     rows = [*_untold(conn, new, sources, now), *edits]
-    # One that was still being matched when a digest went out must not set off another.
-    outbox.add(conn, [replace(r, queued_at=now) if r.state == State.GATHERED else r for r in rows])
+    outbox.add(conn, [row for row in rows if row.state != State.GATHERED])
+    # Timed anew, or one that was still being matched when a digest went out would set off another.
+    outbox.gather(conn, [replace(r, queued_at=now) for r in rows if r.state == State.GATHERED])
 
 
 def withdraw(conn: Connection, room: Room, now: float) -> None:
