@@ -108,7 +108,14 @@ def pause_target(conn: Connection, room: Room, text: str) -> tuple[Subscription 
     is_length = not first or first[0].isdecimal() or first[0] in "-." or first.lower() == "for"
     if is_length and not subscriptions.by_name(conn, room, first.lower()):
         return None, text
-    return one_named(conn, room, first), rest.strip()
+    try:
+        return one_named(conn, room, first), rest.strip()
+    except FeedhostError as error:
+        if error.code != "actions.no_such_feed":
+            raise
+        raise FeedhostError(
+            "digests.neither_length_nor_feed", name=error.problem.facts["name"]
+        ) from None
 
 
 def pause(conn: Connection, room: Room, length: str, now: float) -> RoomSettings:

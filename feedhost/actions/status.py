@@ -171,13 +171,13 @@ def of_feed(conn: Connection, listed: Listed, now: float) -> str:
     parts.append(_of_mix(conn, followed) if followed.is_mix else plural(listed.items, "item"))
     if feed.error:
         parts.append(f"failing for {spell(now - (feed.failing_since or now))}: {feed.error}")
-    if followed.room.is_spoken_to:
-        parts += _announcing(conn, followed, now)
     if feed.is_emitted:
         last = f", last {spell(now - feed.news_at)} ago" if feed.news_at else ""
         parts.append(f"pushed by its plugin{last}; never fetched")
     elif not followed.is_mix:
         parts += _polling(conn, feed, now)
+    if followed.room.is_spoken_to:
+        parts += _announcing(conn, followed, now)
     return f"{followed.name}: {'; '.join(parts)}"
 
 

@@ -139,9 +139,9 @@ def test_status_tells_feeds_apart(town):
         town.publish(name, "x", "y", "z")
     town.do(rooms.pause_feed, town.named("c"), "2h", town.now)
     town.hears()
-    assert "; filter: x; of the last 3, 1 announced, 2 filtered out;" in status_of(town, "a")
-    assert "; daily digest; of the last 3, 3 held for the digest;" in status_of(town, "b")
-    assert "; paused for 2h; of the last 3, 3 held by the pause;" in status_of(town, "c")
+    assert "; filter: x; of the last 3, 1 announced, 2 filtered out" in status_of(town, "a")
+    assert "; daily digest; of the last 3, 3 held for the digest" in status_of(town, "b")
+    assert "; paused for 2h; of the last 3, 3 held by the pause" in status_of(town, "c")
 
 
 def test_a_days_filtered_items_take_one_row_which_is_deleted_in_time(town):

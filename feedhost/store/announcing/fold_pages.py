@@ -1,9 +1,9 @@
 """What the page of an "and 45 more", or of a digest, lists."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, bindparam, select
 
 from feedhost.store.announcing import id_ranges
@@ -46,6 +46,12 @@ def part(
 def add(conn: Connection, parts: Sequence[Part]) -> None:
     if parts:
         conn.execute(fold_pages.insert(), [asdict(each) for each in parts])
+
+
+def copy(conn: Connection, tokens: Mapping[str, str]) -> None:
+    """Give each new fold the page of the old one. `tokens` has the new by the old."""
+    parts = (each for old in tokens for each in get(conn, old) if each.fold == old)
+    add(conn, [replace(each, fold=tokens[each.fold]) for each in parts])
 
 
 def get(conn: Connection, token: str) -> list[Part]:

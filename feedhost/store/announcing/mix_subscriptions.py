@@ -120,11 +120,11 @@ def with_members(conn: Connection, feed_ids: Collection[int]) -> set[int]:
 def is_in_followed_mix() -> ColumnElement[bool]:
     """A condition on `feeds`: a room on a network follows a mix that has it."""
     follower = subscription_table.alias()
-    return (
-        _MEMBERSHIPS.join(follower, follower.c.feed_id == mix_feeds.c.feed_id)
-        .where(_member.c.feed_id == feeds.c.id, is_on_a_network(follower.c.room))
-        .exists()
+    heard = select(follower.c.id).where(
+        follower.c.feed_id == mix_feeds.c.feed_id, is_on_a_network(follower.c.room)
     )
+    # Not correlated with `feeds`, so that it is worked out once and not for each feed.
+    return feeds.c.id.in_(_MEMBERSHIPS.where(heard.exists()))
 
 
 def _through(
