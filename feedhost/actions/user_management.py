@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from feedhost.actions import accounts, lists, mixing, room_states, user_feeds
+from feedhost.actions import accounts, known_rooms, lists, mixing, user_feeds
 from feedhost.actions.core import Core
 from feedhost.chat.kinds import KINDS, fold_room, kind_of
 from feedhost.config import Config
@@ -136,7 +136,7 @@ def checked_identity(conn: Connection, config: Config, typed: str) -> str:
     network, _, person = identity.partition("/")
     if not (network and person) or person.startswith("mask:"):
         raise FeedhostError("accounts.bad_identity")
-    if network not in (known := room_states.networks(conn, config)):
+    if network not in (known := known_rooms.chat_networks(conn, config)):
         networks = ", ".join(sorted(known)) or "none"
         raise FeedhostError("accounts.unknown_network", network=network[:80], networks=networks)
     if network in config.chat:

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 import pytest
 
 from feedhost.web.pages.admin import feed as feed_page
+from feedhost.web.pages.admin import membership
 from feedhost.web.pages.admin import room as room_page
 from tests.e2e.harness import Blog
 from tests.e2e.rooms import BOT, Room, chat_server
@@ -68,6 +69,7 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         page = press(ada, page, "Save the times", digest="")
         feed = press(ada, feed, "Pause", length="8h")
         assert "paused for 8h" in said(feed) and states(ada.get(path(name)), "town") == ["paused"]
+        expect_states("1 feed paused")
         press(ada, feed, "Resume")
 
         page = double_click(ada, page, "Pause")
@@ -80,6 +82,13 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         room.alice.unmoderate(room.name)
         assert "1 refused line" in said(press(ada, ada.get(path(name)), "Retry now"))
         room.wait_to_hear("Market burns")
+        blog.publish("Rain")
+        room.ask("refresh town")
+        fh.wait_until_all_is_said()
+        page = ada.get(path(name))
+        assert states(page, "Rain") + states(page, "Market b") == ["filtered out", "announced"]
+        assert "filtered out by: market" in said(press(ada, page, "Why", what="rain"))
+        assert TOKEN not in page.text
 
         web.serve("/feed.xml", status=500)
         room.ask("refresh town")
@@ -96,6 +105,16 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         page = double_click(ada, ada.get("/admin"), "Join", name="#Keyed", key="sesame")
         room.alice.wait_to_see("#keyed", BOT)
         assert "sesame" not in page.text
+
+        press(ada, page, "Subscribe", url=Blog(web, "/other").url)
+        assert "did you mean net" in said(
+            press(ada, press(ada, page, "Copy", to="nett/#copy"), "Copy")
+        )
+        press(ada, press(ada, page, "Copy", to="net/#copy"), "Copy")
+        page = press(ada, press(ada, page, "Move", to="net/#moved"), "Move")
+        assert sorted(each["room"] for each in fh.json("feeds")) == ["net/#copy", "net/#moved"]
+        press(ada, press(ada, page, "Remove the room"), "Remove")
+        assert [each["room"] for each in fh.json("feeds")] == ["net/#copy"]
 
 
 def test_a_web_users_list_and_a_mix_are_no_rooms(fh, blog):
@@ -153,13 +172,13 @@ def test_an_operator_has_their_room_and_no_other_while_they_keep_the_rank(
 
         before = fh("feeds", "--json")
         fields = filled(feed, "Save", name="taken")[1] | {"watch": 1, "query": "x", "url": second}
-        for wish in {*room_page.CHANGES, *room_page.ADMINS_CHANGES, *feed_page.CHANGES}:
+        for wish in {*room_page.CHANGES, *membership.CHANGES, *feed_page.CHANGES}:
             for elsewhere in (path(other), path(other, 2), path(other, 1), path("console")):
                 assert visitor.post(elsewhere, **fields | {"do": wish}).status == 403
             answer = visitor.post(path(mine, 2), **fields | {"do": wish})
             assert answer.status == 404 or "does not follow" in said(answer)
         visitor.post(path(mine), do="unwatch", watch=1)
-        for wish in room_page.ADMINS_CHANGES:
+        for wish in membership.CHANGES:
             assert visitor.post(path(mine), do=wish).status == 403
         for closed in (path(other), path(other, 2), "/admin/plugins", "/admin/plugins/karma"):
             assert visitor.get(closed).status == 403

@@ -4,7 +4,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from feedhost.actions import lists, previewing, retrying, rooms, subscription_settings
+from feedhost.actions import fates, lists, previewing, retrying, rooms, subscription_settings
 from feedhost.actions.errors import NotFound
 from feedhost.actions.status import of_feed
 from feedhost.config.duration import spell
@@ -18,7 +18,8 @@ from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.database import StoreError
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
-from feedhost.web.pages.admin.room import askers, path_of, permitted_room
+from feedhost.web.pages.admin.room import RECENT_ITEMS
+from feedhost.web.pages.admin.room_address import askers, path_of, permitted_room
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
 
@@ -35,7 +36,8 @@ async def feed_page(
         found = _existing(conn, room, subscription_id)
         (listed,) = lists.listing(conn, [found])
         facts = of_feed(conn, listed, context.now).removeprefix(f"{found.name}: ")
-        return found, {"feed": RoomView(conn, found).source, "facts": facts}
+        recent = fates.recent(conn, room, context.now, RECENT_ITEMS, found)
+        return found, {"feed": RoomView(conn, found).source, "facts": facts, "recent": recent}
 
     found, loaded = await context.load(load)
     stored = _as_typed(found)

@@ -1,14 +1,21 @@
 """One room's page, for admins and for its operators, who can do here what they can in chat."""
 
 from functools import partial
-from urllib.parse import urlencode
 
 from sqlalchemy import Connection
 
-from feedhost.actions import retrying, room_access, room_states, rooms, subscribing, trials
+from feedhost.actions import (
+    fates,
+    known_rooms,
+    retrying,
+    room_states,
+    rooms,
+    subscribing,
+    trials,
+)
 from feedhost.actions.discovery import SeveralFeeds
-from feedhost.actions.errors import NotFound
 from feedhost.actions.status import of_rooms
+from feedhost.actions.why import why
 from feedhost.delivery.redaction import RoomView
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_stored
@@ -16,39 +23,19 @@ from feedhost.room import Room, RoomKind
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing import subscriptions
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import Change, Question, ask, page, submit
+from feedhost.web.pages.admin import membership
+from feedhost.web.pages.admin.forms import Change, page, submit
+from feedhost.web.pages.admin.room_address import askers, permitted_room
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
 
 FEEDS_A_PAGE = 200
-
-
-def path_of(room: Room) -> str:
-    return f"/admin/room?{urlencode({'room': room})}"
-
-
-def askers(context: RequestContext, room: Room) -> tuple[str, str]:
-    """Who takes turns at the threads of `Store.search`."""
-    return f"user {context.user.id}", str(room)
-
-
-async def permitted_room(context: RequestContext) -> Room:
-    """The one that the address names. Every page and form of a room begins here."""
-    room = Room.parse(context.args.get("room", ""))
-    destinations = set(context.core.plugins.hooks.destinations)
-
-    def check(conn: Connection) -> None:
-        room_access.check(conn, context.user, room, context.now)
-        if not room_states.exists(conn, room, destinations):
-            raise NotFound("admin.no_such_room")
-
-    await context.load(check)
-    return room
+RECENT_ITEMS = 15
 
 
 @get("/admin/room")
 async def room_page(context: RequestContext, status: int = 200, **values: object) -> Response:
-    room, now = await permitted_room(context), context.now
+    room, now, config = await permitted_room(context), context.now, context.core.config
     wanted = context.args.get("feed", "").strip().lower()
 
     def load(conn: Connection) -> dict[str, object]:
@@ -62,8 +49,9 @@ async def room_page(context: RequestContext, status: int = 200, **values: object
             "settings": settings,
             "zone": rooms.zone_name(settings),
             "weekdays": rooms.WEEKDAYS,
-            "is_chat": room.network in room_states.networks(conn, context.core.config),
-            "is_wanted": room in stored.connection_states(conn) and settings.joined is not False,
+            "is_chat": room.network in known_rooms.chat_networks(conn, config),
+            "is_wanted": room in known_rooms.present(conn, config) and settings.joined is not False,
+            "recent": fates.recent(conn, room, now, RECENT_ITEMS),
             "feeds": [RoomView(conn, each).source for each in followed[:FEEDS_A_PAGE]],
             "unlisted": max(len(followed) - FEEDS_A_PAGE, 0),
             "watches": [
@@ -77,7 +65,7 @@ async def room_page(context: RequestContext, status: int = 200, **values: object
 @post("/admin/room")
 async def change_room(context: RequestContext) -> Response:
     room = await permitted_room(context)
-    changes = CHANGES | ADMINS_CHANGES if context.user.admin else CHANGES
+    changes = CHANGES | membership.CHANGES if context.user.admin else CHANGES
     return await submit(context, changes, room, partial(room_page, context))
 
 
@@ -141,27 +129,20 @@ async def _watch(context: RequestContext, room: Room) -> str:
 
 
 async def _unwatch(context: RequestContext, room: Room) -> str:
-    await context.store.write(room_states.end_watches, room, context.numbers("watch"), context.now)
+    def write(conn: Connection) -> None:
+        for each in stored.watches_in(conn, [room]):
+            if str(each.id) == context.field("watch"):
+                rooms.end_watches(conn, room, [each], context.now)
+
+    await context.store.write(write)
     return "That is no longer watched"
 
 
-async def _join(context: RequestContext, room: Room) -> str:
-    await _check_chat(context, room)
-    await context.store.write(rooms.join, room, context.field("key").strip() or None)
-    return f"Joining {room}"
-
-
-async def _leave(context: RequestContext, room: Room) -> str:
-    await _check_chat(context, room)
-    details = ["Its subscriptions stay, in case you return."]
-    await ask(context, Question(f"Leave {room}?", "Leave", details))
-    await context.store.write(rooms.part, room)
-    return f"Leaving {room}"
-
-
-async def _check_chat(context: RequestContext, room: Room) -> None:
-    if room.network not in await context.load(room_states.networks, context.core.config):
-        raise FeedhostError("commands.room_not_configured")
+async def _why(context: RequestContext, room: Room) -> Response:
+    """Sent as a form, since a link may hold a token that an address would leave in logs."""
+    text = context.field("what").strip()
+    answer = await context.store.search(askers(context, room), why, room, text, context.now)
+    return await room_page(context, answer=answer.line)
 
 
 CHANGES: dict[str, Change[Room]] = {
@@ -172,5 +153,5 @@ CHANGES: dict[str, Change[Room]] = {
     "hours": _set_hours,
     "watch": _watch,
     "unwatch": _unwatch,
+    "why": _why,
 }
-ADMINS_CHANGES: dict[str, Change[Room]] = {"join": _join, "leave": _leave}

@@ -5,13 +5,12 @@ from functools import partial
 from sqlalchemy import Connection
 
 from feedhost import __version__
-from feedhost.actions import room_access, room_states, rooms
+from feedhost.actions import known_rooms, room_access, room_states, rooms
 from feedhost.actions.errors import Forbidden
 from feedhost.actions.status import Overview, of_rooms, overview
-from feedhost.problems import FeedhostError
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import done, page, submit
-from feedhost.web.pages.admin.room import path_of
+from feedhost.web.pages.admin import membership
+from feedhost.web.pages.admin.forms import page, submit
 from feedhost.web.responses import Response
 from feedhost.web.routing import Who, get, post
 
@@ -32,7 +31,7 @@ async def rooms_page(context: RequestContext, status: int = 200, **values: objec
         return {
             "overview": found,
             "rooms": room_states.worst_first(found.rooms),
-            "networks": sorted(room_states.networks(conn, core.config)),
+            "networks": sorted(known_rooms.chat_networks(conn, core.config)),
         }
 
     values |= await context.load(load)
@@ -45,10 +44,7 @@ async def change_rooms(context: RequestContext) -> Response:
 
 
 async def _join(context: RequestContext, _: None) -> Response:
-    config, network = context.core.config, context.field("network")
-    if network not in await context.load(room_states.networks, config):
-        raise FeedhostError("commands.room_not_configured")
+    network = context.field("network")
     name = context.field("name").strip().removeprefix(f"{network}/")
-    room = rooms.checked_room(config, f"{network}/{name}")
-    await context.store.write(rooms.join, room, context.field("key").strip() or None)
-    return done(context, path_of(room), f"Joining {room}")
+    room = rooms.checked_room(context.core.config, f"{network}/{name}")
+    return await membership.join(context, room)
