@@ -97,10 +97,6 @@ def unwatch(conn: Connection, room: Room, which: str, now: float) -> list[str]:
     ]
     if not chosen:
         raise FeedhostError("actions.no_such_watch")
-    return end_watches(conn, room, chosen, now)
-
-
-def end_watches(conn: Connection, room: Room, chosen: list[rooms.Watch], now: float) -> list[str]:
     rooms.remove_watches(conn, [each.id for each in chosen])
     feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
     return [each.query for each in chosen]

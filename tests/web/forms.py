@@ -51,4 +51,4 @@ def said(page):
 
 def states(page, name):
     """The badges in the row that has this link."""
-    return page.find(f"//main//li[.//a[starts-with(., '{name}')]]//*[contains(@class, 'state ')]")
+    return page.find(f"//main//li[.//a[starts-with(., '{name}')]]//*[contains(@class, 'states')]/*")

@@ -22,6 +22,7 @@ from feedhost.query.syntax import advice, parse_stored
 from feedhost.room import Room, RoomKind
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing import subscriptions
+from feedhost.store.content import feeds
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.admin import membership
 from feedhost.web.pages.admin.forms import Change, page, submit
@@ -130,9 +131,9 @@ async def _watch(context: RequestContext, room: Room) -> str:
 
 async def _unwatch(context: RequestContext, room: Room) -> str:
     def write(conn: Connection) -> None:
-        for each in stored.watches_in(conn, [room]):
-            if str(each.id) == context.field("watch"):
-                rooms.end_watches(conn, room, [each], context.now)
+        own = {each.id for each in stored.watches_in(conn, [room])}
+        stored.remove_watches(conn, own & context.numbers("watch"))
+        feeds.reconsider(conn, subscriptions.feed_ids(conn, room), context.now)
 
     await context.store.write(write)
     return "That is no longer watched"
