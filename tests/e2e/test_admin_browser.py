@@ -1,6 +1,5 @@
 """Admin in Chromium: at desk and phone widths, and with two daemons on PostgreSQL."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.e2e import test_cluster
@@ -15,6 +14,7 @@ from tests.updates.publishing import Publisher
 from tests.web.site import PASSWORD, Site
 
 cluster = test_cluster.cluster
+FITS = "[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= innerWidth)"
 
 
 class Tour:
@@ -30,11 +30,15 @@ class Tour:
     def _note(self, fault):
         self.faults.append(fault)
 
-    def audit(self):
-        assert not serious_findings(self.page) and not self.faults
-        assert self.page.evaluate(
-            "[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= innerWidth)"
-        )
+    def audit(self, thorough=False):
+        """At both widths. axe is slow, so only the pages that have every part get both themes."""
+        for screen, colours in [("desk", "dark"), ("phone", "light")]:
+            self.page.set_viewport_size(SCREENS[screen]["viewport"])
+            self.page.emulate_media(color_scheme=colours)
+            assert self.page.evaluate(FITS)
+            if thorough or screen == "phone":
+                assert not serious_findings(self.page)
+        assert not self.faults
 
     def go(self, name):
         self.page.locator("main").get_by_role("link", name=name).click()
@@ -48,9 +52,8 @@ class Tour:
         self.page.locator("main").get_by_label(label).fill(text)
 
 
-@pytest.mark.parametrize(("screen", "colours"), [("desk", "dark"), ("phone", "light")])
 @with_chromium
-def test_every_page(browser, fh, web, tmp_path, screen, colours):
+def test_every_page(browser, fh, web, tmp_path):
     blog = Blog(web, title=f"Town news {'x' * 70}", posts=["Bridge opens", "Market moves"])
     site, publisher = Site(fh), Publisher(tmp_path, web)
     publisher.publish(CODE, f'permissions = ["network"]\n{SETTINGS}')
@@ -58,7 +61,7 @@ def test_every_page(browser, fh, web, tmp_path, screen, colours):
     with Ngircd() as irc:
         room = Room(fh, irc, "n" * 45)
         site.start().daemon.wait_for_log("joined")
-        tour = Tour(browser, site, color_scheme=colours, **SCREENS[screen])
+        tour = Tour(browser, site)
         page = tour.page
         tour.audit()
 
@@ -67,13 +70,13 @@ def test_every_page(browser, fh, web, tmp_path, screen, colours):
         page.get_by_role("button", name="Subscribe").dblclick()
         expect(page.locator(".outcome")).to_contain_text("town-news")
         tour.press("Pause", "paused")
-        tour.audit()
+        tour.audit(thorough=True)
 
         tour.go("town-news")
         tour.fill("Template", "$red$title $yellow$author$cyan$date$white!")
         tour.fill("Filter", "bridge")
         expect(page.locator("#preview .dropped .ink-red").first).to_have_text("Market moves")
-        tour.audit()
+        tour.audit(thorough=True)
         tour.fill("Filter", "(bridge")
         expect(page.locator("#preview").get_by_role("alert")).to_be_visible()
         tour.fill("Filter", "market")
@@ -88,7 +91,7 @@ def test_every_page(browser, fh, web, tmp_path, screen, colours):
         tour.audit()
         tour.fill("Your password", PASSWORD)
         tour.press("Install", "Installed echo 1")
-        tour.audit()
+        tour.audit(thorough=True)
         tour.go("Plugins")
         tour.audit()
 

@@ -90,7 +90,8 @@ def test_from_installing_to_removing(fh, web, tmp_path):
     ask("keep old")
     publisher.publish(CODE, f'permissions = ["network"]\n{SETTINGS}')
     press(ada, page, "Save how it is updated", policy="pinned")
-    assert states(press(ada, ada.get(LIST), "Check for updates"), "echo") == ["2 asks for more"]
+    listed = press(ada, ada.get(LIST), "Check for updates")
+    assert states(listed, "echo") == ["2 asks for more", "pinned"]
     page = ada.get(ECHO)
     assert "Update to 2" not in buttons(page) and "plugin update" not in page.text
     page = press(ada, page, "Save how it is updated", policy="auto")
@@ -118,3 +119,10 @@ def test_from_installing_to_removing(fh, web, tmp_path):
     assert fh.json("plugin", "list") == []
     assert ada.get(f"{LIST}/nothing").status == 404
     excuse_plugin_tracebacks(fh)
+
+    # One that declares no settings takes any.
+    publisher.publish(CODE, name="plain")
+    page = agree(ada, press(ada, ada.get(f"{LIST}/plain"), "Install"), "Install")
+    page = press(ada, page, "Set in its settings", entry="pin", value='"0042"')
+    press(ada, page, "Save pin")
+    assert ask("show pin") == "'0042'"

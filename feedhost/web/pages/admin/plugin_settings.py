@@ -14,6 +14,8 @@ from feedhost.sdk.settings import ANY_OTHER, spell_key
 from feedhost.updates.setups import overrides
 from feedhost.web.context import RequestContext
 
+_ANY = Setting(ANY_OTHER, None, "Its README says which it has", False, None, None, False, [])
+
 
 class Value(Struct, frozen=True):
     key: str  # as `plugin set` takes it
@@ -32,11 +34,12 @@ class Field(Struct, frozen=True):
     entries: dict[str, Value] | None  # of a table, or of the keys that are not declared by name
 
 
-def fields(info: Info, config: Config) -> list[Field]:
+def fields(info: Info, config: Config, takes_any: bool) -> list[Field]:
+    """`takes_any` is for a plugin that declares no settings, and so can be given any."""
     written = config.plugins.get(info.name, {})
 
-    def value(of: Any, *path: str) -> Value:
-        text = of if isinstance(of, str) else json.dumps(of, ensure_ascii=False)
+    def value(of: Any, *path: str, is_text: bool = False) -> Value:
+        text = str(of) if is_text else json.dumps(of, ensure_ascii=False)
         return Value(spell_key(path), "" if of is None else text, overrides(written, path))
 
     def entries(setting: Setting) -> dict[str, Value] | None:
@@ -46,7 +49,10 @@ def fields(info: Info, config: Config) -> list[Field]:
             return None
         return {name: value(of, setting.key, name) for name, of in (setting.value or {}).items()}
 
-    return [Field(each, value(each.value, each.key), entries(each)) for each in info.settings]
+    return [
+        Field(each, value(each.value, each.key, is_text=each.type == "text"), entries(each))
+        for each in [*info.settings, *[_ANY] * takes_any]
+    ]
 
 
 async def set_(context: RequestContext, name: str) -> str:

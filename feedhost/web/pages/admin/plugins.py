@@ -19,6 +19,7 @@ from feedhost.plugin_host.permissions import NETWORK, describe
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import choices, installs
 from feedhost.store.plugins.installs import Install, Policy
+from feedhost.updates.versions import described
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.admin import plugin_settings
 from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
@@ -56,17 +57,20 @@ async def offers_page(context: RequestContext) -> Response:
 async def plugin_page(
     context: RequestContext, name: str, status: int = 200, **values: object
 ) -> Response:
+    install = await _installed(context, name)
+
     def load(conn: Connection) -> dict[str, object]:
         return {
-            "install": installs.everything(conn).get(name),
+            "install": install,
             "listed": next((each for each in plugins.listing(conn) if each.name == name), None),
             "skipped": installs.refused(conn, name),
             "typed_keys": choices.of(conn, name).typed.keys(),
         }
 
     values |= await context.load(load)
-    info = await _info(context, name, None if values["install"] else context.args.get("server"))
-    fields = plugin_settings.fields(info, context.core.config)
+    info = await _info(context, name, None if install else context.args.get("server"))
+    takes_any = install is not None and described(install).settings is None
+    fields = plugin_settings.fields(info, context.core.config, takes_any)
     crash = _crashes(context).get(name)
     return await page(
         context, "plugin", status, info=info, fields=fields, crash=crash, may=describe, **values
