@@ -21,6 +21,10 @@ def path(room, feed_id=None):
     return f"/admin/room{f'/feed/{feed_id}' if feed_id else ''}?{urlencode({'room': room})}"
 
 
+def rooms_with_feeds(fh):
+    return [each["room"] for each in fh.json("status")[0]["rooms"] if each["feeds"]]
+
+
 def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
     site, blog = Site(fh), Blog(web, posts=["Bridge <b>opens</b>"])
     blog.publish("Market moves", link=f"https://town.example/2?token={TOKEN}")
@@ -112,9 +116,9 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         )
         press(ada, press(ada, page, "Copy", to="net/#copy"), "Copy")
         page = press(ada, press(ada, page, "Move", to="net/#moved"), "Move")
-        assert sorted(each["room"] for each in fh.json("feeds")) == ["net/#copy", "net/#moved"]
+        assert rooms_with_feeds(fh) == ["net/#copy", "net/#moved"]
         press(ada, press(ada, page, "Remove the room"), "Remove")
-        assert [each["room"] for each in fh.json("feeds")] == ["net/#copy"]
+        assert rooms_with_feeds(fh) == ["net/#copy"]
 
 
 def test_a_web_users_list_and_a_mix_are_no_rooms(fh, blog):
