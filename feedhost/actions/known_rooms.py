@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 from sqlalchemy import Connection
 
+from feedhost.actions.rooms import checked_room
+from feedhost.chat.kinds import fold_room
 from feedhost.config import Config
 from feedhost.delivery.memberships import wanted_rooms
 from feedhost.problems import FeedhostError
@@ -34,6 +36,12 @@ def networks(conn: Connection, config: Config) -> set[str]:
     """With the plugins, which may be destinations, and networks that rooms are waiting for."""
     waited_for = (room.network for room in room_rows.rooms_with_rows(conn))
     return {*chat_networks(conn, config), *installs.everything(conn), *waited_for}
+
+
+def typed_room(conn: Connection, config: Config, text: str) -> Room:
+    """A stored room will do even if its network, configured since, can have no such name."""
+    room = Room.parse(fold_room(config, text))
+    return room if room in room_rows.rooms_with_rows(conn) else checked_room(config, text)
 
 
 def check_known(conn: Connection, config: Config, room: Room) -> None:

@@ -39,21 +39,21 @@ async def room_(call: Call) -> Reply:
     carry = {"move": moving_rooms.move, "copy": moving_rooms.copy}.get(verb := verb.lower())
     if len(names) != (2 if carry else 1) or not (carry or verb == "remove"):
         raise FeedhostError("rooms.bad_verb")
-    source, *others = (_anywhere(call, name) for name in names)
+    source = await core.store.read(known_rooms.typed_room, core.config, _in_full(call, names[0]))
     if not carry:
         return await core.store.write(moving_rooms.remove, core.config, source, core.now())
-    core.networks.kinds.check_room(core.config, others[0])
-    if others[0].network in core.plugins.hooks.destinations:
-        await core.plugins.hooks.check_destination(str(others[0]))
-    return await core.store.write(carry, core.config, source, others[0], core.now())
+    target = rooms.checked_room(core.config, _in_full(call, names[1]))
+    core.networks.kinds.check_room(core.config, target)
+    if target.network in core.plugins.hooks.destinations:
+        await core.plugins.hooks.check_destination(str(target))
+    return await core.store.write(carry, core.config, source, target, core.now())
 
 
-def _anywhere(call: Call, name: str) -> Room:
+def _in_full(call: Call, name: str) -> str:
     """A name without a network is on this one."""
-    is_whole = name.lower() == CONSOLE or re.match(r"[\w.-]+/", name)
-    if not is_whole and call.message.network != CONSOLE:
-        name = str(Room.on(call.message.network, name))
-    return rooms.checked_room(call.core.config, name)
+    here = call.message.network
+    is_full = CONSOLE in (name.lower(), here) or re.match(r"[\w.-]+/", name)
+    return name if is_full else str(Room.on(here, name))
 
 
 async def _on_a_network(call: Call, name: str) -> Room:

@@ -16,7 +16,7 @@ from feedhost.delivery.render import Style
 from feedhost.model import FeedRef
 from feedhost.problems import FeedhostError
 from feedhost.room import Room
-from feedhost.store.announcing import folds, subscriptions
+from feedhost.store.announcing import fold_pages, folds, subscriptions
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.content import feeds
 from feedhost.store.engine.database import Database
@@ -79,6 +79,7 @@ def test_all_that_a_room_has_goes_along(town, action):
     assert there.hears() == ["waiting!"]
     there.publish("b", "the same story", link="https://a.example/heard")
     assert there.hears() == []
+    assert town.do(fold_pages.get, town.do(folds.last_fold, THERE, None).fold)
     town.do(rooms.open_fold, THERE, None, 0, 5, town.now)
     assert there.hears() == ["burst5", "burst6"]
     assert bool(town.do(folds.last_fold, town.room, None)) == (action is moving_rooms.copy)

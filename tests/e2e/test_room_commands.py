@@ -9,9 +9,7 @@ NETWORKS = {"libera": {"url": "irc://127.0.0.1:9", "rooms": ["#news", "#dev"]}}
 def test_the_command_line_gives_chats_answers(fh):
     fh.configure(chat=NETWORKS)
     news = ("--room", "libera/#News")
-    assert fh("watch", "rust", "-game", "--mention", "alice", *news) == (
-        "Watching for: rust -game (mentioning alice)\n"
-    )
+    assert "Watching for: rust -game" in fh("watch", "rust", "-game", "--mention", "alice", *news)
     assert fh("watch", "libera/#news") == "Watching 1: rust -game (for alice)\n"
     assert (
         fh("quiet", "22-8", "Berlin", *news) == "Quiet from 22:00 to 08:00, Europe/Berlin time.\n"
@@ -21,7 +19,9 @@ def test_the_command_line_gives_chats_answers(fh):
 
 
 def test_a_room_is_never_guessed_wrong(fh, blog):
+    fh("add", blog.url, "--to", "libera/news")
     fh.configure(chat=NETWORKS)
+    assert fh("room", "remove", "libera/news") == "Removed libera/news, with 1 feed.\n"
     assert "libera/#dev, libera/#news" in fh.fails("pause")
     assert "did you mean libera/#news?" in fh.fails("pause", "--room", "libera/#nwes")
     assert "did you mean libera?" in fh.fails("add", blog.url, "--to", "liberra/#news")

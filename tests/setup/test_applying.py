@@ -5,6 +5,7 @@ import tomllib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from pytest_twisted import ensureDeferred
 
 from feedhost.actions import rooms
@@ -16,6 +17,7 @@ from feedhost.problems import FeedhostError
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import feeds
+from feedhost.store.plugins import choices
 
 NEWS = Room.parse("libera/#news")
 LWN = '[feeds.lwn]\nurl = "https://lwn.example/rss"\nrooms = ["libera/#news"]\n'
@@ -59,6 +61,27 @@ async def test_a_feed_keeps_its_row_through_a_new_name_or_a_new_address(site):
     assert site.do(one_named, NEWS, "blog").id == ids["https://lwn.example/rss"]
     await site.apply(swapped.replace("lwn.example", "new.example"))
     assert site.do(one_named, NEWS, "https://new.example/rss").id == ids["https://lwn.example/rss"]
+
+
+@ensureDeferred
+async def test_a_feed_that_moved_by_itself_still_matches(site):
+    text = LWN + 'announce = false\n[rooms."libera/#news"]\nwatches = ["CVE*"]\n'
+    await site.apply(text)
+    [feed] = site.do(feeds.scheduled)
+    assert feed.live
+    site.do(feeds.save, [(feed, replace(feed, url="https://new.example/", moved=True))])
+    assert await site.apply(text, prune=True) == ([], [], [])
+
+
+@ensureDeferred
+async def test_a_permission_is_granted_only_as_listed(site, tmp_path):
+    text = f'[plugins.notify]\ninstalled = false\ndeny = "network"\nallow = "read:{tmp_path}"\n'
+    assert len((await site.apply(text)).changes) == 2
+    chosen = site.do(choices.of, "notify")
+    assert (chosen.allowed, chosen.denied) == ({f"read:{tmp_path}"}, {"network"})
+    await site.apply("[plugins.notify]\ninstalled = false", prune=True)
+    chosen = site.do(choices.of, "notify")
+    assert (chosen.allowed, chosen.denied) == (set(), {"network"})
 
 
 @ensureDeferred

@@ -15,10 +15,11 @@ from feedhost.actions.setup.plugin_changes import Step
 from feedhost.actions.setup.reading import SetupFile
 from feedhost.formats.toml_text import KeyPath
 from feedhost.net.urls import PLUGIN_SCHEME
+from feedhost.polling.recording import reschedule
 from feedhost.problems import FeedhostError, Problem
 from feedhost.room import CONSOLE_ROOM, MIX_SCHEME, Room
 from feedhost.store.announcing import room_rows, setup_rows
-from feedhost.store.content import history
+from feedhost.store.content import feeds, history
 from feedhost.store.plugins import installs
 
 
@@ -49,7 +50,7 @@ async def apply(
     steps = await plugin_changes.plan(core, of_plugins)
     running = {step.name for step in steps if plugin_steps.runs_code(step)}
     try:
-        outcome = await core.store.write(_write, core, of_plugins, steps, not (dry_run or running))
+        outcome = await core.store.write(_write, core, of_plugins, steps, not (dry_run or steps))
     except _Undone as rehearsal:
         outcome = rehearsal.outcome
         await _ask_plugins(core, file, outcome, lambda plugin: plugin not in running)
@@ -58,7 +59,7 @@ async def apply(
             return outcome.report
         async with plugin_steps.tried(core, file, steps):
             await _ask_plugins(core, file, outcome, lambda plugin: plugin in running)
-            await core.store.write(_write, core, of_plugins, steps, True, True)
+            await core.store.write(_write, core, of_plugins, steps, True, outcome.report)
     else:
         show(outcome.report)
     while await core.store.write(history.copy_some):
@@ -91,23 +92,31 @@ def _write(
     of_plugins: Difference,
     steps: Sequence[Step],
     keep: bool,
-    plugins_asked: bool = False,
+    shown: Report | None = None,
 ) -> _Outcome:
-    """Raises `_Undone`, which rolls it back, unless it is to be kept and nobody must be asked."""
+    """Raises `_Undone`, which rolls it back, unless it is to be kept and no plugin must be asked.
+
+    `shown` is the report of such a rehearsal.
+    """
     file, config, now = of_plugins.file, core.config, core.now()
     diff = Difference(file, of_plugins.prune)
     networks = known_rooms.networks(conn, config) | file.plugins.keys()
     rooms = room_rows.rooms_with_rows(conn)
     listed = wanted.read(file, config, networks, rooms)
     going = mix_changes.make_match(conn, diff, now)
-    feeds = FeedChanges(conn, config, diff, now)
-    feeds.make_match(listed, {MIX_SCHEME + mix.name for mix in going})
-    room_changes.make_match(conn, config, diff, listed, feeds.had_feeds, feeds.gaining, now)
+    changes = FeedChanges(conn, config, diff, now)
+    changes.make_match(listed, {MIX_SCHEME + mix.name for mix in going})
+    touched = changes.touched | room_changes.make_match(
+        conn, config, diff, listed, changes.followed, changes.gaining, now
+    )
     new_rooms = {room: listed.first_named[room] for room in listed.rooms.keys() - rooms}
     for room, path in new_rooms.items():
         with file.at(*path):
             core.networks.kinds.check_room(config, room)
     file.refuse_mistakes()
+    if touched:
+        feeds.reconsider(conn, touched, now)
+        reschedule(conn, feeds.get(conn, touched).values(), now, config.fetch.interval)
     for mix in going:
         mixing.remove(conn, mix, now)
     for step in steps:
@@ -120,7 +129,7 @@ def _write(
     plugins = {*installs.everything(conn), *(step.name for step in steps if step.installing)}
     absent = {room.network for room in new_rooms if room != CONSOLE_ROOM} - plugins
     absent -= known_rooms.chat_networks(conn, config)
-    unfilled = {_plugin_of(url) for url in feeds.new_plugin_feeds} - plugins
+    unfilled = {_plugin_of(url) for url in changes.new_plugin_feeds} - plugins
     warnings = [
         *of_plugins.warnings,
         *(Problem("setup.no_network", {"network": each}) for each in sorted(absent)),
@@ -132,7 +141,7 @@ def _write(
         ),
         {
             url: ("feeds", key, "url")
-            for url, key in feeds.new_plugin_feeds.items()
+            for url, key in changes.new_plugin_feeds.items()
             if _plugin_of(url) in plugins
         },
         {
@@ -141,7 +150,9 @@ def _write(
             if room.network in plugins - config.chat.keys()
         },
     )
-    if not keep or ((outcome.plugin_feeds or outcome.destinations) and not plugins_asked):
+    if shown and shown.changes != outcome.report.changes:
+        raise FeedhostError("setup.changed_meanwhile")
+    if not keep or ((outcome.plugin_feeds or outcome.destinations) and not shown):
         raise _Undone(outcome)
     return outcome
 

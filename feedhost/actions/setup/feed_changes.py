@@ -15,12 +15,11 @@ from feedhost.actions.setup.pairing import Pair, subject_of
 from feedhost.actions.setup.wanted import IN_MIXES, Wanted
 from feedhost.config import Config
 from feedhost.net.urls import is_plugin_feed, redact, same_origin
-from feedhost.polling.recording import reschedule
 from feedhost.problems import Problem
 from feedhost.room import Room
 from feedhost.store.announcing import outbox, setup_rows, subscriptions
 from feedhost.store.announcing.setup_rows import Columns, Followed, Source
-from feedhost.store.content import feeds, sharing
+from feedhost.store.content import sharing
 from feedhost.store.content.sharing import Asker
 
 
@@ -28,21 +27,20 @@ class FeedChanges:
     def __init__(self, conn: Connection, config: Config, diff: Difference, now: float) -> None:
         self._conn, self._config, self._diff, self._now = conn, config, diff, now
         self._file = diff.file
-        self._followed = setup_rows.followed(conn)
-        self._inherited = marked_by_those_who_left(self._followed)
+        self.followed = setup_rows.followed(conn)
+        self._inherited = marked_by_those_who_left(self.followed)
         self._references = setup_rows.references(conn)
         self._settings = settings.of_subscriptions(now)
         self._defaults = settings.defaults(self._settings)
         self._changes: dict[int, Columns] = {}
-        self._touched: set[int] = set()  # feeds
-        self.had_feeds = {each.room for each in self._followed}
+        self.touched: set[int] = set()  # feeds whose polling may have to change
         self.gaining: set[Room] = set()
         self.new_plugin_feeds: dict[str, str] = {}  # the key of each one's table
 
     def make_match(self, wanted: Wanted, going_mixes: set[str]) -> None:
         conn, listed_mixes = self._conn, {name.lower() for name in self._file.mixes}
         stored: dict[Room, dict[str, Followed]] = defaultdict(dict)
-        for each in self._followed:
+        for each in self.followed:
             if each.room.is_spoken_to or each.room.name in listed_mixes:
                 stored[each.room][each.name] = each
         pairs: dict[Room, list[Pair]] = defaultdict(list)
@@ -72,11 +70,7 @@ class FeedChanges:
         for (_, url, headers, trusted), moving in moves.items():
             self._move(moving, url, headers, trusted)
         new_subscriptions.add(conn, self._config, self._file, every, new)
-        self._touched |= {pair.feed_id for pair, _ in new}
-        if self._touched:
-            feeds.reconsider(conn, self._touched, self._now)
-            touched = feeds.get(conn, self._touched).values()
-            reschedule(conn, touched, self._now, self._config.fetch.interval)
+        self.touched |= {pair.feed_id for pair, _ in new}
         for pair in {(p.feed.key, p.feed_id): p for p in every if p.feed_id}.values():
             pair.address.remember(self._diff, pair.feed_id)
 
@@ -158,7 +152,7 @@ class FeedChanges:
             return
         self._check_fit(pair, change)
         self._changes[stored.id] = change
-        self._touched.add(stored.feed.id)
+        self.touched.add(stored.feed.id)
         if change.get("private") is False:
             sharing.forget_private_marks(conn, stored.feed.id)
         if change.get("trusted") and is_fetched(stored.feed.url):

@@ -1,5 +1,7 @@
 """Makes rooms' own settings and watches match the file."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Connection
 
 from feedhost.actions.setup import settings
@@ -13,9 +15,8 @@ from feedhost.formats.toml_text import KeyPath, spell
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import parse_filter
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import outbox, setup_rows, subscriptions
-from feedhost.store.announcing.setup_rows import Columns
-from feedhost.store.content import feeds
+from feedhost.store.announcing import outbox, setup_rows
+from feedhost.store.announcing.setup_rows import Columns, Followed
 
 
 def make_match(
@@ -23,11 +24,15 @@ def make_match(
     config: Config,
     diff: Difference,
     wanted: Wanted,
-    had_feeds: set[Room],
+    followed: Sequence[Followed],
     gaining: set[Room],
     now: float,
-) -> None:
-    """A room that is new or is `gaining` feeds is joined, as by `add --to`."""
+) -> set[int]:
+    """Returns the feeds whose polling may have to change.
+
+    A room that is new or is `gaining` feeds is joined, as by `add --to`.
+    """
+    had_feeds, retimed = {each.room for each in followed}, set()
     known, configured = settings.of_rooms(now), config.rooms()
     stored, watching = setup_rows.room_columns(conn), setup_rows.all_watches(conn)
     default, changes, repolled = settings.defaults(known) | {"key": None}, {}, set()
@@ -55,19 +60,15 @@ def make_match(
         new_watches += new
         ended_watches += ended
         changes[room] = change
-        if room in had_feeds and (new or ended or "digest_minute" in change):
+        if new or ended or "digest_minute" in change:
             repolled.add(room)
-    followed = (
-        [each for each in subscriptions.in_room(conn, None) if each.room in repolled]
-        if repolled
-        else []
-    )
-    retimed = (s.id for s in followed if s.in_room_digest and "digest_minute" in changes[s.room])
-    outbox.gather_anew(conn, list(retimed), now)
+        if "digest_minute" in change and before["digest_minute"] is not None:
+            retimed.add(room)
     setup_rows.change_rooms(conn, changes)
     setup_rows.change_watches(conn, new_watches, ended_watches)
-    if followed:
-        feeds.reconsider(conn, {each.feed_id for each in followed}, now)
+    gathering = (s.id for s in followed if s.room in retimed and s.columns["digest"] is None)
+    outbox.gather_anew(conn, list(gathering), now)
+    return {each.feed.id for each in followed if each.room in repolled}
 
 
 def _key(

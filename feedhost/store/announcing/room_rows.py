@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, bindparam, select, union
 
 from feedhost.room import Room
-from feedhost.store.announcing import outbox
+from feedhost.store.announcing import fold_pages, outbox
 from feedhost.store.announcing.outbox import Kind, Row, State
 from feedhost.store.engine.rows import insert
 from feedhost.store.engine.signals import Topic, signal
@@ -74,14 +74,19 @@ def give_outbox(
             items = [each for each in row.item_ids if each not in had[row.kind]]
             given += [row.holding(items)] if items else []
     folds = {
-        row.fold: secrets.token_urlsafe(16) if copy else row.fold for row in given if row.item_id
-    }
-    given = [
-        _for(row, target, ids[row.subscription_id], row.fold and folds.get(row.fold))
+        row.fold: secrets.token_urlsafe(16) if copy else row.fold
         for row in given
-        if row.kind != Kind.FOLD or row.fold in folds
+        if row.fold and row.item_id
+    }
+    # A line that only introduces or stands for items goes along if some of those do.
+    has_news = any(row.item_id and row.state != State.SENT for row in given)
+    given = [
+        _for(row, target, ids[row.subscription_id], row.fold and folds.get(row.fold, row.fold))
+        for row in given
+        if (row.kind != Kind.FOLD or row.fold in folds) and (row.kind != Kind.HEADING or has_news)
     ]
     if copy:
+        fold_pages.copy(conn, folds)
         outbox.add(conn, [replace(row, place=None) for row in given])
     elif given:
         saving = outbox_table.update().where(outbox_table.c.id == bindparam("row"))
