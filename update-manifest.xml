@@ -20,8 +20,8 @@
   <plugin name="fulltext" version="1.1.0">
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
-    <changes>Declares its settings</changes>
-    <bundle path="bundles/fulltext-1.1.0.zip" size="5224" sha256="ad16d5a14c3992448fc7c1679c748f4e6dfd7a34a6b7a1dbf432b6db130cd8be"/>
+    <changes>Web readers can ask for the whole article of an item or a feed. Declares its settings</changes>
+    <bundle path="bundles/fulltext-1.1.0.zip" size="6090" sha256="8e6963fe6e3502981ad15627ceb02876c0348a42c8290e0447da5a0863df062d"/>
   </plugin>
   <plugin name="gemini" version="1.1.1">
     <api min="1" max="1"/>

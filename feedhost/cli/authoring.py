@@ -6,7 +6,7 @@ import click
 
 _KINDS = (
     *("command", "listener", "before_store", "after_store", "source", "claim", "destination"),
-    *("widget", "timer", "web", "service", "network"),
+    *("widget", "view", "timer", "web", "service", "network"),
 )
 _MANIFEST = """\
 name = "$name"

@@ -11,6 +11,7 @@ from msgspec import Struct
 from twisted.internet.defer import CancelledError
 
 from feedhost.chat.network import Message, Rights
+from feedhost.formats.text import without_controls
 from feedhost.model import Document, Entry, Item
 from feedhost.plugin_host import conversion
 from feedhost.plugin_host.background import together
@@ -286,6 +287,28 @@ class Hooks:
         for supervisor, _ in self.of_kind("web", plugin):
             read = partial(msgspec.convert, type=conversion.WebAnswer)
             return await supervisor.call(hook, vars(request), read)
+        raise PluginFailed("plugin_host.stopped", name=plugin)
+
+    @property
+    def views(self) -> dict[str, str]:
+        """The label of each view, by PLUGIN/HOOK."""
+        return {
+            f"{each.name}/{hook.name}": hook.label for each, hook in self._hooks.get("view", ())
+        }
+
+    async def view(self, name: str, feed: FeedInfo, item: Item) -> str:
+        """HTML that is not yet sanitised. Raises `PluginFailed`."""
+        plugin, _, function = name.partition("/")
+        arguments = {"feed": conversion.feed(feed), "item": conversion.item(item)}
+        for supervisor, hook in self.of_kind("view", plugin):
+            if hook.name == function:
+                read = partial(msgspec.convert, type=str | None)
+                html = await supervisor.call(hook, arguments, read, _trusted(feed))
+                if not (html := without_controls(html or "").strip()):
+                    raise PluginFailed("views.empty", name=plugin)
+                if len(html) > limits.VIEW:
+                    raise PluginFailed("views.too_long", name=plugin)
+                return html
         raise PluginFailed("plugin_host.stopped", name=plugin)
 
     async def widgets(self, items: Sequence[Item]) -> list[list[Widget]]:

@@ -83,8 +83,11 @@ class Requests:
     async def _fetch(
         self, process: Process, call: int | None, request: Request, seconds: float
     ) -> Response:
-        trusted = names_server(process.setup.settings, request.url)
-        if call is not None and (running := process.calls.get(call)):
+        running = None if call is None else process.calls.get(call)
+        # Any reader can have a view called on a link of their own making.
+        for_a_reader = running is not None and running.kind == "view"
+        trusted = not for_a_reader and names_server(process.setup.settings, request.url)
+        if running:
             trusted = trusted or same_origin(running.trusted or "", request.url)
             # A slow server must read as a failed fetch, never as a plugin that hangs.
             if running.timeout:

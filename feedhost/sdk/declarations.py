@@ -13,6 +13,7 @@ Kind = Literal[
     "claim",
     "destination",
     "widget",
+    "view",
     "timer",
     "web",
     "feed",
@@ -43,6 +44,7 @@ class Hook:
     chosen: str = ""
     every: float = 0
     place: Literal["above", "below"] = "below"
+    label: str = ""  # on a view's button
     # Of a web route:
     path: str = ""
     methods: tuple[str, ...] = ()

@@ -6,6 +6,8 @@ MESSAGE = 64 * 2**20  # bytes in one result, as JSON
 STATE_KEY = 500  # characters
 STATE_VALUE = 2**20  # characters of JSON under one key
 COMMAND_NAME = 40  # characters
+VIEW_LABEL = 40  # characters
+VIEW = 2 * 2**20  # characters of HTML
 REPLY_LINES = 50
 SEARCH_RESULTS = 200
 CONCURRENT_CALLS = 24
@@ -30,6 +32,7 @@ DEADLINES = {
     "claim": 120.0,
     "destination": 60.0,
     "widget": 15.0,
+    "view": 60.0,
     "timer": 300.0,
     "web": 30.0,
     "say": 60.0,

@@ -39,6 +39,7 @@ OnStored = TypeVar("OnStored", bound=Callable[[Feed, Item], None])
 OnAddress = TypeVar("OnAddress", bound=Callable[[Address], Document | None])
 OnDelivery = TypeVar("OnDelivery", bound=Callable[[Delivery], None])
 OnItem = TypeVar("OnItem", bound=Callable[[Item], str | None])
+OnView = TypeVar("OnView", bound=Callable[[Feed, Item], str | None])
 Task = TypeVar("Task", bound=Callable[[], None])
 OnRequest = TypeVar("OnRequest", bound=Callable[[WebRequest], str | WebResponse | None])
 Service = TypeVar("Service", bound=Callable[[Event], None])
@@ -132,6 +133,15 @@ class Plugin:
         if place not in ("above", "below"):
             raise ValueError('a widget goes "above" or "below": @plugin.widget("below")')
         return self._hook("widget", place=place, markers=_strings(markers))
+
+    def view(self, label: str) -> Callable[[OnView], OnView]:
+        """Give HTML to show in place of an item's text, to the web readers who press `label`.
+
+        They can ask for one item or for a feed. The host keeps it, and the item stays as it is.
+        """
+        if not (isinstance(label, str) and 0 < len(label.strip()) <= limits.VIEW_LABEL):
+            raise ValueError('give the button a short label: @plugin.view("Whole article")')
+        return self._hook("view", label=label)
 
     def timer(self, seconds: float) -> Callable[[Task], Task]:
         """Run whenever the Unix time is a multiple of `seconds`, unless it is still running."""

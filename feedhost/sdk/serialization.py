@@ -96,6 +96,8 @@ def run(kind: str, hook: Callable[..., Any], arguments: Json) -> Any:
             hook(Delivery(arguments["name"], feed, item, arguments["text"]))
         case "widget":
             return [hook(item) for item in items]
+        case "view":
+            return hook(Feed(**arguments["feed"]), read_item(arguments["item"]))
         case "timer":
             hook()
         case "web":

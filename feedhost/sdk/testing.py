@@ -191,6 +191,12 @@ class FakeHost:
         drawn = (self._run(hook, items=[serialization.write_item(item)])[0] for hook in hooks)
         return [html for html in drawn if html]
 
+    def view(self, label: str, item: Item, feed: Feed = FEED) -> str | None:
+        """What a reader gets who presses this button."""
+        [hook] = (each for each in self._hooks("view", Occasion()) if each.label == label)
+        html: str | None = self._run(hook, feed=vars(feed), item=serialization.write_item(item))
+        return html
+
     def tick(self) -> None:
         """Run each timer once."""
         for hook in self._hooks("timer", Occasion()):

@@ -8,6 +8,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from werkzeug.routing import IntegerConverter, RequestRedirect
 
 from feedhost.actions.core import Core
+from feedhost.actions.view_making import ViewMaker
 from feedhost.store.engine.signals import Topic
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web import pages
@@ -27,9 +28,10 @@ class _Id(IntegerConverter):
 
 
 class Application:
-    def __init__(self, core: Core, media: MediaProxy) -> None:
+    def __init__(self, core: Core, media: MediaProxy, view_maker: ViewMaker) -> None:
         self._core = core
         self._media = media
+        self._view_maker = view_maker
         self._unread_counts = UnreadCounts()
         self._mix_cache = MixCache(core)
         self._queue = PageQueue(core.reactor)
@@ -61,7 +63,13 @@ class Application:
 
     def _context(self, request: Any) -> RequestContext:
         return RequestContext(
-            request, self._core, self._unread_counts, self._mix_cache, self._queue, self._media
+            request,
+            self._core,
+            self._unread_counts,
+            self._mix_cache,
+            self._queue,
+            self._media,
+            self._view_maker,
         )
 
     def _add(self, router: Klein, route: Route) -> None:

@@ -19,6 +19,7 @@ from feedhost.actions.accounts import SESSION_SECONDS
 from feedhost.actions.core import Core
 from feedhost.actions.errors import Forbidden
 from feedhost.actions.sidebar import Sidebar
+from feedhost.actions.view_making import ViewMaker
 from feedhost.store.readers import users
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
@@ -47,8 +48,10 @@ class RequestContext:
         mix_cache: MixCache,
         queue: PageQueue,
         media_proxy: MediaProxy,
+        view_maker: ViewMaker,
     ) -> None:
         self.media_proxy = media_proxy
+        self.view_maker = view_maker
         self.core = core
         self.mix_cache = mix_cache
         self.queue = queue

@@ -19,6 +19,7 @@ from sqlalchemy import Connection
 
 from feedhost.actions import item_lists
 from feedhost.actions.item_lists import Page, Place, UserItem
+from feedhost.actions.item_views import ItemViews
 from feedhost.actions.sidebar import Sidebar
 from feedhost.formats.html import html_to_text
 from feedhost.model import Item
@@ -50,6 +51,7 @@ class Card:
     title: Markup | None = None  # highlighted
     snippet: Markup | None = None
     widgets: Sequence[Widget] = ()
+    views: ItemViews | None = None
 
     @classmethod
     def of(cls, found: UserItem) -> "Card":

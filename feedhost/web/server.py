@@ -14,6 +14,7 @@ from twisted.web.resource import Resource
 from twisted.web.server import Request, Site
 
 from feedhost.actions.core import Core
+from feedhost.actions.view_making import ViewMaker
 from feedhost.config import Config
 from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.polling.websub import CALLBACK_PATH
@@ -103,6 +104,8 @@ class WebSite(Site):
         self._core = core
         self._monitors = Monitoring(core).resources
         self._media = MediaProxy(core)
+        self._view_maker = ViewMaker(core)
+        self._view_maker.start()
         self._endpoints: dict[bytes, Endpoint] = {
             b"media": self._media,
             b"plugin": PluginRoutes(core),
@@ -112,6 +115,7 @@ class WebSite(Site):
     async def stop(self) -> None:
         """End the work that pages began."""
         await self._media.icons.stop()
+        await self._view_maker.stop()
 
     def log(self, request: object) -> None:
         """Addresses hold tokens, so there is no access log."""
@@ -155,7 +159,7 @@ class WebSite(Site):
     def _application(self) -> "Application":
         from feedhost.web.application import Application
 
-        application = Application(self._core, self._media)
+        application = Application(self._core, self._media, self._view_maker)
         gc.collect()
         gc.freeze()  # or a page would now and then wait while all that was imported is searched
         return application

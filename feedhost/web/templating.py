@@ -13,6 +13,7 @@ from zlib import crc32
 from importlib_resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
+from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from feedhost.config.duration import DAY, HOUR, MINUTE, spell
@@ -74,6 +75,11 @@ def body_of(entry: Entry, item_id: int | None = None, has_player: bool = False) 
     figures = Markup().join(map(_figure, _pictures(entry, text, has_player)))
     leads = figures.count("<img") == 1 and "<img" not in text
     return figures + text if leads else text + figures
+
+
+def with_text(entry: Entry, html: str | None) -> Entry:
+    """With a plugin's view of it, if there is one, in place of its own text."""
+    return replace(entry, content=html, base=entry.link) if html else entry
 
 
 def for_page(html: Markup, media: MediaLinks, feed_id: int) -> Markup:
@@ -209,7 +215,7 @@ _environment.filters |= {
     each.__name__: each
     for each in (
         *(title_of, teaser, body_of, day, age, sentence, running_time, host, badge, bars),
-        *(for_page, video_at),
+        *(for_page, with_text, video_at),
         *(medium, direction, shortened, tag_linker, plural, spell, redact, without_password),
     )
 }

@@ -1,9 +1,11 @@
-"""Fills in the content of the chosen feeds' items from the pages that they link to."""
+"""Gets the article that an item links to: for a reader who asks, or for all of a chosen feed."""
 
 import re
 import threading
 import warnings
 from urllib.parse import urlsplit
+
+from lxml.html import fragment_fromstring, tostring
 
 from feedhost.sdk import Call, Feed, Item, Plugin, PluginError, Response, Rights
 
@@ -20,25 +22,31 @@ _PAGE = re.compile(r"\A<html>\s*<body>|</body>\s*</html>\Z")
 _extracting = threading.Lock()  # trafilatura's threads would share one lxml parser
 
 
+@plugin.view("Whole article")
+def whole_article(feed: Feed, item: Item) -> str:
+    if not (page := _page(item)):
+        raise PluginError("this item links to no web page")
+    if not (article := _article(page)):
+        raise PluginError(_why_none(page))
+    if not _adds_to(item, article):
+        raise PluginError("its page has no more text than this")
+    # The host takes links to be relative to the item's, which may have redirected.
+    tree = fragment_fromstring(article, create_parent=True)
+    tree.make_links_absolute(page.url, handle_failures="discard")
+    return tostring(tree, encoding="unicode")
+
+
 @plugin.after_store(chosen="feeds")
 def fill_in(feed: Feed, item: Item) -> None:
-    if not item.link or urlsplit(item.link).scheme not in ("http", "https"):
+    if not (page := _page(item)):
         return
-    if any(item.link == enclosure.url for enclosure in item.enclosures):
-        return
-    page = plugin.fetch(item.link, headers={"Accept": "text/html, application/xhtml+xml"})
-    if page.status >= 500 or page.status in PASSING:
-        site = urlsplit(page.url).hostname
-        raise PluginError(f"{site} answered HTTP {page.status}", retry_after=page.retry_after)
-    article = _article(page)
-    if article and _length(article) > _length(item.content or item.summary or ""):
+    if not (article := _article(page)):
+        plugin.log(f"item {item.number} of {feed.name} keeps its teaser: {_why_none(page)}")
+    elif _adds_to(item, article):
         # Everyone who follows the feed shares the item, so the publisher's words stay in it.
         item.summary = item.summary or item.content
         item.content, item.base = article, page.url
         plugin.revise(item)
-    elif not article:
-        cause = "its page has no article" if page.ok else f"its page answered HTTP {page.status}"
-        plugin.log(f"item {item.number} of {feed.name} keeps its teaser: {cause}")
 
 
 @plugin.command("fulltext", usage="[on|off FEED]", rights=Rights.OWNER)
@@ -61,6 +69,26 @@ def choose(call: Call) -> str:
     if by_name and not plugin.search(f'feed:"{name}"', everywhere=True, limit=1):
         return f"{answer} But no feed called {name} has any items; is the name right?"
     return answer
+
+
+def _page(item: Item) -> Response | None:
+    if not item.link or urlsplit(item.link).scheme not in ("http", "https"):
+        return None
+    if any(item.link == enclosure.url for enclosure in item.enclosures):
+        return None
+    page = plugin.fetch(item.link, headers={"Accept": "text/html, application/xhtml+xml"})
+    if page.status >= 500 or page.status in PASSING:
+        site = urlsplit(page.url).hostname
+        raise PluginError(f"{site} answered HTTP {page.status}", retry_after=page.retry_after)
+    return page
+
+
+def _why_none(page: Response) -> str:
+    return "its page has no article" if page.ok else f"its page answered HTTP {page.status}"
+
+
+def _adds_to(item: Item, article: str) -> bool:
+    return _length(article) > _length(item.content or item.summary or "")
 
 
 def _article(page: Response) -> str | None:

@@ -24,6 +24,7 @@ def test_share_links_are_under_an_item_and_load_nothing(browser, fh, blog):
     address = page.locator(".widget").get_by_text("Reddit").get_attribute("href")
     names = page.locator(".widget a").all_inner_texts()
     assert names == ["Mail", "Mastodon", "Bluesky", "Reddit", "Hacker News"]
+    assert page.locator(".widget a[target=_blank]").count() == len(names)
     shared = {"url": ["https://town.example/a?b=1&c=2"], "title": ["Fish & chips?"]}
     assert parse_qs(urlsplit(address).query) == shared
     assert {urlsplit(url).netloc for url in asked} == {urlsplit(site.url).netloc}

@@ -12,6 +12,7 @@ from feedhost.store.schema import (
     reading,
     rooms,
     setup,
+    views,
 )
 from feedhost.store.schema.base import metadata
 
@@ -28,4 +29,5 @@ __all__ = [
     "reading",
     "rooms",
     "setup",
+    "views",
 ]

@@ -11,6 +11,7 @@ from feedhost.web.pages import (
     mixes,
     player,
     public,
+    views,
 )
 
 __all__ = [
@@ -24,4 +25,5 @@ __all__ = [
     "mixes",
     "player",
     "public",
+    "views",
 ]

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from feedhost.actions import marking, saved_searches
+from feedhost.actions import item_views, marking, saved_searches
 from feedhost.actions.item_lists import visible_item
 from feedhost.actions.left_off import note_visit
 from feedhost.actions.sidebar import Sidebar
@@ -89,6 +89,11 @@ async def _add_widgets(context: RequestContext, shown: list[Card]) -> None:
         drawn = await context.core.plugins.hooks.widgets([each.item for each in shown])
         for each, widgets in zip(shown, drawn, strict=True):
             each.widgets = widgets
+    if shown and (labels := context.core.plugins.hooks.views):
+        items = [each.item for each in shown]
+        found = await context.load(item_views.of_items, context.user, labels, items)
+        for each, views in zip(shown, found, strict=True):
+            each.views = views
 
 
 def _first_seen_before(listing: Listing, left_off: int | None) -> int | None:

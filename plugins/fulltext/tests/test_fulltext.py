@@ -67,3 +67,19 @@ def test_owners_choose_feeds_in_chat():
     assert host.store([Item(link=LINK)])[0].content
     assert host.command("fulltext off example", rights=Rights.OWNER)[0].endswith(": no feed.")
     assert not host.store([Item(link=LINK)])[0].content
+
+
+def test_a_reader_gets_the_article_or_the_reason_and_the_item_stays():
+    host = FakeHost(__file__)
+    host.serve(LINK, PAGE)
+    [item] = host.store([Item(link=LINK, content="A teaser")])
+    article = host.view("Whole article", item)
+    assert "day 7" in article and 'src="https://example.org/bridge.jpg"' in article
+    assert host.items[0].content == "A teaser"
+    with pytest.raises(PluginError, match="no more text"):
+        host.view("Whole article", Item(link=LINK, content=STORY * 2))
+    with pytest.raises(PluginError, match="no web page"):
+        host.view("Whole article", Item())
+    host.serve(LINK, status=404)
+    with pytest.raises(PluginError, match="HTTP 404"):
+        host.view("Whole article", item)

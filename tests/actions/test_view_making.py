@@ -1,0 +1,2 @@
+"""The limits on what readers can have a plugin fetch."""
+
