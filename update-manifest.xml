@@ -21,7 +21,7 @@
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
     <changes>Web readers can ask for the whole article of an item or a feed. Declares its settings</changes>
-    <bundle path="bundles/fulltext-1.1.0.zip" size="6090" sha256="8e6963fe6e3502981ad15627ceb02876c0348a42c8290e0447da5a0863df062d"/>
+    <bundle path="bundles/fulltext-1.1.0.zip" size="6427" sha256="c35e3f553e5db56e914ff6689ccbccc938b537cc7607d14968d9062229b7bbbd"/>
   </plugin>
   <plugin name="gemini" version="1.1.1">
     <api min="1" max="1"/>

@@ -96,7 +96,8 @@ class Visit:
 
     def _answer(self, route):
         self.elsewhere.append((route.request.url, route.request.headers.get("referer")))
-        route.fulfill(body="<p>Elsewhere", content_type="text/html")
+        # With no icon of its own, the browser would ask the real server for one.
+        route.fulfill(body='<link rel="icon" href="data:,"><p>Elsewhere', content_type="text/html")
 
     def open(self, title, path="/all"):
         self.page.goto(self.site.url + path)
