@@ -14,7 +14,14 @@ from feedhost.actions.subscribing import header_lines
 from feedhost.actions.subscription_settings import unquoted
 from feedhost.config.duration import MINUTE
 from feedhost.net.exchange import FetchError
-from feedhost.net.urls import feed_url, is_plugin_feed, locate, same_origin, without_password
+from feedhost.net.urls import (
+    feed_url,
+    is_plugin_feed,
+    locate,
+    redact,
+    same_origin,
+    without_password,
+)
 from feedhost.polling.deciding import decide
 from feedhost.polling.recording import in_parts, record
 from feedhost.problems import FeedhostError, Problem
@@ -66,7 +73,8 @@ class _Plan(Struct, frozen=True):
 def shown(conn: Connection, subscription: Subscription) -> Shown:
     feed = feeds.get(conn, [subscription.feed_id])[subscription.feed_id]
     url = without_password(feed.url)
-    return Shown(url, url != feed.url, feed.header_names)
+    shown_url = redact(url, feed.private or bool(subscription.private))
+    return Shown(shown_url, url != feed.url, feed.header_names)
 
 
 def wish_of(key: str, text: str, headers: Sequence[str] = ()) -> Wish:
@@ -179,7 +187,7 @@ def _plan(conn: Connection, subscription: Subscription, wish: Wish, is_operator:
             and (is_operator or not operators)
         )
     kept_login = old_login if may_keep and not (typed_login or wish.forget_login) else ""
-    login = _login(typed_login or kept_login, wish)
+    login = login_of(typed_login or kept_login, wish)
 
     old = {_name(line).lower(): line for line in feed.headers.splitlines()}
     typed = {_name(line).lower(): line for line in header_lines(wish.headers).splitlines()}
@@ -201,8 +209,8 @@ def _plan(conn: Connection, subscription: Subscription, wish: Wish, is_operator:
     )
 
 
-def _login(known: str, wish: Wish) -> str:
-    """As it is written in an address."""
+def login_of(known: str, wish: Wish) -> str:
+    """The known user name and password with what was typed over them, as in an address."""
     if not (wish.user or wish.password):
         return known
     user, _, password = map(unquote, known.partition(":"))

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from feedhost.actions.naming import folded, make_up_name
 from feedhost.net.urls import feed_url, without_password
 from feedhost.problems import FeedhostError
-from feedhost.room import Room
+from feedhost.room import MIX_SCHEME, Room
 from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.announcing.outbox import Kind
 from feedhost.store.announcing.queueing import News, queue_news
@@ -32,8 +32,10 @@ def find(conn: Connection, asker: Asker, typed: str, now: float, by_owner: bool)
     present = subscriptions.in_room(conn, asker.room)
     if any(name == each.name or url in (each.url, without_password(each.url)) for each in present):
         return None
-    for each in candidates:
-        named = name == each.name or url in (each.url, without_password(each.url))
+    for each in sorted(
+        candidates, key=lambda each: (each.url, each.headers) != (url, asker.headers)
+    ):
+        named = name == each.name or (url and url in _spellings(each.url))
         if not named or asker.headers not in ("", each.headers):
             continue
         if each.trusted and not (each.by_room or asker.trusted or by_owner):
@@ -46,6 +48,12 @@ def find(conn: Connection, asker: Asker, typed: str, now: float, by_owner: bool)
         if sharing.may_reach(replace(asker, trusted=asker.trusted or each.trusted), feed):
             return each
     return None
+
+
+def _spellings(stored: str) -> tuple[str, str]:
+    """An imported address is stored as it was written."""
+    url = stored if stored.startswith(MIX_SCHEME) else feed_url(stored)
+    return url, without_password(url)
 
 
 def of_feed(conn: Connection, room: Room, feed_id: int, now: float) -> Ended | None:

@@ -62,17 +62,19 @@ async def subscribe_or_resume(
     headers: str = "",
     most: int | None = None,
     by_owner: bool = False,
+    may_resume: bool = False,
 ) -> Subscribed:
     """Return once the subscription is on disk. `address` may be the name of one that was ended.
 
     `trusted` says that the operator named the address, and `most` caps the room's subscriptions.
     An owner in chat counts as the operator for a plugin's feed, but not for a private address.
+    They can bring back what the operator removed, and so can anyone with `may_resume`.
     """
     name = name and checked_name(name)
-    asker = Asker(room, trusted, headers, allowed=True)
+    asker, may_resume = Asker(room, trusted, headers, allowed=True), may_resume or by_owner
 
     def resume(conn: Connection) -> Subscribed | None:
-        if not (was := resuming.find(conn, asker, address, core.now(), by_owner)):
+        if not (was := resuming.find(conn, asker, address, core.now(), may_resume)):
             return None
         feed = feeds.get(conn, [was.feed_id])[was.feed_id]
         if feed.is_emitted and not (was.trusted or core.config.fetch.allows_plugin_feed(feed.url)):
@@ -81,16 +83,16 @@ async def subscribe_or_resume(
         as_before = replace(asker, trusted=was.trusted or (trusted and feed.trusted))
         return _join(conn, as_before, feed, None, name, taken, folder, core)
 
-    may_resume = await core.store.read(resuming.find, asker, address, core.now(), by_owner)
-    if may_resume and mix_following.is_mix_address(may_resume.url):
-        address, by_owner = may_resume.url, by_owner or may_resume.trusted
+    had_it = await core.store.read(resuming.find, asker, address, core.now(), may_resume)
+    if had_it and mix_following.is_mix_address(had_it.url):
+        address, by_owner = had_it.url, by_owner or had_it.trusted
     if mix_following.is_mix_address(address):
         if headers:
             raise FeedhostError("digests.not_for_a_mix", what="header")
         return await core.store.write(
             _follow_mix, room, address, core.now(), trusted or by_owner, name, most
         )
-    if may_resume and (resumed := await core.store.write(resume)):
+    if had_it and (resumed := await core.store.write(resume)):
         await core.poller.refresh([resumed.subscription.feed_id])
         return resumed
     if is_plugin_feed(url := feed_url(address)):

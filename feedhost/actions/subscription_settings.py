@@ -241,12 +241,14 @@ def _digest(text: str) -> str | None:
     return None if text.lower() in _CLEARING else text.lower()
 
 
-def _title(text: str) -> str | None:
-    if text.lower() in _CLEARING:
-        return None
-    if len(title := one_line(unquoted(text))) > MAX_TITLE_LENGTH:
+def checked_title(text: str) -> str | None:
+    if len(title := one_line(text)) > MAX_TITLE_LENGTH:
         raise FeedhostError("changing.title_too_long", most=MAX_TITLE_LENGTH)
     return title or None
+
+
+def _title(text: str) -> str | None:
+    return None if text.lower() in _CLEARING else checked_title(unquoted(text))
 
 
 def unquoted(text: str) -> str:

@@ -1,20 +1,25 @@
 """A web user's own list of feeds. Whoever the user is, their addresses are never trusted."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 from twisted.internet.defer import DeferredSemaphore, gatherResults
 
-from feedhost.actions import lists, marking
+from feedhost.actions import changing, lists, marking
 from feedhost.actions.batches import write_in_batches
 from feedhost.actions.core import Core
+from feedhost.actions.errors import NotFound
+from feedhost.actions.own_filters import catch_up
 from feedhost.actions.subscribing import Subscribed, subscribe_or_resume
+from feedhost.actions.subscription_settings import checked_title, count_passing
 from feedhost.config.duration import MINUTE
 from feedhost.formats.text import one_line
 from feedhost.model import FeedRef
 from feedhost.net.names import UnknownName
 from feedhost.net.urls import PLUGIN_SCHEME, host_of, redact
 from feedhost.problems import FeedhostError
+from feedhost.query.syntax import advice, parse_filter
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription, change_many
@@ -22,13 +27,19 @@ from feedhost.store.content import feeds
 from feedhost.store.content.feeds import Feed
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.signals import Topic, signal
-from feedhost.store.readers import read_state
+from feedhost.store.readers import own_filters, read_state
 from feedhost.store.readers.users import User
 
 MAX_FEEDS = 10_000
 LOOKUPS_AT_ONCE = 8
 IMPORTED_AT_ONCE = 250
 BETWEEN_REFRESHES = MINUTE
+
+
+class OwnSettings(NamedTuple):
+    subscription: Subscription
+    filter: str | None
+    address: changing.Shown
 
 
 def checked_folder(typed: str) -> str | None:
@@ -39,10 +50,18 @@ def checked_folder(typed: str) -> str | None:
     return folder or None
 
 
-async def follow(core: Core, user: User, address: str, folder: str, mark_read: bool) -> Subscribed:
-    await _check_space(core, user, 1)
+async def follow(
+    core: Core, user: User, address: str, folder: str, mark_read: bool, headers: str = ""
+) -> Subscribed:
+    await check_space(core, user, 1)
     made, resumed = await subscribe_or_resume(
-        core, user.room, address, trusted=False, folder=checked_folder(folder)
+        core,
+        user.room,
+        address,
+        trusted=False,
+        folder=checked_folder(folder),
+        headers=headers,
+        may_resume=user.admin,
     )
     if not resumed:
         await core.store.write(change_many, user.room, [made.feed_id], announce=False)
@@ -56,7 +75,7 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
     """Leaves out, with the reason, each address that the guard would refuse."""
     mine = {each.url for each in await core.store.read(subscriptions.in_room, user.room)}
     new = [ref for ref in refs if ref.url not in mine]
-    await _check_space(core, user, len(new))
+    await check_space(core, user, len(new))
     of_plugins = [ref for ref in new if ref.url.lower().startswith(PLUGIN_SCHEME)]
     followed, skipped = await _follow_each(core, user, of_plugins)
     apart = set(of_plugins)
@@ -121,13 +140,34 @@ async def unsubscribe(core: Core, room: Room, feed_ids: Collection[int]) -> None
     await write_in_batches(core.store, sorted(feed_ids), write)
 
 
-async def move(core: Core, user: User, feed_ids: Collection[int], folder: str) -> None:
-    name = checked_folder(folder)
+def own_settings(conn: Connection, user: User, feed_id: int) -> OwnSettings:
+    for each in subscriptions.of_feeds(conn, [feed_id]):
+        if each.room == user.room:
+            query = own_filters.query_of(conn, user.id, feed_id)
+            return OwnSettings(each, query, changing.shown(conn, each))
+    raise NotFound("actions.feed_not_followed")
 
-    def write(conn: Connection, batch: Sequence[int]) -> None:
-        change_many(conn, user.room, batch, folder=name, other_folders=None)
 
-    await write_in_batches(core.store, sorted(feed_ids), write)
+async def set_own(core: Core, user: User, feed_id: int, title: str, query: str) -> str:
+    """The title, and the filter that hides items from this user. Either may be empty."""
+    own_title = checked_title(title)
+    if query := query.strip():
+        parse_filter(query)
+
+    def write(conn: Connection) -> Subscription:
+        followed = own_settings(conn, user, feed_id).subscription
+        # The feed's own title, sent back unchanged, goes on following the feed.
+        same = own_title == feeds.get(conn, [feed_id])[feed_id].title
+        subscriptions.change(conn, followed.id, title=None if same else own_title)
+        own_filters.set_query(conn, user.id, feed_id, query or None)
+        return subscriptions.get(conn, followed.id)
+
+    followed = await core.store.write(write)
+    if not query:
+        return "Saved."
+    await catch_up(core, user.id, feed_id)
+    passing = await core.store.search([f"user {user.id}"], count_passing, followed, query)
+    return f"Saved: {passing}{advice(query) or '.'}"
 
 
 async def set_private(core: Core, user: User, feed_ids: Collection[int], on: bool) -> None:
@@ -161,7 +201,7 @@ async def _refusal(core: Core, url: str) -> FeedhostError | None:
     return None
 
 
-async def _check_space(core: Core, user: User, more: int) -> None:
+async def check_space(core: Core, user: User, more: int) -> None:
     # Anyone who is identified in chat can have an account, so it gets no more than a room does.
     from_chat = user.identity and not user.admin
     most = core.config.announce.max_subscriptions if from_chat else MAX_FEEDS

@@ -13,6 +13,7 @@ from twisted.internet.defer import CancelledError, Deferred, DeferredLock, First
 
 from feedhost import __version__
 from feedhost.actions.core import Core
+from feedhost.actions.own_filters import judging_job
 from feedhost.chat.kinds import KINDS
 from feedhost.commands import builtin
 from feedhost.commands.dispatch import Dispatcher
@@ -100,6 +101,7 @@ class Daemon:
         signal.signal(signal.SIGHUP, self._hung_up)
         stack.push_async_callback(self._maintenance.stop)
         self._maintenance.start()
+        stack.push_async_callback(judging_job(core).stop)
         core.store.listen()
         await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)

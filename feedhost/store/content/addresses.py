@@ -17,6 +17,7 @@ from feedhost.store.content.feeds import Feed
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import feeds as table
 from feedhost.store.schema.feeds import items, past_addresses
+from feedhost.store.schema.media import icons
 from feedhost.store.schema.readers import flags, users
 from feedhost.store.schema.rooms import subscriptions
 
@@ -59,6 +60,7 @@ def change(
         conn.execute(table.update().where(table.c.id == feed_id), state)
         sharing.forget_followers(conn, feed_id)
         hubs.end(conn, feed_id, now)
+        conn.execute(icons.delete().where(icons.c.feed_id == feed_id))
     else:
         feed_id = _move_to_copy(conn, feed, rooms, state)
     if not feed.is_emitted:

@@ -21,6 +21,7 @@ from feedhost.store.schema.changes import history_copies as copies
 from feedhost.store.schema.fates import dropped_items, fates
 from feedhost.store.schema.feeds import feeds, seen_entries, stories
 from feedhost.store.schema.feeds import items as item_table
+from feedhost.store.schema.own_filters import own_filters
 from feedhost.store.schema.readers import flags, read_marks, reads, users
 from feedhost.store.schema.rooms import outbox as outbox_table
 from feedhost.store.schema.rooms import subscriptions
@@ -126,6 +127,9 @@ def _carry_boundaries(
     theirs = read_marks.c.feed_id == source_id, read_marks.c.user_id.in_(_readers(feed_id))
     marks = conn.execute(select(read_marks.c.user_id, read_marks.c.upto).where(*theirs)).all()
     insert_tuples(conn, read_marks, [(user, feed_id, boundary(upto)) for user, upto in marks])
+    theirs = own_filters.c.feed_id == source_id, own_filters.c.user_id.in_(_readers(feed_id))
+    queries = conn.execute(select(*own_filters.c["user_id", "query"]).where(*theirs)).all()
+    insert_tuples(conn, own_filters, [(user, feed_id, query, 0) for user, query in queries])
     moved = select(subscriptions.c.id, subscriptions.c.since_item).filter_by(feed_id=feed_id)
     for id_, since in conn.execute(moved).all():
         conn.execute(subscriptions.update().filter_by(id=id_), {"since_item": boundary(since or 0)})

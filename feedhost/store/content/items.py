@@ -12,7 +12,7 @@ from feedhost.store.content.packing import pack, unpack, words_of
 from feedhost.store.engine.rows import among, among_given, chunks, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
-from feedhost.store.schema.feeds import counters, items, seen_entries
+from feedhost.store.schema.feeds import counters, feeds, items, seen_entries
 
 _BY_IDS = select(*items.c["id", "feed_id", "date", "found", "edited", "body"]).where(
     items.c.id.in_(bindparam("ids"))
@@ -106,6 +106,11 @@ def last_found(conn: Connection, feed_ids: Collection[int], limit: int) -> list[
 def counts(conn: Connection, feed_ids: Collection[int]) -> dict[int, int]:
     counted = select(items.c.feed_id, func.count()).where(among(items.c.feed_id, feed_ids))
     return dict(conn.execute(counted.group_by(items.c.feed_id)).all())
+
+
+def last_dates(conn: Connection, feed_ids: Collection[int]) -> dict[int, int | None]:
+    newest = select(func.max(items.c.date)).where(items.c.feed_id == feeds.c.id).scalar_subquery()
+    return dict(conn.execute(select(feeds.c.id, newest).where(among(feeds.c.id, feed_ids))).all())
 
 
 def id_by_link(conn: Connection, link: str) -> int | None:

@@ -29,3 +29,12 @@ ended_subscriptions = Table(
     Column("oldest", BigInteger),  # the feed's, at that time
     Column("unsaid", Text),  # the items that were waiting; see store/announcing/id_ranges.py
 )
+
+# How each web user's feeds were before their last change to several at once.
+bulk_changes = Table(
+    "bulk_changes",
+    metadata,
+    owned_by("user_id", "users", primary_key=True, autoincrement=False),
+    Column("token", Text, nullable=False),
+    Column("before", Text, nullable=False),  # see actions/bulk_changes.py
+)

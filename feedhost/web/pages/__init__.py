@@ -2,6 +2,7 @@
 
 from feedhost.web.pages import (
     accounts,
+    adding,
     admin,
     counts,
     feeds,
@@ -16,6 +17,7 @@ from feedhost.web.pages import (
 
 __all__ = [
     "accounts",
+    "adding",
     "admin",
     "counts",
     "feeds",

@@ -29,6 +29,11 @@ async def mix(context: RequestContext, name: str, form: str = "page") -> Respons
     )
 
 
+@get("/mix/<name>/", who=Who.ANYONE)
+async def mix_with_slash(context: RequestContext, name: str) -> Response:
+    return context.redirect(context.varied(context.path.removesuffix("/")))
+
+
 @get("/more/<token>", who=Who.ANYONE)
 async def more(context: RequestContext, token: str) -> Response:
     start = number(context.args.get("start")) or 0
