@@ -98,7 +98,9 @@ def newest(
     if only_unread:
         listed = partial(unread_counts.newest_unread, conn, user.id, followed)
     else:
-        listed = partial(read_state.newest, conn, [each.feed_id for each in followed])
+        listed = partial(
+            read_state.newest_shown, conn, user.id, [each.feed_id for each in followed]
+        )
     return _page(conn, user, *ids_at(listed, place, size), now)
 
 

@@ -8,10 +8,21 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from pytest_twisted import ensureDeferred
+from sqlalchemy import select
 from twisted.internet import reactor
 
-from feedhost.actions import changing, lists, mixing, search, subscription_settings
+from feedhost.actions import (
+    changing,
+    item_lists,
+    lists,
+    mixing,
+    own_filters,
+    search,
+    subscription_settings,
+    user_feeds,
+)
 from feedhost.actions.changing import Wish, change_address
+from feedhost.actions.item_lists import Place
 from feedhost.actions.subscribing import subscribe, subscribe_or_resume
 from feedhost.config import Config, FetchSettings
 from feedhost.config.duration import DAY
@@ -24,8 +35,11 @@ from feedhost.service.wiring import open_core
 from feedhost.store.announcing import outbox, subscriptions
 from feedhost.store.announcing.outbox import UNSENT, Kind
 from feedhost.store.content import feeds, history, hubs, items
+from feedhost.store.engine.rows import columns
 from feedhost.store.readers import read_state
 from feedhost.store.readers.mixes import Mix
+from feedhost.store.readers.unread_counts import UnreadCounts
+from feedhost.store.readers.users import User
 from feedhost.store.schema.readers import users
 from tests.servers.web import WebServer
 from tests.store.conftest import KINDS, new_url
@@ -350,3 +364,36 @@ async def test_undoing_brings_back_the_settings_but_not_what_the_operator_took(t
         r.publisher.publish()
         assert (await r.add(ONE, "first", headers="X-Key: operators")).filter is None
         assert await r.read(outbox.rows) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@ensureDeferred
+async def test_an_own_filter_hides_from_lists_and_counts_alike(tmp_path, kind):
+    async with rig(tmp_path, kind=kind) as r:
+        for _ in range(5):
+            r.publisher.publish()
+        feed_id = (await r.add(ANN, "first")).feed_id
+        await r.add(ONE, "first")
+        await r.write(
+            lambda conn: conn.execute(users.insert().values(name="ann", room=ANN)).close()
+        )
+        ann = User(*(await r.read(lambda conn: conn.execute(select(*columns(users, User))).one())))
+
+        def shown(conn, only_unread=True):
+            followed = UnreadCounts().of(conn, ann)
+            page = item_lists.newest(conn, ann, followed, Place(), 9, 0, only_unread=only_unread)
+            assert followed[0].unread == sum(each.unread for each in page.items)
+            return "".join(title_of(each.item)[4:] for each in page.items)
+
+        for item in await r.stored(ANN):
+            if title_of(item) in ("post1", "post2"):
+                await r.write(read_state.mark_read, ann.id, feed_id, item.id)
+        await user_feeds.set_own(r.core, ann, feed_id, "", "title:/[0135]$/")
+        assert (await r.read(shown), await r.read(shown, False)) == ("30", "310")
+        r.publisher.publish(), r.publisher.publish()
+        feed_id = (await r.change(ANN, "second")).subscription.feed_id
+        assert await r.read(shown) == ""  # none has been judged yet
+        await own_filters.catch_up(r.core, ann.id, feed_id)
+        assert await r.read(shown) == "530"
+        await user_feeds.set_own(r.core, ann, feed_id, "", "")
+        assert await r.read(shown) == "65430"

@@ -52,7 +52,9 @@ def test_add_search_tune_and_remove(fh, web, blog):
     fh("add", blog.url)
     blog.publish("Wanted")
     fh("refresh", "--all")
-    assert "Wanted" in fh.start().wait_for_line("")
+    daemon = fh.start()
+    daemon.wait_for_line("Wanted")
+    assert daemon.lines == ["> While nobody wanted it", "> Wanted"]
 
 
 def test_add_names_the_cause_and_changes_nothing(fh, web):

@@ -98,7 +98,7 @@ def change_its_title_filter_and_address(t, club, feed):
     t.press("Try and change", "2 new items")
     expect(unread).to_have_text("2")
     t.go(f"/feed/{feed}")
-    expect(t.main.locator("ol.items strong")).to_have_text(["Summer fair", "Annual meeting"])
+    expect(t.main.locator("ol.items strong")).to_have_text(["Unread: Summer fair", "Unread: Annual meeting"])
     t.go(f"/feed/{feed}/edit")
     t.fill("Show only items", "")
     t.press("Save title and filter", "Saved")

@@ -14,7 +14,7 @@ from feedhost.store.announcing import id_ranges, mix_subscriptions, outbox
 from feedhost.store.announcing.fates import EVERY_ROOM
 from feedhost.store.content import items
 from feedhost.store.content.packing import unpack, words_of
-from feedhost.store.engine.rows import among, insert_tuples
+from feedhost.store.engine.rows import among, insert, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
 from feedhost.store.schema.changes import history_copies as copies
@@ -23,6 +23,7 @@ from feedhost.store.schema.feeds import feeds, seen_entries, stories
 from feedhost.store.schema.feeds import items as item_table
 from feedhost.store.schema.own_filters import own_filters
 from feedhost.store.schema.readers import flags, read_marks, reads, users
+from feedhost.store.schema.reading import playback
 from feedhost.store.schema.rooms import outbox as outbox_table
 from feedhost.store.schema.rooms import subscriptions
 
@@ -155,9 +156,11 @@ def _carry_reading(
         singly = select(reads.c.item_id).filter_by(user_id=user, feed_id=source_id)
         read = (new_ids[old] for old in conn.scalars(singly.where(among(reads.c.item_id, new_ids))))
         insert_tuples(conn, reads, [(user, feed_id, new) for new in read if new > mark])
-        theirs = flags.delete().where(flags.c.user_id == user, among(flags.c.item_id, new_ids))
-        flagged = conn.execute(theirs.returning(flags.c.item_id, flags.c.removed_at)).all()
-        insert_tuples(conn, flags, [(user, new_ids[old], at) for old, at in flagged])
+        for table in (flags, playback):
+            theirs = table.delete().where(table.c.user_id == user, among(table.c.item_id, new_ids))
+            taken = conn.execute(theirs.returning(table)).all()
+            if rows := [row._asdict() | {"item_id": new_ids[row.item_id]} for row in taken]:
+                conn.execute(insert(conn, table).on_conflict_do_nothing(), rows)
 
 
 def _carry_announcing(conn: Connection, feed_id: int, new_ids: Mapping[int, int]) -> None:

@@ -8,6 +8,7 @@ from xxhash import xxh3_64_intdigest
 from feedhost.store.readers.users import User
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import items
+from feedhost.store.schema.own_filters import own_filters
 from feedhost.store.schema.readers import flags, read_marks, reads
 from feedhost.store.schema.rooms import subscriptions
 
@@ -31,6 +32,7 @@ _STAMP = select(
     _sum(read_marks, "upto", read_marks.c.user_id == _USER),
     _sum(reads, "item_id", reads.c.user_id == _USER),
     _sum(flags, "item_id", flags.c.user_id == _USER, flags.c.removed_at.is_(None)),
+    _sum(own_filters, "upto", own_filters.c.user_id == _USER),
     _sum(subscriptions, "feed_id", _FOLLOWED),
 )
 

@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from feedhost.config.duration import DAY
 from feedhost.store.engine.rows import among, among_given, insert, upsert
+from feedhost.store.readers.own_filters import is_shown
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import counters, feeds, items
 from feedhost.store.schema.readers import flags, read_marks, reads, searches
@@ -98,10 +99,11 @@ _POSITIONS = (
     .limit(bindparam("most"))
 )
 _NEWEST = _POSITIONS.where(among_given(items.c.feed_id))
-_NEWEST_UNREAD = _POSITIONS.select_from(ABOVE_MARKS).where(~_read_singly(_USER))
+_NEWEST_SHOWN = _NEWEST.where(is_shown(_USER))
+_NEWEST_UNREAD = _POSITIONS.select_from(ABOVE_MARKS).where(~_read_singly(_USER), is_shown(_USER))
 _NEWEST_FLAGGED = _POSITIONS.where(is_flagged(_USER))
 _COUNT_NEW = select(func.count()).where(
-    items.c.id > bindparam("last"), among_given(items.c.feed_id + 0)
+    items.c.id > bindparam("last"), among_given(items.c.feed_id + 0), is_shown(_USER)
 )
 _COUNT_NEW_UNREAD = _COUNT_NEW.where(is_unread(_USER))
 _ALL_UNREAD = (
@@ -137,6 +139,12 @@ def states(conn: Connection, user_id: int, ids: Collection[int]) -> dict[int, tu
 
 def newest(conn: Connection, feed_ids: Collection[int], stretch: Stretch) -> list[Position]:
     return _positions(conn, _NEWEST, stretch, ids=list(feed_ids))
+
+
+def newest_shown(
+    conn: Connection, user_id: int, feed_ids: Collection[int], stretch: Stretch
+) -> list[Position]:
+    return _positions(conn, _NEWEST_SHOWN, stretch, user=user_id, ids=list(feed_ids))
 
 
 def newest_unread(

@@ -1,6 +1,7 @@
 """A user's feeds with their unread counts, without counting every item for every page."""
 
 import threading
+from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import filterfalse
 from operator import attrgetter
@@ -11,7 +12,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from feedhost.config.duration import DAY
 from feedhost.room import MIX_SCHEME
 from feedhost.store.engine.rows import among
-from feedhost.store.readers import read_state
+from feedhost.store.readers import own_filters, read_state
 from feedhost.store.readers.read_state import Position, Stretch
 from feedhost.store.readers.users import User
 from feedhost.store.schema.feeds import feeds, items
@@ -71,7 +72,9 @@ class UnreadCounts:
     def of(self, conn: Connection, user: User) -> list[FollowedFeed]:
         """By title."""
         rows = conn.execute(_FOLLOWED, {"room": user.room, "user": user.id}).all()
-        read = read_state.read_singly(conn, user.id).get
+        read_or_hidden = Counter(read_state.read_singly(conn, user.id))
+        read_or_hidden.update(own_filters.hidden_unread(conn, user.id))
+        less = read_or_hidden.get
         keys = [row[:2] for row in rows]
         with self._lock:
             above = self._current(conn)
@@ -80,7 +83,7 @@ class UnreadCounts:
                 above |= {key: found.get(key[0], (0, 0)) for key in missing.items()}
             counts = [above[key] for key in keys]
         followed = [
-            FollowedFeed(feed, title, folder, failures > 0, count - read(feed, 0), newest, others)
+            FollowedFeed(feed, title, folder, failures > 0, count - less(feed, 0), newest, others)
             for (feed, _, title, folder, failures, others), (count, newest) in zip(
                 rows, counts, strict=True
             )
