@@ -98,7 +98,9 @@ def change_its_title_filter_and_address(t, club, feed):
     t.press("Try and change", "2 new items")
     expect(unread).to_have_text("2")
     t.go(f"/feed/{feed}")
-    expect(t.main.locator("ol.items strong")).to_have_text(["Unread: Summer fair", "Unread: Annual meeting"])
+    expect(t.main.locator("ol.items strong")).to_have_text(
+        ["Unread: Summer fair", "Unread: Annual meeting"]
+    )
     t.go(f"/feed/{feed}/edit")
     t.fill("Show only items", "")
     t.press("Save title and filter", "Saved")
@@ -115,12 +117,11 @@ def sort_into_folders_and_undo(t):
     t.audit()
     t.expect_folders("Near")
 
-    posted = []
-    t.page.on("request", lambda sent: posted.append(sent.post_data or ""))
     t.main.get_by_label("Choose all").check()
     t.main.get_by_label("Choose My club").press("Enter")
-    t.press("Move", "out of any folder")
-    assert sum("do=move" in each for each in posted) == 1
+    expect(t.main.get_by_role("alert")).to_contain_text("press Move or Unsubscribe")
+    t.expect_folders("Near")
+    t.press("Move", "Moved 2 feeds out of any folder")
     t.expect_folders("All feeds")
     t.press("Undo", "Undone")
     t.expect_folders("Near")

@@ -53,14 +53,6 @@ class Ended(Struct, frozen=True):
         return bool(self.settings["trusted"])
 
 
-# `apply` and `room copy` may have subscribed the room anew.
-_FOLLOWS = (
-    select(subscriptions.c.id)
-    .where(subscriptions.c.feed_id == _its.feed_id, subscriptions.c.room == _its.room)
-    .exists()
-)
-
-
 def _recent(now: float) -> ColumnElement[bool]:
     return _its.ended_at > now - UNDO_DAYS * DAY
 
@@ -109,7 +101,7 @@ def in_room(conn: Connection, room: Room, now: float, feed_id: int | None = None
             _its.settings,
         )
         .join_from(table, feed_table)
-        .where(_its.room == room, _recent(now), ~_FOLLOWS)
+        .where(_its.room == room, _recent(now))
         .order_by(_its.ended_at.desc(), _its.name)
     )
     rows = conn.execute(found if feed_id is None else found.where(_its.feed_id == feed_id))
