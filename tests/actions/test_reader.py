@@ -8,6 +8,7 @@ from twisted.internet.defer import Deferred
 
 from feedhost.actions import (
     accounts,
+    bulk_changes,
     feed_health,
     item_lists,
     marking,
@@ -76,7 +77,7 @@ def test_a_long_list_is_imported_moved_and_left_in_parts(core, conn, ada):
     imported = run(user_feeds.import_list(core, ada, refs + refs[-100:]))
     assert (imported.added, imported.present, core.store.writes) == (295, 5, 3)
     ids = sorted(imported.feed_ids.values())
-    run(user_feeds.move(core, ada, ids, "News"))
+    run(bulk_changes.move(core, ada, await core.store.read(subscriptions.in_room, ada.room), "News"))
     run(user_feeds.unsubscribe(core, ada.room, ids[:-2]))
     left = subscriptions.in_room(conn, ada.room)
     assert [(each.folder, each.announce) for each in left] == [("News", False)] * 2
