@@ -70,7 +70,7 @@ async def undo(core: Core, user: User, token: str) -> None:
     def write(conn: Connection, batch: Sequence[_Before]) -> None:
         for each in batch:
             if each.ended:
-                _resume(conn, user, each, core.now())
+                _resume(conn, user, each, core)
             else:
                 _file(conn, user, each.feed_id, each.folders)
 
@@ -101,10 +101,11 @@ def _file(conn: Connection, user: User, feed_id: int, folders: list[str]) -> Non
     )
 
 
-def _resume(conn: Connection, user: User, before: _Before, now: float) -> None:
+def _resume(conn: Connection, user: User, before: _Before, core: Core) -> None:
+    now = core.now()
     if not (was := resuming.of_feed(conn, user.room, before.feed_id, now)):
         return
-    asker = Asker(user.room, was.trusted, allowed=True)
+    asker = Asker(user.room, was.trusted, allowed=core.config.fetch.allows_plugin_feed(was.url))
     if not sharing.may_reach(asker, feeds.get(conn, [was.feed_id])[was.feed_id]):
         return
 

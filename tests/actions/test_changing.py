@@ -17,6 +17,7 @@ from feedhost.actions import (
     lists,
     mixing,
     own_filters,
+    plugin_feeds,
     search,
     subscription_settings,
     user_feeds,
@@ -27,6 +28,7 @@ from feedhost.actions.subscribing import subscribe, subscribe_or_resume
 from feedhost.config import Config, FetchSettings
 from feedhost.config.duration import DAY
 from feedhost.config.home import Home
+from feedhost.model import Document, Entry, FeedRef
 from feedhost.polling.deciding import decide
 from feedhost.polling.recording import record
 from feedhost.problems import FeedhostError
@@ -397,3 +399,47 @@ async def test_an_own_filter_hides_from_lists_and_counts_alike(tmp_path, kind):
         assert await r.read(shown) == "530"
         await user_feeds.set_own(r.core, ann, feed_id, "", "")
         assert await r.read(shown) == "65430"
+
+
+@ensureDeferred
+async def test_the_operators_trust_does_not_pass_to_whoever_changes_the_address(tmp_path):
+    with WebServer() as web:
+        publisher = Publisher(web, web)
+        publisher.publish()
+        async with open_core(reactor, Home(tmp_path), Config(), daemon=False) as core:
+            r = Rig(core, publisher)
+            await r.add(ONE, "first", trusted=True)
+            for wish in ({"token": "second", "by_owner": True}, {"headers": ("X-Key: mine",)}):
+                with pytest.raises(FeedhostError, match="private address"):
+                    await r.change(ONE, **wish)
+            assert len(publisher.asked) == 1
+
+
+@ensureDeferred
+async def test_a_plugins_feed_moves_to_an_address_and_goes_on_for_others(tmp_path):
+    async with rig(tmp_path) as r:
+        entry = Entry(id="1", title="post0", link="https://ci.example/post0")
+        await plugin_feeds.emit(
+            r.core, "ci", "j", Document(entries=(entry,)), private=True, from_item_hook=True
+        )
+        for room in (ONE, TWO):
+            await r.write(lists.import_feeds, room, [FeedRef("plugin:ci/j")], 0, trusted=True)
+        r.publisher.publish(), r.publisher.publish()
+        assert (await r.change(ONE, "first")).subscription.feed_private
+        assert (await r.hear(ONE), await r.titles(ONE)) == (["post1"], ["post0", "post1"])
+        assert await r.titles(TWO) == ["post0"]
+
+
+@ensureDeferred
+async def test_a_room_comes_back_to_a_mix(tmp_path):
+    async with rig(tmp_path) as r:
+        r.publisher.publish()
+        names = {(await r.add(TWO, "first")).feed_id: "journal"}
+        await r.write(mixing.save, Mix("planet", "", public=True), names, 0)
+        made = await subscribe(r.core, ONE, "mix:planet", trusted=False, name="j")
+        await r.write(subscriptions.change, made.id, template="$title")
+        await r.leave(ONE)
+        missed = r.publisher.publish()
+        await r.core.poller.refresh()
+        assert (await subscribe(r.core, ONE, "j", trusted=False)).template == "$title"
+        assert await r.hear(ONE) == await r.hear(TWO) == [missed]

@@ -77,11 +77,11 @@ def test_a_long_list_is_imported_moved_and_left_in_parts(core, conn, ada):
     imported = run(user_feeds.import_list(core, ada, refs + refs[-100:]))
     assert (imported.added, imported.present, core.store.writes) == (295, 5, 3)
     ids = sorted(imported.feed_ids.values())
-    run(bulk_changes.move(core, ada, await core.store.read(subscriptions.in_room, ada.room), "News"))
+    run(bulk_changes.move(core, ada, subscriptions.in_room(conn, ada.room), "News"))
     run(user_feeds.unsubscribe(core, ada.room, ids[:-2]))
     left = subscriptions.in_room(conn, ada.room)
     assert [(each.folder, each.announce) for each in left] == [("News", False)] * 2
-    assert core.store.writes == 9
+    assert core.store.writes == 10
 
 
 def test_marking_far_below_the_mark_takes_several_writes(core, conn, ada, monkeypatch):
