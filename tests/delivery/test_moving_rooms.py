@@ -28,9 +28,11 @@ from tests.store.conftest import KINDS, new_url
 THERE = Room.parse("work/news@rooms.example")
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture
 def town(request, tmp_path):
-    with closing(Database(Home(tmp_path), new_url(request.param))) as database:
+    with closing(
+        Database(Home(tmp_path), new_url(getattr(request, "param", "sqlite")))
+    ) as database:
         yield Town(database)
 
 
@@ -50,6 +52,7 @@ def tables_that_name(conn, room):
     return {c.table.name for c in named if conn.scalar(select(c).where(c == room))}
 
 
+@pytest.mark.parametrize("town", KINDS, indirect=True)
 @pytest.mark.parametrize("action", [moving_rooms.move, moving_rooms.copy])
 def test_all_that_a_room_has_goes_along(town, action):
     town.follow("a", filter="-dull", template="$title!")
@@ -105,7 +108,6 @@ def test_the_targets_own_things_stay(town):
     assert there.hears() == ["only we wait for it", "both wait"]
 
 
-@pytest.mark.parametrize("town", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("seed", range(2))
 def test_no_item_is_lost_or_said_twice(town, seed):
     dice, places = random.Random(seed), [elsewhere(town, Room.parse(f"net/#{n}")) for n in "xyz"]

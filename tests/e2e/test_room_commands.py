@@ -28,15 +28,6 @@ def test_a_room_is_never_guessed_wrong(fh, blog):
     assert "liberra" not in fh("status")
 
 
-def test_a_running_daemon_joins_and_parts(fh, certificates):
-    with Ngircd(certificates) as server:
-        room = Room(fh, server).start()
-        assert fh("join", "net/#other") == "Joining net/#other.\n"
-        room.daemon.wait_for_log("net/#other: joined")
-        assert fh("part", "net/#news") == "Leaving net/#news.\n"
-        room.daemon.wait_for_log("net/#news: parted by an owner")
-
-
 def test_a_room_moves_to_another_network_and_a_mistyped_one_is_removed(fh, blog, certificates):
     with Ngircd(certificates) as server:
         room = Room(fh, server).start()
@@ -49,7 +40,9 @@ def test_a_room_moves_to_another_network_and_a_mistyped_one_is_removed(fh, blog,
         room.wait_to_hear("Held back")
         assert not [line for line in room.daemon.lines + room.lines if "First post" in line]
 
-        fh("add", blog.url, "--to", "net/#nwes")
+        assert fh("join", "net/#nwes") == "Joining net/#nwes.\n"
         room.daemon.wait_for_log("net/#nwes: joined")
-        assert fh("room", "remove", "net/#nwes") == "Removed net/#nwes, with 1 feed.\n"
+        assert fh("room", "remove", "net/#nwes") == "Removed net/#nwes, with 0 feeds.\n"
         assert [each["room"] for each in fh.json("status")[0]["rooms"]] == ["net/#news"]
+        assert fh("part", "net/#news") == "Leaving net/#news.\n"
+        room.daemon.wait_for_log("net/#news: parted by an owner")

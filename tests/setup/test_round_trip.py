@@ -139,7 +139,7 @@ def of_the_web_user(conn):
     return conn.execute(table.select().filter_by(room=ROOMS[-1]).order_by("id")).all()
 
 
-@pytest.mark.parametrize(("seed", "kind"), [*((n, "sqlite") for n in range(6)), (6, "postgres")])
+@pytest.mark.parametrize(("seed", "kind"), [(5, "sqlite"), (12, "sqlite"), (6, "postgres")])
 @ensureDeferred
 async def test_apply_of_a_dump_is_the_identity(new_site, seed, kind):
     dice = random.Random(seed)

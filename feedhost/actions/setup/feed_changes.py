@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection
 
-from feedhost.actions import changing, lists, mix_following
+from feedhost.actions import lists, mix_following
 from feedhost.actions.setup import addresses, new_subscriptions, pairing, settings
 from feedhost.actions.setup.addresses import is_fetched, plain_spelling
 from feedhost.actions.setup.difference import Difference
@@ -19,7 +19,9 @@ from feedhost.problems import Problem
 from feedhost.room import Room
 from feedhost.store.announcing import outbox, setup_rows, subscriptions
 from feedhost.store.announcing.setup_rows import Columns, Followed, Source
-from feedhost.store.content import sharing
+from feedhost.store.content import addresses as feed_addresses
+from feedhost.store.content import feeds, sharing
+from feedhost.store.content.feeds import Feed
 from feedhost.store.content.sharing import Asker
 
 
@@ -68,7 +70,7 @@ class FeedChanges:
             lists.unsubscribe(conn, [each for each in everyone if each.id in ending], self._now)
         setup_rows.change_subscriptions(conn, self._changes)
         for (_, url, headers, trusted), moving in moves.items():
-            self._move(moving, url, headers, trusted)
+            self._move(moving, Feed(0, url, "", headers, trusted))
         new_subscriptions.add(conn, self._config, self._file, every, new)
         self.touched |= {pair.feed_id for pair, _ in new}
         for pair in {(p.feed.key, p.feed_id): p for p in every if p.feed_id}.values():
@@ -180,14 +182,14 @@ class FeedChanges:
             self._diff.change(subject, f"{prefix}url {url}, was {was}")
         return None if has_url and headers == feed.headers else (address.url, headers)
 
-    def _move(self, pairs: Sequence[Pair], url: str, headers: str, trusted: bool) -> None:
-        followed = [subscriptions.get(self._conn, p.stored.id) for p in pairs if p.stored]
-        with self._file.at("feeds", pairs[0].feed.key, "url"):
-            feed_id = changing.take_address(
-                self._conn, followed, url, headers, self._now, trusted=trusted
-            )
-            for pair in pairs:
-                pair.feed_id = feed_id
+    def _move(self, pairs: Sequence[Pair], to: Feed) -> None:
+        """Exactly these: the file says for itself which mixes go along with the console."""
+        conn, now, rooms = self._conn, self._now, {pair.follower.room for pair in pairs}
+        [feed] = feeds.get(conn, [pairs[0].feed_id]).values()
+        feed_id = feed_addresses.change(conn, feed, rooms, to, now, now)
+        feed_addresses.set_trusted(conn, feed_id, to.trusted)
+        for pair in pairs:
+            pair.feed_id = feed_id
 
 
 def _names(headers: str) -> str:
