@@ -35,7 +35,7 @@ class Ours(Program):
     name = "feedhost"
 
     def set_up(self, urls, ca_file):
-        self.fh = Feedhost(self.data)
+        self.fh = Feedhost(self.data, forks=False)
         self.fh.configure(ca_file=ca_file and str(ca_file))
         self.env = self.fh.environment
         self.sweeping = PROGRAM, "refresh", "--all"

@@ -10,6 +10,7 @@ from email.utils import formatdate
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+from tests.e2e.forked import run_forked
 from tests.servers.process import wait_for
 
 PROGRAM = Path(sys.executable).with_name("feedhost")
@@ -24,13 +25,18 @@ def toml(table, path=()):
 
 
 class Feedhost:
-    """One home. `fh("add", url)` runs a command in it and returns its output."""
+    """One home. `fh("add", url)` runs a command in it and returns its output.
 
-    def __init__(self, home):
+    With `forks`, short commands skip their start-up, unless that may depend on what a test changed.
+    """
+
+    def __init__(self, home, forks=True):
+        self.forks = forks
         self.home = home
         self.config = {"web": {"listen": ""}}
         self.daemons = []
         self.environment = os.environ | {"FEEDHOST_HOME": str(home)}
+        self._usual = dict(self.environment)
         home.mkdir()
         self.configure()
 
@@ -42,8 +48,11 @@ class Feedhost:
         (self.home / "feedhost.toml").write_text(toml(self.config))
 
     def attempt(self, *arguments, **options):
+        command = [str(PROGRAM), *map(str, arguments)]
+        if self.forks and self.environment == self._usual and options.keys() <= {"input"}:
+            return run_forked(command, self.environment, options.get("input"), 120)
         return subprocess.run(
-            [PROGRAM, *map(str, arguments)],
+            command,
             env=self.environment,
             capture_output=True,
             text=True,

@@ -12,6 +12,13 @@ from tests.e2e.rooms import BOT, chat_server
 from tests.servers.process import SHARED
 
 
+@pytest.fixture
+def fh(fh):
+    """Here each command starts as a user's does."""
+    fh.forks = False
+    return fh
+
+
 def test_the_home_is_private_and_init_overwrites_nothing(fh):
     fh.home.chmod(0o755)
     assert "exists already" in fh.fails("init")

@@ -243,6 +243,7 @@ def test_destinations_timers_and_hosts_are_served_by_one_node(cluster, web, tmp_
         return blog.xml()
 
     install(first, tmp_path / "postman", POSTMAN.format(log=str(log), edition=1))
+    first("plugin", "allow", "postman", f"write:{log}")
     blogs = [Blog(web, f"/{number}.xml") for number in range(6)]
     (listing := tmp_path / "feeds.txt").write_text("\n".join(blog.url for blog in blogs))
     first("import", listing, "--to", "postman/box")

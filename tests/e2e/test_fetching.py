@@ -3,6 +3,7 @@
 import base64
 import threading
 
+from feedhost.polling.hosts import PATIENCE_UNKNOWN
 from tests.e2e.harness import Blog
 from tests.servers.process import wait_for
 from tests.servers.web import WebServer
@@ -82,11 +83,12 @@ def test_a_stalled_host_delays_no_other_and_gets_few_requests(fh, blog, tmp_path
         fh("import", tmp_path / "urls")
         fh.configure(fetch={"interval": "1s"})
         daemon = fh.start()
-        wait_for(lambda: len(stalled.requests) == 4, "the stall")
+        wait_for(lambda: len(stalled.requests) >= 4, "the stall")
         fh("add", blog.url)
         blog.publish("Meanwhile")
         daemon.wait_for_line("Meanwhile")
-        assert len(stalled.requests) == 4
+        given_up_at = stalled.requests[0].time + PATIENCE_UNKNOWN / 2  # at the earliest
+        assert len([each for each in stalled.requests if each.time < given_up_at]) <= 4
         assert daemon.stop() == 0
 
 

@@ -39,7 +39,7 @@ def earlier_feedhost(folder):
 def test_a_daemon_updates_a_bundled_plugin_from_the_repository_s_site(fh, web, tmp_path):
     site = tmp_path / "site"
     make = ["make", "-o", "manifest", "site", f"SITE={site}", f"KEYS={tmp_path / 'keys'}"]
-    make.append(f"BIN={PROGRAM.parent}")
+    make += [f"BIN={PROGRAM.parent}", "ARGS="]  # or it inherits those of `make test`
     environment = fh.environment | stand_ins(tmp_path / "wheels").environment
     subprocess.run(make, cwd=ROOT, env=environment, check=True)
     for release in manifest.read((ROOT / manifest.FILE).read_bytes()):
