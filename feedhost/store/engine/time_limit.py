@@ -55,13 +55,14 @@ class _Watchdog:
     def __init__(self) -> None:
         self._deadlines: dict[Any, float] = {}
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name="store-watchdog", daemon=True)
+        self._is_started = False
 
     @contextmanager
     def watching(self, connection: Any, deadline: float) -> Iterator[None]:
         with self._changed:
-            if not self._thread.is_alive():
-                self._thread.start()
+            if not self._is_started:
+                threading.Thread(target=self._run, name="store-watchdog", daemon=True).start()
+                self._is_started = True
             self._deadlines[connection] = deadline
             self._changed.notify()
         try:
