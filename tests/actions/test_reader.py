@@ -1,5 +1,6 @@
 """The reader's use cases, with no web server."""
 
+import random
 from contextlib import closing
 from types import SimpleNamespace as Bag
 
@@ -23,7 +24,7 @@ from feedhost.problems import FeedhostError
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import Database
-from feedhost.store.readers import read_state
+from feedhost.store.readers import count_stamps, read_state
 from feedhost.store.readers.mixes import Mix
 from tests.store.conftest import KINDS, new_url
 from tests.store.sample import NOW, store, subscribe
@@ -129,3 +130,47 @@ def test_a_mix_can_ask_for_a_feed_by_name(core, conn, ada):
         store(conn, feed, [Entry(title=title)])
     mix = run(user_mixes.save(core, ada, Mix("town", "", "feed:two"), {one, two}, new=True))
     assert [post.item.entry.title for post in merging.merge(conn, mix)] == ["Second"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_undo_restores_just_what_was_unread(core, conn, ada, monkeypatch, seed):
+    monkeypatch.setattr(read_state, "ROWS_PER_STEP", 3)
+    monkeypatch.setattr(marking, "ITEMS_AT_ONCE", 4)
+    chance = random.Random(seed)
+    feeds = [subscribe(conn, name, ada.room).feed_id for name in "ab"]
+    ids = [store(conn, chance.choice(feeds), [Entry()])[0] for _ in range(30)]
+
+    def unread():
+        return {each for each, (is_so, _) in read_state.states(conn, ada.id, ids).items() if is_so}
+
+    run(marking.mark_items(core, ada, chance.sample(ids, 10), unread=False))
+    before, shown = unread(), set(ids[:24])
+    marked = run(marking.mark_all_read(core, ada, ids[23]))
+    assert (marked.count, unread()) == (len(before & shown), before - shown)
+    assert run(marking.mark_all_read(core, ada, ids[23])).count == 0  # which leaves the undo
+    read_since = set(chance.sample(ids[24:], 3))
+    run(marking.mark_items(core, ada, read_since, unread=False))
+
+    with pytest.raises(NotFound):
+        run(marking.undo_mark_all_read(core, accounts.add_user(conn, "bob", None), marked.token))
+    assert run(marking.undo_mark_all_read(core, ada, marked.token)) == marked.count
+    assert unread() == before - read_since
+    with pytest.raises(NotFound):
+        run(marking.undo_mark_all_read(core, ada, marked.token))
+
+
+def test_a_stamp_changes_with_the_users_own_counts_alone(core, conn, ada):
+    feed = subscribe(conn, room=ada.room).feed_id
+    *_, second, last = store(conn, feed, [Entry()] * 3)
+    stamps = [count_stamps.stamp(conn, ada, last)]
+    store(conn, subscribe(conn, "other", Room.parse("net/#news")).feed_id, [Entry()])
+    assert count_stamps.stamp(conn, ada, last) == stamps[0]
+    for change in (
+        lambda: read_state.mark_read(conn, ada.id, feed, second),
+        lambda: read_state.set_flag(conn, ada.id, second, True, NOW),
+        lambda: read_state.mark_all_read(conn, ada.id, [feed], last),
+        lambda: store(conn, feed, [Entry()]),
+    ):
+        change()
+        stamps.append(count_stamps.stamp(conn, ada, last))
+    assert len(set(stamps)) == len(stamps)

@@ -66,7 +66,11 @@ def test_reading_follows_the_user_from_browser_to_browser(site, fh, blog):
     assert ids(elsewhere.get("/river")) == ids(home)
 
     # What arrived after the page was drawn is not marked with the rest.
-    assert ada.post("/read", upto=second, back="/").find(TITLES) == ["Third post"]
+    marked = ada.post("/read", upto=second, back="/")
+    assert marked.find(TITLES) == ["Third post"]
+    undone = ada.post(*marked.find("//*[@class='toast']/form/@action"), back="/")
+    assert undone.find(TITLES) == ["Third post", "First post, mended"]
+    ada.post("/read", upto=second)
     ada.post("/subscriptions", feed=1, do="unsubscribe")
     assert ids(ada.get("/all")) == []
     assert ada.get(f"/flagged?item={first}").find("//article//h2") == ["First post, mended"]
@@ -82,6 +86,16 @@ def test_paging_searching_folders_and_health(site, fh, web):
     page = ada.get(ada.get("/").find("//div[@class='folder']/a/@href")[0])
     rest = ada.get(page.find("//a[@rel='next']/@href")[0])
     assert page.find(TITLES) + rest.find(TITLES) == [post["title"] for post in reversed(blog.posts)]
+
+    assert ids(ada.get(rest.find("//a[@rel='prev']/@href")[0])) == ids(page)
+    edge = ada.get(rest.find("//ol[@class='items']//a/@href")[0])
+    above = ada.get(edge.find("//a[@data-step='-1']/@href")[0])
+    assert above.find("//*[@class='opened']/@data-id") == ids(page)[-1:]
+    assert ada.get(above.find("//a[@data-step='1']/@href")[0]).find("//article//h2") == ["Post 5"]
+    found = ada.get("/search?q=post&by=date")
+    more = ada.get(found.find("//a[@rel='next']/@href")[0])
+    assert ids(found) + ids(more) == ids(page) + ids(rest)
+    assert ids(ada.get(more.find("//a[@rel='prev']/@href")[0])) == ids(found)
 
     assert ada.get("/search?q=cafe+CREME").find("//mark") == ["Café", "crème"]
     assert ids(ada.get("/search?q=post"))[0] != ids(ada.get("/search?q=post&by=date"))[0]

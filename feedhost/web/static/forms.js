@@ -1,13 +1,16 @@
 // Small comforts of the pages that have forms.
 
-import { ask } from "./connection.js";
+import { ask, state } from "./connection.js";
 import { $$, clickedLink, on, root, tell } from "./page.js";
 import { forgetAll } from "./storage.js";
 import { sendAll } from "./unsent.js";
 
 async function logOut(form) {
-  for (const media of $$("audio, video")) media.pause();
+  // A pause is what saves an episode's position.
+  const playing = $$("audio, video").filter((media) => !media.paused);
+  await Promise.all(playing.map((media) => new Promise((paused) => ((media.onpause = paused), media.pause()))));
   await sendAll();
+  if (!(await ask(`${root}/counts`)) && state === "offline") return tell("You cannot log out while offline.");
   forgetAll();
   form.submit();
 }

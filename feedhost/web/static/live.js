@@ -4,6 +4,7 @@ import { ask, state, useCsrf } from "./connection.js";
 import { setCounts } from "./counts.js";
 import { isRiver, list, reloadList, rowOf, rows, scroller } from "./list.js";
 import { has } from "./marks.js";
+import { go } from "./navigation.js";
 import { $, offer, on, root } from "./page.js";
 import { address, current, openedId, remember } from "./place.js";
 import { select } from "./reading.js";
@@ -65,10 +66,7 @@ async function bringIn() {
   remember();
 }
 
-async function goToTop() {
-  if ($("a[rel=prev]") && !(await reloadList(list().dataset.view))) return;
-  scroller().scrollTop = 0;
-}
+const goToTop = () => ($("a[rel=prev]") ? go(list().dataset.view) : scroller().scrollTo(0, 0));
 
 on("click", ({ target }) => target.closest(".news button") && bringIn());
 on("listed", () => {

@@ -3,11 +3,10 @@
 import { ask, csrf } from "./connection.js";
 import { list, rowOf, scroller } from "./list.js";
 import { $, $$, clickedLink, emit, on, parse, remove, root, tell } from "./page.js";
-import { address, argument, hold, openedId, remember, restore } from "./place.js";
+import { address, argument, hold, isSwapped, openedId, remember, restore } from "./place.js";
 import { begin, hide, isOpen, open } from "./reading.js";
 import { sendAll } from "./unsent.js";
 
-const SWAPPED = /^\/(|all|flagged|river|folder|search|feed\/\d+(\/edit)?|subscriptions|health|settings|mixes|add)$/;
 const PLACE = ["at", "above", "item", "also", "keep"];
 const assetsOf = (page) => $$("head > :is(script, link, [http-equiv], [name=user])", page).map((each) => each.outerHTML).join();
 const assets = assetsOf(document);
@@ -22,15 +21,16 @@ function pageAt(href) {
   return url.pathname + url.search;
 }
 
-const isSwapped = (url) => url.origin === location.origin && url.pathname.startsWith(root) && SWAPPED.test(url.pathname.slice(root.length));
-
 /** `entry` says what the history gets: "pushState", "replaceState", or null if it is there already. */
 async function visit(href, entry, body) {
   const [turn, item] = [++latest, openedId()];
+  document.body.classList.add("waiting");
   await sendAll();
   const answer = await ask(href, { body, isSlow: Boolean(body) });
+  document.body.classList.remove("waiting");
   if (turn !== latest || (body && item !== openedId())) return; // the reader has moved on
-  if (!answer) return void (missed = !entry);
+  missed = !answer && !entry;
+  if (!answer) return tell(body ? "That cannot be done just now." : "That page cannot be opened just now.");
   const page = parse(answer.text);
   if (body && !answer.ok) return tell($("main .card p", page)?.textContent ?? "That did not work.");
   // Such as an error, or a newer feedhost with other scripts.

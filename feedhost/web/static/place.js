@@ -3,14 +3,17 @@
 
 import { isRiver, list, offsetOf, rowOf, rows, scroller, scrollTo, topRow, view } from "./list.js";
 import { has } from "./marks.js";
-import { $, on } from "./page.js";
+import { $, on, root } from "./page.js";
 
+const SWAPPED = /^\/(|all|flagged|river|folder|search|feed\/\d+(\/edit)?|subscriptions|health|settings|mixes|add)$/;
 const MOST_KEPT = 40;
 const SETTLE_MS = 200;
 let kept = []; // ids of items that were read or unflagged, and stay in this list; the latest last
 let timer = null;
 let isHeld = false;
 
+/** Whether it is a page that the script goes to, and whose place it keeps. */
+export const isSwapped = ({ origin, pathname }) => origin === location.origin && pathname.startsWith(root) && SWAPPED.test(pathname.slice(root.length));
 export const current = () => $(".item[aria-current], .item:has(> a[aria-current])");
 export const openedId = () => $(".opened")?.dataset.id;
 export const argument = (name) => new URLSearchParams(location.search).get(name);
@@ -35,7 +38,7 @@ export function address({ whole = true } = {}) {
 export function remember(push) {
   clearTimeout(timer);
   timer = null;
-  if (isHeld) return;
+  if (isHeld || !isSwapped(location)) return;
   const row = list() && topRow();
   const state = {
     ...(push ?? history.state),
@@ -64,8 +67,8 @@ export const hold = (held) => (isHeld = held);
 export function restore() {
   kept = argument("also")?.split(".") ?? [];
   if (current()) keep(current());
-  const { row, offset, scrolled = 0 } = history.state ?? {};
-  if (!isRiver()) ($(".pane") ?? $("main")).scrollTop = scrolled;
+  const { row, offset, scrolled } = history.state ?? {};
+  if (scrolled !== undefined && !isRiver()) ($(".pane") ?? $("main")).scrollTop = scrolled;
   if (!list()) return;
   if (rowOf(row)) return scrollTo(rowOf(row), offset);
   if ($("a[rel=prev]")) scrollTo(rows()[0], view().top - scroller().getBoundingClientRect().top);

@@ -17,7 +17,7 @@ const focusOf = (item) => (isRiver() ? item : $("a", item));
 /** The item that keys act on: the open one, or else one that is on the screen. */
 export function inView() {
   const item = current();
-  return list() && (item && (isOpen() || isOnScreen(item)) ? item : topRow());
+  return list() && (isOpen() || (item && isOnScreen(item)) ? item : topRow());
 }
 
 export function select(item) {
@@ -93,7 +93,7 @@ export function close() {
 export const step = (by) => (stepping = stepping.then(() => list() && move(by)));
 
 async function move(by) {
-  const from = inView();
+  const from = inView() ?? topRow();
   if (!from) return;
   if (from !== current()) {
     // The first press takes the item at the top, unless a card is being read further down.
