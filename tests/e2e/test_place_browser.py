@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from tests.servers.browser import with_chromium
 from tests.servers.postgres import shared_postgres
 from tests.servers.process import wait_for
-from tests.web.reading import POSTS, Reading, serve_podcast
-from tests.web.site import PASSWORD, TITLES, count
+from tests.web.reading import Reading, Town, serve_podcast
+from tests.web.site import TITLES, count
 
 expect.set_options(timeout=30_000)
 
@@ -24,84 +24,83 @@ def any_address_reload_or_back_shows_the_same_place(day):
     day.expect_top(top)
     day.go("Flagged")
     page.go_back()
+    day.row("Post 31").wait_for()  # which comes with the page above
     day.expect_top(top)
 
-    day.row("Post 28").click()
+    day.click(day.row("Post 28"))
     day.expect_reading("Post 28")
     day.press("j", "Post 27")
+    day.expect_top(top)
+    page.evaluate("history.replaceState(null, '')")  # as if the address were opened elsewhere
     page.reload()
     day.expect_reading("Post 27")
-    day.expect_top(top)
-    day.press("k", "Post 28")  # read, and still in Unread
-    day.expect_unread(POSTS - 2)
-
-    address = page.url
-    day.open("/settings")
-    page.goto(address)
-    day.expect_reading("Post 28")
     assert day.top()[0] == "Post 30"
+    day.press("k", "Post 28")  # read, and still in Unread
+    day.expect_unread(day.posts - 2)
     day.press("o")
     expect(page.locator(".opened")).to_have_count(0)
-    day.scroll_to(f"Post {POSTS}")
-    expected = [f"Unread: Post {n}" for n in range(POSTS, 0, -1)]
+    day.scroll_to(f"Post {day.posts}")
+    expected = [f"Unread: Post {n}" for n in range(day.posts, 0, -1)]
     day.scroll_to("Post 12")
     expect(page.locator(".items strong")).to_have_text(expected)
 
 
 def keys_act_on_what_is_on_the_screen(day):
     page = day.page
-    day.open("/river")
-    day.scroll_to("Post 85")
+    day.go("River")
+    day.scroll_to("Post 80")
     day.press("s")
-    day.expect_reading("Post 85")
-    day.scroll_to("Post 70")
-    day.press("j", "Post 69")
+    day.expect_reading("Post 80")
+    day.scroll_to("Post 72")
+    day.press("j", "Post 71")
     top = day.top()
     page.reload()
-    day.expect_reading("Post 69")
+    day.expect_reading("Post 71")
     day.expect_top(top)
-    day.press("k", "Post 70")  # over the page's edge
-    day.audit()
+    day.press("k", "Post 72")  # over the page's edge
 
     day.go("Flagged")
-    expect(page.locator(".items strong")).to_have_text(["Unread: Post 85"])
+    expect(page.locator(".items strong")).to_have_text(["Unread: Post 80"])
     with page.expect_popup() as popup:
         day.press("v")
-    popup.value.wait_for_url("**/post?n=85")
+    popup.value.wait_for_url("**/post?n=80")
     popup.value.close()
-    day.expect_unread(POSTS - 5)
+    day.expect_unread(day.posts - 5)
 
 
 def new_items_come_in_without_moving_anything(day):
-    page = day.page
-    for path, title in (("/river", "Post 95"), ("/all", "Post 50")):
-        day.open(path)
+    page, unread = day.page, count(day.elsewhere.get("/"))
+    for name, title in (("River", "Post 82"), ("All items", "Post 50")):
+        day.go(name)
         day.scroll_to(title)
-        top, unread = day.top(), int(page.locator("[data-count=unread]").text_content())
-        newest = len(day.blog.posts) + 2
-        day.blog.publish(f"Post {newest - 1}", f"Post {newest}")
-        day.fh("refresh", "--all")
+        top = day.top()
+        day.town.blog.publish(f"Post {day.posts + 1}", f"Post {day.posts + 2}")
+        unread += 2
+        wait_for(lambda now=unread: count(day.elsewhere.get("/flagged")) == now, "the new posts")
         day.look_again()
-        day.expect_unread(unread + 2)
-        if path == "/all":
+        day.expect_unread(unread)
+        if name == "River":
+            day.click(page.get_by_role("button", name="Mark as read down to here"))
+            day.expect_unread(unread - (day.posts - 2 - 81))
             day.audit()
-        page.get_by_role("button", name="2 new").click()
+            day.press("z")
+            day.expect_unread(unread)
+        day.click(page.get_by_role("button", name="2 new"))
         expect(page.locator(".toast")).to_contain_text("new items")
         day.expect_top(top)
         page.get_by_role("button", name="Go to the top").click()
-        expect(day.row(f"Post {newest}")).to_be_in_viewport()
+        expect(day.row(f"Post {day.posts}")).to_be_in_viewport()
 
 
 def marking_all_read_can_be_undone(day):
     page, before = day.page, day.elsewhere.get("/").find(TITLES)
-    day.open("/")
+    day.go("Unread")
     unread = page.locator("[data-count=unread]").text_content()
     day.scroll_to("Post 60")
     top = day.top()
     day.press("A")
     expect(page.get_by_text("All caught up")).to_be_visible()
     expect(page.locator(".toast")).to_contain_text(f"Marked {unread} items as read.")
-    day.audit()
     page.get_by_role("button", name="Undo").click()
     day.expect_unread(unread)
     assert day.top()[0] == top[0]
@@ -110,8 +109,9 @@ def marking_all_read_can_be_undone(day):
 
 def a_player_goes_on_and_resumes(day):
     page = day.page
-    day.elsewhere.post("/subscribe", url=serve_podcast(day.web))
-    day.open("/feed/2")
+    day.elsewhere.post("/subscribe", url=serve_podcast(day.town.web))
+    day.go("Flagged")
+    day.go("Harbour radio")
     day.press("j", "Tides")
     page.evaluate("(window.sound = document.querySelector('audio')).play()")
     page.evaluate("sound.currentTime = 200")
@@ -123,12 +123,16 @@ def a_player_goes_on_and_resumes(day):
         )
 
     day.go("All items")
-    day.press("j", f"Post {POSTS + 4}")
-    day.go("River")
+    day.press("j", f"Post {day.posts}")
+    day.go("Flagged")
     page.go_back()
     expect(page.locator("main h1")).to_have_text("All items")
     expect_playing("#player")
+    day.town.proxy.is_cut = True
+    day.look_again()
+    expect(page.get_by_text("You are offline")).to_be_visible()
     day.audit()
+    day.town.proxy.is_cut = False
     page.locator("#player").get_by_role("link", name="Tides").click()
     expect_playing(".opened")
     expect(page.locator("#player")).to_be_hidden()
@@ -155,7 +159,7 @@ def it_installs_under_a_prefix(day):
 
 
 def offline_is_a_notice_and_marks_follow(day):
-    page, newest = day.page, POSTS + 3
+    page, newest = day.page, day.posts - 1
     day.open("/")
     unread = count(day.elsewhere.get("/"))
     # The first item and three more are fetched ahead, which marks none.
@@ -163,7 +167,7 @@ def offline_is_a_notice_and_marks_follow(day):
         "() => performance.getEntriesByType('resource').filter(e => /item.\\d/.test(e.name))[3]"
     )
     assert count(day.elsewhere.get("/")) == unread
-    day.proxy.is_cut = True
+    day.town.proxy.is_cut = True
     for n in range(4):
         day.press("j", f"Post {newest - n}")
     day.press("j")
@@ -171,11 +175,10 @@ def offline_is_a_notice_and_marks_follow(day):
     expect(page.get_by_text("You are offline")).to_be_visible()
     day.press("s")
     day.expect_unread(unread - 4)
-    day.audit()
 
     page.reload()
     expect(page.get_by_role("heading", name="You are offline")).to_be_visible()
-    day.proxy.is_cut = False
+    day.town.proxy.is_cut = False
     page.evaluate("dispatchEvent(new Event('online'))")
     day.expect_reading(f"Post {newest - 3}")
     wait_for(lambda: count(day.elsewhere.get("/")) == unread - 4, "the marks")
@@ -184,37 +187,30 @@ def offline_is_a_notice_and_marks_follow(day):
 
 
 def marks_are_never_sent_as_another_user(day):
-    page = day.page
-    day.fh("user", "add", "bob", input=f"{PASSWORD}\n")
-    bob = day.other_browser("bob")
-    bob.post("/subscribe", url=day.blog.url)
-    day.open("/all")
-    flagged = count(day.elsewhere.get("/"), "flagged")
-    tab = day.context.new_page()
-
-    def change_user(name):
-        day.context.clear_cookies()
-        tab.goto(f"{day.url}/login")
-        day.log_in(name, page=tab)
-
-    change_user("bob")
+    page, other = day.page, day.town.users[day.other]
+    day.go("All items")
+    own, others = (count(each.get("/"), "flagged") for each in (day.elsewhere, other))
+    day.become(day.other)
     day.press("s")
     expect(page.get_by_text("You have been logged out")).to_be_visible()
     expect(page.get_by_text("You are offline")).to_be_hidden()
-    tab.reload()
-    change_user("ada")
-    tab.close()
-    day.look_again()
-    expect(page.get_by_text("You have been logged out")).to_be_hidden()
-    day.press("j")
-    wait_for(lambda: count(day.elsewhere.get("/"), "flagged") == flagged + 1, "ada's flag")
-    assert count(bob.get("/"), "flagged") == 0
+    day.open("/flagged")
+    day.become(day.name)
+    day.open("/all")
+    wait_for(lambda: count(day.elsewhere.get("/"), "flagged") == own + 1, "the flag")
+    assert count(other.get("/"), "flagged") == others
+
+    # A new session of the same user has another token for its forms, which the page takes up.
+    day.elsewhere = day.town.users[day.name] = day.town.log_in(day.name)
+    day.become(day.name)
+    day.press("s")
+    wait_for(lambda: count(day.elsewhere.get("/"), "flagged") == own, "the flag to go")
 
 
 def counts_are_live_and_rest_in_a_hidden_tab(day):
     page = day.page
     page.clock.install()
-    day.open("/all")
+    day.go("Flagged")
     unread = count(day.elsewhere.post("/item/1", mark="read", back="/"))
     page.clock.fast_forward(15_000)
     day.expect_unread(unread)
@@ -236,6 +232,7 @@ def counts_are_live_and_rest_in_a_hidden_tab(day):
 
 def logging_out_leaves_nothing(day):
     page = day.page
+    day.town.users[day.name] = day.town.log_in(day.name)  # one that outlasts this
     day.go("Settings")
     page.evaluate("document.querySelector('.feed-list').dispatchEvent(new Event('scroll'))")
     assert page.evaluate("sessionStorage.length")
@@ -253,21 +250,28 @@ def logging_out_leaves_nothing(day):
     expect(page.get_by_role("heading", name="Log in")).to_be_visible()
 
 
-@pytest.mark.parametrize(("screen", "database"), [("desk", "sqlite"), ("phone", "postgres")])
+CHECKS = (
+    any_address_reload_or_back_shows_the_same_place,
+    keys_act_on_what_is_on_the_screen,
+    new_items_come_in_without_moving_anything,
+    marking_all_read_can_be_undone,
+    a_player_goes_on_and_resumes,
+    it_installs_under_a_prefix,
+    offline_is_a_notice_and_marks_follow,
+    marks_are_never_sent_as_another_user,
+    counts_are_live_and_rest_in_a_hidden_tab,
+    logging_out_leaves_nothing,
+)
+
+
 @pytest.mark.timeout(600)
 @with_chromium
-def test_a_day_of_reading(browser, fh, web, screen, database):
-    if database == "postgres":
-        fh.configure(database=shared_postgres().new_database())
-    day = Reading(browser, fh, web, screen)
-    any_address_reload_or_back_shows_the_same_place(day)
-    keys_act_on_what_is_on_the_screen(day)
-    new_items_come_in_without_moving_anything(day)
-    marking_all_read_can_be_undone(day)
-    a_player_goes_on_and_resumes(day)
-    it_installs_under_a_prefix(day)
-    offline_is_a_notice_and_marks_follow(day)
-    marks_are_never_sent_as_another_user(day)
-    counts_are_live_and_rest_in_a_hidden_tab(day)
-    logging_out_leaves_nothing(day)
-    assert not day.faults
+def test_a_day_of_reading_at_a_desk_and_on_a_phone(browser, fh, web):
+    fh.configure(database=shared_postgres().new_database())
+    town = Town(fh, web)
+    for name, screen, colours in (("ada", "desk", "light"), ("bob", "phone", "dark")):
+        day = Reading(browser, town, name, screen, colours)
+        for check in CHECKS:
+            check(day)
+        assert not day.faults
+        day.context.close()

@@ -1,6 +1,7 @@
 """The reader as a browser without JavaScript sees it."""
 
 import http.client
+import json
 import socket
 import textwrap
 from urllib.parse import quote
@@ -54,9 +55,12 @@ def test_reading_follows_the_user_from_browser_to_browser(site, fh, blog):
     ada.post(f"/item/{second}", mark="read")
     ada.post(f"/item/{first}", mark="flagged")
 
+    stamp = json.loads(ada.get("/counts").text)["stamp"]
     blog.posts[0]["title"] = "First post, mended"
     blog.publish("Third post")
     fh("refresh", "--all")
+    live = json.loads(ada.get(f"/counts?stamp={stamp}&last={second}&unread=1").text)
+    assert (live["new"], live["counts"]) == (1, {"1": 2, "unread": 2, "view": 2, "flagged": 1})
     elsewhere = site.visitor()
     home = elsewhere.log_in("Ada ", PASSWORD)
     assert home.find(TITLES) == ["Third post", "First post, mended"]

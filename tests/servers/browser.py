@@ -51,13 +51,13 @@ def with_chromium(test):
     return run
 
 
-def serious_findings(page):
+def serious_findings(page, context=None):
     """What axe-core holds against the page as it is now."""
     from axe_playwright_python.sync_playwright import Axe
 
     return [
         f"{page.url}: {each['id']}: {node['html'][:200]}: {node['failureSummary']}"
-        for each in Axe().run(page).response["violations"]
+        for each in Axe().run(page, context).response["violations"]
         if each["impact"] in ("serious", "critical")
         for node in each["nodes"]
     ]

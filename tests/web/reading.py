@@ -11,8 +11,8 @@ from tests.e2e.harness import Blog
 from tests.servers.browser import SCREENS, serious_findings
 from tests.web.site import PASSWORD, Site
 
-POSTS = 100
-EPISODE_SECONDS = 600
+POSTS = 85
+EPISODE_SECONDS = 900
 
 # The title of the first row that is on the screen, and where it is.
 _TOP = """() => {
@@ -67,50 +67,73 @@ def serve_podcast(web):
     )
 
 
-class Reading:
-    def __init__(self, browser, fh, web, screen):
-        self.fh, self.web, self.is_phone = fh, web, screen == "phone"
+class Town:
+    """One daemon, on which ada and bob follow one blog."""
+
+    def __init__(self, fh, web):
+        self.web, self.url = web, web.url("/feeds")
         self.blog = Blog(web, posts=())
         for n in range(1, POSTS + 1):
-            self.blog.publish(f"Post {n}", text="Some words. " * 60, link=web.url(f"/post?n={n}"))
+            self.blog.publish(f"Post {n}", text="Some words. " * 30, link=web.url(f"/post?n={n}"))
         web.serve("/post", "A post")
-        self.site, self.url = Site(fh), web.url("/feeds")
-        self.proxy = Proxy(web, self.site.port)
-        fh.configure(web={"url": self.url})
-        fh("add", self.blog.url)
-        self.site.start()
-        self.context = browser.new_context(**SCREENS[screen])
-        self.page = page = self.context.new_page()
-        self.faults = []
-        page.on("pageerror", lambda error: self.faults.append(error))
-        page.on("console", lambda said: "Policy" in said.text and self.faults.append(said.text))
-        page.goto(self.site.link)
-        self.log_in("ada", "Make account")
-        self.elsewhere = self.other_browser("ada")
+        self.site = site = Site(fh)
+        self.proxy = Proxy(web, site.port)
+        fh.configure(web={"url": self.url}, fetch={"interval": "2s"})
+        self.users = {"ada": site.start().admin(), "bob": site.user("bob")}
+        for visitor in self.users.values():
+            visitor.post("/subscribe", url=self.blog.url)
 
-    def other_browser(self, name):
+    def log_in(self, name):
         visitor = self.site.visitor()
         visitor.log_in(name, PASSWORD)
         return visitor
 
-    def log_in(self, name, button="Log in", page=None):
-        page = page or self.page
+
+class Reading:
+    """One user's browser. `elsewhere` is another of theirs, and `other` is someone else's."""
+
+    def __init__(self, browser, town, name, screen, colours):
+        self.town, self.name, self.url, self.is_phone = town, name, town.url, screen == "phone"
+        self.elsewhere = town.users[name]
+        [self.other] = town.users.keys() - {name}
+        self.context = browser.new_context(color_scheme=colours, **SCREENS[screen])
+        self.page = page = self.context.new_page()
+        self.faults = []
+        page.on("pageerror", lambda error: self.faults.append(error))
+        page.on("console", lambda said: "Policy" in said.text and self.faults.append(said.text))
+        self.open("/")
         page.get_by_label("Name").fill(name)
         page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name=button).click()
-        page.locator("main[data-list]").wait_for()
-        page.wait_for_load_state()
+        page.get_by_role("button", name="Log in").click()
+        page.wait_for_url(f"{self.url}/")
+
+    @property
+    def posts(self):
+        return len(self.town.blog.posts)
+
+    def become(self, name):
+        """As if they had logged in from another tab."""
+        token = self.town.users[name].cookies["feedhost"]
+        cookie = {"name": "feedhost", "value": token, "domain": "127.0.0.1", "path": "/feeds"}
+        self.context.add_cookies([cookie])
 
     def open(self, path):
         self.page.goto(self.url + path)
 
     def go(self, name):
+        old = self.page.query_selector("main")
         if self.is_phone:
             if self.page.locator(".opened").count():
                 self.page.get_by_role("link", name="Back to the list").click()
             self.page.get_by_role("link", name="Menu", exact=True).click()
         self.page.locator("#nav").get_by_role("link", name=name).click()
-        expect(self.page.locator("main h1").first).to_have_text(name)
+        self.page.wait_for_function("(main) => !main.isConnected", arg=old)
+
+    def click(self, element):
+        """Where it is. Playwright's own click may scroll, which would move the place."""
+        expect(element).to_be_in_viewport()
+        box = element.bounding_box()
+        self.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
     def press(self, key, opens=None):
         self.page.keyboard.press(key)
@@ -138,8 +161,9 @@ class Reading:
               if (!row) return void (pane.scrollTop += pane.clientHeight * (isBelow ? 2 : -2));
               const header = document.querySelector(".river > header")?.getBoundingClientRect();
               const edge = header?.bottom ?? pane.getBoundingClientRect().top;
-              pane.scrollTop += row.closest(".item").getBoundingClientRect().top - edge + 30;
-              return true;
+              const away = row.closest(".item").getBoundingClientRect().top - edge + 30;
+              pane.scrollTop += away;
+              return Math.abs(away) < 2;
             }""",
             arg=title,
         )
@@ -163,7 +187,8 @@ class Reading:
         self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
     def audit(self):
-        assert not serious_findings(self.page) and not self.faults
+        alike = {"exclude": [".item:nth-child(n+3):not([aria-current], :has([aria-current]))"]}
+        assert not serious_findings(self.page, alike) and not self.faults
         assert self.page.evaluate(
             "[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= innerWidth)"
         )

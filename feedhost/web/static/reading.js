@@ -14,10 +14,18 @@ let stepping = Promise.resolve();
 export const isOpen = () => Boolean(openedId());
 const focusOf = (item) => (isRiver() ? item : $("a", item));
 
+/** Whether only the end of a card still shows, above the one that is being read. */
+function isPassed(card) {
+  const [box, { top, bottom }] = [card.getBoundingClientRect(), view()];
+  return isRiver() && box.bottom - top < Math.min(box.height / 2, (bottom - top) / 3);
+}
+
 /** The item that keys act on: the open one, or else one that is on the screen. */
 export function inView() {
   const item = current();
-  return list() && (isOpen() || (item && isOnScreen(item)) ? item : topRow());
+  if (!list() || isOpen() || (item && isOnScreen(item) && !isPassed(item))) return item;
+  const top = topRow();
+  return (top && isPassed(top) && rows()[rows().indexOf(top) + 1]) || top;
 }
 
 export function select(item) {
