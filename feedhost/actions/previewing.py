@@ -1,24 +1,19 @@
-"""A feed's newest items as its room would be told them, with settings that are not saved yet."""
+"""What a template and a filter that are not saved yet would do to a feed's newest items."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.actions import subscription_settings
-from feedhost.actions.search import Hit, newest
+from feedhost.actions.newest_lines import newest_lines
+from feedhost.actions.search import Hit
 from feedhost.chat.network import Span
 from feedhost.config import Config
-from feedhost.config.template import parse_template
-from feedhost.delivery.redaction import RoomView
-from feedhost.delivery.render import render
-from feedhost.model import Entry, Item
 from feedhost.query.syntax import parse_filter, parse_stored
-from feedhost.store.announcing import rooms
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content.packing import subject_of
 
 LINES = 5
-_SAMPLE = Entry(title="An example title", link="https://example.org/post", author="An author")
 
 
 class Preview(Struct, frozen=True):
@@ -36,22 +31,18 @@ def preview(
 ) -> Preview:
     """None stands for the stored one. A user decides what this costs, so use `Store.search`."""
     if template is not None and template != feed.template:
-        feed = replace(feed, template=template.strip() or None)
-        if feed.template:
-            parse_template(feed.template)
+        read = subscription_settings.read_setting("template", template.strip() or "default")
+        feed = replace(feed, template=read)
     if query is not None and query != feed.filter:
         feed = replace(feed, filter=query.strip() or None)
         if feed.filter:
             parse_filter(feed.filter)
-    shape, timezone = feed.template or config.announce.template, rooms.get(conn, feed.room).timezone
-    sample = Hit(Item(0, 0, int(now), int(now), None, _SAMPLE), feed)
 
-    def line(hit: Hit) -> tuple[tuple[Span, ...], bool]:
-        item, view = hit.item, RoomView(conn, hit.source)
-        passes = not feed.filter or subject_of(item.entry, item.date).matches(
-            parse_stored(feed.filter), hit.source.name, hit.source.title
+    def passes(hit: Hit) -> bool:
+        subject, source = subject_of(hit.item.entry, hit.item.date), hit.source
+        return not feed.filter or subject.matches(
+            parse_stored(feed.filter), source.name, source.title
         )
-        return render(shape, view.item(item), view.source, timezone), passes
 
-    lines = [line(hit) for hit in newest(conn, [feed], LINES) or [sample]]
+    lines = [(spans, passes(hit)) for hit, spans in newest_lines(conn, feed, LINES, config, now)]
     return Preview(lines, subscription_settings.try_filter(conn, feed))

@@ -6,23 +6,22 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from feedhost.actions import search, trials
+from feedhost.actions import trials
 from feedhost.actions.naming import ALL, checked_name
+from feedhost.actions.newest_lines import newest_lines
 from feedhost.chat.network import Line, Span
 from feedhost.config import Config
 from feedhost.config.duration import Duration, spell
 from feedhost.config.load import check_interval
 from feedhost.config.template import parse_template
 from feedhost.delivery.redaction import RoomView
-from feedhost.delivery.render import render
 from feedhost.formats.text import one_line
-from feedhost.model import Entry, Item
 from feedhost.net.urls import is_plugin_feed, redact
 from feedhost.polling.recording import reschedule
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_filter, parse_stored
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import rooms, subscriptions
+from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, sharing
 from feedhost.store.engine.signals import Topic, signal
@@ -31,7 +30,6 @@ from feedhost.wording import plural
 ADDRESS_KEYS = ("url", "header")  # these are tried first: see changing.py
 MAX_TITLE_LENGTH = 200
 _CLEARING = ("off", "default", "none", "clear", "reset")
-_SAMPLE = Entry(title="An example title", link="https://example.org/post", author="An author")
 
 
 def set_filter(conn: Connection, subscription: Subscription, text: str) -> Subscription:
@@ -112,11 +110,7 @@ def set_option(
     if key != "template":
         shown = RoomView(conn, subscriptions.get(conn, subscription.id)).source
         return Line.of(f"{subscription.name}: {key} is now {_value(shown, key)}")
-    hits = search.newest(conn, [subscription], 1)
-    item = hits[0].item if hits else Item(0, 0, int(now), int(now), None, _SAMPLE)
-    timezone = rooms.get(conn, subscription.room).timezone
-    view = RoomView(conn, hits[0].source if hits else subscription)
-    preview = render(str(value or config.announce.template), view.item(item), view.source, timezone)
+    [(_, preview)] = newest_lines(conn, subscriptions.get(conn, subscription.id), 1, config, now)
     return Line((Span("Preview: "), *preview))
 
 

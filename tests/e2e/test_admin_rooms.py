@@ -101,7 +101,7 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         double_click(ada, press(ada, ada.get(path(name)), "Leave the room"), "Leave")
         expect_states("not joined", "1 failing")
         wait_for(lambda: BOT not in room.alice.present(room.name), "the bot to leave")
-        double_click(ada, press(ada, follow(ada, page, "town"), "Unsubscribe"), "Unsubscribe")
+        double_click(ada, follow(ada, page, "town"), "Unsubscribe")
         assert fh.json("feeds") == []
 
         room.alice.join("#keyed")
@@ -119,6 +119,37 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         assert rooms_with_feeds(fh) == ["net/#copy", "net/#moved"]
         press(ada, press(ada, page, "Remove the room"), "Remove")
         assert rooms_with_feeds(fh) == ["net/#copy"]
+
+
+def test_a_feed_is_changed_and_brought_back_and_a_mix_is_followed(fh, web, blog):
+    site, moved = Site(fh).start(), Blog(web, "/moved")
+    ada, ask = site.admin(), site.daemon.ask
+    links = (
+        f'<link rel="alternate" type="application/rss+xml" href="{b.url}">' for b in (blog, moved)
+    )
+    offers = press(ada, ada.get(path("console")), "Subscribe", url=web.serve("/", "".join(links)))
+    page = ada.post(path("console"), do="subscribe", url=offers.find("//main//button/@value")[0])
+    feed = press(ada, follow(ada, page, "town-news"), "Save", title="Our town")
+    typed = {"new-url": f"{moved.url}?key={TOKEN}", "site-header": "X-Key: sesame-seed"}
+    changed = press(ada, feed, "Try and change", **typed)
+    assert web.requests[-1].headers["X-Key"] == "sesame-seed" and "X-Key" in changed.text
+    refused = press(ada, feed, "Try and change", **typed | {"new-url": web.url(f"/no?key={TOKEN}")})
+    assert "404" in said(refused)
+    assert not [each for each in (TOKEN, "sesame") if each in changed.text + refused.text]
+
+    page = double_click(ada, press(ada, changed, "Unsubscribe"), "Bring back town-news")
+    assert "Our town" in ask("set town-news") and "Bring back" not in page.text
+
+    ada.post(
+        "/new-mix",
+        name="planet",
+        cap=5,
+        public="on",
+        feed=ada.get("/new-mix").find("//*[@name='feed']/@value"),
+    )
+    page = press(ada, page, "Subscribe", url="mix:planet")
+    assert "First post" in follow(ada, page, "planet").find("//*[@id='preview']//li")[0]
+    assert "for 2 feeds" in said(press(ada, page, "Set all", key="edits", value="on"))
 
 
 def test_a_web_users_list_and_a_mix_are_no_rooms(fh, blog):
@@ -170,7 +201,8 @@ def test_an_operator_has_their_room_and_no_other_while_they_keep_the_rank(
         assert "shortest interval" in said(press(visitor, feed, "Save", interval="1s"))
         second = Blog(web, "/second").url
         assert "limit of 1 feeds" in said(press(visitor, page, "Subscribe", url=second))
-        press(visitor, press(visitor, feed, "Unsubscribe"), "Unsubscribe")
+        assert "private" in said(press(visitor, feed, "Try and change", **{"new-url": second}))
+        press(visitor, feed, "Unsubscribe")
         assert "private" in said(press(visitor, page, "Subscribe", url=second))
         assert not web.hits("/second")
 

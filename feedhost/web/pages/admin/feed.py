@@ -2,9 +2,18 @@
 
 from functools import partial
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions import fates, lists, previewing, retrying, rooms, subscription_settings
+from feedhost.actions import (
+    changing,
+    fates,
+    lists,
+    previewing,
+    retrying,
+    rooms,
+    subscription_settings,
+)
 from feedhost.actions.errors import NotFound
 from feedhost.actions.status import of_feed
 from feedhost.config.duration import spell
@@ -15,11 +24,13 @@ from feedhost.problems import FeedhostError
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import ended
 from feedhost.store.engine.database import StoreError
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
+from feedhost.web.pages.admin.forms import Change, done, page, submit
 from feedhost.web.pages.admin.room import RECENT_ITEMS
 from feedhost.web.pages.admin.room_address import askers, path_of, permitted_room
+from feedhost.web.pages.feeds import wish_from
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
 
@@ -35,18 +46,22 @@ async def feed_page(
     def load(conn: Connection) -> tuple[Subscription, dict[str, object]]:
         found = _existing(conn, room, subscription_id)
         (listed,) = lists.listing(conn, [found])
-        facts = of_feed(conn, listed, context.now).removeprefix(f"{found.name}: ")
-        recent = fates.recent(conn, room, context.now, RECENT_ITEMS, found)
-        return found, {"feed": RoomView(conn, found).source, "facts": facts, "recent": recent}
+        shown = RoomView(conn, found).source
+        stored = _as_typed(shown)
+        return found, {
+            "feed": shown,
+            "facts": of_feed(conn, listed, context.now).removeprefix(f"{found.name}: "),
+            "address": replace(changing.shown(conn, found), url=found.shown_url),
+            "recent": fates.recent(conn, room, context.now, RECENT_ITEMS, found),
+            "stored": stored,
+            "typed": {key: context.form.get(key, text) for key, text in stored.items()},
+        }
 
     found, loaded = await context.load(load)
-    stored = _as_typed(found)
     return await page(
         context,
         "feed",
         status,
-        stored=stored,
-        typed={key: context.form.get(key, text) for key, text in stored.items()},
         variables=VARIABLES,
         is_fetched=not (is_plugin_feed(found.url) or found.is_mix),
         **loaded | await _preview(context, found) | values,
@@ -76,6 +91,7 @@ def _as_typed(feed: Subscription) -> dict[str, str]:
     """Each setting as `set` takes it, or empty for its default."""
     return {
         "name": feed.name,
+        "title": feed.title or "",
         "filter": feed.filter or "",
         "template": feed.template or "",
         "interval": spell(feed.interval, exact=True) if feed.interval else "",
@@ -108,7 +124,7 @@ async def _show_preview(context: RequestContext, feed: Subscription) -> Response
 async def _save(context: RequestContext, feed: Subscription) -> str:
     """Only what was edited, so that a change made in chat meanwhile stays."""
     config = context.core.config
-    floor = min(config.fetch.min_interval, config.fetch.interval)
+    floor = subscription_settings.floor(config)
     edited = {
         key: context.field(key).strip()
         for key in _as_typed(feed)
@@ -152,20 +168,28 @@ async def _resume(context: RequestContext, feed: Subscription) -> str:
     return "Resumed"
 
 
-async def _unsubscribe(context: RequestContext, feed: Subscription) -> Response:
-    details = ["Its lines that are still waiting will not be announced."]
-    title = f"Unsubscribe {feed.room} from {feed.name}?"
-    await ask(context, Question(title, "Unsubscribe", details))
-    await context.store.write(
-        lambda conn: lists.unsubscribe(conn, [_existing(conn, feed.room, feed.id)], context.now)
+async def _change_address(context: RequestContext, feed: Subscription) -> str:
+    changed = await changing.change_address(
+        context.core, [feed], wish_from(context), trusted=False, by_owner=context.user.admin
     )
-    return done(context, path_of(feed.room), f"Unsubscribed from {feed.name}")
+    return changed.text
+
+
+async def _unsubscribe(context: RequestContext, feed: Subscription) -> Response:
+    def write(conn: Connection) -> None:
+        present = _existing(conn, feed.room, feed.id)
+        lists.unsubscribe(conn, [present], context.now, by_room=not context.user.admin)
+
+    await context.store.write(write)
+    undo = f"Bring it back within {ended.UNDO_DAYS} days, and nothing is lost"
+    return done(context, path_of(feed.room), f"Unsubscribed from {feed.name}. {undo}")
 
 
 CHANGES: dict[str, Change[Subscription]] = {
     "save": _save,
     "preview": _show_preview,
     "refresh": _refresh,
+    "address": _change_address,
     "pause": _pause,
     "resume": _resume,
     "unsubscribe": _unsubscribe,

@@ -10,21 +10,19 @@ from feedhost.actions import (
     retrying,
     room_states,
     rooms,
-    subscribing,
     trials,
 )
-from feedhost.actions.discovery import SeveralFeeds
 from feedhost.actions.status import of_rooms
 from feedhost.actions.why import why
 from feedhost.delivery.redaction import RoomView
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_stored
-from feedhost.room import Room, RoomKind
+from feedhost.room import Room
 from feedhost.store.announcing import rooms as stored
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import feeds
 from feedhost.web.context import RequestContext
-from feedhost.web.pages.admin import membership
+from feedhost.web.pages.admin import membership, room_feeds
 from feedhost.web.pages.admin.forms import Change, page, submit
 from feedhost.web.pages.admin.room_address import askers, permitted_room
 from feedhost.web.responses import Response
@@ -54,6 +52,7 @@ async def room_page(context: RequestContext, status: int = 200, **values: object
             "is_wanted": room in known_rooms.present(conn, config) and settings.joined is not False,
             "recent": fates.recent(conn, room, now, RECENT_ITEMS),
             "feeds": [RoomView(conn, each).source for each in followed[:FEEDS_A_PAGE]],
+            "ended": room_feeds.resumable(conn, context, room),
             "unlisted": max(len(followed) - FEEDS_A_PAGE, 0),
             "watches": [
                 (each, parse_stored(each.query).mistake) for each in stored.watches_in(conn, [room])
@@ -68,25 +67,6 @@ async def change_room(context: RequestContext) -> Response:
     room = await permitted_room(context)
     changes = CHANGES | membership.CHANGES if context.user.admin else CHANGES
     return await submit(context, changes, room, partial(room_page, context))
-
-
-async def _subscribe(context: RequestContext, room: Room) -> str | Response:
-    is_own_list = room.kind == RoomKind.CONSOLE
-    try:
-        made = await subscribing.subscribe(
-            context.core,
-            room,
-            context.field("url").strip(),
-            trusted=False,
-            name=context.field("name").strip() or None,
-            most=None if is_own_list else context.core.config.announce.max_subscriptions,
-            by_owner=context.user.admin,
-        )
-    except SeveralFeeds as several:
-        return await room_page(context, offers=several.offers)
-    except subscribing.AlreadySubscribed as known:
-        return f"This room follows that feed, as {known.subscription.name}"
-    return f"Subscribed as {made.name}. New items will be announced"
 
 
 async def _pause(context: RequestContext, room: Room) -> str:
@@ -147,7 +127,7 @@ async def _why(context: RequestContext, room: Room) -> Response:
 
 
 CHANGES: dict[str, Change[Room]] = {
-    "subscribe": _subscribe,
+    **room_feeds.CHANGES,
     "pause": _pause,
     "resume": _resume,
     "retry": _retry,
