@@ -1,5 +1,6 @@
 """Finds and keeps the icons of the feeds that somebody's reader has shown, one at a time."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -23,6 +24,7 @@ LARGEST_PAGE = 4 * 2**20
 MOST_TRIED = 2  # of the icons that a page declares
 FETCH_SECONDS = 10
 PAUSE_SECONDS = 0.5  # between sites
+ASK_AGAIN_SECONDS = 15  # before a page can ask for the same feed's
 KEPT_SECONDS = 30 * DAY
 RETRY_SECONDS = 3 * DAY  # if none was found
 
@@ -33,7 +35,8 @@ class Icons:
         self._core = core
         self._name_of = name_of
         self._known: dict[int, tuple[str | None, float]] = {}
-        self._wanted: dict[int, None] = {}  # feeds, in the order in which they were shown
+        self._wanted: set[int] = set()  # feeds that pages have shown
+        self._queue: deque[int] = deque()
         self._next_at = 0.0
         self._job = CancellableJob(core.reactor, "fetching feeds' icons", self._step)
 
@@ -44,7 +47,7 @@ class Icons:
         """For any thread. With `now`, one that is missing or old is noted for `fetch_wanted`."""
         name, due = self._known.get(feed_id, (None, 0))
         if now and due <= now:
-            self._wanted[feed_id] = None
+            self._wanted.add(feed_id)
         return name
 
     def fetch_wanted(self) -> None:
@@ -56,14 +59,12 @@ class Icons:
 
     async def _step(self) -> float | None:
         store, now = self._core.store, self._core.now()
-        if not self._wanted:
-            return None
+        if not self._queue:
+            return await self._fill_queue(now)
         if now < self._next_at <= now + PAUSE_SECONDS:
             return self._next_at - now
-        feed_id = list(self._wanted)[0]  # noqa: RUF015 - a page's thread may be adding to it
-        del self._wanted[feed_id]
-        feed = (await store.read(feeds.get, [feed_id])).get(feed_id)
-        if not (feed and feed.primed):  # It is being imported. A later page asks again.
+        feed_id = self._queue.popleft()
+        if not (feed := (await store.read(feeds.get, [feed_id])).get(feed_id)):
             return 0
         icon = await store.read(media.icon_of_feed, feed_id) or Icon()
         if icon.due <= now:
@@ -71,6 +72,16 @@ class Icons:
                 return 0
             await store.write(media.save_icon, feed_id, icon := newer)
         self._known[feed_id] = icon.name, icon.due
+        return 0
+
+    async def _fill_queue(self, now: float) -> float | None:
+        """Feeds that are still being imported are left for a later page to ask for."""
+        wanted, self._wanted = list(self._wanted), set()
+        if not wanted:
+            return None
+        for feed_id in wanted:
+            self._known[feed_id] = self.name(feed_id), now + ASK_AGAIN_SECONDS
+        self._queue.extend(await self._core.store.read(media.primed_among, wanted))
         return 0
 
     async def _renewed(self, feed: Feed, old: Icon) -> Icon | None:

@@ -1,12 +1,13 @@
 """The key of media addresses, and feeds' icons."""
 
 import secrets
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, select
 
-from feedhost.store.engine.rows import columns, insert, upsert
+from feedhost.store.engine.rows import among, columns, insert, upsert
 from feedhost.store.schema.feeds import feeds
 from feedhost.store.schema.media import icons, media_key
 
@@ -38,6 +39,12 @@ def icon_names(conn: Connection) -> dict[int, tuple[str | None, float]]:
     """For each feed, with the time at which to look again."""
     rows = conn.execute(select(icons.c.feed_id, icons.c.name, icons.c.due))
     return {feed_id: (name, due) for feed_id, name, due in rows}
+
+
+def primed_among(conn: Connection, ids: Collection[int]) -> Sequence[int]:
+    """The feeds that have been read, the newest first."""
+    primed = select(feeds.c.id).where(among(feeds.c.id, ids), feeds.c.primed)
+    return conn.scalars(primed.order_by(feeds.c.id.desc())).all()
 
 
 def icon_named(conn: Connection, name: str) -> Icon | None:

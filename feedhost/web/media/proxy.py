@@ -21,11 +21,7 @@ if TYPE_CHECKING:
     from feedhost.web.media.links import MediaLinks
     from feedhost.web.media.signing import Audience, MediaFile, Signer
 
-# A file that has no turn yet is redirected to itself, which frees the browser's connection for a
-# page. Browsers follow 20 redirects.
-WAIT_SECONDS = 1
-MOST_REDIRECTS = 15
-LAST_WAIT_SECONDS = 60
+MOST_REDIRECTS = 18  # of a file that has no turn yet, to itself; browsers follow 20
 # By `Vary`, a browser that has logged out does not show what it kept.
 _USERS_CACHING = {"Cache-Control": f"private, max-age={7 * DAY}", "Vary": "Cookie"}
 _PUBLIC_CACHING = {"Cache-Control": f"public, max-age={DAY}"}
@@ -39,7 +35,7 @@ class MediaProxy(Endpoint):
     def __init__(self, core: Core) -> None:
         self._core = core
         self.icons = Icons(core, lambda data: self._signer.name(data))
-        self._turns = Turns()
+        self._turns = Turns(core.reactor)
         self._loading, self._loaded = DeferredLock(), False
 
     async def load(self) -> None:
@@ -93,14 +89,14 @@ class MediaProxy(Endpoint):
         is_last = waits >= MOST_REDIRECTS
         turn = self._turns.of(asker, public)
         try:
-            if not await turn.wait(core.reactor, LAST_WAIT_SECONDS if is_last else WAIT_SECONDS):
+            if not await turn.wait(file.url, is_last):
                 if is_last:
                     return plain(503, "Too many files are on their way.", {"Retry-After": "10"})
                 return Response(status=307, headers={"Location": f"?waits={waits + 1}"})
             if gone:
                 return None
             caching = _PUBLIC_CACHING if public else _USERS_CACHING
-            relay = Relay(core.reactor, request, caching, turn.loaded)
+            relay = Relay(core.reactor, request, caching, turn)
             return await relay.run(core.fetcher.client, file.url, trusted)
         finally:
             core.reactor.callLater(0, turn.end)  # Later, or a queue of failures would recurse.

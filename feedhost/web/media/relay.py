@@ -1,7 +1,7 @@
 """Passes one file from its publisher to a browser as it comes, no faster than the browser reads."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred
@@ -13,6 +13,7 @@ from feedhost.net.exchange import FetchError, Request
 from feedhost.net.media_types import media_type
 from feedhost.reactor import Reactor
 from feedhost.web.endpoint import plain
+from feedhost.web.media.turns import Turn
 from feedhost.web.responses import Response
 
 LARGEST_PICTURE = 64 * 2**20  # bytes
@@ -44,19 +45,13 @@ _PASSED_ON = {
 
 
 class Relay:
-    """The receiver of a fetch. `on_recording` is called if the file is sound or film."""
+    """The receiver of a fetch."""
 
-    def __init__(
-        self,
-        reactor: Reactor,
-        request: Any,
-        caching: dict[str, str],
-        on_recording: Callable[[], object],
-    ) -> None:
+    def __init__(self, reactor: Reactor, request: Any, caching: dict[str, str], turn: Turn) -> None:
         self._reactor = reactor
         self._request = request
         self._caching = caching
-        self._on_recording = on_recording
+        self._turn = turn
         self._source: IPushProducer | None = None
         self._is_recording = self._left = False
         self._room = 0  # bytes that may still come
@@ -119,7 +114,7 @@ class Relay:
             self._timer.reset(0)
         elif self._is_recording:
             self._timer.reset(SILENT_SECONDS)
-            self._reactor.callLater(0, self._on_recording)
+            self._reactor.callLater(0, self._turn.loaded)
         else:
             self._timer.reset(PICTURE_SECONDS)
 
@@ -130,6 +125,8 @@ class Relay:
         if self._request.method != b"HEAD":
             if self._is_recording:
                 self._timer.reset(SILENT_SECONDS)
+            else:
+                self._turn.moved()
             self._request.write(data)
 
     def _leave(self, fetching: Deferred[Any]) -> None:
