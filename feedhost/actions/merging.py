@@ -16,7 +16,7 @@ from feedhost.model import Item
 from feedhost.query.syntax import parse_search
 from feedhost.query.tree import FromFeed
 from feedhost.store.announcing import subscriptions
-from feedhost.store.content import feeds, items
+from feedhost.store.content import feeds, history, items
 from feedhost.store.content.entry_hashes import address_hash
 from feedhost.store.engine.time_limit import TimeLimit
 from feedhost.store.readers import mixes, read_state
@@ -47,8 +47,11 @@ def merge(conn: Connection, mix: Mix) -> list[Post]:
         if not hidden:
             break
         candidates = [pair for pair in candidates if pair[0] not in hidden]
+    ids = history.published_ids(conn, chosen)
     shown = (loaded[id_] for id_ in chosen)
-    named = [item if _is_from_a_mix(item) else _with_id(item, own) for item in shown]
+    named = [
+        item if _is_from_a_mix(item) else _with_id(item, f"{own}{ids[item.id]}") for item in shown
+    ]
     return posts(conn, named, mixes.private_to_owner(conn, mix))
 
 
@@ -112,5 +115,5 @@ def _is_from_a_mix(item: Item) -> bool:
     return (item.entry.id or "").startswith(_ID_PREFIX)
 
 
-def _with_id(item: Item, prefix: str) -> Item:
-    return replace(item, entry=replace(item.entry, id=f"{prefix}{item.id}"))
+def _with_id(item: Item, id_: str) -> Item:
+    return replace(item, entry=replace(item.entry, id=id_))

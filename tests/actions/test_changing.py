@@ -15,6 +15,7 @@ from feedhost.actions import (
     changing,
     item_lists,
     lists,
+    merging,
     mixing,
     own_filters,
     plugin_feeds,
@@ -38,7 +39,7 @@ from feedhost.store.announcing import outbox, subscriptions
 from feedhost.store.announcing.outbox import UNSENT, Kind
 from feedhost.store.content import feeds, history, hubs, items
 from feedhost.store.engine.rows import columns
-from feedhost.store.readers import read_state
+from feedhost.store.readers import mixes, read_state
 from feedhost.store.readers.mixes import Mix
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
@@ -239,7 +240,11 @@ async def test_a_reader_keeps_marks_flags_search_and_mixes(tmp_path, shared, kin
             mixing.save(conn, Mix("mine", "", user_id=ann), {made.feed_id: "j"}, 0)
             return ann
 
+        def published(conn):
+            return {post.item.entry.id for post in merging.merge(conn, mixes.get(conn, "mine"))}
+
         ann = await r.write(prepare)
+        mixed = await r.read(published)
         r.publisher.posts[:2] = [("post0", "first"), ("post1", "first")]  # no longer listed
         r.publisher.publish("faraway")
         changed = (await r.change(ANN, "faraway")).subscription
@@ -252,6 +257,7 @@ async def test_a_reader_keeps_marks_flags_search_and_mixes(tmp_path, shared, kin
         assert await r.read(read_state.count_flags, ann) == 1
         assert [names[i] for i in await r.read(search.search, ANN, "post0", 9)] == ["post0"]
         assert await r.read(subscriptions.feed_ids, Room.of_mix("mine")) == {changed.feed_id}
+        assert len(mixed) == 8 and mixed < await r.read(published)
         if shared:
             assert "faraway" not in repr([await r.of(ONE), await r.stored(ONE)])
         # Neither address gives a newcomer what only the other had.

@@ -5,7 +5,7 @@ the new feed stores later. The newest are copied first, a short transaction at a
 the followers have that names an item follows it. The new feed is not polled until that is done.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from sqlalchemy import Column, Connection, Select, func, select
@@ -17,6 +17,7 @@ from feedhost.store.content.packing import unpack, words_of
 from feedhost.store.engine.rows import among, insert, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
+from feedhost.store.schema.changes import first_ids
 from feedhost.store.schema.changes import history_copies as copies
 from feedhost.store.schema.fates import dropped_items, fates
 from feedhost.store.schema.feeds import feeds, seen_entries, stories
@@ -26,6 +27,7 @@ from feedhost.store.schema.readers import flags, read_marks, reads, users
 from feedhost.store.schema.reading import playback
 from feedhost.store.schema.rooms import outbox as outbox_table
 from feedhost.store.schema.rooms import subscriptions
+from feedhost.store.schema.values import is_mix
 
 ITEMS_AT_ONCE = 500
 BYTES_AT_ONCE = 500_000  # compressed
@@ -56,6 +58,12 @@ def is_waiting(conn: Connection) -> bool:
 
 def is_source(conn: Connection, feed_id: int) -> bool:
     return conn.scalar(select(copies.c.feed_id).where(copies.c.source_id == feed_id)) is not None
+
+
+def published_ids(conn: Connection, ids: Collection[int]) -> dict[int, int]:
+    """Each item's id as a mix gives it, which a copy takes over, or readers would see it twice."""
+    found = conn.execute(select(first_ids).where(among(first_ids.c.item_id, ids)))
+    return {each: each for each in ids} | dict(found.all())
 
 
 def copy_some(conn: Connection, feed_id: int | None = None) -> bool:
@@ -114,6 +122,11 @@ def _copy_items(conn: Connection, source_id: int, feed_id: int, new_ids: Mapping
     words = [(row["id"], feed_id, words_of(unpack(row["body"]))) for row in copied(_item.id)]
     index_for(conn).add(conn, words)
     signal(conn, Topic.ITEMS)
+    followers = select(subscriptions.c.id).filter_by(feed_id=feed_id)
+    if conn.scalar(followers.where(is_mix(subscriptions.c.room)).limit(1)):
+        kept, firsts = {item_id for item_id, _, _ in words}, published_ids(conn, new_ids)
+        rows = [(new, firsts[old]) for old, new in new_ids.items() if new in kept]
+        insert_tuples(conn, first_ids, rows)
 
 
 def _readers(feed_id: int) -> Select[int]:

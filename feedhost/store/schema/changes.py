@@ -15,6 +15,14 @@ history_copies = Table(
     Column("next_copy", Id, nullable=False),  # the id that the last of those will get
 )
 
+# For copies in a mix, the id under which it may have published them.
+first_ids = Table(
+    "first_ids",
+    metadata,
+    owned_by("item_id", "items", primary_key=True, autoincrement=False),
+    Column("first_id", Id, nullable=False),
+)
+
 # Subscriptions that can be brought back.
 ended_subscriptions = Table(
     "ended_subscriptions",
