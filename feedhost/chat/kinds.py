@@ -46,6 +46,8 @@ def fold_room(config: Config, room: str) -> str:
         network, name = "", room
     if settings := config.chat.get(network := lower_ascii(network)):
         fold = kind_of(settings).fold
+    elif ":" in name:  # as on Matrix, and on neither IRC nor XMPP
+        fold = OtherKind().fold
     else:
         fold = next((kind.fold for kind in KINDS.values() if kind.is_room(name)), lower_ascii)
     return network + slash + fold(name)

@@ -40,3 +40,7 @@ def test_the_kinds_import_no_protocol():
     code = "import sys, feedhost.chat.kinds; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"twisted", "slixmpp", "irctokens"} & set(imported)
+
+
+def test_a_matrix_room_keeps_its_case_before_its_network_is_configured():
+    assert fold_room(Config(), "Home/!AbC:example.org") == "home/!AbC:example.org"

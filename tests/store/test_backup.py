@@ -110,3 +110,20 @@ def test_the_sentences_that_format_0001_stored_are_kept_as_problems(home, url):
         rows["plugin_troubles"][0].text,
     )
     assert others == (Problem.quoting("sample"),) * 3
+
+
+def test_format_0001_keeps_its_more_pages_its_notices_and_notifys_sockets(home, url):
+    home.database.write_bytes(gzip.decompress((FIXTURES / "0001.db.gz").read_bytes()))
+    with closing(sqlite3.connect(home.database)) as old, old:
+        old.execute("UPDATE outbox SET fold = 'page', item_id = 2")
+        old.execute("UPDATE subscriptions SET notice = 1")
+        old.execute("UPDATE plugin_versions SET plugin = 'notify', origin = 'bundled'")
+        old.execute("UPDATE plugin_installs SET name = 'notify'")
+        old.execute("UPDATE plugin_refusals SET plugin = 'notify'")
+    if url:
+        restoring.move_to_postgres(home, url)
+    with closing(Database(home, url)) as database, database.read() as conn:
+        rows = everything(conn)
+    assert [(row.fold, row.item_id) for row in rows["fold_pages"]] == [("page", 2)]
+    assert {row.notice for row in rows["subscriptions"]} == {True}
+    assert list(map(tuple, rows["plugin_permissions"])) == [("notify", "network", True)]

@@ -48,7 +48,6 @@ feeds = Table(
     flag("exclusive"),  # its followers changed its address or headers, so nobody else may share it
     flag("private"),  # somebody said that its whole address is secret
     flag("live"),  # a chat room with no interval of its own hears its items as they come
-    flag("revalidates", default=True),  # not used
     flag("unconditional"),  # a person asked for the next fetch
     flag("throttled"),  # its last failure was a 429
     flag("hung"),  # its last fetch timed out

@@ -31,28 +31,11 @@ _ERROR_COLUMNS = (  # each with its table and that table's key
 def upgrade() -> None:
     _add_tables()
     _add_columns()
-    _unset_notices()
-    _add_the_rest()
     _fill_columns()
     _find_moved_feeds()
     _move_stories()
     _quote_errors()
     reindex(op.get_bind())
-
-
-def _add_the_rest() -> None:
-    from feedhost.store.schema import metadata
-
-    conn = op.get_bind()
-    metadata.create_all(conn)
-    for table in metadata.tables.values():
-        there = {column["name"] for column in sa.inspect(conn).get_columns(table.name)}
-        for column in table.columns:
-            if column.name not in there:
-                spelled = sa.schema.CreateColumn(column).compile(conn)
-                op.execute(f"ALTER TABLE {table.name} ADD COLUMN {spelled}")
-        for index in table.indexes:
-            index.create(conn, checkfirst=True)
 
 
 def _add_tables() -> None:
@@ -125,14 +108,6 @@ def _add_columns() -> None:
             op.add_column(table, column)
 
 
-def _unset_notices() -> None:
-    """Off was the default, which now depends on the network."""
-    op.execute("ALTER TABLE subscriptions RENAME COLUMN notice TO notice_before")
-    op.add_column("subscriptions", sa.Column("notice", sa.Boolean))
-    op.execute("UPDATE subscriptions SET notice = true WHERE notice_before")
-    op.drop_column("subscriptions", "notice_before")
-
-
 def _move_stories() -> None:
     op.execute(
         "INSERT INTO stories (item_id, feed_id, link, found)"
@@ -169,13 +144,6 @@ def _fill_columns() -> None:
         "UPDATE feeds SET live = true WHERE id IN (SELECT feed_id FROM subscriptions"
         " WHERE room LIKE '%/%' AND \"interval\" IS NULL"
         " AND (announce AND digest IS NULL OR room IN (SELECT room FROM watches)))"
-    )
-    op.execute("UPDATE sessions SET identity = (SELECT identity FROM users WHERE id = user_id)")
-    # Of the plugins that came with feedhost, only this one opens sockets, and it declared nothing.
-    op.execute(
-        "INSERT INTO plugin_permissions (plugin, permission, allowed)"
-        " SELECT DISTINCT plugin, 'network', true FROM plugin_versions"
-        " WHERE plugin = 'notify' AND origin IN ('bundled', 'server')"
     )
     op.execute(sa.text("UPDATE mixes SET changed_at = :now").bindparams(now=time.time()))
 
