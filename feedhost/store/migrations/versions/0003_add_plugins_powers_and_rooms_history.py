@@ -395,6 +395,15 @@ def _add_tables() -> None:
         sa.PrimaryKeyConstraint("subscription_id", name=op.f("feed_view_choices_pk")),
     )
     op.create_table(
+        "first_ids",
+        sa.Column("item_id", _ID, autoincrement=False, nullable=False),
+        sa.Column("first_id", _ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["item_id"], ["items.id"], name=op.f("first_ids_item_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("item_id", name=op.f("first_ids_pk")),
+    )
+    op.create_table(
         "hidden_items",
         sa.Column("user_id", _ID, nullable=False),
         sa.Column("feed_id", _ID, autoincrement=False, nullable=False),
