@@ -99,8 +99,11 @@ class Visit:
         # With no icon of its own, the browser would ask the real server for one.
         route.fulfill(body='<link rel="icon" href="data:,"><p>Elsewhere', content_type="text/html")
 
-    def open(self, title, path="/all"):
-        self.page.goto(self.site.url + path)
+    def open(self, title):
+        if self.page.locator(".opened").count():
+            self.page.get_by_role("link", name="Back to the list").click()
+        else:
+            self.page.goto(f"{self.site.url}/all")
         self.page.locator(".items a", has_text=title).click()
         expect(self.page.locator(".opened h2")).to_have_text(title)
         return self.page.locator(".opened")
@@ -147,19 +150,16 @@ def read(visit, web, dark):
 
     story = visit.open("A film")
     visit.see(story.locator(".play img"))
-    assert not serious_findings(page)
     assert visit.elsewhere == []
     story.get_by_role("link", name="Play from YouTube").click()
     player = story.frame_locator("iframe").frame_locator("iframe")
     expect(player.get_by_text("Elsewhere")).to_be_visible()
     assert visit.elsewhere.pop() == (PLAYER, f"{visit.site.url}/")
 
-    page.goto(f"{visit.site.url}/settings")
-    expect(page.get_by_role("button", name="Log out")).to_be_in_viewport(ratio=1)
     assert (visit.elsewhere, visit.faults) == ([], [])
 
 
-def ask_for_whole_articles(desk, phone, web, lan):
+def ask_for_whole_articles(desk, phone, reader, web, lan):
     def press(visit, name, state):
         button = visit.page.get_by_role("button", name=name)
         button.click()
@@ -169,7 +169,6 @@ def ask_for_whole_articles(desk, phone, web, lan):
     press(desk, "Whole article", "true")
     expect(prose).to_contain_text("On day 8")
     desk.see(prose.locator("img"))
-    assert not serious_findings(desk.page)
     bob = desk.site.user("bob")
     bob.get("/add")
     bob.post("/subscribe", url=web.url("/Teasers.xml"))
@@ -180,12 +179,10 @@ def ask_for_whole_articles(desk, phone, web, lan):
     prose = phone.open("Bridge").locator(".prose")
     press(phone, "Whole article", "true")
     press(phone, "Always for this feed", "true")
-    wait_for(lambda: web.hits("/market"), "the feed's other article")
-    wait_for(lambda: "On day 8" in phone.open("Market").inner_text(), "it to be shown")
-    wait_for(lambda: "private" in phone.open("Inside").inner_text(), "the guard's refusal")
-    expect(prose).to_have_text("A teaser")
+    expect(prose).to_contain_text("On day 8")
+    for words in ("On day 8", "private address"):
+        wait_for(lambda words=words: words in reader.get("/river").text, words)
     assert (len(web.hits("/bridge")), len(web.hits("/market")), lan.requests) == (1, 1, [])
-    assert (desk.elsewhere, phone.elsewhere) == ([], [])
 
 
 @with_chromium
@@ -210,12 +207,21 @@ def test_a_reading_visit(browser, fh, web, tmp_path):
         phone = Visit(browser, site, reader.cookies, color_scheme="dark", **SCREENS["phone"])
         read(desk, web, dark=False)
         read(phone, web, dark=True)
-        desk.page.goto(f"{site.url}/all")
+        ask_for_whole_articles(desk, phone, reader, web, lan)
+        phone.page.goto(f"{site.url}/settings")
+        expect(phone.page.get_by_role("button", name="Log out")).to_be_in_viewport(ratio=1)
+        [film] = reader.get("/all").find("//li[contains(., 'A film')]/@data-id")
+        reader.post(f"/item/{film}", mark="unread")
+        desk.page.goto(f"{site.url}/river")  # with a Play control, and a view's pressed buttons
         desk.see(desk.page.locator("#nav img.badge").first)
-        formula = desk.open("Lamps").get_by_alt_text("formula").get_attribute("src")
+        expect(desk.page.locator(".play")).to_have_count(1)
+        assert not serious_findings(desk.page)
+        assert (desk.elsewhere, phone.elsewhere) == ([], [])
+        [formula] = reader.get("/mix/town").find("//img[@alt='formula']/@src")
         desk.page.goto(site.url + formula)
         assert desk.page.evaluate("[origin, document.documentElement.id]") == ["null", ""]
-        ask_for_whole_articles(desk, phone, web, lan)
+        desk.context.close()
+        phone.context.close()
 
     stranger = Visit(browser, site, {}, java_script_enabled=False, **SCREENS["phone"])
     page = stranger.page
