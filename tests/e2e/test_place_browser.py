@@ -143,6 +143,16 @@ def a_player_goes_on_and_resumes(day):
     page.reload()
     page.wait_for_function("(at) => document.querySelector('audio').currentTime == at", arg=stopped)
 
+    # An embedded player is moved without being loaded again.
+    page.evaluate(
+        """() => {
+          document.querySelector(".story").append(document.createElement("iframe"));
+          document.querySelector("iframe").contentWindow.isTheSame = true;
+        }"""
+    )
+    day.press("o")
+    assert page.locator("#player iframe").evaluate("(frame) => frame.contentWindow.isTheSame")
+
 
 def it_installs_under_a_prefix(day):
     page = day.page
@@ -160,11 +170,12 @@ def it_installs_under_a_prefix(day):
 
 def offline_is_a_notice_and_marks_follow(day):
     page, newest = day.page, day.posts - 1
-    day.open("/")
+    day.go("Unread")
     unread = count(day.elsewhere.get("/"))
     # The first item and three more are fetched ahead, which marks none.
     page.wait_for_function(
-        "() => performance.getEntriesByType('resource').filter(e => /item.\\d/.test(e.name))[3]"
+        """() => [...document.querySelectorAll(".item")].slice(0, 4).every(({ dataset }) =>
+          performance.getEntries().some((each) => each.name.endsWith(`/item/${dataset.id}`)))"""
     )
     assert count(day.elsewhere.get("/")) == unread
     day.town.proxy.is_cut = True
@@ -236,7 +247,9 @@ def logging_out_leaves_nothing(day):
     day.go("Settings")
     page.evaluate("document.querySelector('.feed-list').dispatchEvent(new Event('scroll'))")
     assert page.evaluate("sessionStorage.length")
-    page.get_by_role("button", name="Log out").click()
+    with page.expect_response("**/logout") as logout:
+        page.get_by_role("button", name="Log out").click()
+    assert logout.value.header_value("clear-site-data") == '"cache"'
     page.wait_for_url("**/login")
     assert page.evaluate("localStorage.length + sessionStorage.length") == 0
     kept = page.evaluate(

@@ -96,16 +96,15 @@ class Reading:
         self.town, self.name, self.url, self.is_phone = town, name, town.url, screen == "phone"
         self.elsewhere = town.users[name]
         [self.other] = town.users.keys() - {name}
-        self.context = browser.new_context(color_scheme=colours, **SCREENS[screen])
+        # Low windows, since painting is most of what this costs.
+        low = {"viewport": {"width": 390 if self.is_phone else 1100, "height": 640}}
+        self.context = browser.new_context(color_scheme=colours, **SCREENS[screen] | low)
         self.page = page = self.context.new_page()
         self.faults = []
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("console", lambda said: "Policy" in said.text and self.faults.append(said.text))
+        self.become(name)
         self.open("/")
-        page.get_by_label("Name").fill(name)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Log in").click()
-        page.wait_for_url(f"{self.url}/")
 
     @property
     def posts(self):

@@ -45,7 +45,9 @@ async def login(context: RequestContext) -> Response:
 async def logout(context: RequestContext) -> Response:
     await context.store.write(users.end_session, context.token)
     context.set_token(users.new_token())
-    return context.redirect("/login")
+    response = context.redirect("/login")
+    response.headers["Clear-Site-Data"] = '"cache"'  # the pictures of their items
+    return response
 
 
 @get("/welcome/<token>", who=Who.ANYONE)
