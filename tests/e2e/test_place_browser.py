@@ -68,6 +68,52 @@ def keys_act_on_what_is_on_the_screen(day):
     day.expect_unread(day.posts - 5)
 
 
+def a_player_goes_on_and_resumes(day):
+    page = day.page
+    day.elsewhere.post("/subscribe", url=serve_podcast(day.town.web))
+    day.go("Flagged")
+    day.go("Harbour radio")
+    day.press("j", "Tides")
+    # An embedded player is moved without being loaded again.
+    page.evaluate(
+        """() => {
+          document.querySelector(".story").append(document.createElement("iframe"));
+          document.querySelector("iframe").contentWindow.isTheSame = true;
+        }"""
+    )
+    day.press("o")
+    assert page.locator("#player iframe").evaluate("(frame) => frame.contentWindow.isTheSame")
+    day.press("o", "Tides")
+    page.evaluate("(window.sound = document.querySelector('audio')).play()")
+    page.evaluate("sound.currentTime = 200")
+
+    def expect_playing(where):
+        page.wait_for_function(
+            "([at, where]) => !sound.paused && sound.closest(where) && sound.currentTime > at",
+            arg=[page.evaluate("sound.currentTime"), where],
+        )
+
+    day.go("All items")
+    day.press("j", f"Post {day.posts}")
+    day.go("Flagged")
+    page.go_back()
+    expect(page.locator("main h1")).to_have_text("All items")
+    expect_playing("#player")
+    page.locator("#player").get_by_role("link", name="Tides").click()
+    expect_playing(".opened")
+    expect(page.locator("#player")).to_be_hidden()
+
+    stopped = page.evaluate("sound.pause(), Math.floor(sound.currentTime)")
+    item = page.locator(".opened").get_attribute("data-id")
+    wait_for(lambda: f":{stopped}}}" in day.elsewhere.get(f"/played?items={item}").text, "a place")
+    page.reload()
+    page.wait_for_function("(at) => document.querySelector('audio').currentTime == at", arg=stopped)
+    page.evaluate("(window.sound = document.querySelector('audio')).play()")
+    day.press("o")
+    expect_playing("#player")
+    page.evaluate("sound.pause()")
+
+
 def new_items_come_in_without_moving_anything(day):
     page, unread = day.page, count(day.elsewhere.get("/"))
     for name, title in (("River", "Post 82"), ("All items", "Post 50")):
@@ -81,8 +127,12 @@ def new_items_come_in_without_moving_anything(day):
         day.expect_unread(unread)
         if name == "River":
             day.click(page.get_by_role("button", name="Mark as read down to here"))
-            day.expect_unread(unread - (day.posts - 2 - 81))
-            day.audit()
+            day.expect_unread(unread - (day.posts - 84))
+            day.town.proxy.is_cut = True
+            day.look_again()
+            expect(page.get_by_text("You are offline")).to_be_visible()
+            day.audit()  # with the player, "2 new", Undo and that notice
+            day.town.proxy.is_cut = False
             day.press("z")
             day.expect_unread(unread)
         day.click(page.get_by_role("button", name="2 new"))
@@ -107,53 +157,6 @@ def marking_all_read_can_be_undone(day):
     assert day.elsewhere.get("/").find(TITLES) == before
 
 
-def a_player_goes_on_and_resumes(day):
-    page = day.page
-    day.elsewhere.post("/subscribe", url=serve_podcast(day.town.web))
-    day.go("Flagged")
-    day.go("Harbour radio")
-    day.press("j", "Tides")
-    page.evaluate("(window.sound = document.querySelector('audio')).play()")
-    page.evaluate("sound.currentTime = 200")
-
-    def expect_playing(where):
-        page.wait_for_function(
-            "([at, where]) => !sound.paused && sound.closest(where) && sound.currentTime > at",
-            arg=[page.evaluate("sound.currentTime"), where],
-        )
-
-    day.go("All items")
-    day.press("j", f"Post {day.posts}")
-    day.go("Flagged")
-    page.go_back()
-    expect(page.locator("main h1")).to_have_text("All items")
-    expect_playing("#player")
-    day.town.proxy.is_cut = True
-    day.look_again()
-    expect(page.get_by_text("You are offline")).to_be_visible()
-    day.audit()
-    day.town.proxy.is_cut = False
-    page.locator("#player").get_by_role("link", name="Tides").click()
-    expect_playing(".opened")
-    expect(page.locator("#player")).to_be_hidden()
-
-    stopped = page.evaluate("sound.pause(), Math.floor(sound.currentTime)")
-    item = page.locator(".opened").get_attribute("data-id")
-    wait_for(lambda: f":{stopped}}}" in day.elsewhere.get(f"/played?items={item}").text, "a place")
-    page.reload()
-    page.wait_for_function("(at) => document.querySelector('audio').currentTime == at", arg=stopped)
-
-    # An embedded player is moved without being loaded again.
-    page.evaluate(
-        """() => {
-          document.querySelector(".story").append(document.createElement("iframe"));
-          document.querySelector("iframe").contentWindow.isTheSame = true;
-        }"""
-    )
-    day.press("o")
-    assert page.locator("#player iframe").evaluate("(frame) => frame.contentWindow.isTheSame")
-
-
 def it_installs_under_a_prefix(day):
     page = day.page
     session = day.context.new_cdp_session(page)
@@ -169,7 +172,7 @@ def it_installs_under_a_prefix(day):
 
 
 def offline_is_a_notice_and_marks_follow(day):
-    page, newest = day.page, day.posts - 1
+    page, newest = day.page, day.posts
     day.go("Unread")
     unread = count(day.elsewhere.get("/"))
     # The first item and three more are fetched ahead, which marks none.
@@ -205,17 +208,17 @@ def marks_are_never_sent_as_another_user(day):
     day.press("s")
     expect(page.get_by_text("You have been logged out")).to_be_visible()
     expect(page.get_by_text("You are offline")).to_be_hidden()
-    day.open("/flagged")
+    if not day.is_phone:
+        day.open("/flagged")  # the other user's page, in a browser that holds the mark
+    # A new session has another token for its forms, which an open page must take up.
+    day.town.users[day.name] = day.town.log_in(day.name)
     day.become(day.name)
-    day.open("/all")
+    if day.is_phone:
+        day.look_again()
+    else:
+        day.open("/all")
     wait_for(lambda: count(day.elsewhere.get("/"), "flagged") == own + 1, "the flag")
     assert count(other.get("/"), "flagged") == others
-
-    # A new session of the same user has another token for its forms, which the page takes up.
-    day.elsewhere = day.town.users[day.name] = day.town.log_in(day.name)
-    day.become(day.name)
-    day.press("s")
-    wait_for(lambda: count(day.elsewhere.get("/"), "flagged") == own, "the flag to go")
 
 
 def counts_are_live_and_rest_in_a_hidden_tab(day):
@@ -243,7 +246,7 @@ def counts_are_live_and_rest_in_a_hidden_tab(day):
 
 def logging_out_leaves_nothing(day):
     page = day.page
-    day.town.users[day.name] = day.town.log_in(day.name)  # one that outlasts this
+    day.town.users[day.name] = day.elsewhere  # whose session outlasts this one
     day.go("Settings")
     page.evaluate("document.querySelector('.feed-list').dispatchEvent(new Event('scroll'))")
     assert page.evaluate("sessionStorage.length")
@@ -266,9 +269,9 @@ def logging_out_leaves_nothing(day):
 CHECKS = (
     any_address_reload_or_back_shows_the_same_place,
     keys_act_on_what_is_on_the_screen,
+    a_player_goes_on_and_resumes,
     new_items_come_in_without_moving_anything,
     marking_all_read_can_be_undone,
-    a_player_goes_on_and_resumes,
     it_installs_under_a_prefix,
     offline_is_a_notice_and_marks_follow,
     marks_are_never_sent_as_another_user,

@@ -13,6 +13,7 @@ from tests.web.site import PASSWORD, Site
 
 POSTS = 85
 EPISODE_SECONDS = 900
+POLL_MS = 100  # the default is every frame, which has the browser paint them all
 
 # The title of the first row that is on the screen, and where it is.
 _TOP = """() => {
@@ -78,7 +79,7 @@ class Town:
         web.serve("/post", "A post")
         self.site = site = Site(fh)
         self.proxy = Proxy(web, site.port)
-        fh.configure(web={"url": self.url}, fetch={"interval": "2s"})
+        fh.configure(web={"url": self.url}, fetch={"interval": "3s"})
         self.users = {"ada": site.start().admin(), "bob": site.user("bob")}
         for visitor in self.users.values():
             visitor.post("/subscribe", url=self.blog.url)
@@ -126,7 +127,7 @@ class Reading:
                 self.page.get_by_role("link", name="Back to the list").click()
             self.page.get_by_role("link", name="Menu", exact=True).click()
         self.page.locator("#nav").get_by_role("link", name=name).click()
-        self.page.wait_for_function("(main) => !main.isConnected", arg=old)
+        self.page.wait_for_function("(main) => !main.isConnected", arg=old, polling=POLL_MS)
 
     def click(self, element):
         """Where it is. Playwright's own click may scroll, which would move the place."""
@@ -165,9 +166,10 @@ class Reading:
               return Math.abs(away) < 2;
             }""",
             arg=title,
+            polling=POLL_MS,
         )
         at = self.row(title).get_attribute("data-id")
-        self.page.wait_for_function("(id) => history.state?.row === id", arg=at)
+        self.page.wait_for_function("(id) => history.state?.row === id", arg=at, polling=POLL_MS)
 
     def top(self):
         return self.page.evaluate(_TOP)
@@ -179,6 +181,7 @@ class Reading:
               return now?.[0] === title && Math.abs(now[1] - y) <= 2;
             }}""",
             arg=top,
+            polling=POLL_MS,
         )
 
     def look_again(self):
