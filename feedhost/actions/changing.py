@@ -109,9 +109,7 @@ def take_address(
     rooms = {each.room for each in followed}
     rooms |= {mix for room in rooms for mix in _mixes_of(conn, room)}
     to = Feed(0, url, "", headers, trusted)
-    feed_id = addresses.change(conn, feed, rooms, to, now, now + wait)
-    addresses.set_trusted(conn, feed_id, trusted)
-    return feed_id
+    return addresses.change(conn, [addresses.Move(feed, rooms, to)], now, now + wait)[0]
 
 
 async def change_address(
@@ -142,7 +140,7 @@ async def change_address(
         feed_id = take_address(
             conn, followed, new.url, new.headers, core.now(), trusted=new.trusted, wait=POLLED_AFTER
         )
-        addresses.set_trusted(conn, feed_id, new.trusted or plan.operators)
+        addresses.set_trusted(conn, [feed_id], new.trusted or plan.operators)
         history.copy_some(conn, feed_id)
         return feed_id
 

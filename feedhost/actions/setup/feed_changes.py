@@ -24,6 +24,8 @@ from feedhost.store.content import feeds, sharing
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.sharing import Asker
 
+_Moves = dict[tuple[int, str, str, bool], list[Pair]]  # by feed, and new URL, headers and trust
+
 
 class FeedChanges:
     def __init__(self, conn: Connection, config: Config, diff: Difference, now: float) -> None:
@@ -56,7 +58,7 @@ class FeedChanges:
             ending |= gone
         every = [pair for room in sorted(pairs) for pair in pairs[room]]
         new = [(pair, self._columns(pair)) for pair in every if not pair.stored]
-        moves = defaultdict(list)
+        moves: _Moves = defaultdict(list)
         for pair in every:
             if pair.stored:
                 self._compare(pair, pair.stored)
@@ -69,8 +71,8 @@ class FeedChanges:
             everyone = subscriptions.in_room(conn, None)
             lists.unsubscribe(conn, [each for each in everyone if each.id in ending], self._now)
         setup_rows.change_subscriptions(conn, self._changes)
-        for (_, url, headers, trusted), moving in moves.items():
-            self._move(moving, Feed(0, url, "", headers, trusted))
+        if moves:
+            self._move(moves)
         new_subscriptions.add(conn, self._config, self._file, every, new)
         self.touched |= {pair.feed_id for pair, _ in new}
         for pair in {(p.feed.key, p.feed_id): p for p in every if p.feed_id}.values():
@@ -182,14 +184,21 @@ class FeedChanges:
             self._diff.change(subject, f"{prefix}url {url}, was {was}")
         return None if has_url and headers == feed.headers else (address.url, headers)
 
-    def _move(self, pairs: Sequence[Pair], to: Feed) -> None:
+    def _move(self, moves: _Moves) -> None:
         """Exactly these: the file says for itself which mixes go along with the console."""
-        conn, now, rooms = self._conn, self._now, {pair.follower.room for pair in pairs}
-        [feed] = feeds.get(conn, [pairs[0].feed_id]).values()
-        feed_id = feed_addresses.change(conn, feed, rooms, to, now, now)
-        feed_addresses.set_trusted(conn, feed_id, to.trusted)
-        for pair in pairs:
-            pair.feed_id = feed_id
+        stored = feeds.get(self._conn, {feed_id for feed_id, *_ in moves})
+        wanted = [
+            feed_addresses.Move(
+                stored[feed_id],
+                {pair.follower.room for pair in pairs},
+                Feed(0, url, "", headers, trusted),
+            )
+            for (feed_id, url, headers, trusted), pairs in moves.items()
+        ]
+        ids = feed_addresses.change(self._conn, wanted, self._now, self._now)
+        for feed_id, pairs in zip(ids, moves.values(), strict=True):
+            for pair in pairs:
+                pair.feed_id = feed_id
 
 
 def _names(headers: str) -> str:

@@ -5,15 +5,18 @@ to a copy. Either way the feed then holds items of two addresses, so no newcomer
 never join a feed that is stored for the new address: see `sharing`.
 """
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from sqlalchemy import Connection, literal, select
+from sqlalchemy import Connection, bindparam, literal, select
 
 from feedhost.net.urls import host_of
 from feedhost.room import Room
 from feedhost.store.content import ended, feeds, history, hubs, sharing
 from feedhost.store.content.entry_hashes import NEW_ADDRESS
 from feedhost.store.content.feeds import Feed
+from feedhost.store.engine.rows import among
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import feeds as table
 from feedhost.store.schema.feeds import items, past_addresses
@@ -32,16 +35,47 @@ _FORGOTTEN = {
 }
 
 
-def change(
-    conn: Connection,
-    feed: Feed,
-    rooms: Collection[Room],
-    to: Feed,
-    now: float,
-    due_at: float,
-) -> int:
-    """Move these rooms to the address, headers and trust of `to`. Returns their feed's id."""
-    state = _FORGOTTEN | {
+class Move(NamedTuple):
+    """Some rooms of a feed, and the address, headers and trust that they are to have."""
+
+    feed: Feed
+    rooms: Collection[Room]
+    to: Feed
+
+
+def change(conn: Connection, moves: Sequence[Move], now: float, due_at: float) -> list[int]:
+    """Returns the id of each one's feed. A file may move thousands, so all go at once."""
+    claims = _claims(conn, {each.feed.id for each in moves}, now)
+    ids, in_place = [], {}
+    for feed, rooms, to in moves:
+        state = _state(feed, to, due_at)
+        if feed.is_emitted or claims[feed.id].difference(rooms):
+            ids.append(_move_to_copy(conn, feed, rooms, state))
+        else:
+            ids.append(feed.id)
+            in_place[feed.id] = state | {"feed": feed.id}
+    if in_place:
+        conn.execute(table.update().where(table.c.id == bindparam("feed")), [*in_place.values()])
+        sharing.forget_followers(conn, in_place)
+        hubs.end(conn, in_place, now)
+        conn.execute(icons.delete().where(among(icons.c.feed_id, in_place)))
+    moved = list(zip(ids, moves, strict=True))
+    feeds.remember_addresses(
+        conn, [(id_, (m.feed.url, m.feed.headers)) for id_, m in moved if not m.feed.is_emitted]
+    )
+    for trusted in {each.to.trusted for each in moves}:
+        set_trusted(conn, [id_ for id_, each in moved if each.to.trusted == trusted], trusted)
+    feeds.reconsider(conn, {*ids, *(each.feed.id for each in moves)}, now)
+    return ids
+
+
+def set_trusted(conn: Connection, feed_ids: Collection[int], trusted: bool) -> None:
+    theirs = subscriptions.update().where(among(_its.feed_id, feed_ids))
+    conn.execute(theirs.values(trusted=trusted))
+
+
+def _state(feed: Feed, to: Feed, due_at: float) -> dict[str, object]:
+    return _FORGOTTEN | {
         "key": sharing.key_of(to.url, to.headers),
         "url": to.url,
         "host": host_of(to.url),
@@ -55,39 +89,26 @@ def change(
         "version": feed.version + 1,
         "due_at": due_at,
     }
-    if _is_theirs_alone(conn, feed, rooms, now):
-        feed_id = feed.id
-        conn.execute(table.update().where(table.c.id == feed_id), state)
-        sharing.forget_followers(conn, feed_id)
-        hubs.end(conn, feed_id, now)
-        conn.execute(icons.delete().where(icons.c.feed_id == feed_id))
-    else:
-        feed_id = _move_to_copy(conn, feed, rooms, state)
-    if not feed.is_emitted:
-        feeds.remember_address(conn, feed_id, (feed.url, feed.headers))
-    feeds.reconsider(conn, {feed.id, feed_id}, now)
-    return feed_id
 
 
-def set_trusted(conn: Connection, feed_id: int, trusted: bool) -> None:
-    conn.execute(subscriptions.update().where(_its.feed_id == feed_id).values(trusted=trusted))
-
-
-def _is_theirs_alone(conn: Connection, feed: Feed, rooms: Collection[Room], now: float) -> bool:
-    """Others may follow it, be free to come back, have flagged its items or be copying them."""
-    follows = select(_its.id).where(_its.feed_id == feed.id, _its.room.not_in(rooms))
+def _claims(conn: Connection, ids: Collection[int], now: float) -> dict[int, set[Room | None]]:
+    """Who follows each feed or has flagged its items. None is for a claim that no move takes along:
+    somebody is free to come back to it, or is copying its items.
+    """
+    follows = select(_its.feed_id, _its.room).where(among(_its.feed_id, ids))
     flagged = (
-        select(users.c.id)
+        select(items.c.feed_id, users.c.room)
         .join_from(users, flags)
         .join(items)
-        .where(items.c.feed_id == feed.id, users.c.room.not_in(rooms))
+        .where(among(items.c.feed_id, ids))
+        .distinct()
     )
-    return not (
-        feed.is_emitted
-        or conn.scalar(select(follows.exists() | flagged.exists()))
-        or ended.can_return(conn, feed.id, now)
-        or history.is_source(conn, feed.id)
-    )
+    claims: dict[int, set[Room | None]] = defaultdict(set)
+    for feed_id, room in (*conn.execute(follows), *conn.execute(flagged)):
+        claims[feed_id].add(room)
+    for feed_id in ended.returnable(conn, ids, now) | history.sources(conn):
+        claims[feed_id].add(None)
+    return claims
 
 
 def _move_to_copy(

@@ -17,6 +17,7 @@ from feedhost.store.content import feeds
 from feedhost.store.engine.rows import among
 from feedhost.store.readers.read_state import last_item_id
 from feedhost.store.schema.changes import ended_subscriptions as table
+from feedhost.store.schema.changes import first_ids
 from feedhost.store.schema.feeds import feeds as feed_table
 from feedhost.store.schema.feeds import items
 from feedhost.store.schema.rooms import outbox as outbox_table
@@ -115,8 +116,11 @@ def rooms_with(conn: Connection, name: str, now: float) -> list[Room]:
     return sorted(conn.scalars(found))
 
 
-def can_return(conn: Connection, feed_id: int, now: float) -> bool:
-    return bool(conn.scalar(select(func.count()).where(_its.feed_id == feed_id, _recent(now))))
+def returnable(conn: Connection, feed_ids: Collection[int], now: float) -> set[int]:
+    """Those of the feeds that somebody can come back to."""
+    return set(
+        conn.scalars(select(_its.feed_id).where(among(_its.feed_id, feed_ids), _recent(now)))
+    )
 
 
 def missed(conn: Connection, ended: Ended, source: Subscription) -> list[int]:
@@ -126,10 +130,14 @@ def missed(conn: Connection, ended: Ended, source: Subscription) -> list[int]:
     """
     if ended.last_item is None:
         return []
-    later = items.c.id > max(ended.last_item, source.since_item or 0)
+    # If a mix's feed has changed its address meanwhile, its items may be copies, with later ids.
+    first_id = func.coalesce(first_ids.c.first_id, items.c.id)
+    later = (items.c.id > (source.since_item or 0)) & (first_id > ended.last_item)
     news = later & (items.c.date >= (ended.oldest or 0))  # and no backlog
-    wanted = news | among(items.c.id, id_ranges.unpack(ended.unsaid))
-    found = conn.scalars(select(items.c.id).where(items.c.feed_id == source.feed_id, wanted))
+    unsaid = id_ranges.unpack(ended.unsaid)
+    wanted = news | among(items.c.id, unsaid) | among(first_id, unsaid)
+    ids = select(items.c.id).outerjoin_from(items, first_ids)
+    found = conn.scalars(ids.where(items.c.feed_id == source.feed_id, wanted))
     coming = id_ranges.unpack(feeds.get(conn, [source.feed_id])[source.feed_id].unannounced)
     return sorted(set(found).difference(coming))
 

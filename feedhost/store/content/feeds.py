@@ -153,9 +153,15 @@ def is_heard_live() -> ColumnElement[bool]:
 
 
 def remember_address(conn: Connection, feed_id: int, address: Address) -> None:
-    row = {"feed_id": feed_id, "url": address[0], "headers": address[1]}
-    if not conn.scalar(select(past_addresses.c.id).filter_by(**row).limit(1)):
-        conn.execute(past_addresses.insert(), row)
+    remember_addresses(conn, [(feed_id, address)])
+
+
+def remember_addresses(conn: Connection, had: Sequence[tuple[int, Address]]) -> None:
+    found = conn.execute(_PAST, {"ids": [feed_id for feed_id, _ in had]})
+    known = {(feed_id, (url, headers)) for feed_id, url, headers in found}
+    new = (each for each in had if each not in known)
+    if rows := [{"feed_id": id_, "url": url, "headers": headers} for id_, (url, headers) in new]:
+        conn.execute(past_addresses.insert(), rows)
 
 
 def redactions(conn: Connection, wanted: Collection[Feed]) -> dict[int, Redaction]:

@@ -56,8 +56,9 @@ def is_waiting(conn: Connection) -> bool:
     return conn.scalar(select(copies.c.feed_id).limit(1)) is not None
 
 
-def is_source(conn: Connection, feed_id: int) -> bool:
-    return conn.scalar(select(copies.c.feed_id).where(copies.c.source_id == feed_id)) is not None
+def sources(conn: Connection) -> set[int]:
+    """The feeds whose items are being copied."""
+    return set(conn.scalars(select(copies.c.source_id)))
 
 
 def published_ids(conn: Connection, ids: Collection[int]) -> dict[int, int]:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from feedhost.net.urls import host_of
 from feedhost.problems import Problem
-from feedhost.store.engine.rows import columns
+from feedhost.store.engine.rows import among, columns
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import feeds
 from feedhost.store.schema.hubs import hub_subscriptions as table
@@ -130,9 +130,9 @@ def remove(conn: Connection, token: str) -> None:
     conn.execute(table.delete().where(table.c.token == token))
 
 
-def end(conn: Connection, feed_id: int, now: float) -> None:
-    """Take no more pushes for the feed, and tell its hub so."""
-    mine = table.c.feed_id == feed_id, ~table.c.leaving
+def end(conn: Connection, feed_ids: Collection[int], now: float) -> None:
+    """Take no more pushes for these feeds, and tell their hubs so."""
+    mine = among(table.c.feed_id, feed_ids), ~table.c.leaving
     conn.execute(table.delete().where(*mine, table.c.expires_at.is_(None)))
     conn.execute(table.update().where(*mine).values(leaving=True, requests=0, due_at=now))
 

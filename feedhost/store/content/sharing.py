@@ -129,9 +129,9 @@ def move(conn: Connection, feed: Feed, rooms: Collection[Room], new_id: int) -> 
         upsert(conn, past_subscriptions, feed_id=new_id, room=_NOBODY, private=True)
 
 
-def forget_followers(conn: Connection, feed_id: int) -> None:
-    """Those who have left the feed cannot come back to it. What they marked private stays so."""
-    _forget(conn, _past.feed_id == feed_id)
+def forget_followers(conn: Connection, feed_ids: Collection[int]) -> None:
+    """Those who have left these feeds cannot come back. What they marked private stays so."""
+    _forget(conn, among(_past.feed_id, feed_ids))
 
 
 def forget_room(conn: Connection, room: Room) -> None:
