@@ -38,6 +38,7 @@ LABELS = {
     Fate.ANNOUNCED: "announced",
     Fate.DIGESTED: "in a digest",
     Fate.FOLDED: "folded",
+    Fate.COPIED: "said in the original room",
     Fate.REFUSED: "refused",
     Fate.PAUSED: "held by the pause",
     Fate.QUIET: "held for quiet hours",
@@ -55,6 +56,7 @@ LABELS = {
     Fate.UNKNOWN: "not recorded",
 }
 _NOTED = {
+    Fate.COPIED: "not announced here, but in the room that this one was copied from",
     Fate.UNSUBSCRIBED: "still waiting when the room unsubscribed",
     Fate.WITHDRAWN: "still waiting when the mix lost that feed or was made private",
     Fate.MUTED: "not announced, as announce was off",
@@ -214,6 +216,8 @@ class History:
         return Fate.UNKNOWN, f"found at {self._clock(item.found)}, and nothing more is recorded"
 
     def _of_row(self, row: Row, item: Item) -> Verdict:
+        if row.sent_at is not None and row.error:
+            return Fate.COPIED, _NOTED[Fate.COPIED]
         if row.sent_at is not None:
             return self._announced(
                 row.sent_at, item.found if row.kind == Kind.ITEM else row.sent_at
@@ -287,6 +291,8 @@ class History:
     def _read_fold(self, fold: str) -> Verdict:
         parts = fold_pages.get(self._conn, fold)
         lines = folds.lines_of(self._conn, [fold])
+        if any(row.sent_at and row.error for row in lines):
+            return Fate.COPIED, _NOTED[Fate.COPIED]
         unsaid = ", which has yet to be said" * bool(lines and not any(r.sent_at for r in lines))
         if not parts:
             return Fate.FOLDED, 'folded into an "and … more"'

@@ -15,6 +15,7 @@ from feedhost.store.announcing import room_rows, rooms
 from feedhost.store.plugins import installs
 
 _ALIKE = 0.75
+_ALIKE_NETWORK = 0.65  # one slip in a name of three letters, such as irc
 
 
 def every(conn: Connection, config: Config) -> set[Room]:
@@ -55,5 +56,5 @@ def check_network(room: Room, known: Collection[str]) -> None:
     """A network that is unlike any other may be one that the config has yet to get."""
     if room == CONSOLE_ROOM or room.network in known:
         return
-    if nearest := get_close_matches(room.network, known, 1, _ALIKE):
+    if nearest := get_close_matches(room.network, known, 1, _ALIKE_NETWORK):
         raise FeedhostError("rooms.misspelt_network", network=room.network, nearest=nearest[0])

@@ -12,6 +12,7 @@ from feedhost.config import Config
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import mix_subscriptions, room_rows, rooms, subscriptions
+from feedhost.store.announcing.retiming import retiming
 from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.content import feeds, sharing
 from feedhost.store.plugins import installs
@@ -27,13 +28,15 @@ _MOST_NAMED = 5
 
 
 def move(conn: Connection, config: Config, source: Room, target: Room, now: float) -> str:
-    carried = _carry(conn, config, source, target, now, copy=False)
+    with retiming(conn, now):
+        carried = _carry(conn, config, source, target, now, copy=False)
     _clear(conn, config, source, now)
     return f"Moved {carried}"
 
 
 def copy(conn: Connection, config: Config, source: Room, target: Room, now: float) -> str:
-    return f"Copied {_carry(conn, config, source, target, now, copy=True)}"
+    with retiming(conn, now):
+        return f"Copied {_carry(conn, config, source, target, now, copy=True)}"
 
 
 def remove(conn: Connection, config: Config, room: Room, now: float) -> str:
@@ -67,12 +70,13 @@ def _carry(
         ids[each.id] = room_rows.give_subscription(conn, each.id, target, name, copy)
     shared = {each.id: own[each.feed_id].name for each in followed if each.feed_id in own}
     waiting = room_rows.give_outbox(conn, source, target, ids, shared, copy)
-    room_rows.give_history(conn, source, target, but=own)
+    room_rows.give_history(conn, source, target, own, copy)
     watches = rooms.watches_in(conn, [source])
     there = {(each.query, each.mention) for each in rooms.watches_in(conn, [target])}
     for watch in (each for each in watches if (each.query, each.mention) not in there):
         rooms.add_watch(conn, target, watch.query, watch.mention, watch.urgent)
-    kept = _carry_settings(conn, rooms.get(conn, source), rooms.get(conn, target), now)
+    before = rooms.get(conn, target)
+    kept = _carry_settings(conn, rooms.get(conn, source), before, now)
     kept += [f"settings for {name}" for name in shared.values()]
     feeds.reconsider(
         conn, mix_subscriptions.with_members(conn, subscriptions.feed_ids(conn, target)), now
@@ -80,12 +84,19 @@ def _carry(
 
     is_destination = target.network in installs.everything(conn).keys() - config.chat.keys()
     warning = None if is_destination else make_reachable(conn, config, target)
-    hold = describe_hold(rooms.get(conn, target), now)
+    after = rooms.get(conn, target)
+    hold = describe_hold(after, now)
+    gained = [
+        name
+        for name in ("quiet hours", "digest")
+        if getattr(before, _SETTINGS[name][0]) != getattr(after, _SETTINGS[name][0])
+    ]
     what = _counted(len(followed), len(watches))
     lines = f", with {plural(waiting, 'line')} waiting" if waiting else ""
     sentences = [
         f"{what} from {source} to {target}{lines}",
         kept and f"It keeps its own {_some(kept)}",
+        theirs and gained and f"Its own feeds now have the {' and '.join(gained)} of {source}",
         renamed and f"There, {_some(renamed)}",
         hold and f"It is {hold}",
         warning and f"But {warning}",

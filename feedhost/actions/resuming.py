@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.actions.naming import folded, make_up_name
+from feedhost.actions.rooms import describe_feed_pause
 from feedhost.net.urls import feed_url, without_password
 from feedhost.problems import FeedhostError
 from feedhost.room import MIX_SCHEME, Room
 from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.announcing.outbox import Kind
 from feedhost.store.announcing.queueing import News, queue_news
+from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import ended, feeds, sharing
 from feedhost.store.content.ended import Ended
 from feedhost.store.content.sharing import Asker
@@ -71,6 +73,15 @@ def room_that_had(conn: Connection, name: str, now: float) -> Room | None:
 
 def name_for(was: Ended, taken: Collection[str]) -> str:
     return make_up_name(was.name, "", taken) if was.name in taken else was.name
+
+
+def what_came_back(back: Subscription, now: float) -> str:
+    news = "What it published meanwhile will be announced."
+    if not back.announce:
+        news = "It still has announce off."
+    elif pause := describe_feed_pause(back, now):
+        news = f"It is still {pause}."
+    return f"with its settings and history. {news}"
 
 
 def resume(

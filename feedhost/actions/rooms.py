@@ -18,6 +18,7 @@ from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_filter
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import folds, outbox, rooms, subscriptions
+from feedhost.store.announcing.retiming import retiming
 from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
@@ -152,13 +153,12 @@ def _pause_end(length: str, now: float) -> float:
 def set_digest(conn: Connection, room: Room, text: str, now: float) -> RoomSettings:
     """`daily 18:00` or `weekly mon 09:00`, with a time zone after it or not, or `off`."""
     minute, weekday, zone = read_digest(text)
-    before = set_timezone(conn, room, zone) if zone else rooms.get(conn, room)
-    if not zone and (minute, weekday) == (before.digest_minute, before.digest_weekday):
+    before = set_timezone(conn, room, zone, now) if zone else rooms.get(conn, room)
+    if (minute, weekday) == (before.digest_minute, before.digest_weekday):
         return before
-    followed = subscriptions.in_room(conn, room)
-    outbox.gather_anew(conn, [each.id for each in followed if each.in_room_digest], now)
-    changed = rooms.change(conn, room, digest_minute=minute, digest_weekday=weekday)
-    feeds.reconsider(conn, [each.feed_id for each in followed], now)
+    with retiming(conn, now, room):
+        changed = rooms.change(conn, room, digest_minute=minute, digest_weekday=weekday)
+    feeds.reconsider(conn, subscriptions.feed_ids(conn, room), now)
     return changed
 
 
@@ -186,10 +186,10 @@ def digest_text(room: RoomSettings) -> str:
     return f"{period} {room.digest_minute // 60:02}:{room.digest_minute % 60:02}"
 
 
-def set_quiet_hours(conn: Connection, room: Room, text: str) -> RoomSettings:
+def set_quiet_hours(conn: Connection, room: Room, text: str, now: float) -> RoomSettings:
     start, end, zone = read_quiet_hours(text)
     if zone:
-        set_timezone(conn, room, zone)
+        set_timezone(conn, room, zone, now)
     return rooms.change(conn, room, quiet_from=start, quiet_until=end)
 
 
@@ -214,8 +214,9 @@ def _minute(hour: str, minute: str | None, half: str | None) -> int | None:
     return hours * 60 + int(minute or 0)
 
 
-def set_timezone(conn: Connection, room: Room, text: str) -> RoomSettings:
-    return rooms.change(conn, room, timezone=read_timezone(text))
+def set_timezone(conn: Connection, room: Room, text: str, now: float) -> RoomSettings:
+    with retiming(conn, now, room):
+        return rooms.change(conn, room, timezone=read_timezone(text))
 
 
 @cache

@@ -13,7 +13,7 @@ from feedhost.actions.rooms import describe_feed_pause, describe_hold, digest_te
 from feedhost.config.duration import spell
 from feedhost.config.home import Home
 from feedhost.model import shortened
-from feedhost.net.urls import is_plugin_feed
+from feedhost.net.urls import PLUGIN_SCHEME, is_plugin_feed
 from feedhost.polling.schedule import Slowed
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import mix_subscriptions, outbox, rooms, subscriptions
@@ -139,7 +139,8 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
     names = [only] if only else sorted({*followed, *(name for name in states if name.name)})
     if (speakers := lock_holders.holders(conn, lock_holders.NETWORK)) is not None:
         states = {name: s for name, s in states.items() if name.network in speakers}
-    plugins = set(conn.scalars(select(plugin_installs.c.name))) - {name.network for name in states}
+    installed = _installed(conn)
+    plugins = installed - {name.network for name in states}
     at_hubs = hubs.active_feeds(conn, now)
     statuses = []
     for name, room in rooms.named(conn, names).items():
@@ -151,18 +152,35 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
                 held=describe_hold(room, now),
                 feeds=len(mine),
                 silent=sum(bool(s.filter or s.own_digest or not s.announce) for s in mine),
-                failing={each.name: str(each.error) for each in mine if each.error},
+                failing={
+                    s.name: str(why) for s in mine if (why := s.error or _unfilled(s, installed))
+                },
                 waiting=backlog.lines if backlog else 0,
                 waiting_since=backlog.oldest if backlog else None,
                 refused=backlog.refused if backlog else 0,
                 refusal=str(backlog.error) if backlog and backlog.error else None,
                 last_sent=last_sent.get(name),
-                pushed=sum(s.feed_id in at_hubs or is_plugin_feed(s.url) for s in mine),
+                pushed=sum(
+                    s.feed_id in at_hubs or (is_plugin_feed(s.url) and not _unfilled(s, installed))
+                    for s in mine
+                ),
                 paused=sum(each.is_paused(now) for each in mine),
                 digest=None if room.digest_minute is None else digest_text(room),
             )
         )
     return statuses
+
+
+def _installed(conn: Connection) -> set[str]:
+    return set(conn.scalars(select(plugin_installs.c.name)))
+
+
+def _unfilled(followed: Subscription, installed: Collection[str]) -> str | None:
+    """Why a plugin's feed can get no items, if that is so."""
+    plugin = followed.url.removeprefix(PLUGIN_SCHEME).partition("/")[0]
+    if is_plugin_feed(followed.url) and plugin not in installed:
+        return f"nothing comes, as the plugin {plugin} is not installed"
+    return None
 
 
 def of_feed(conn: Connection, listed: Listed, now: float) -> str:
@@ -171,7 +189,9 @@ def of_feed(conn: Connection, listed: Listed, now: float) -> str:
     parts.append(_of_mix(conn, followed) if followed.is_mix else plural(listed.items, "item"))
     if feed.error:
         parts.append(f"failing for {spell(now - (feed.failing_since or now))}: {feed.error}")
-    if feed.is_emitted:
+    if unfilled := _unfilled(followed, _installed(conn)):
+        parts.append(unfilled)
+    elif feed.is_emitted:
         last = f", last {spell(now - feed.news_at)} ago" if feed.news_at else ""
         parts.append(f"pushed by its plugin{last}; never fetched")
     elif not followed.is_mix:

@@ -22,6 +22,7 @@ from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_filter, parse_stored
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.retiming import retiming
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, sharing
 from feedhost.store.engine.signals import Topic, signal
@@ -174,7 +175,8 @@ def _store(
     if isinstance(value, Duration) and value < min_interval:
         raise FeedhostError("actions.interval_too_short", least=spell(min_interval))
     ids = [each.feed_id for each in chosen]
-    subscriptions.change_many(conn, chosen[0].room, ids, **{key: value})
+    with retiming(conn, now, chosen[0].room):
+        subscriptions.change_many(conn, chosen[0].room, ids, **{key: value})
     if (key, value) == ("private", False):
         sharing.forget_private_marks(conn, chosen[0].feed_id)
     feeds.reconsider(conn, ids, now)

@@ -25,7 +25,9 @@ _header_option = click.option(
 @click.command()
 @click.argument("url")
 @click.option("--name", help="What to call it.  [default: from its title]")
-@click.option("--to", metavar="ROOM", help="NETWORK/NAME.  [default: this terminal]")
+@click.option(
+    "--to", "--room", "to", metavar="ROOM", help="NETWORK/NAME.  [default: this terminal]"
+)
 @_header_option
 def add(url: str, name: str | None, to: str | None, headers: tuple[str, ...]) -> None:
     """Follow a feed, or the feed of a site.
@@ -34,7 +36,7 @@ def add(url: str, name: str | None, to: str | None, headers: tuple[str, ...]) ->
     lately brings it back as it was.
     """
     from feedhost.actions.discovery import SeveralFeeds
-    from feedhost.actions.resuming import room_that_had
+    from feedhost.actions.resuming import room_that_had, what_came_back
     from feedhost.actions.rooms import make_reachable
     from feedhost.actions.subscribing import AlreadySubscribed, header_lines, subscribe_or_resume
 
@@ -55,10 +57,8 @@ def add(url: str, name: str | None, to: str | None, headers: tuple[str, ...]) ->
         if not to_plugin:
             _warn(await core.store.write(make_reachable, core.config, room))
         if resumed:
-            return (
-                f"Added {made.title or 'the feed'} to {room} again as {made.name}, with its"
-                " settings and history. What it published meanwhile will be announced."
-            )
+            again = f"Added {made.title or 'the feed'} to {room} again as {made.name}"
+            return f"{again}, {what_came_back(made, core.now())}"
         return f"Added {made.title or 'the feed'} to {room} as {made.name}."
 
     try:
@@ -308,4 +308,12 @@ def _move_in(data: bytes) -> None:
         context.print_text(f"note: {note}")
 
 
-COMMANDS = (add, remove, feeds, import_, export, refresh, filter_, set_)
+def _alias(command: click.Command, name: str) -> click.Command:
+    """Its name in chat."""
+    return click.Command(
+        name, callback=command.callback, params=command.params, help=command.help, hidden=True
+    )
+
+
+_ALIASES = _alias(add, "subscribe"), _alias(remove, "unsubscribe")
+COMMANDS = (add, remove, feeds, import_, export, refresh, filter_, set_, *_ALIASES)

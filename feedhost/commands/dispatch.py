@@ -45,6 +45,7 @@ PATIENCE_SECONDS = 2
 MOST_ANSWERS_OWED = 1000
 GATHERING_SECONDS = 1  # for the rest of a paste to arrive
 _NOT_SETUP = ("refresh",)  # each costs a publisher a fetch
+_ROOM_FIRST = re.compile(r"(\S*[#/@]\S+)\s+(\S+)")  # `#news feeds` for `feeds #news`
 _NEEDS_NO_EXAMPLE = (Declined, FetchError, StoreError, PluginFailed)
 
 
@@ -156,6 +157,8 @@ class Dispatcher:
         if message.action or not (private or by_nick or text.startswith(prefix)):
             return "", "", False
         text = text[by_nick.end() if by_nick else 0 :].removeprefix(prefix)
+        if private and (first := _ROOM_FIRST.match(text)) and first[2].lower() in self._own:
+            text = f"{first[2]} {first[1]}{text[first.end() :]}"
         name, *rest = re.split(r"\s+", text, maxsplit=1)
         name = name.lower().rstrip("?!.") or name
         # After our nick, a near miss is a typo. After the prefix, it may be another bot's.

@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 from feedhost.actions import changing, lists, subscribing, subscription_settings
 from feedhost.actions.discovery import SeveralFeeds
 from feedhost.actions.naming import one_named
+from feedhost.actions.resuming import what_came_back
 from feedhost.actions.status import held_notice, of_feed
 from feedhost.chat.network import Line, Rights
 from feedhost.commands.everyone import in_lines
@@ -56,10 +57,8 @@ async def subscribe(call: Call) -> Reply:
         raise Declined(error.problem) from None
     shown = (await call.core.store.read(RoomView, made)).source
     if resumed:
-        return (
-            f"Subscribed to {feed_title(shown)} again as {made.name}, with its settings and"
-            " history. What it published meanwhile will be announced."
-        )
+        again = f"Subscribed to {feed_title(shown)} again as {made.name}"
+        return f"{again}, {what_came_back(made, call.core.now())}"
     return f"Subscribed to {feed_title(shown)} as {made.name}. New items will be announced."
 
 

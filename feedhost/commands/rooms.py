@@ -114,7 +114,7 @@ async def quiet(call: Call) -> Reply:
     Example: quiet 22:00-08:00 Europe/Berlin
     """
     if call.text:
-        await call.core.store.write(rooms.set_quiet_hours, call.room, call.text)
+        await call.core.store.write(rooms.set_quiet_hours, call.room, call.text, call.core.now())
     room = await call.core.store.read(stored.get, call.room)
     if room.quiet_from is None or room.quiet_until is None:
         return "This room has no quiet hours."
@@ -153,7 +153,7 @@ def _few(names: list[str]) -> str:
 async def timezone(call: Call) -> Reply:
     """Set the time zone of quiet hours, digests and $date. Example: timezone America/Chicago"""
     if call.text:
-        await call.core.store.write(rooms.set_timezone, call.room, call.text)
+        await call.core.store.write(rooms.set_timezone, call.room, call.text, call.core.now())
     room = await call.core.store.read(stored.get, call.room)
     return f"This room's time zone is {rooms.zone_name(room)}."
 

@@ -61,7 +61,7 @@ def test_a_pause_holds_back_and_then_folds(town):
 
 def test_quiet_hours_follow_the_rooms_time_zone(town):
     town.follow("a")
-    town.do(rooms.set_quiet_hours, town.room, "22:00-8 berlin")
+    town.do(rooms.set_quiet_hours, town.room, "22:00-8 berlin", town.now)
     town.publish("a", "night")
     assert town.next() == town.now + 7 * HOUR
     town.now += 7 * HOUR
@@ -74,7 +74,7 @@ def test_quiet_hours_follow_the_rooms_time_zone(town):
 def test_digests_come_on_the_hour_and_in_the_morning(town):
     town.follow("a", digest="hourly")
     town.follow("b", digest="daily")
-    town.do(rooms.set_timezone, town.room, "Asia/Kolkata")  # it is 05:30 there
+    town.do(rooms.set_timezone, town.room, "Asia/Kolkata", town.now)  # it is 05:30 there
     town.publish("a", "1", "2")
     town.publish("b", "3")
     assert town.next() == town.now + HOUR / 2

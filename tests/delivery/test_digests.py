@@ -91,7 +91,7 @@ def test_a_digest_waits_for_quiet_hours_and_for_a_new_time(town):
     town.now += 12 * HOUR
     digest(town, "daily 6am")
     assert town.next() == town.now + 18 * HOUR
-    town.do(rooms.set_quiet_hours, town.room, "22:00-08:00")
+    town.do(rooms.set_quiet_hours, town.room, "22:00-08:00", town.now)
     town.now += 18 * HOUR
     assert town.next() == town.now + 2 * HOUR
 
@@ -173,7 +173,7 @@ def test_what_is_left_of_a_pause_is_rounded_up(left, said):
 
 def test_an_urgent_watch_passes_quiet_hours_folded_but_not_a_pause(town):
     town.follow("a")
-    town.do(rooms.set_quiet_hours, town.room, "22:00-08:00")
+    town.do(rooms.set_quiet_hours, town.room, "22:00-08:00", town.now)
     town.do(rooms.watch, town.room, "fire*", None, 9, town.now, True)
     town.do(rooms.watch, town.room, "fair", None, 9, town.now)
     fires = [f"fire{number}" for number in range(7)]

@@ -30,7 +30,7 @@ def test_why_tells_what_decided_it_at_the_time(town):
     town.follow("a", filter="-sport")
     town.follow("b", announce="off")
     town.follow("c")
-    town.do(rooms.set_timezone, town.room, "Berlin")
+    town.do(rooms.set_timezone, town.room, "Berlin", town.now)
     town.publish("a", "sport", "news")
     town.publish("b", "muted")
     town.publish("c", "copy", link="https://a.example/news")
@@ -62,7 +62,7 @@ def test_why_tells_what_holds_an_item(town):
         return town.why("news").partition(": ")[2]
 
     assert answer() == "waiting to be said since 00:00 UTC (not connected to net)"
-    town.do(rooms.set_quiet_hours, town.room, "22-8")
+    town.do(rooms.set_quiet_hours, town.room, "22-8", town.now)
     assert answer() == "held for quiet hours until 08:00 UTC"
     town.do(rooms.pause, town.room, "", town.now)
     assert answer() == "held by the room's pause until someone says resume"
@@ -201,7 +201,7 @@ class Life:
                 lambda: town.set(name, digest=pick(["hourly", "off", "default"])),
                 lambda: town.mix("planet", pick(["abc", "bc", "abcd"]), query=pick([None, "red"])),
                 lambda: town.do(rooms.set_digest, room, pick(["daily 12:00", "off"]), now),
-                lambda: town.do(rooms.set_quiet_hours, room, pick(["20-6", "off"])),
+                lambda: town.do(rooms.set_quiet_hours, room, pick(["20-6", "off"]), town.now),
                 lambda: town.do(rooms.pause, room, "3h", now),
                 lambda: town.do(rooms.pause_feed, town.named(name), "5h", now),
                 lambda: town.do(

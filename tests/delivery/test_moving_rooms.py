@@ -63,7 +63,7 @@ def test_all_that_a_room_has_goes_along(town, action):
     town.publish("b", *(f"burst{n}" for n in range(7)))
     assert len(town.hears()) == 7
     town.do(rooms.watch, town.room, "zebra", "ann", 50, town.now, True)
-    town.do(rooms.set_quiet_hours, town.room, "03:00-04:00 Berlin")
+    town.do(rooms.set_quiet_hours, town.room, "03:00-04:00 Berlin", town.now)
     town.do(rooms.pause, town.room, "", town.now)
     town.publish("a", "waiting")
     before = town.do(tables_that_name, town.room)
@@ -93,12 +93,12 @@ def test_all_that_a_room_has_goes_along(town, action):
 def test_the_targets_own_things_stay(town):
     town.follow("a", template="ours $title")
     town.follow("b")
-    town.do(rooms.set_quiet_hours, town.room, "03:00-04:00 Tokyo")
+    town.do(rooms.set_quiet_hours, town.room, "03:00-04:00 Tokyo", town.now)
     town.publish("a", "only we wait for it")
     there = elsewhere(town)
     refs = [FeedRef("https://a.example/", "a"), FeedRef("https://other.example/", "b")]
     town.do(lambda conn: lists.import_feeds(conn, THERE, refs, town.now, trusted=False))
-    town.do(rooms.set_quiet_hours, THERE, "05:00-06:00")
+    town.do(rooms.set_quiet_hours, THERE, "05:00-06:00", town.now)
     town.publish("a", "heard there")
     assert there.hears() == ["heard there"]
     town.publish("a", "both wait")

@@ -49,6 +49,6 @@ def test_on_the_command_line(fh, web):
     assert "X-Key" not in fh("set", "town", "header", "X-Key:")
     assert "choose one with --room" in fh.fails("set", "all", "digest", "daily")
     fh("set", "all", "digest", "daily", "--room", "net/#a")
-    fh("remove", "town", "--room", "net/#a")
-    assert "to net/#a again as town" in fh("add", "town")
+    fh("unsubscribe", "town", "--room", "net/#a")
+    assert "to net/#a again as town" in fh("subscribe", "town")
     assert "digest daily" in fh("set", "town", "--room", "net/#a")

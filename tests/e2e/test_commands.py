@@ -213,6 +213,7 @@ def test_an_operator_works_in_private_in_their_own_rooms_only(fh, blog, kind, ce
 
         assert "Subscribed" in ask(alice, f"subscribe {room.name} {blog.url}?token=abcdef123456 a")
         assert "UTC" in ask(alice, "timezone")
+        assert "UTC" in ask(alice, f"{room.name} timezone")
         for elsewhere in (staff, f"net/{staff}"):
             assert "do not see you as an operator" in ask(alice, f"watch {elsewhere} rain")
         assert "only for my owners" in ask(alice, "plugin list")

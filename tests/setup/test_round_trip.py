@@ -80,8 +80,8 @@ def set_up(conn, dice, now):
     of_rooms = [
         lambda r: rooms.watch(conn, r, dice.choice(QUERIES), dice.choice([None, "al"]), 9, now),
         lambda r: rooms.watch(conn, r, dice.choice(QUERIES), None, 9, now, urgent=True),
-        lambda r: rooms.set_quiet_hours(conn, r, dice.choice(["22-8", "0:30-1:00 UTC+2"])),
-        lambda r: rooms.set_timezone(conn, r, "Buenos Aires"),
+        lambda r: rooms.set_quiet_hours(conn, r, dice.choice(["22-8", "0:30-1:00 UTC+2"]), now),
+        lambda r: rooms.set_timezone(conn, r, "Buenos Aires", now),
         lambda r: rooms.set_digest(conn, r, dice.choice(["daily 0:00", "weekly sun 9:05"]), now),
         lambda r: rooms.pause(conn, r, dice.choice(["", "2h"]), now),
         lambda r: r.name and rooms.join(conn, r, dice.choice([None, "SECRETeight"])),

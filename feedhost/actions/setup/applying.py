@@ -19,6 +19,7 @@ from feedhost.polling.recording import reschedule
 from feedhost.problems import FeedhostError, Problem
 from feedhost.room import CONSOLE_ROOM, MIX_SCHEME, Room
 from feedhost.store.announcing import room_rows, setup_rows
+from feedhost.store.announcing.retiming import retiming
 from feedhost.store.content import feeds, history
 from feedhost.store.plugins import installs
 
@@ -105,10 +106,11 @@ def _write(
     listed = wanted.read(file, config, networks, rooms)
     going = mix_changes.make_match(conn, diff, now)
     changes = FeedChanges(conn, config, diff, now)
-    changes.make_match(listed, {MIX_SCHEME + mix.name for mix in going})
-    touched = changes.touched | room_changes.make_match(
-        conn, config, diff, listed, changes.followed, changes.gaining, now
-    )
+    with retiming(conn, now):
+        changes.make_match(listed, {MIX_SCHEME + mix.name for mix in going})
+        touched = changes.touched | room_changes.make_match(
+            conn, config, diff, listed, changes.followed, changes.gaining, now
+        )
     new_rooms = {room: listed.first_named[room] for room in listed.rooms.keys() - rooms}
     for room, path in new_rooms.items():
         with file.at(*path):

@@ -15,7 +15,7 @@ from feedhost.formats.toml_text import KeyPath, spell
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import parse_filter
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.announcing import outbox, setup_rows
+from feedhost.store.announcing import setup_rows
 from feedhost.store.announcing.setup_rows import Columns, Followed
 
 
@@ -32,7 +32,7 @@ def make_match(
 
     A room that is new or is `gaining` feeds is joined, as by `add --to`.
     """
-    had_feeds, retimed = {each.room for each in followed}, set()
+    had_feeds = {each.room for each in followed}
     known, configured = settings.of_rooms(now), config.rooms()
     stored, watching = setup_rows.room_columns(conn), setup_rows.all_watches(conn)
     default, changes, repolled = settings.defaults(known) | {"key": None}, {}, set()
@@ -62,12 +62,8 @@ def make_match(
         changes[room] = change
         if new or ended or "digest_minute" in change:
             repolled.add(room)
-        if "digest_minute" in change and before["digest_minute"] is not None:
-            retimed.add(room)
     setup_rows.change_rooms(conn, changes)
     setup_rows.change_watches(conn, new_watches, ended_watches)
-    gathering = (s.id for s in followed if s.room in retimed and s.columns["digest"] is None)
-    outbox.gather_anew(conn, list(gathering), now)
     return {each.feed.id for each in followed if each.room in repolled}
 
 

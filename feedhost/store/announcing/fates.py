@@ -28,6 +28,7 @@ class Fate(StrEnum):
     ANNOUNCED = "announced"
     DIGESTED = "digested"
     FOLDED = "folded"
+    COPIED = "copied"  # said in the room that this one is a copy of
     REFUSED = "refused"
     PAUSED = "paused"
     QUIET = "quiet"
@@ -118,7 +119,8 @@ def note_leaving(conn: Connection, ending: Sequence[Subscription], now: float) -
     for row in outbox.rows(conn, among(outbox_table.c.subscription_id, feed_ids), OF_ITEMS):
         feed_id = row.member_id or feed_ids[row.subscription_id]
         if row.sent_at:
-            notes.append(about(row, feed_id, Fate.ANNOUNCED, row.sent_at, str(row.sent_at)))
+            fate = Fate.COPIED if row.error else Fate.ANNOUNCED
+            notes.append(about(row, feed_id, fate, row.sent_at, str(row.sent_at)))
         else:
             fate = Fate.FOLDED if row.state == State.FOLDED else Fate.UNSUBSCRIBED
             notes.append(about(row, feed_id, fate, now, row.fold))

@@ -44,6 +44,10 @@ class Hold(IntEnum):
     PAUSE = 2
 
 
+# The `error` of a sent row that came with a copy of its room, and so was never said in this one.
+COPIED = Problem("rooms.copied")
+
+
 class Row(Struct, frozen=True, kw_only=True):
     id: int = 0
     room: Room
@@ -298,7 +302,7 @@ def backlogs(conn: Connection) -> dict[Room, Backlog]:
 def last_sent(conn: Connection, only: Room | None = None) -> dict[Room, float]:
     which = in_state(only, State.SENT) if only else [outbox.c.state == State.SENT]
     latest = select(outbox.c.room, func.max(outbox.c.sent_at)).where(*which).group_by(outbox.c.room)
-    return dict(conn.execute(latest).all())
+    return dict(conn.execute(latest.where(outbox.c.error.is_(None))).all())
 
 
 def in_state(room: Room, state: State) -> tuple[ColumnElement[bool], ...]:

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, bindparam, select, union
 
 from feedhost.room import Room
 from feedhost.store.announcing import fold_pages, outbox
-from feedhost.store.announcing.outbox import Kind, Row, State
+from feedhost.store.announcing.fates import Fate
+from feedhost.store.announcing.outbox import COPIED, Kind, Row, State
 from feedhost.store.engine.rows import insert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.changes import ended_subscriptions
@@ -42,11 +43,16 @@ def give_subscription(conn: Connection, row_id: int, target: Room, name: str, co
     return int(conn.execute(writing.values(row).returning(_its.id)).scalar_one())
 
 
-def give_history(conn: Connection, source: Room, target: Room, but: Collection[int]) -> None:
+def give_history(
+    conn: Connection, source: Room, target: Room, but: Collection[int], copy: bool
+) -> None:
     """Of all feeds `but` these."""
     for table in HISTORY:
         theirs = (row._asdict() for row in conn.execute(select(table).filter_by(room=source)))
         if rows := [row | {"room": target} for row in theirs if row["feed_id"] not in but]:
+            for row in rows:
+                if copy and row.get("fate") in (Fate.ANNOUNCED, Fate.FOLDED):
+                    row["fate"] = Fate.COPIED
             conn.execute(insert(conn, table).on_conflict_do_nothing(), rows)
 
 
@@ -87,7 +93,8 @@ def give_outbox(
     ]
     if copy:
         fold_pages.copy(conn, folds)
-        outbox.add(conn, [replace(row, place=None) for row in given])
+        marked = (replace(row, error=COPIED) if row.sent_at else row for row in given)
+        outbox.add(conn, [replace(row, place=None) for row in marked])
     elif given:
         saving = outbox_table.update().where(outbox_table.c.id == bindparam("row"))
         conn.execute(saving, [asdict(row) | {"row": row.id} for row in given])
@@ -101,7 +108,7 @@ def _for(row: Row, room: Room, subscription_id: int, fold: str | None) -> Row:
     """One room's refusal says nothing of another."""
     not_before = 0 if row.refusals else row.not_before
     row = replace(row, room=room, subscription_id=subscription_id, fold=fold)
-    return replace(row, refusals=0, error=None, not_before=not_before)
+    return replace(row, refusals=0, error=row.error if row.sent_at else None, not_before=not_before)
 
 
 def delete_rest(conn: Connection, room: Room) -> None:

@@ -89,8 +89,8 @@ async def _set_hours(context: RequestContext, room: Room) -> str:
     start, end, zone, period, at = (context.field(name).strip() for name in names)
 
     def write(conn: Connection) -> None:
-        rooms.set_timezone(conn, room, zone or "UTC")
-        rooms.set_quiet_hours(conn, room, f"{start}-{end}" if start or end else "off")
+        rooms.set_timezone(conn, room, zone or "UTC", context.now)
+        rooms.set_quiet_hours(conn, room, f"{start}-{end}" if start or end else "off", context.now)
         rooms.set_digest(conn, room, f"{period} {at}" if period else "off", context.now)
 
     await context.store.write(write)
