@@ -6,6 +6,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.naming import one_named
+from feedhost.actions.secret_words import guarded
 from feedhost.delivery.redaction import RoomView
 from feedhost.model import Item
 from feedhost.query.syntax import check_search_size, parse_search
@@ -41,6 +42,9 @@ def search(
     """
     query = parse_search(text)
     check_search_size(query)
+    time_limit = TimeLimit(seconds or SEARCH_SECONDS)
+    if room and room.is_spoken_to:
+        query = guarded(conn, room, query, time_limit)
     return search_store(
         conn,
         query,
@@ -50,7 +54,7 @@ def search(
         feed_ids=subscriptions.feed_ids(conn, None) if room is None else None,
         flagged_by=flagged_by,
         with_mixes=flagged_by is None,  # the web reader shows none
-        time_limit=TimeLimit(seconds or SEARCH_SECONDS),
+        time_limit=time_limit,
     )
 
 

@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 
 def try_query(conn: Connection, followed: Sequence[Subscription], text: str) -> Trial:
     query, give_up_at, verdicts = parse_stored(text), time.monotonic() + TRIAL_SECONDS, []
-    for hit in search.newest(conn, followed, RECENT_ITEMS):
+    for hit in search.as_the_room_sees(conn, search.newest(conn, followed, RECENT_ITEMS)):
         subject = subject_of(hit.item.entry, hit.item.date)
         verdicts.append(subject.matches(query, hit.source.name, hit.source.title))
         if time.monotonic() > give_up_at:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from feedhost.actions import status
 from feedhost.actions.fates import RANKS, History, Outcome
 from feedhost.actions.search import SEARCH_SECONDS
+from feedhost.actions.secret_words import guarded
 from feedhost.config.duration import spell
 from feedhost.model import Entry, Item, shortened
 from feedhost.problems import FeedhostError
@@ -64,7 +65,8 @@ def _sentence(outcome: Outcome) -> str:
 
 def _by_words(conn: Connection, history: History, text: str, now: float) -> list[Outcome]:
     """The last first, of those that match in their title if any do."""
-    query, sources = _parse(text), history.sources
+    limit, sources = TimeLimit(SEARCH_SECONDS), history.sources
+    query = guarded(conn, history.room.room, _parse(text), limit)
     if not query.root:
         raise FeedhostError("digests.why_what")
     direct = {each.feed_id: each for each in sources if not each.via}
@@ -75,7 +77,6 @@ def _by_words(conn: Connection, history: History, text: str, now: float) -> list
             query, direct[each.feed_id].name, direct[each.feed_id].title, now
         )
     }
-    limit = TimeLimit(SEARCH_SECONDS)
     for in_title in (True, False):
         ids = queries.last_stored(conn, query, sources, MOST_MATCHES, now, limit, in_title=in_title)
         found: dict[int, Item | Dropped] = {**{i.id: i for i in items.get(conn, ids)}, **dropped}

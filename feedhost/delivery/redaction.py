@@ -10,16 +10,20 @@ from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
 
 
+def redaction_for(conn: Connection, source: Subscription) -> Redaction:
+    # What comes through a mix is shown as its page shows it, whatever the room asks for.
+    if not source.via and (source.room == CONSOLE_ROOM or source.private is False):
+        return Redaction(())
+    feed = feeds.get(conn, [source.feed_id])[source.feed_id]
+    feed = replace(feed, private=feed.private or source.feed_private)
+    return feeds.redactions(conn, [feed])[feed.id]
+
+
 class RoomView:
     """One subscription's feed and items, as its room may see them."""
 
     def __init__(self, conn: Connection, source: Subscription) -> None:
-        self._redaction = Redaction(())
-        # What comes through a mix is shown as its page shows it, whatever the room asks for.
-        if source.via or (source.room != CONSOLE_ROOM and source.private is not False):
-            feed = feeds.get(conn, [source.feed_id])[source.feed_id]
-            feed = replace(feed, private=feed.private or source.feed_private)
-            self._redaction = feeds.redactions(conn, [feed])[feed.id]
+        self._redaction = redaction_for(conn, source)
         self.source = replace(
             source,
             name=self._redaction.text(source.name) if source.via else source.name,

@@ -23,8 +23,8 @@ class Redaction:
     def __init__(self, addresses: Iterable[Address], private: bool = False) -> None:
         """`private` says that any part of an address may be secret, however it looks."""
         found = {each for url, headers in addresses for each in secrets_of(url, headers, private)}
-        ordered = sorted(found, key=len, reverse=True)
-        self._secret = re.compile("|".join(map(re.escape, ordered))) if found else None
+        self.secrets = sorted(found, key=len, reverse=True)
+        self._secret = re.compile("|".join(map(re.escape, self.secrets))) if found else None
 
     def entry(self, entry: Entry) -> Entry:
         if not self._secret:
