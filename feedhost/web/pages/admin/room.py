@@ -41,7 +41,7 @@ async def room_page(context: RequestContext, status: int = 200, **values: object
         (found,) = of_rooms(conn, now, room)
         settings = stored.get(conn, room)
         followed = [each for each in subscriptions.in_room(conn, room) if wanted in each.name]
-        followed.sort(key=lambda each: not each.error)
+        followed.sort(key=lambda each: each.name not in found.failing)
         return {
             "room": found,
             "states": room_states.of(found),

@@ -38,7 +38,7 @@ async def _subscribe(context: RequestContext, room: Room) -> str | Response:
     except subscribing.AlreadySubscribed as known:
         return f"This room follows that feed, as {known.subscription.name}"
     if resumed:
-        return f"{made.name} is back as it was. What it published meanwhile will be announced"
+        return f"{made.name} is back, {resuming.what_came_back(made, context.now)}".rstrip(".")
     return f"Subscribed as {made.name}. New items will be announced"
 
 
