@@ -15,7 +15,7 @@
   <plugin name="forge" version="1.0.0">
     <api min="1" max="1"/>
     <description>Announces webhooks from GitHub, GitLab, Gitea, Forgejo and your own scripts</description>
-    <bundle path="bundles/forge-1.0.0.zip" size="43928" sha256="36df14d4d19310adac652a7ac9e4c332f6390e0c78822c6d747bd32327ea30f0"/>
+    <bundle path="bundles/forge-1.0.0.zip" size="44118" sha256="468e58bced5416d3bc56d8cece68322f139eece38b325ad1a030e17ef2b89c7a"/>
   </plugin>
   <plugin name="fulltext" version="1.1.0">
     <api min="1" max="1"/>

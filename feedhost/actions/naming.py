@@ -59,8 +59,10 @@ def named(conn: Connection, room: Room | None, name: str) -> list[Subscription]:
     nearest = nearest or get_close_matches(wanted, names, n=1)
     nearest = nearest or [each for each in names if wanted in each]
     if nearest:
-        raise FeedhostError("actions.misspelt_feed", name=redact(name)[:80], nearest=nearest[0])
-    raise FeedhostError("actions.no_such_feed", name=redact(name)[:80])
+        raise FeedhostError(
+            "actions.misspelt_feed", name=(redact(name) or name)[:80], nearest=nearest[0]
+        )
+    raise FeedhostError("actions.no_such_feed", name=(redact(name) or name)[:80])
 
 
 def of_one_feed(conn: Connection, room: Room | None, name: str) -> list[Subscription]:

@@ -16,6 +16,9 @@ TAG_WORDS = {
 
 
 def item_of(event: Event, id: str, repository: Repository, hook: str) -> Item:
+    author = event.user.name if event.user else None
+    if not all(isinstance(each, str | None) for each in (event.link, author)):
+        raise TypeError("a link or a name is not text")  # now, and not once it has waited
     tags = [*event.tags, *["bot"] * bool(event.user and event.user.bot)]
     tags += [_named_tag("branch", event.branch)] if event.branch else []
     tags += [_named_tag("label", label) for label in event.labels]
@@ -25,7 +28,7 @@ def item_of(event: Event, id: str, repository: Repository, hook: str) -> Item:
         id=id,
         title=prefix + event.title,
         link=event.link,
-        author=event.user.name if event.user else None,
+        author=author,
         content=as_html(event.text),
         tags=tags,
     )

@@ -10,10 +10,11 @@ from email.utils import formatdate
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from tests.e2e.forked import run_forked
+from tests.e2e.forked import Forked
 from tests.servers.process import wait_for
 
 PROGRAM = Path(sys.executable).with_name("feedhost")
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "SSL_")
 
 
 def toml(table, path=()):
@@ -27,7 +28,7 @@ def toml(table, path=()):
 class Feedhost:
     """One home. `fh("add", url)` runs a command in it and returns its output.
 
-    With `forks`, short commands skip their start-up, unless that may depend on what a test changed.
+    With `forks`, commands skip their start-up, unless that may depend on what a test changed.
     """
 
     def __init__(self, home, forks=True):
@@ -47,10 +48,15 @@ class Feedhost:
             self.config[key] = self.config.get(key, {}) | value if merging else value
         (self.home / "feedhost.toml").write_text(toml(self.config))
 
+    @property
+    def _may_fork(self):
+        changed = {name for name, _ in self.environment.items() ^ self._usual.items()}
+        return self.forks and not any(name.startswith(_READ_AT_START) for name in changed)
+
     def attempt(self, *arguments, **options):
         command = [str(PROGRAM), *map(str, arguments)]
-        if self.forks and self.environment == self._usual and options.keys() <= {"input"}:
-            return run_forked(command, self.environment, options.get("input"), 120)
+        if self._may_fork and options.keys() <= {"input"}:
+            return Forked(command, self.environment).run(options.get("input"), 120)
         return subprocess.run(
             command,
             env=self.environment,
@@ -77,7 +83,7 @@ class Feedhost:
         return [json.loads(line) for line in self(*arguments, "--json").split("\n") if line]
 
     def start(self, *arguments, wait=True):
-        daemon = Daemon([PROGRAM, "run", *arguments], self.environment)
+        daemon = Daemon([PROGRAM, "run", *arguments], self.environment, self._may_fork)
         self.daemons.append(daemon)
         if wait:
             daemon.wait_for_log("is running on")
@@ -99,11 +105,12 @@ class Feedhost:
 class Daemon:
     """A running `feedhost run`. `lines` is its console room, and `log` its standard error."""
 
-    def __init__(self, command, environment):
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(
-            command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True
-        )
+    def __init__(self, command, environment, forked=False):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        if forked:
+            self.process = Forked(command, environment)
+        else:
+            self.process = subprocess.Popen(command, env=environment, text=True, **pipes)
         self.lines, self.log = [], []
         self._readers = [
             threading.Thread(target=self._collect, args=pair, daemon=True)

@@ -97,7 +97,7 @@ def test_every_feed_of_every_opml_file_in_the_corpus(fh):
     folder = SHARED / "corpus" / "opml"
     if not folder.exists():
         pytest.skip("the corpus is absent")
-    expected = set()
+    expected, fh.forks = set(), True
     for line in (folder / "expected.jsonl").read_text().splitlines():
         case = json.loads(line)
         fh("import", folder / case["file"], "--to", f"net/#{case['file']}")

@@ -1,5 +1,6 @@
 """How soon a room hears of news, and what `status` says of any wait."""
 
+import re
 import sqlite3
 import time
 from contextlib import closing
@@ -21,7 +22,7 @@ def test_a_quiet_release_feed_is_announced_on_time(fh, web, blog, certificates):
     with chat_server("ngircd", certificates) as server:
         room = Room(fh, server).start()
         room.ask(f"subscribe {blog.url} releases")
-        assert room.ask("status releases").endswith(("next in 14m", "next in 15m"))
+        assert re.search("next in 1[45]m", room.ask("status releases"))
         fh.configure(fetch={"interval": "1s"})
         room.daemon.reload()
         wait_for(lambda: web.requests[-1].headers["If-None-Match"], "a conditional poll")

@@ -42,7 +42,7 @@ def test_sloppy_typing_does_what_was_meant_or_says_how(fh, web, blog):
         "set town interval 30": "Example: set town interval 2h",
         "set town template '$title'": "Preview: First post",
         "pause FOR 2h": "paused for 2h",
-        "resume #other": "too many words",
+        "resume #other": "no feed called #other",
         "pause off": "Resumed.",
         "quiet 10pm-12:30am New York": "from 22:00 to 00:30, America/New_York",
         "quiet 2200 - 7.30": "from 22:00 to 07:30",

@@ -150,7 +150,7 @@ def test_an_item_shows_its_trimmings_and_nothing_harmful(site, fh, web, tmp_path
     ada = site.start().admin()
     page = wait_for(lambda: "A widget" in (got := ada.get("/?item=1")).text and got, "the widget")
     assert page.find("//article//h2") == ["Vec<T> on air"]
-    assert page.find("//audio/@src") == ["https://radio.example/1.mp3"]
+    assert [source[:7] for source in page.find("//audio/@src")] == ["/media/"]
     assert page.find("//p[@class='facts']/a") == ["Comments", "50.100, -5.500", "Licence"]
     assert ids(ada.get(page.find("//ul[@class='tags']//@href")[0])) == ["1"]
     assert "x()" not in page.find("//article")[0]

@@ -1,10 +1,13 @@
 """What every real test server needs: a free port, a process, and waiting without sleeping."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import time
+from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -21,10 +24,16 @@ def require(program):
     return path
 
 
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 16
+_ports = cycle(random.SystemRandom().sample(range(10_000 + _worker, 32_000, 16), 1300))
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the ports that connections take, and not one that another test worker may choose."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := next(_ports)))
+            return port
 
 
 def wait_for(condition, what, timeout=60):
