@@ -11,7 +11,7 @@ from feedhost.actions.item_lists import visible_item, visible_items
 from feedhost.model import Item
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.rows import chunks
-from feedhost.store.readers import marked_read, read_state
+from feedhost.store.readers import marked_read, own_filters, read_state
 from feedhost.store.readers.users import User, new_token
 
 FEEDS_AT_ONCE = 1000
@@ -20,7 +20,7 @@ _ROWS_LIKE_A_FEED = 100  # a feed's own statements take about as long as so many
 
 
 class MarkedRead(Struct, frozen=True):
-    count: int
+    count: int  # less those that a filter hides, which are marked too
     token: str  # with which to undo it
 
 
@@ -67,7 +67,7 @@ async def mark_all_read(
     token, count = new_token(), 0
     for feed_ids in chunks(chosen, FEEDS_AT_ONCE):
         if unread := await core.store.read(read_state.unread_by_feed, user.id, feed_ids, upto):
-            count += sum(map(len, unread.values()))
+            count += await core.store.read(own_filters.count_shown, user.id, unread)
             await core.store.write(marked_read.note, user.id, token, unread)
         while not await core.store.write(read_state.mark_all_read, user.id, feed_ids, upto):
             pass
@@ -75,7 +75,7 @@ async def mark_all_read(
 
 
 async def undo_mark_all_read(core: Core, user: User, token: str) -> int:
-    """Makes those very items unread again, and returns how many. Only the last can be undone."""
+    """Makes those very items unread again, and counts those shown. Only the last is kept."""
     noted = await core.store.read(marked_read.get, user.id, token)
     if not noted:
         raise NotFound("reading.nothing_to_undo")
@@ -85,7 +85,7 @@ async def undo_mark_all_read(core: Core, user: User, token: str) -> int:
     while parts:
         del parts[: await core.store.write(_mark_some_unread, user, parts)]
     await core.store.write(marked_read.forget, user.id, token)
-    return sum(map(len, noted.values()))
+    return await core.store.read(own_filters.count_shown, user.id, noted)
 
 
 def _mark_some_unread(conn: Connection, user: User, parts: list[tuple[int, list[int]]]) -> int:

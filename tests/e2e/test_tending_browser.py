@@ -101,6 +101,8 @@ def change_its_title_filter_and_address(t, club, feed):
     expect(t.main.locator("ol.items strong")).to_have_text(
         ["Unread: Summer fair", "Unread: Annual meeting"]
     )
+    t.press("Mark all as read", "Marked 2 items as read")
+    t.press("Undo", "Marked 2 items as unread")
     t.go(f"/feed/{feed}/edit")
     t.fill("Show only items", "")
     t.press("Save title and filter", "Saved")

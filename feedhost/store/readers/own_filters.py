@@ -4,12 +4,12 @@ Items are judged in the order of their ids by `actions/own_filters.py`, and are 
 Hiding leaves an item's read mark alone, so ending a filter brings back what was unread.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 from sqlalchemy import BindParameter, ColumnElement, Connection, bindparam, func, select
 
-from feedhost.store.engine.rows import insert_tuples, upsert
+from feedhost.store.engine.rows import among, insert_tuples, upsert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.changes import history_copies
@@ -77,6 +77,14 @@ _BEHIND = (
 def hidden_unread(conn: Connection, user_id: int) -> dict[int, int]:
     """How many unread items are hidden, for each feed that has any."""
     return dict(conn.execute(_HIDDEN_UNREAD, {"user": user_id}).all())
+
+
+def count_shown(conn: Connection, user_id: int, by_feed: Mapping[int, list[int]]) -> int:
+    """How many of these items no filter hides."""
+    filtered = conn.scalars(select(_its.feed_id).filter_by(user_id=user_id)).all()
+    judged = [item_id for feed_id in filtered for item_id in by_feed.get(feed_id, ())]
+    hidden = select(func.count()).where(among(items.c.id, judged), ~is_shown(user_id))
+    return sum(map(len, by_feed.values())) - (conn.scalar(hidden) or 0)
 
 
 def query_of(conn: Connection, user_id: int, feed_id: int) -> str | None:
