@@ -5,6 +5,7 @@ The address says which page:
 | Argument | Means |
 | --- | --- |
 | `at=DATE_ID` | It begins at this position; in a search, `at` counts the results before it |
+| `before=DATE_ID` | It begins just below this position; in a search, `start` is as `at` |
 | `above=DATE_ID` | It ends just above this position |
 | `item=ID` | This item is open, and on the page |
 | `also=ID.ID` | These stay in the list, although they have been read or unflagged |
@@ -36,6 +37,7 @@ PAGE = 40
 SEARCH_PAGE = 25
 RIVER_PAGE = 12
 MOST_KEPT = 40
+NO_PLACE = dict.fromkeys(("at", "before", "start", "above", "item", "also", "keep"))
 
 
 @dataclass
@@ -93,7 +95,7 @@ def list_items(
     feed_id: int | None,
     opened: Item | None,
 ) -> Listing:
-    view = context.varied(at=None, above=None, item=None, also=None, keep=None)
+    view = context.varied("", **NO_PLACE)
     if kind == "search":
         return _search(conn, context, view)
     folder = context.args.get("name", "") if kind == "folder" else None
@@ -116,8 +118,7 @@ def list_items(
     if listing.above and listing.cards:
         listing.newer = listing.address(above=listing.cards[0].at)
     if listing.below and listing.cards:
-        last = listing.cards[-1].item
-        listing.older = listing.address(at=f"{last.date}_{last.id - 1}")
+        listing.older = listing.address(before=listing.cards[-1].at)
     return listing
 
 
@@ -125,8 +126,9 @@ def _place(conn: Connection, context: RequestContext, opened: Item | None) -> Pl
     ids = numbers(context.args.get("also", ""))[:MOST_KEPT]
     kept = item_lists.visible_items(conn, context.user, ids, context.now) if ids else []
     above = _position(context.args.get("above", ""))
+    before = _position(context.args.get("before", ""))
     return Place(
-        above or _position(context.args.get("at", "")),
+        above or _position(context.args.get("at", "")) or (before and (before[0], before[1] - 1)),
         above is not None,
         (opened.date, opened.id) if opened else None,
         [(each.item.date, each.item.id) for each in kept],
@@ -143,7 +145,8 @@ def _position(text: str) -> Position | None:
 def _search(conn: Connection, context: RequestContext, view: str) -> Listing:
     text = context.args.get("q", "").strip()
     listing = Listing("search", text or "Search", view=view)
-    start, by_relevance = number(context.args.get("at")) or 0, context.args.get("by") != "date"
+    start = number(context.args.get("at") or context.args.get("start")) or 0
+    by_relevance = context.args.get("by") != "date"
     try:
         page = item_lists.search(
             conn, context.user, text, start, SEARCH_PAGE, context.now, by_relevance=by_relevance
@@ -155,9 +158,9 @@ def _search(conn: Connection, context: RequestContext, view: str) -> Listing:
     for rank, card in enumerate(listing.cards, page.start):
         card.at = str(rank)
     if page.above:
-        listing.newer = listing.address(at=max(page.start - SEARCH_PAGE, 0))
+        listing.newer = listing.address(start=max(page.start - SEARCH_PAGE, 0))
     if page.below:
-        listing.older = listing.address(at=page.start + SEARCH_PAGE)
+        listing.older = listing.address(start=page.start + SEARCH_PAGE)
     return listing
 
 

@@ -92,6 +92,9 @@ def test_paging_searching_folders_and_health(site, fh, web):
     assert page.find(TITLES) + rest.find(TITLES) == [post["title"] for post in reversed(blog.posts)]
 
     assert ids(ada.get(rest.find("//a[@rel='prev']/@href")[0])) == ids(page)
+    # People keep these addresses as bookmarks.
+    assert ids(ada.get(f"/all?before={page.find('//@data-at')[-1]}")) == ids(rest)
+    assert ids(ada.get(f"/search?q=post&by=date&start={PAGE}")) == ids(rest)
     edge = ada.get(rest.find("//ol[@class='items']//a/@href")[0])
     above = ada.get(edge.find("//a[@data-step='-1']/@href")[0])
     assert above.find("//*[@class='opened']/@data-id") == ids(page)[-1:]

@@ -9,7 +9,7 @@ from feedhost.actions.sidebar import Sidebar
 from feedhost.store.readers import read_state
 from feedhost.web.arguments import number
 from feedhost.web.context import RequestContext
-from feedhost.web.listing import Card, Listing, highlight, list_items
+from feedhost.web.listing import NO_PLACE, Card, Listing, highlight, list_items
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
 
@@ -51,6 +51,7 @@ async def reader(
         opened=opened,
         only_list=only_list,
         last=last,
+        top=NO_PLACE,
         line=_first_seen_before(listing, left_off),
     )
 

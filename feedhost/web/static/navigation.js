@@ -7,7 +7,7 @@ import { address, argument, hold, isSwapped, openedId, remember, restore } from 
 import { begin, hide, isOpen, open } from "./reading.js";
 import { sendAll } from "./unsent.js";
 
-const PLACE = ["at", "above", "item", "also", "keep"];
+const PLACE = ["at", "before", "start", "above", "item", "also", "keep"];
 const assetsOf = (page) => $$("head > :is(script, link, [http-equiv], [name=user])", page).map((each) => each.outerHTML).join();
 const assets = assetsOf(document);
 
