@@ -95,6 +95,8 @@ def test_paging_searching_folders_and_health(site, fh, web):
     # People keep these addresses as bookmarks.
     assert ids(ada.get(f"/all?before={page.find('//@data-at')[-1]}")) == ids(rest)
     assert ids(ada.get(f"/search?q=post&by=date&start={PAGE}")) == ids(rest)
+    gone = ada.get(page.find("//a[@rel='next']/@href")[0] + "&item=9999")
+    assert (gone.status, ids(gone)) == (404, ids(rest)) and "no longer kept" in gone.text
     edge = ada.get(rest.find("//ol[@class='items']//a/@href")[0])
     above = ada.get(edge.find("//a[@data-step='-1']/@href")[0])
     assert above.find("//*[@class='opened']/@data-id") == ids(page)[-1:]

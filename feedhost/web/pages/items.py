@@ -3,7 +3,8 @@
 from sqlalchemy import Connection
 
 from feedhost.actions import item_views, marking, saved_searches
-from feedhost.actions.item_lists import visible_item
+from feedhost.actions.errors import NotFound
+from feedhost.actions.item_lists import visible_item, visible_items
 from feedhost.actions.left_off import note_visit
 from feedhost.actions.sidebar import Sidebar
 from feedhost.store.readers import read_state
@@ -12,6 +13,7 @@ from feedhost.web.context import RequestContext
 from feedhost.web.listing import NO_PLACE, Card, Listing, highlight, list_items
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
+from feedhost.web.templating import sentence
 
 
 @get("/", "/<any(all, flagged, river, folder, search):kind>", "/<any(feed):kind>/<int:feed_id>")
@@ -21,10 +23,13 @@ async def reader(
     user = context.user
     only_list = context.header("x-requested-with") == "list"  # the script has the rest
     notice = "" if only_list else context.take_notice()
-    opened = None
+    opened, status = None, 200
     if kind != "river" and (item_id := number(context.args.get("item"))):
-        opened = Card.of(await context.load(visible_item, user, item_id, context.now))
-        if opened.unread and _is_being_read(context):
+        found = await context.load(visible_items, user, [item_id], context.now)
+        opened = Card.of(found[0]) if found else None
+        if not opened and not only_list:  # the list is still shown, at its place
+            notice, status = sentence(NotFound("actions.no_such_item")), 404
+        elif opened and opened.unread and _is_being_read(context):
             await marking.mark_read(context.core, user, opened.item)
             opened.unread = False
 
@@ -45,6 +50,7 @@ async def reader(
     left_off = note_visit(context.core, user, last)
     return await context.render(
         "river.html" if kind == "river" else "reader.html",
+        status,
         sidebar=sidebar,
         notice=notice,
         listing=listing,
