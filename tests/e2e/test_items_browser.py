@@ -174,7 +174,13 @@ def ask_for_whole_articles(desk, phone, reader, web, lan):
     bob.post("/subscribe", url=web.url("/Teasers.xml"))
     assert bob.get("/river").find("//*[@class='prose']") == ["A teaser"] * 3
     press(desk, "Whole article", "false")
+    sent = []
+    desk.page.on("request", lambda request: request.url.endswith("/view") and sent.append(request))
+    desk.page.mouse.down(click_count=2)  # the rest of a double click, on the new button
+    desk.page.mouse.up(click_count=2)
     expect(prose).to_have_text("A teaser")
+    expect(desk.page.locator(".views[aria-busy]")).to_have_count(0)
+    assert not sent
 
     prose = phone.open("Bridge").locator(".prose")
     press(phone, "Whole article", "true")

@@ -28,6 +28,17 @@ on("submit", (event) => {
   }
 });
 
+// A button can be swapped or hidden between the halves of a double click. The second would then
+// undo the first, or open the row that lay beneath.
+let pressed;
+addEventListener("click", (event) => {
+  if (event.detail < 2) pressed = event.target.closest("button");
+  else if (pressed && !pressed.checkVisibility()) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+
 on("change", async ({ target: input }) => {
   if ("all" in input.dataset) {
     for (const box of $$("[name=feed]", input.closest(".card"))) box.checked = input.checked;
