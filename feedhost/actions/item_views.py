@@ -50,8 +50,7 @@ async def choose(core: Core, maker: ViewMaker, user: User, item: Item, wish: str
     scope, _, view = wish.partition(" ")
     if scope not in ("item", "feed"):
         raise FeedhostError("views.bad_wish")
-    if view and view not in core.plugins.hooks.views:
-        raise NotFound("views.gone")
+    _check_offered(core, view)
 
     def save(conn: Connection) -> None:
         if scope == "item":
@@ -66,3 +65,17 @@ async def choose(core: Core, maker: ViewMaker, user: User, item: Item, wish: str
             await maker.make(user.room, item, view)
     finally:
         maker.wake()
+
+
+async def choose_for_feed(
+    core: Core, maker: ViewMaker, user: User, feed_id: int, view: str
+) -> None:
+    """An empty `view` is the feed's own text."""
+    _check_offered(core, view)
+    await core.store.write(views.choose_for_feed, user.room, feed_id, view)
+    maker.wake()
+
+
+def _check_offered(core: Core, view: str) -> None:
+    if view and view not in core.plugins.hooks.views:
+        raise NotFound("views.gone")

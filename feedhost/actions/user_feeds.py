@@ -27,7 +27,7 @@ from feedhost.store.content import feeds
 from feedhost.store.content.feeds import Feed
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.signals import Topic, signal
-from feedhost.store.readers import own_filters, read_state
+from feedhost.store.readers import own_filters, read_state, views
 from feedhost.store.readers.users import User
 
 MAX_FEEDS = 10_000
@@ -40,6 +40,7 @@ class OwnSettings(NamedTuple):
     subscription: Subscription
     filter: str | None
     address: changing.Shown
+    view: str  # a plugin's, such as the whole article, or empty
 
 
 def checked_folder(typed: str) -> str | None:
@@ -144,7 +145,8 @@ def own_settings(conn: Connection, user: User, feed_id: int) -> OwnSettings:
     for each in subscriptions.of_feeds(conn, [feed_id]):
         if each.room == user.room:
             query = own_filters.query_of(conn, user.id, feed_id)
-            return OwnSettings(each, query, changing.shown(conn, each))
+            view = views.feed_choices(conn, user.room, [feed_id]).get(feed_id, "")
+            return OwnSettings(each, query, changing.shown(conn, each), view)
     raise NotFound("actions.feed_not_followed")
 
 

@@ -188,6 +188,14 @@ def ask_for_whole_articles(desk, phone, reader, web, lan):
     expect(prose).to_contain_text("On day 8")
     for words in ("On day 8", "private address"):
         wait_for(lambda words=words: words in reader.get("/river").text, words)
+    desk.page.goto(f"{desk.site.url}/feed/2/edit")
+    choice = desk.page.get_by_label("Show each item as")
+    expect(choice.locator(":checked")).to_have_text("Whole article")
+    for label, is_whole in (("The feed's own text", False), ("Whole article", True)):
+        choice.select_option(label=label)
+        desk.page.get_by_role("button", name="Save choice").click()
+        expect(choice.locator("[selected]")).to_have_count(int(is_whole))
+        assert ("On day 8" in reader.get("/river").text) == is_whole
     assert (len(web.hits("/bridge")), len(web.hits("/market")), lan.requests) == (1, 1, [])
 
 

@@ -51,7 +51,8 @@ async def feed_page(
 ) -> Response:
     found = await context.load(feed_health.of_feed, context.user, feed_id, context.now)
     own = await context.load(user_feeds.own_settings, context.user, feed_id)
-    return await context.page("feed.html", status, health=found, own=own, **values)
+    views = context.core.plugins.hooks.views
+    return await context.page("feed.html", status, health=found, own=own, views=views, **values)
 
 
 @post("/feed/<int:feed_id>/edit")
