@@ -151,7 +151,10 @@ def read(visit, web, dark):
     story = visit.open("A film")
     visit.see(story.locator(".play img"))
     assert visit.elsewhere == []
+    is_sounding = "[...document.querySelectorAll('audio')].some(each => !each.paused)"
+    assert page.evaluate(is_sounding)
     story.get_by_role("link", name="Play from YouTube").click()
+    assert not page.evaluate(is_sounding)
     player = story.frame_locator("iframe").frame_locator("iframe")
     expect(player.get_by_text("Elsewhere")).to_be_visible()
     assert visit.elsewhere.pop() == (PLAYER, f"{visit.site.url}/")

@@ -11,4 +11,5 @@ document.addEventListener("click", (event) => {
     allow: "autoplay *; fullscreen *; encrypted-media *; picture-in-picture *",
   });
   control.replaceWith(frame);
+  frame.dispatchEvent(new Event("play")); // so that player.js stops what else is playing
 });

@@ -78,10 +78,10 @@ on("leaving", ({ target }) => {
 
 // These events do not bubble, so they are caught on their way down.
 on("play", ({ target: media }) => {
-  if (!episodes.has(media)) return;
+  if (!episodes.has(media) && !media.matches("iframe")) return;
   for (const other of playing()) if (other !== media) other.pause();
   if (docked() !== media) clear();
-  if (navigator.mediaSession) navigator.mediaSession.metadata = new MediaMetadata({ title: episodes.get(media).title });
+  if (navigator.mediaSession && episodes.has(media)) navigator.mediaSession.metadata = new MediaMetadata({ title: episodes.get(media).title });
 }, true);
 on("timeupdate", ({ target: media }) => Math.abs(media.currentTime - episodes.get(media)?.saved) > SAVE_EVERY_SECONDS && save(media), true);
 for (const name of ["pause", "seeked"]) on(name, ({ target }) => save(target), true);
