@@ -104,6 +104,11 @@ def newest(
     return _page(conn, user, *ids_at(listed, place, size), now)
 
 
+def has_items(conn: Connection, followed: Sequence[FollowedFeed]) -> bool:
+    """Counting those that the user's filters hide."""
+    return bool(read_state.newest(conn, [each.feed_id for each in followed], Stretch(None, 1)))
+
+
 def flagged(conn: Connection, user: User, place: Place, size: int, now: float) -> Page:
     listed = partial(read_state.newest_flagged, conn, user.id)
     return _page(conn, user, *ids_at(listed, place, size), now)

@@ -71,6 +71,7 @@ class Listing:
     only_unread: bool = False
     view: str = ""  # its address, without a place
     unread: int = 0
+    is_all_hidden: bool = False  # by the user's filters
     cards: list[Card] = field(default_factory=list)
     above: int | None = None  # the ids of the items on either side of the page
     below: int | None = None
@@ -115,6 +116,8 @@ def list_items(
         unread = kind in ("unread", "river") or bool(context.args.get("unread"))
         listing.only_unread = unread
         listing.fill(item_lists.newest(conn, user, followed, place, size, now, only_unread=unread))
+        if not (unread or listing.cards):
+            listing.is_all_hidden = item_lists.has_items(conn, followed)
     if listing.above and listing.cards:
         listing.newer = listing.address(above=listing.cards[0].at)
     if listing.below and listing.cards:
