@@ -30,7 +30,8 @@ def share(tmp_path_factory):
 
 def test_the_man_page_has_every_command(share):
     page = run(require("man"), "--warnings", "-l", share / "man/man1/feedhost.1")
-    for name in (*feedhost.commands, "plugin install"):
+    listed = [name for name, command in feedhost.commands.items() if not command.hidden]
+    for name in (*listed, "plugin install"):
         assert f"feedhost {name} " in page
     assert "--join 'ircs://irc.libera.chat/#room'" in page
     assert "--content-type TYPE" in page
