@@ -63,6 +63,8 @@ def hits(conn: Connection, room: Room | None, ids: Sequence[int]) -> list[Hit]:
 
 
 def latest(conn: Connection, room: Room, name: str | None, count: int) -> list[Hit]:
+    if not (name or subscriptions.to_mixes(conn, room)):  # then no subscription need be read
+        return as_the_room_sees(conn, _with_sources(conn, room, items.latest_in(conn, room, count)))
     followed = [one_named(conn, room, name)] if name else subscriptions.in_room(conn, room)
     return as_the_room_sees(conn, newest(conn, followed, count))
 

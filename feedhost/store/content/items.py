@@ -7,22 +7,24 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from feedhost.model import Entry, Item
 from feedhost.query.words import Words
+from feedhost.room import Room
 from feedhost.store.content.entry_hashes import address_hash
 from feedhost.store.content.packing import pack, unpack, words_of
 from feedhost.store.engine.rows import among, among_given, chunks, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
 from feedhost.store.schema.feeds import counters, feeds, items, seen_entries
+from feedhost.store.schema.rooms import subscriptions
 
 _BY_IDS = select(*items.c["id", "feed_id", "date", "found", "edited", "body"]).where(
     items.c.id.in_(bindparam("ids"))
 )
-_LATEST = (
-    select(items.c.id)
-    .where(among_given(items.c.feed_id))
-    .order_by(items.c.date.desc(), items.c.id.desc())
-    .limit(bindparam("most"))
+_NEWEST = (
+    select(items.c.id).order_by(items.c.date.desc(), items.c.id.desc()).limit(bindparam("most"))
 )
+_LATEST = _NEWEST.where(among_given(items.c.feed_id))
+_FOLLOWED = select(subscriptions.c.feed_id).where(subscriptions.c.room == bindparam("room"))
+_LATEST_IN = _NEWEST.where(items.c.feed_id.in_(_FOLLOWED))
 _RESERVE = (
     counters.update()
     .where(counters.c.name == "items")
@@ -95,6 +97,10 @@ def revised_among(conn: Connection, ids: Collection[int]) -> set[int]:
 
 def latest(conn: Connection, feed_ids: Collection[int], limit: int) -> list[Item]:
     return get(conn, conn.scalars(_LATEST, {"ids": list(feed_ids), "most": limit}))
+
+
+def latest_in(conn: Connection, room: Room, limit: int) -> list[Item]:
+    return get(conn, conn.scalars(_LATEST_IN, {"room": room, "most": limit}))
 
 
 def last_found(conn: Connection, feed_ids: Collection[int], limit: int) -> list[Item]:
