@@ -31,6 +31,7 @@ MOST_SUSPECTS = 3
 TITLE_LENGTH = 80
 _LINK = re.compile(r"<?((?:[a-z][a-z0-9+.-]*://|(?:[\w-]+\.)+[a-z]{2,}/)[^\s<>\"]*)>?", re.I)
 _HOST = re.compile(r"(?:[^/]*://)?(?:[^/?#]*@)?(?:www\.)?([^/?#:]*)")
+_SITE_AND_REST = re.compile(r"((?:[^/]*://)?[^/?]*?)(?::\d+)?([/?].*|$)")
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid)=")
 
 
@@ -113,7 +114,9 @@ def _with_link(
 
     limit = TimeLimit(SEARCH_SECONDS)
     for part in dict.fromkeys([_plain(link), _plain(link).partition("?")[0]]) if feed_ids else ():
-        query = _parse(f'link:"{part}"')
+        # Apart, since a host's words are common ones, and make a phrase slow to find.
+        site, rest = _SITE_AND_REST.findall(part)[0]
+        query = _parse(f'link:"{site}"' + f' link:"{rest}"' * bool(re.search(r"[^\W_]", rest)))
         ids = queries.last_stored(conn, query, (), MOST_SIMILAR_LINKS, now, limit, feed_ids)
         similar = [(item, links(item)) for item in items.get(conn, ids)]
         for form in (str, _plain):
