@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -98,7 +99,7 @@ class Store:
             with transaction() as conn:
                 return work(conn)
 
-        return await deferToThreadPool(self._reactor, pool, run)
+        return await deferToThreadPool(self._reactor, pool, copy_context().run, run)
 
     def _raise(self, topics: str) -> None:
         for topic in set(topics):

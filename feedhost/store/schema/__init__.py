@@ -1,23 +1,27 @@
 """Every table. A change here needs a migration in `store/migrations/versions`."""
 
 from feedhost.store.schema import (
+    apps,
     changes,
     cluster,
     fates,
     feeds,
     hubs,
     media,
+    moving,
     own_filters,
     plugins,
     readers,
     reading,
     rooms,
     setup,
+    sign_on,
     views,
 )
 from feedhost.store.schema.base import metadata
 
 __all__ = [
+    "apps",
     "changes",
     "cluster",
     "fates",
@@ -25,11 +29,13 @@ __all__ = [
     "hubs",
     "media",
     "metadata",
+    "moving",
     "own_filters",
     "plugins",
     "readers",
     "reading",
     "rooms",
     "setup",
+    "sign_on",
     "views",
 ]

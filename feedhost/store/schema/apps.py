@@ -1,0 +1,1 @@
+"""Tokens with which apps log in."""

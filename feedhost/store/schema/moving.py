@@ -1,0 +1,1 @@
+"""Accounts that are being copied from another reader."""

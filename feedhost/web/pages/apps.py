@@ -1,0 +1,1 @@
+"""App tokens in Settings."""
