@@ -1,6 +1,7 @@
 """Shares out the work of making pages, so that one user's heavy ones hold up only their own."""
 
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -33,4 +34,5 @@ class PageQueue:
     async def render(self, asker: str, work: Callable[[], T]) -> T:
         """In a thread that is not the database's, and outside any transaction."""
         async with self.turns[asker], self._renderers:
-            return await deferToThreadPool(self._reactor, self._reactor.getThreadPool(), work)
+            pool = self._reactor.getThreadPool()
+            return await deferToThreadPool(self._reactor, pool, copy_context().run, work)

@@ -27,6 +27,7 @@ from feedhost.formats.videos import video_at
 from feedhost.model import Enclosure, Entry, Picture, shortened
 from feedhost.net.urls import redact, without_password
 from feedhost.store.readers.unread_counts import FollowedFeed
+from feedhost.web import translating
 from feedhost.web.media.links import MediaLinks
 from feedhost.web.responses import Response
 from feedhost.wording import plural
@@ -207,6 +208,7 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+translating.install(_environment)
 _environment.globals |= {
     "version": xxh3_64_hexdigest(b"".join(each.body for _, each in sorted(STATIC.items())))[:8],
     "feed_rows": feed_rows,

@@ -1,0 +1,47 @@
+"""gettext for templates.
+
+A message is text, and its translation is escaped, unless the message has a tag of its own. The
+values for its `%(name)s` places are escaped, and whole numbers are written as the language does.
+"""
+
+from functools import lru_cache
+from html import escape
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+from feedhost import language
+
+
+def install(environment: Environment) -> None:
+    """Jinja's own wrappers would trust every translation, and take four times as long."""
+    environment.add_extension("jinja2.ext.i18n")
+    environment.policies["ext.i18n.trimmed"] = True
+    environment.newstyle_gettext = True  # type: ignore[attr-defined]
+    environment.globals |= {"_": _, "gettext": _, "ngettext": ngettext, "pgettext": pgettext}
+
+
+def _(message: str, /, **values: object) -> Markup:
+    return _filled(message, language._(message), values)
+
+
+def pgettext(context: str, message: str, /, **values: object) -> Markup:
+    return _filled(message, language.pgettext(context, message), values)
+
+
+def ngettext(singular: str, plural: str, number: int, /, **values: object) -> Markup:
+    return _filled(singular, language.ngettext(singular, plural, number), {"num": number} | values)
+
+
+def _filled(message: str, translation: str, values: dict[str, object]) -> Markup:
+    html = _as_html(message, translation)
+    if "%" not in html:
+        return html
+    return html % {name: f"{v:,}" if type(v) is int else v for name, v in values.items()}
+
+
+@lru_cache(maxsize=4096)
+def _as_html(message: str, translation: str) -> Markup:
+    if "<" in message:
+        return Markup(translation)
+    return Markup(escape(translation, quote=False).replace('"', "&quot;"))
