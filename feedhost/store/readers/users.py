@@ -41,6 +41,7 @@ class User(Struct, frozen=True):
     seen_at: float | None
     left_off: int | None
     barred: bool = False
+    language: str | None = None
     operates: bool = False  # whether they may open a room's page; only `of_session` says
 
     @property

@@ -21,6 +21,7 @@ users = Table(
     Column("seen_at", Double),
     Column("left_off", Id),  # what `seen` was when this visit began
     flag("barred"),
+    Column("language", Text),  # NULL follows the browser
     sqlite_autoincrement=True,
 )
 

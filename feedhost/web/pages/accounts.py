@@ -141,6 +141,9 @@ async def settings(context: RequestContext) -> Response:
         await context.store.write(
             partial(users.change, text_size=size, theme=theme), context.user.id
         )
+    if "language" in context.form:  # empty follows the browser
+        language = context.field("language")[:20] or None
+        await context.store.write(partial(users.change, language=language), context.user.id)
     return context.back("Saved.")
 
 
