@@ -3,13 +3,14 @@
 import gc
 import logging
 import signal
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock, FirstError, gatherResults
+from twisted.internet.task import deferLater
 
 from feedhost import __version__
 from feedhost.actions.core import Core
@@ -39,7 +40,8 @@ from feedhost.service.run_options import RunOptions, follow
 from feedhost.service.systemd import Systemd
 from feedhost.service.website import Website
 from feedhost.service.wiring import open_client, open_core
-from feedhost.store.engine.job import Job
+from feedhost.store.engine.database import StoreError
+from feedhost.store.engine.job import RETRY_SECONDS, Job
 from feedhost.store.engine.lock_holders import DAEMON
 
 if TYPE_CHECKING:
@@ -122,7 +124,7 @@ class Daemon:
         core.plugins.changed.add(lambda: networks.deliver_to(core.plugins.hooks.destinations))
         networks.deliver_to(core.plugins.hooks.destinations)
         core.poller.observers.append(MemoryReturn(core.reactor, core.store).observe)
-        await core.poller.start()
+        await self._with_database("starting to poll", core.poller.start)
         stack.push_async_callback(self._rescheduling.stop)
         after_store = AfterStoreQueues(
             core.reactor, core.store, core.plugins, lambda feed: core.store.read(describe, feed)
@@ -137,13 +139,25 @@ class Daemon:
         stack.push_async_callback(self._plugin_updater.stop)
         self._plugin_updater.start()
         stack.push_async_callback(self._website.stop)
-        await self._website.start()
+        await self._with_database("starting the web reader", self._website.start)
         stack.push_async_callback(self._stop_websub)
         self._wake_websub()
         stack.callback(self._systemd.stopping)
         self._systemd.ready()
         gc.freeze()
         self._reloading.release()
+
+    async def _with_database(self, name: str, step: Callable[[], Awaitable[None]]) -> None:
+        """Once we run, a database that goes away is waited for, however soon that happens."""
+        failure = None
+        while True:
+            try:
+                return await step()
+            except StoreError as error:
+                if error.problem != failure:
+                    log.error("%s will try again: %s", name, error)
+                failure = error.problem
+            await deferLater(self._core.reactor, RETRY_SECONDS)
 
     def _wake_websub(self) -> None:
         """It is not even imported until `web.url` is set."""

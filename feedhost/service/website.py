@@ -35,16 +35,19 @@ class Website(Factory):
             await self.move(core.config.web.listen)
         except FeedhostError as error:
             log.error("no web reader, for %s", error)
-        before, self._announced = self._announced, self._listener.at
-        if self._announced in ("", before):
-            return
+        if self._listener.at not in ("", self._announced):
+            await self._announce()
+        self._announced = self._listener.at
+
+    async def _announce(self) -> None:
+        core = self._core
         _ = self._site  # now, so that metrics count from the start
         address = self._address()
         needs_admin = not await core.store.read(users.has_admin)
         if needs_admin and (token := await core.store.write(accounts.welcome_token, core.now())):
             log.info("to make the web reader's admin, open %s/welcome/%s", address, token)
         else:
-            log.info("the web reader is at %s", f"{address}/" if address else self._announced)
+            log.info("the web reader is at %s", f"{address}/" if address else self._listener.at)
 
     async def move(self, listen: str) -> None:
         """Raises, with nothing changed, if that cannot be used."""
@@ -61,7 +64,7 @@ class Website(Factory):
     def _address(self) -> str:
         if address := accounts.web_address(self._core.config):
             return address
-        log.warning("set web.url to the address at which browsers reach %s", self._announced)
+        log.warning("set web.url to the address at which browsers reach %s", self._listener.at)
         own = self._listener.ports[0].getHost()
         return "" if isinstance(own, UNIXAddress) else accounts.http_address(own.host, own.port)
 

@@ -8,13 +8,14 @@ import sys
 from contextlib import closing
 
 import psutil
+import psycopg
 import pytest
 
 from tests.e2e.harness import Feedhost
 from tests.e2e.rooms import Room
 from tests.servers.irc import Ngircd
-from tests.servers.postgres import Postgres
-from tests.servers.process import wait_for
+from tests.servers.postgres import Postgres, shared_postgres
+from tests.servers.process import free_port, wait_for
 
 
 def follow(fh, blog, room="console"):
@@ -62,6 +63,28 @@ def test_soak_postgres_restarted(fh, blog, soak):
         assert room.lines == titles
         assert daemon.stop() == 0
         assert not fh.json("status")[0]["running"]
+
+
+@pytest.mark.parametrize("table", ["feeds", "users"])
+def test_postgres_goes_away_while_the_daemon_starts(fh, blog, table):
+    server = shared_postgres()
+    url = server.new_database()
+    fh.configure(database=url, web={"listen": f"127.0.0.1:{free_port()}"})
+    follow(fh, blog)
+    cut_off = "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted AND relation = %s"
+    with psycopg.connect(url) as other:
+        other.execute(f"LOCK TABLE {table}")
+        (relation,) = other.execute("SELECT %s::regclass::oid", [table]).fetchone()
+        daemon = fh.start()
+
+        def noticed():
+            other.execute(cut_off, [relation])
+            return any("error: starting" in line for line in daemon.log)
+
+        wait_for(noticed, lambda: daemon.log)
+    daemon.wait_for_log("/welcome/")
+    blog.publish("after")
+    daemon.wait_for_line("after")
 
 
 def test_the_database_locked(fh, blog):
