@@ -46,3 +46,11 @@ def certificates():
         server.cert_chain_pems[0].write_to_path(folder / "server.crt")
         server.private_key_pem.write_to_path(folder / "server.key")
         yield folder
+
+
+@pytest.fixture
+def miniflux():
+    """A new account on a real Miniflux, which the tests of this process share."""
+    from tests.servers.miniflux import shared_miniflux
+
+    return shared_miniflux().new_account()
