@@ -1,12 +1,15 @@
 """What went wrong, as a code and its facts. It becomes a sentence only where it is shown.
 
-The code `net.timed_out` is worded by the key `timed_out` in `messages/net.toml`.
+The code `net.timed_out` is worded by the key `timed_out` in `messages/net.toml`. A sentence
+with a count has the keys `one` and `other`, and `by` if that fact is not called `count`.
 """
 
 from functools import cache
 from typing import Any
 
 from msgspec import Struct
+
+from feedhost.language import ENGLISH, _, ngettext, speaking
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):
@@ -20,11 +23,24 @@ class Problem(Struct, frozen=True, omit_defaults=True):
         return cls("general.quoted", {"text": text})
 
     def __str__(self) -> str:
-        area, _, key = self.code.partition(".")
+        """In English, for logs, the command line and whatever is stored."""
+        with speaking(ENGLISH):
+            return self.shown()
+
+    def shown(self) -> str:
+        """In the language of whoever is being answered."""
+        area, _dot, key = self.code.partition(".")
+        cause = self.cause and self.cause.shown()
         try:
-            return sentences(area)[key].format(**self.facts, cause=self.cause)
-        except (KeyError, OSError):  # it was stored by another release
-            return " ".join(map(str, filter(None, (self.code, *self.facts.values(), self.cause))))
+            sentence = sentences(area)[key]
+            if isinstance(sentence, str):
+                sentence = _(sentence)
+            else:
+                count = int(self.facts[sentence.get("by", "count")] or 0)
+                sentence = ngettext(sentence["one"], sentence["other"], count)
+            return sentence.format(**self.facts, cause=cause)
+        except (KeyError, OSError, ValueError):  # it was stored by another release
+            return " ".join(map(str, filter(None, (self.code, *self.facts.values(), cause))))
 
 
 class FeedhostError(Exception):
@@ -51,9 +67,12 @@ class FeedhostError(Exception):
     def __str__(self) -> str:
         return str(self.problem)
 
+    def shown(self) -> str:
+        return self.problem.shown()
+
 
 @cache
-def sentences(area: str) -> dict[str, str]:
+def sentences(area: str) -> dict[str, str | dict[str, str]]:
     import tomllib
 
     from importlib_resources import files

@@ -7,6 +7,8 @@ import trustme
 from hypothesis import HealthCheck, settings
 from twisted.logger import globalLogPublisher
 
+from tests.pseudo_locale import pseudo, pseudo_folder  # noqa: F401
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )

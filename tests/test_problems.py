@@ -12,7 +12,8 @@ SOURCE = Path(__file__).parents[1] / "feedhost"
 FACTS = {
     f"{file.stem}.{key}": {name for _, name, _, _ in string.Formatter().parse(text) if name}
     for file in (SOURCE / "messages").glob("*.toml")
-    for key, text in sentences(file.stem).items()
+    for key, forms in sentences(file.stem).items()
+    for text in [forms if isinstance(forms, str) else forms["other"]]
 }
 TREES = {path: ast.parse(path.read_bytes()) for path in SOURCE.rglob("*.py")}
 NODES = [(path, node) for path, tree in TREES.items() for node in ast.walk(tree)]
