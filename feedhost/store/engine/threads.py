@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from contextvars import copy_context
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -11,6 +10,7 @@ from sqlalchemy import Connection
 from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
+from feedhost.language import carried
 from feedhost.reactor import Reactor
 from feedhost.store.engine.database import Database
 from feedhost.store.engine.locks import Locks
@@ -99,7 +99,7 @@ class Store:
             with transaction() as conn:
                 return work(conn)
 
-        return await deferToThreadPool(self._reactor, pool, copy_context().run, run)
+        return await deferToThreadPool(self._reactor, pool, carried(run))
 
     def _raise(self, topics: str) -> None:
         for topic in set(topics):
