@@ -1,6 +1,7 @@
 """Marks a user's items read, unread or flagged."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from itertools import chain
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -11,11 +12,13 @@ from feedhost.actions.item_lists import visible_item, visible_items
 from feedhost.model import Item
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.rows import chunks
-from feedhost.store.readers import marked_read, own_filters, read_state
+from feedhost.store.readers import item_changes, item_marks, marked_read, own_filters, read_state
 from feedhost.store.readers.users import User, new_token
 
 FEEDS_AT_ONCE = 1000
 ITEMS_AT_ONCE = 5000
+NAMED_AT_ONCE = 100  # items that are named one by one, and may each be of another feed
+NOTED_AT_ONCE = 5000
 _ROWS_LIKE_A_FEED = 100  # a feed's own statements take about as long as so many rows
 
 
@@ -25,33 +28,53 @@ class MarkedRead(Struct, frozen=True):
 
 
 async def set_flag(core: Core, user: User, item_id: int, flagged: bool) -> None:
-    now = core.now()
+    await core.store.read(visible_item, user, item_id, core.now())
+    await flag_items(core, user, [item_id], flagged=flagged)
 
-    def write(conn: Connection) -> None:
-        visible_item(conn, user, item_id, now)
-        read_state.set_flag(conn, user.id, item_id, flagged, now)
 
-    await core.store.write(write)
+async def flag_items(core: Core, user: User, item_ids: Collection[int], *, flagged: bool) -> None:
+    """Passes over those that the user may not see."""
+
+    def write(conn: Connection, ids: list[int], now: float) -> None:
+        changed = [e.item.id for e in visible_items(conn, user, ids, now) if e.flagged != flagged]
+        for item_id in changed:
+            read_state.set_flag(conn, user.id, item_id, flagged, now)
+        item_changes.note(conn, user.id, changed, now)
+
+    for ids in chunks(sorted(set(item_ids)), NAMED_AT_ONCE):
+        await core.store.write(write, ids, core.now())
 
 
 async def mark_read(core: Core, user: User, item: Item) -> None:
-    """For an item that `visible_item` has given."""
-    await core.store.write(read_state.mark_read, user.id, item.feed_id, item.id)
+    await mark_items(core, user, [item.id], unread=False)
 
 
 async def mark_unread(core: Core, user: User, item: Item) -> None:
-    """For an item that `visible_item` has given."""
-    while not await core.store.write(read_state.mark_unread, user.id, item.feed_id, item.id):
-        pass
+    await mark_items(core, user, [item.id], unread=True)
 
 
 async def mark_items(core: Core, user: User, item_ids: Collection[int], *, unread: bool) -> None:
-    """Passes over those that the user may not see."""
-    change = mark_unread if unread else mark_read
-    for ids in chunks(sorted(item_ids)):
-        for each in await core.store.read(visible_items, user, ids, core.now()):
-            if each.followed and each.unread != unread:
-                await change(core, user, each.item)
+    """Passes over those that are not in the user's feeds."""
+    for ids in chunks(sorted(set(item_ids), reverse=unread), NAMED_AT_ONCE):
+        while not await core.store.write(_mark, user, ids, unread, core.now()):
+            pass
+
+
+def _mark(conn: Connection, user: User, ids: list[int], unread: bool, now: float) -> bool:
+    """Returns whether it is done; if not, call it again."""
+    for feed_id, changed in item_marks.to_mark(conn, user, ids, unread=unread).items():
+        if not unread:
+            item_marks.mark_many_read(conn, user.id, feed_id, changed)
+        elif not read_state.mark_many_unread(conn, user.id, feed_id, changed):
+            return False
+        item_changes.note(conn, user.id, changed, now)
+    return True
+
+
+async def _note_changes(core: Core, user: User, by_feed: Mapping[int, list[int]]) -> None:
+    """After the marking, so that no app is told of a change and then finds none."""
+    for ids in chunks(chain.from_iterable(by_feed.values()), NOTED_AT_ONCE):
+        await core.store.write(item_changes.note, user.id, ids, core.now())
 
 
 async def mark_all_read(
@@ -71,6 +94,7 @@ async def mark_all_read(
             await core.store.write(marked_read.note, user.id, token, unread)
         while not await core.store.write(read_state.mark_all_read, user.id, feed_ids, upto):
             pass
+        await _note_changes(core, user, unread)
     return MarkedRead(count, token)
 
 
@@ -84,6 +108,7 @@ async def undo_mark_all_read(core: Core, user: User, token: str) -> int:
     parts.reverse()  # a feed's highest ids first, so that its mark falls by steps
     while parts:
         del parts[: await core.store.write(_mark_some_unread, user, parts)]
+    await _note_changes(core, user, noted)
     await core.store.write(marked_read.forget, user.id, token)
     return await core.store.read(own_filters.count_shown, user.id, noted)
 

@@ -44,7 +44,7 @@ def add(name: str, admin: bool) -> None:
 @user.command()
 @click.argument("name")
 def passwd(name: str) -> None:
-    """Set a password, and log the account out everywhere."""
+    """Set a password, and log the account out everywhere, apps too."""
     from feedhost.actions import accounts
     from feedhost.store.readers import users
 
@@ -148,6 +148,58 @@ def remove(name: str, force: bool) -> None:
     from feedhost.actions import user_management
 
     context.print_text(context.with_core(lambda core: user_management.remove(core, name, force)))
+
+
+@user.command()
+@click.argument("name")
+@click.argument("label", default="")
+def token(name: str, label: str) -> None:
+    """Print a new token, which an app uses in place of the password.
+
+    LABEL says what it is for, such as "phone".
+    """
+    from feedhost.actions import accounts, app_tokens
+
+    with context.transaction(writing=True) as conn:
+        made = app_tokens.make(conn, accounts.existing(conn, name), label, time.time())
+    click.echo(made)
+
+
+@user.command()
+@click.argument("name")
+@context.json_option
+def tokens(name: str, as_json: bool) -> None:
+    """List an account's app tokens."""
+    from feedhost.actions import accounts
+    from feedhost.formats.dates import format_date
+    from feedhost.store.readers import app_tokens
+
+    with context.transaction() as conn:
+        known = app_tokens.of_user(conn, accounts.existing(conn, name).id)
+    rows = [
+        (t.label, format_date(int(t.made_at)), format_date(int(t.used_at)) if t.used_at else None)
+        for t in known
+    ]
+    if as_json:
+        for label, made, used in rows:
+            context.print_json({"label": label, "made": made, "used": used})
+    elif rows:
+        table = [[label, made, used or "never"] for label, made, used in rows]
+        context.print_table(["LABEL", "MADE", "LAST USED"], table)
+    else:
+        click.echo(f"There are no tokens yet: `feedhost user token {name}`.", err=True)
+
+
+@user.command()
+@click.argument("name")
+@click.argument("label")
+def revoke(name: str, label: str) -> None:
+    """End an app token."""
+    from feedhost.actions import accounts, app_tokens
+
+    with context.transaction(writing=True) as conn:
+        app_tokens.revoke(conn, accounts.existing(conn, name), label)
+    context.print_text(f"Revoked {label}.")
 
 
 @user.command("list")

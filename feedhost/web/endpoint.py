@@ -2,6 +2,8 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred
@@ -25,6 +27,23 @@ class Endpoint(ABC):
     @abstractmethod
     async def answer(self, request: Any, path: list[str]) -> Response | None:
         """None if it has written the answer itself. Runs to its end even if the client leaves."""
+
+
+class LazyEndpoint(Endpoint):
+    """Made when it is first asked for, so that those who never use it do not pay for it."""
+
+    def __init__(self, make: Callable[[], Endpoint]) -> None:
+        self._make = make
+
+    @cached_property
+    def _endpoint(self) -> Endpoint:
+        return self._make()
+
+    def max_body(self, path: list[str]) -> int:
+        return self._endpoint.max_body(path)
+
+    async def answer(self, request: Any, path: list[str]) -> Response | None:
+        return await self._endpoint.answer(request, path)
 
 
 def plain(status: int, text: object, headers: dict[str, str] | None = None) -> Response:
@@ -55,5 +74,5 @@ class Answering(Resource):
         except Exception:
             log.exception("a request to %s failed unexpectedly", type(self._endpoint).__name__)
             response = plain(500, "That failed. The log has the details.")
-        if response and not gone:
+        if response and not gone and not request.startedWriting:
             request.render(response)

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, func, select
 from twisted.internet.defer import CancelledError, Deferred, TimeoutError
-from twisted.web.resource import Resource
-from twisted.web.server import NOT_DONE_YET, Request
+from twisted.web.server import Request
 
 from feedhost.actions.core import Core
 from feedhost.config.duration import MINUTE
 from feedhost.problems import FeedhostError
 from feedhost.store.content.feeds import ASKED_AND_TAKEN
 from feedhost.store.schema.feeds import feeds, holds
+from feedhost.web.endpoint import Endpoint, plain
+from feedhost.web.responses import Response
 
 if TYPE_CHECKING:
     from feedhost.web.metrics import Metrics
@@ -31,7 +32,7 @@ class Monitoring:
     """Make one for the daemon's life, since it holds the counters."""
 
     def __init__(self, core: Core) -> None:
-        self.resources = {b"healthz": _Text(self._health), b"metrics": _Text(self._scrape)}
+        self.endpoints = {b"healthz": _Monitor(self._health), b"metrics": _Monitor(self._scrape)}
         self._core = core
         self._starting = core.reactor.callLater(STUCK_SECONDS, lambda: None)
         self._askers: list[Deferred[str | None]] = []
@@ -98,28 +99,15 @@ def _stalled(conn: Connection, since: float) -> bool:
     return (conn.scalar(select(func.max(feeds.c.fetched_at))) or 0) < since
 
 
-class _Text(Resource):
-    isLeaf = True
+class _Monitor(Endpoint):
+    def __init__(self, ask: Callable[[Request], Awaitable[tuple[int, str]]]) -> None:
+        self._ask = ask
 
-    def __init__(self, answer: Callable[[Request], Awaitable[tuple[int, str]]]) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self._answer = answer
+    def max_body(self, path: list[str]) -> int:
+        return 0
 
-    def render_GET(self, request: Request) -> int:
-        gone: list[object] = []
-        request.notifyFinish().addErrback(gone.append)
-        Deferred.fromCoroutine(self._respond(request, gone))
-        return NOT_DONE_YET
-
-    async def _respond(self, request: Request, gone: list[object]) -> None:
-        try:
-            status, text = await self._answer(request)
-        except Exception:
-            log.exception("a monitoring request failed unexpectedly")
-            status, text = 500, "see the log"
-        if not gone:
-            request.setResponseCode(status)
-            request.setHeader("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-            request.setHeader("Cache-Control", "no-store")
-            request.write(f"{text.rstrip()}\n".encode())
-            request.finish()
+    async def answer(self, request: Request, path: list[str]) -> Response:
+        if request.method not in (b"GET", b"HEAD"):
+            return plain(405, "This can only be fetched.", {"Allow": "GET, HEAD"})
+        status, text = await self._ask(request)
+        return Response(f"{text.rstrip()}\n".encode(), "text/plain; version=0.0.4", status)

@@ -5,6 +5,7 @@ The pages, and with them Klein and Jinja2, are imported when the first is asked 
 
 import gc
 from functools import cached_property
+from importlib import import_module
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -20,7 +21,7 @@ from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.polling.websub import CALLBACK_PATH
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
-from feedhost.web.endpoint import Answering, Endpoint, plain
+from feedhost.web.endpoint import Answering, Endpoint, LazyEndpoint, plain
 from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.monitoring import Monitoring
 from feedhost.web.plugin_routes import PluginRoutes
@@ -102,7 +103,7 @@ class WebSite(Site):
             parsePOSTFormSubmission=False,
         )
         self._core = core
-        self._monitors = Monitoring(core).resources
+        self._monitors = Monitoring(core).endpoints
         self._media = MediaProxy(core)
         self._view_maker = ViewMaker(core)
         self._view_maker.start()
@@ -110,7 +111,18 @@ class WebSite(Site):
             b"media": self._media,
             b"plugin": PluginRoutes(core),
             CALLBACK_PATH.encode(): WebSubCallback(core),
+            b"v1": self._api("miniflux.endpoint", "MinifluxApi"),
+            b"reader": self._api("google.endpoint", "ReaderApi"),
+            b"accounts": self._api("google.endpoint", "ClientLogin"),
         }
+
+    def _api(self, module: str, name: str) -> Endpoint:
+        def make() -> Endpoint:
+            kind = getattr(import_module(f"feedhost.web.api.{module}"), name)
+            api: Endpoint = kind(self._core, self._media)
+            return api
+
+        return LazyEndpoint(make)
 
     async def stop(self) -> None:
         """End the work that pages began."""
@@ -136,7 +148,7 @@ class WebSite(Site):
         path = request.postpath
         inner = self._within(path)
         if len(inner) == 1 and inner[0] in self._monitors:
-            return self._monitors[inner[0]]
+            return Answering(self._monitors[inner[0]], [])
         if not _is_our_host(request.getHeader(b"host") or b"", config, request.getHost()):
             return plain(421, "To reach feedhost by this name, set web.url in feedhost.toml.")
         try:

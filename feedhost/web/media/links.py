@@ -14,12 +14,13 @@ class MediaLinks:
     signer: Signer | None  # None if the proxy is off
     icons: Icons
     now: float | None  # None on a public page, whose visitors do not make us look for icons
+    app: int | None = None  # see MediaFile
 
     def file(self, feed_id: int, url: str) -> str:
         if not (self.signer and url.startswith("http")):
             return url
         url, mark, fragment = url.partition("#")  # such as a time to start at
-        token = self.signer.sign(MediaFile(self.audience, feed_id, url))
+        token = self.signer.sign(MediaFile(self.audience, feed_id, url, self.app))
         return f"{self.root}/media/{token}{mark}{fragment}"
 
     def icon(self, feed_id: int) -> str | None:

@@ -1,5 +1,6 @@
 """Answers /media/: who may have a file, with how much trust it is fetched, and when."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
@@ -9,7 +10,8 @@ from feedhost.actions.core import Core
 from feedhost.actions.icons import Icons
 from feedhost.config.duration import DAY
 from feedhost.store.content import feeds
-from feedhost.store.readers import media, mixes, users
+from feedhost.store.readers import app_tokens, media, mixes, users
+from feedhost.store.readers.app_tokens import AppToken
 from feedhost.web.addresses import client_of, path_prefix, session_cookie
 from feedhost.web.arguments import arguments, number
 from feedhost.web.endpoint import Endpoint, plain
@@ -25,6 +27,9 @@ MOST_REDIRECTS = 18  # of a file that has no turn yet, to itself; browsers follo
 # By `Vary`, a browser that has logged out does not show what it kept.
 _USERS_CACHING = {"Cache-Control": f"private, max-age={7 * DAY}", "Vary": "Cookie"}
 _PUBLIC_CACHING = {"Cache-Control": f"public, max-age={DAY}"}
+# An app shows items in a page of its own, which is another site.
+_FOR_ANY_SITE = {"Cross-Origin-Resource-Policy": "cross-origin"}
+_APPS_CACHING = {"Cache-Control": f"private, max-age={7 * DAY}"} | _FOR_ANY_SITE
 _ICON_CACHING = f"private, max-age={365 * DAY}, immutable"
 _NO_FILE = "There is no file at this address."
 
@@ -62,6 +67,10 @@ class MediaProxy(Endpoint):
         now = self._core.now() if isinstance(audience, int) else None
         return MediaLinks(path_prefix(config), audience, signer, self.icons, now)
 
+    def app_links(self, token: AppToken, address: str) -> "MediaLinks":
+        """Absolute, and good without a cookie for as long as the token is."""
+        return replace(self.links(token.user_id), root=address, app=token.id)
+
     def max_body(self, path: list[str]) -> int:
         return 0
 
@@ -71,12 +80,13 @@ class MediaProxy(Endpoint):
         core = self._core
         if request.method not in (b"GET", b"HEAD"):
             return plain(405, "A file can only be fetched.", {"Allow": "GET, HEAD"})
-        if request.getHeader(b"sec-fetch-site") == b"cross-site":
-            return plain(403, "This file is only for feedhost's own pages.")
         if len(path) == 2 and path[0] == "icon" and path[1].isalnum():
             return await self._icon(path[1])
         await self.load()
         file = self._signer.read("/".join(path)) if core.config.web.media_proxy else None
+        for_app = bool(file and file.app)
+        if request.getHeader(b"sec-fetch-site") == b"cross-site" and not for_app:
+            return plain(403, "This file is only for feedhost's own pages.")
         if not file:
             return plain(404, _NO_FILE)
         public = isinstance(file.audience, str)
@@ -86,7 +96,7 @@ class MediaProxy(Endpoint):
         if trusted is None:
             return plain(404, _NO_FILE)
         waits = number(arguments(request).get("waits")) or 0
-        is_last = waits >= MOST_REDIRECTS
+        is_last = waits >= MOST_REDIRECTS or for_app  # some apps follow few redirects, or none
         turn = self._turns.of(asker, public)
         try:
             if not await turn.wait(file.url, is_last):
@@ -95,7 +105,7 @@ class MediaProxy(Endpoint):
                 return Response(status=307, headers={"Location": f"?waits={waits + 1}"})
             if gone:
                 return None
-            caching = _PUBLIC_CACHING if public else _USERS_CACHING
+            caching = _PUBLIC_CACHING if public else _APPS_CACHING if for_app else _USERS_CACHING
             relay = Relay(core.reactor, request, caching, turn)
             return await relay.run(core.fetcher.client, file.url, trusted)
         finally:
@@ -106,7 +116,7 @@ class MediaProxy(Endpoint):
         if not (icon and icon.data and icon.type):
             return plain(404, _NO_FILE)
         headers = {"Content-Type": icon.type, "Cache-Control": _ICON_CACHING}
-        return Response(icon.data, headers=FILE_HEADERS | headers)
+        return Response(icon.data, headers=FILE_HEADERS | _FOR_ANY_SITE | headers)
 
 
 def _trust(conn: Connection, file: "MediaFile", session: str, now: float) -> bool | None:
@@ -114,8 +124,10 @@ def _trust(conn: Connection, file: "MediaFile", session: str, now: float) -> boo
     if isinstance(file.audience, str):
         mix = mixes.get(conn, file.audience)
         return False if mix and mix.public else None
-    user = users.of_session(conn, session, now)
-    if not (user and user.id == file.audience):
+    if file.app:
+        if not app_tokens.works(conn, file.app):
+            return None
+    elif not ((user := users.of_session(conn, session, now)) and user.id == file.audience):
         return None
     feed = feeds.get(conn, [file.feed_id]).get(file.feed_id)
     return bool(feed and feed.trusts(file.url))

@@ -14,10 +14,11 @@ from msgspec import Struct, msgpack
 Audience = int | str  # a user's id, or the name of a public mix
 
 
-class MediaFile(Struct, frozen=True, array_like=True):
+class MediaFile(Struct, frozen=True, array_like=True, omit_defaults=True):
     audience: Audience
     feed_id: int
     url: str
+    app: int | None = None  # the id of the app token that it lasts as long as; it needs no cookie
 
 
 class Signer:

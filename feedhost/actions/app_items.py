@@ -1,0 +1,62 @@
+"""A user's feeds and items, as both APIs need them."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection, bindparam, select
+
+from feedhost.actions import item_views
+from feedhost.actions.item_lists import visible_items
+from feedhost.formats.item_body import with_text
+from feedhost.model import Item
+from feedhost.store.announcing import subscriptions
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.engine.rows import among_given
+from feedhost.store.readers import item_changes
+from feedhost.store.readers.users import User
+from feedhost.store.schema.base import Id
+from feedhost.store.schema.feeds import items
+
+_MARKED = select(items.c.id, item_changes.marked_at(bindparam("user", type_=Id))).where(
+    among_given(items.c.id)
+)
+
+
+class AppItem(Struct, frozen=True, gc=False):
+    item: Item  # with the text of the view that the user chose, if any
+    source: str  # its feed's title
+    followed: bool  # or else it is only flagged
+    unread: bool
+    flagged: bool
+    changed: int
+
+
+def feeds_of(conn: Connection, user: User) -> list[Subscription]:
+    return [each for each in subscriptions.in_room(conn, user.room) if not each.is_mix]
+
+
+def load(
+    conn: Connection, user: User, ids: Sequence[int], views: Mapping[str, str], now: float
+) -> list[AppItem]:
+    """Those that the user may see, in the order asked for. `views` are those on offer."""
+    found = visible_items(conn, user, ids, now)
+    marked = dict(conn.execute(_MARKED, {"user": user.id, "ids": list(ids)}).all())
+    shown = [each.item for each in found]
+    if views:
+        chosen = item_views.of_items(conn, user, views, shown)
+        shown = [
+            replace(item, entry=with_text(item.entry, view.html))
+            for item, view in zip(shown, chosen, strict=True)
+        ]
+    return [
+        AppItem(
+            item,
+            each.source,
+            each.followed,
+            each.unread,
+            each.flagged,
+            max(item.edited or item.found, marked[item.id]),
+        )
+        for item, each in zip(shown, found, strict=True)
+    ]

@@ -1,0 +1,66 @@
+"""The tokens with which apps log in. Only their hashes are kept."""
+
+import hashlib
+import secrets
+
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, select
+
+from feedhost.store.engine.rows import columns
+from feedhost.store.schema.apps import app_tokens
+from feedhost.store.schema.readers import users
+
+TOKEN_BYTES = 16
+
+
+class AppToken(Struct, frozen=True):
+    id: int
+    user_id: int
+    label: str
+    made_at: float
+    used_at: float | None
+
+
+_ALL = select(*columns(app_tokens, AppToken)).order_by(app_tokens.c.id)
+_OF_USER = _ALL.where(app_tokens.c.user_id == bindparam("user"))
+_WORKING = _ALL.join_from(app_tokens, users).where(~users.c.barred)
+_BY_HASH = _WORKING.where(app_tokens.c.token == bindparam("token"))
+_BY_ID = _WORKING.where(app_tokens.c.id == bindparam("id"))
+
+
+def add(conn: Connection, user_id: int, label: str, now: float) -> str:
+    """In hex, which is easy to type on a phone, and safe in any header, form or config file."""
+    token = secrets.token_hex(TOKEN_BYTES)
+    row = {"user_id": user_id, "label": label, "token": _hashed(token), "made_at": now}
+    conn.execute(app_tokens.insert(), row)
+    return token
+
+
+def of_user(conn: Connection, user_id: int) -> list[AppToken]:
+    return [AppToken(*row) for row in conn.execute(_OF_USER, {"user": user_id})]
+
+
+def find(conn: Connection, token: str) -> AppToken | None:
+    """None while its user is barred."""
+    row = conn.execute(_BY_HASH, {"token": _hashed(token)}).first()
+    return AppToken(*row) if row else None
+
+
+def works(conn: Connection, token_id: int) -> bool:
+    return conn.execute(_BY_ID, {"id": token_id}).first() is not None
+
+
+def note_use(conn: Connection, token_id: int, now: float) -> None:
+    conn.execute(app_tokens.update().filter_by(id=token_id).values(used_at=now))
+
+
+def revoke(conn: Connection, token_id: int) -> None:
+    conn.execute(app_tokens.delete().filter_by(id=token_id))
+
+
+def revoke_all(conn: Connection, user_id: int) -> None:
+    conn.execute(app_tokens.delete().filter_by(user_id=user_id))
+
+
+def _hashed(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

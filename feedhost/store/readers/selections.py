@@ -1,0 +1,136 @@
+"""The items that an app asks for: by feed, state, time and id, in an order, a page at a time."""
+
+from collections.abc import Collection
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, tuple_
+
+from feedhost.store.announcing import subscriptions
+from feedhost.store.engine.rows import among
+from feedhost.store.readers import item_changes, read_state
+from feedhost.store.readers.own_filters import is_shown
+from feedhost.store.readers.read_state import Position
+from feedhost.store.readers.users import User
+from feedhost.store.schema.feeds import items
+from feedhost.store.schema.own_filters import own_filters
+
+Order = Literal["date", "id", "changed", "unread"]
+S = TypeVar("S", bound=Select[*tuple[Any, ...]])
+
+_HAS_FILTERS = select(own_filters.c.feed_id).where(own_filters.c.user_id == bindparam("user"))
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """None leaves a matter open. Times are Unix seconds; `since` includes, `before` does not.
+
+    Whatever is asked, it has only items of the user's feeds that their filters let through,
+    except that with `flagged=True` it has all that they flagged, as on the web.
+    """
+
+    feed_ids: Collection[int] | None = None
+    item_ids: Collection[int] | None = None
+    unread: bool | None = None
+    flagged: bool | None = None
+    dated_since: int | None = None
+    dated_before: int | None = None
+    found_since: int | None = None
+    found_before: int | None = None
+    changed_since: int | None = None  # found, edited, marked or flagged
+    changed_before: int | None = None
+    after_id: int | None = None
+    before_id: int | None = None
+
+
+class Listed(Struct, frozen=True, gc=False):
+    id: int
+    feed_id: int
+    date: int
+    found: int
+
+
+def ids(
+    conn: Connection,
+    user: User,
+    selection: Selection,
+    *,
+    order: Order = "date",
+    descending: bool = True,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[int]:
+    query = _narrowed(conn, user, selection, select(items.c.id))
+    return list(conn.scalars(_ordered(query, user, order, descending).limit(limit).offset(offset)))
+
+
+def listed(
+    conn: Connection,
+    user: User,
+    selection: Selection,
+    *,
+    order: Literal["date", "id"] = "date",
+    descending: bool = True,
+    limit: int | None = None,
+    past: Position | None = None,
+) -> list[Listed]:
+    """`past` is the date and id of the item before this page, which need no longer be listed."""
+    query = _narrowed(conn, user, selection, select(*items.c["id", "feed_id", "date", "found"]))
+    if past:
+        key: Any = tuple_(items.c.date, items.c.id) if order == "date" else items.c.id
+        last = past if order == "date" else past[1]
+        query = query.where(key < last if descending else key > last)
+    rows = conn.execute(_ordered(query, user, order, descending).limit(limit)).all()
+    return [Listed(*row) for row in rows]
+
+
+def count(conn: Connection, user: User, selection: Selection) -> int:
+    query = select(func.count()).select_from(items)
+    return conn.scalar(_narrowed(conn, user, selection, query)) or 0
+
+
+def count_by_feed(conn: Connection, user: User, selection: Selection) -> dict[int, int]:
+    query = select(items.c.feed_id, func.count()).group_by(items.c.feed_id)
+    return dict(conn.execute(_narrowed(conn, user, selection, query)).all())
+
+
+def _ordered(query: S, user: User, order: Order, descending: bool) -> S:
+    keys: list[ColumnElement[Any]] = [items.c.id]
+    if order == "date":
+        keys.insert(0, items.c.date)
+    elif order == "changed":
+        keys.insert(0, item_changes.changed_at(user))
+    elif order == "unread":
+        keys.insert(0, read_state.is_unread(user.id))
+    return query.order_by(*(key.desc() if descending else key for key in keys))
+
+
+def _narrowed(conn: Connection, user: User, wanted: Selection, query: S) -> S:
+    # Where a list of ids is at hand, `+ 0` keeps the database from reading every feed's items.
+    has_ids = wanted.flagged or wanted.changed_since or wanted.item_ids is not None
+    feed_id = items.c.feed_id + 0 if has_ids else items.c.feed_id
+    followed = feed_id.in_(subscriptions.followed(user.room))
+    where = [read_state.is_flagged(user.id) if wanted.flagged else followed]
+    if not wanted.flagged and conn.scalar(_HAS_FILTERS, {"user": user.id}):
+        where.append(is_shown(user.id))
+    if wanted.flagged is False:
+        where.append(~read_state.is_flagged(user.id))
+    if wanted.feed_ids is not None:
+        where.append(among(feed_id, wanted.feed_ids))
+    if wanted.item_ids is not None:
+        where.append(among(items.c.id, wanted.item_ids))
+    if wanted.unread is not None:
+        unread = read_state.is_unread(user.id)
+        unread = unread & followed if wanted.flagged else unread
+        where.append(unread if wanted.unread else ~unread)
+    if wanted.changed_since:
+        where.append(item_changes.changed_since(user, wanted.changed_since))
+    if wanted.changed_before is not None:
+        where.append(item_changes.changed_at(user) < wanted.changed_before)
+    for column, least, beyond in (
+        (items.c.date, wanted.dated_since, wanted.dated_before),
+        (items.c.found, wanted.found_since, wanted.found_before),
+        (items.c.id, wanted.after_id and wanted.after_id + 1, wanted.before_id),
+    ):
+        where += [column >= least] if least else []
+        where += [column < beyond] if beyond is not None else []
+    return query.where(*where)

@@ -1,0 +1,1 @@
+"""The APIs that feed apps speak. Each is imported when it is first called."""
