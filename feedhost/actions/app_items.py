@@ -41,7 +41,7 @@ def load(
 ) -> list[AppItem]:
     """Those that the user may see, in the order asked for. `views` are those on offer."""
     found = visible_items(conn, user, ids, now)
-    marked = dict(conn.execute(_MARKED, {"user": user.id, "ids": list(ids)}).all())
+    marked: dict[int, int] = dict(conn.execute(_MARKED, {"user": user.id, "ids": list(ids)}).all())
     shown = [each.item for each in found]
     if views:
         chosen = item_views.of_items(conn, user, views, shown)

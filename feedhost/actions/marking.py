@@ -87,6 +87,11 @@ async def mark_all_read(
         for each in followed
         if feed_id in (None, each.feed_id) and folder in (None, *each.folders)
     ]
+    return await mark_feeds_read(core, user, upto, chosen)
+
+
+async def mark_feeds_read(core: Core, user: User, upto: int, chosen: Collection[int]) -> MarkedRead:
+    """`chosen` are ids of feeds that the user follows."""
     token, count = new_token(), 0
     for feed_ids in chunks(chosen, FEEDS_AT_ONCE):
         if unread := await core.store.read(read_state.unread_by_feed, user.id, feed_ids, upto):

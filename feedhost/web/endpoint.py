@@ -3,7 +3,6 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred
@@ -30,20 +29,17 @@ class Endpoint(ABC):
 
 
 class LazyEndpoint(Endpoint):
-    """Made when it is first asked for, so that those who never use it do not pay for it."""
+    """Stands for one that `get` makes at first use, and gives it paths with their first segment."""
 
-    def __init__(self, make: Callable[[], Endpoint]) -> None:
-        self._make = make
-
-    @cached_property
-    def _endpoint(self) -> Endpoint:
-        return self._make()
+    def __init__(self, first: str, get: Callable[[], Endpoint]) -> None:
+        self._first = first
+        self._get = get
 
     def max_body(self, path: list[str]) -> int:
-        return self._endpoint.max_body(path)
+        return self._get().max_body([self._first, *path])
 
     async def answer(self, request: Any, path: list[str]) -> Response | None:
-        return await self._endpoint.answer(request, path)
+        return await self._get().answer(request, [self._first, *path])
 
 
 def plain(status: int, text: object, headers: dict[str, str] | None = None) -> Response:

@@ -1,11 +1,11 @@
 """The HTTP server: limits on a request's size, the host and path that it may name, and who answers.
 
-The pages, and with them Klein and Jinja2, are imported when the first is asked for.
+The pages, and with them Klein and Jinja2, are imported when the first is asked for, and so is
+each API.
 """
 
 import gc
 from functools import cached_property
-from importlib import import_module
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -21,7 +21,7 @@ from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.polling.websub import CALLBACK_PATH
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
-from feedhost.web.endpoint import Answering, Endpoint, LazyEndpoint, plain
+from feedhost.web.endpoint import Answering, Endpoint, plain
 from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.monitoring import Monitoring
 from feedhost.web.plugin_routes import PluginRoutes
@@ -111,18 +111,7 @@ class WebSite(Site):
             b"media": self._media,
             b"plugin": PluginRoutes(core),
             CALLBACK_PATH.encode(): WebSubCallback(core),
-            b"v1": self._api("miniflux.endpoint", "MinifluxApi"),
-            b"reader": self._api("google.endpoint", "ReaderApi"),
-            b"accounts": self._api("google.endpoint", "ClientLogin"),
         }
-
-    def _api(self, module: str, name: str) -> Endpoint:
-        def make() -> Endpoint:
-            kind = getattr(import_module(f"feedhost.web.api.{module}"), name)
-            api: Endpoint = kind(self._core, self._media)
-            return api
-
-        return LazyEndpoint(make)
 
     async def stop(self) -> None:
         """End the work that pages began."""
