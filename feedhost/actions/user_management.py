@@ -27,6 +27,10 @@ class Account(Struct, frozen=True):
     state: str | None  # what keeps it from being used
 
     @property
+    def chat(self) -> list[str]:
+        return [self.user.identity] if self.user.identity else []
+
+    @property
     def role(self) -> str:
         return ("admin" if self.user.admin else "user") + (f", {self.state}" if self.state else "")
 

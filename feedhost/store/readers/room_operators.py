@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from feedhost.room import Room
 from feedhost.store.engine.rows import columns, upsert
 from feedhost.store.engine.signals import Topic, signal
-from feedhost.store.schema.readers import room_operators
+from feedhost.store.schema.readers import room_operators, users
 
 
 class RoomOperator(Struct, frozen=True):
@@ -25,6 +25,10 @@ class RoomOperator(Struct, frozen=True):
 def rooms_of(conn: Connection, identity: str | None, now: float) -> list[Room]:
     live = room_operators.c.identity == identity, room_operators.c.expires > now
     return sorted(conn.scalars(select(room_operators.c.room).where(*live)))
+
+
+def rooms_of_user(conn: Connection, user_id: int, now: float) -> list[Room]:
+    return rooms_of(conn, conn.scalar(select(users.c.identity).where(users.c.id == user_id)), now)
 
 
 def current(conn: Connection, now: float) -> list[RoomOperator]:

@@ -45,6 +45,10 @@ class User(Struct, frozen=True):
     operates: bool = False  # whether they may open a room's page; only `of_session` says
 
     @property
+    def is_from_chat(self) -> bool:
+        return bool(self.identity)
+
+    @property
     def can_log_in(self) -> bool:
         return bool(self.password or self.identity) and not self.barred
 
