@@ -7,14 +7,16 @@ from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import report, stalls
+from benchmarks import namespace, report, stalls
 from benchmarks.farm import Farm
+from benchmarks.miniflux import MinifluxPeer
 from benchmarks.programs import Ours, Reader
 from tests.e2e.harness import PROGRAM
 
 # Each suite's module, which is imported only if the suite is run.
 SUITES = {
     **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
+    **dict.fromkeys(["beside_miniflux", "pages", "corpus_disk"], "against_miniflux"),
     "commands": "commands",
     "pushes": "pushes",
     **dict.fromkeys(["beside_limnoria", "under_load", "watches"], "chat"),
@@ -39,6 +41,13 @@ class Bench:
     @cached_property
     def farm(self):
         return self._stack.enter_context(Farm(self.scratch / "farm", 1000, self.seed))
+
+    @cached_property
+    def miniflux(self):
+        """Holding the farm. `first_import` is what that took."""
+        peer = self._stack.enter_context(MinifluxPeer(self.farm.urls))
+        peer.first_import = peer.cold()
+        return peer
 
     @cached_property
     def filled(self):
@@ -73,6 +82,7 @@ def parse_options():
 
 def main():
     options = parse_options()
+    namespace.enter()
     suites = [name for name in options.suites if name in SUITES]
     rows = [row for row in stalls.ROWS if {row, "stalls"} & {*options.suites}]
     print(f"Seed {options.seed}, Python {platform.python_version()}, {platform.machine()}")

@@ -46,6 +46,11 @@ def megabytes(pid):
     return _total(pid, lambda process: process.memory_info().rss) / 1e6
 
 
+def shared_megabytes(*pids):
+    """Proportional set size, in which a page that processes share counts once."""
+    return sum(_total(pid, lambda process: process.memory_full_info().pss) for pid in pids) / 1e6
+
+
 def cpu_seconds(pid):
     return _total(pid, lambda process: sum(process.cpu_times()[:4]))
 

@@ -32,6 +32,11 @@ def _program(name):
 
 
 class Postgres:
+    """`stock` leaves it its default settings, which are safer and slower."""
+
+    def __init__(self, stock=False):
+        self._options = [] if stock else ["-F", "-c", "shared_buffers=16MB"]
+
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="feedhost-postgres-"))
         self.port = free_port()
@@ -44,7 +49,7 @@ class Postgres:
         initdb += ["--locale=C", "--auth=md5", f"--pwfile={secret}"]
         subprocess.run([*_AS_USER, *initdb], check=True, capture_output=True, cwd=self.folder)
         command = [_program("postgres"), "-D", data, "-p", self.port, "-h", "127.0.0.1", "-k", ""]
-        command += ["-F", "-c", "shared_buffers=16MB"]
+        command += self._options
         self._server = ServerProcess([*_AS_USER, *command], self.port, self.folder / "log")
         self.start()
         return self
@@ -52,6 +57,10 @@ class Postgres:
     def __exit__(self, *_):
         self.stop(signal.SIGQUIT)
         shutil.rmtree(self.folder)
+
+    @property
+    def pid(self):
+        return self._server.process.pid
 
     def url(self, name):
         return f"postgresql://feedhost:{PASSWORD}@127.0.0.1:{self.port}/{name}"
