@@ -16,7 +16,8 @@ from tests.e2e.harness import PROGRAM
 # Each suite's module, which is imported only if the suite is run.
 SUITES = {
     **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
-    **dict.fromkeys(["beside_miniflux", "pages", "corpus_disk"], "against_miniflux"),
+    **dict.fromkeys(["beside_miniflux", "corpus_disk"], "storing"),
+    "pages": "pages",
     "commands": "commands",
     "pushes": "pushes",
     **dict.fromkeys(["beside_limnoria", "under_load", "watches"], "chat"),

@@ -35,10 +35,13 @@ class MinifluxPeer:
         self._stack.close()
 
     def cold(self):
-        return self._with_servers(self._import) + self.sweep()
+        return self._with_servers(lambda: self.follow(self.account, self._urls)) + self.fetch_due()
 
     def sweep(self):
         self.sql("UPDATE feeds SET next_check_at = now() - interval '1 second' RETURNING 1")
+        return self.fetch_due()
+
+    def fetch_due(self):
         settings = {name: str(value) for name, value in self.server.settings.items()}
         settings |= {"RUN_MIGRATIONS": "0", "CREATE_ADMIN": "0"}
         return self._with_servers(lambda: run(PROGRAM, "-refresh-feeds", env=settings).cpu)
@@ -62,16 +65,15 @@ class MinifluxPeer:
         with psycopg.connect(self.server.database) as connection:
             return connection.execute(statement).fetchone()[0]
 
-    def _import(self):
-        outlines = "".join(f"<outline xmlUrl={quoteattr(url)}/>" for url in self._urls)
+    def follow(self, account, urls):
+        outlines = "".join(f"<outline xmlUrl={quoteattr(url)}/>" for url in urls)
         opml = f'<opml version="2.0"><body>{outlines}</body></opml>'.encode()
-        headers = {"X-Auth-Token": self.account.api_key}
+        headers = {"X-Auth-Token": account.api_key}
         requests.post(f"{self.server.url}/v1/import", opml, headers=headers).raise_for_status()
-        return 0
 
     def _with_servers(self, work):
         """`work` returns the CPU time of any process of its own."""
         before, started = sum(map(cpu_seconds, self._pids)), time.perf_counter()
-        own = work()
+        own = work() or 0
         wall = time.perf_counter() - started
         return Usage(wall, own + sum(map(cpu_seconds, self._pids)) - before)

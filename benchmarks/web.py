@@ -1,8 +1,6 @@
 """The web reader and search over a large store."""
 
-import http.client
 import random
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
@@ -12,6 +10,7 @@ from sqlalchemy import select
 from benchmarks.measure import percentile, timed
 from benchmarks.programs import Ours
 from benchmarks.report import alone
+from benchmarks.visitor import PASSWORD, Visitor
 from benchmarks.why import why_times
 from feedhost.actions import search
 from feedhost.config.home import Home
@@ -21,33 +20,6 @@ from feedhost.store.content.packing import unpack, words_of
 from feedhost.store.engine.database import Database
 from feedhost.store.schema.feeds import items as table
 from tests.servers.process import free_port, is_listening, wait_for
-
-PASSWORD = "a long enough password"
-
-
-class Visitor:
-    def __init__(self, port):
-        self._connection = http.client.HTTPConnection("127.0.0.1", port)
-        self._cookies = {}
-
-    def ask(self, path, form=None):
-        headers = {"Cookie": "; ".join(self._cookies.values())}
-        if form:
-            headers["Content-Type"] = "application/x-www-form-urlencoded"
-        self._connection.request("POST" if form else "GET", path, form and urlencode(form), headers)
-        response = self._connection.getresponse()
-        for cookie in response.headers.get_all("Set-Cookie", ()):
-            self._cookies[cookie.partition("=")[0]] = cookie.partition(";")[0]
-        body = response.read()
-        assert response.status == (303 if form else 200), (path, response.status)
-        return body
-
-    def log_in(self):
-        csrf = re.search(rb'name="csrf" value="(\w+)"', self.ask("/login"))[1]
-        self.ask("/login", {"csrf": csrf, "name": "admin", "password": PASSWORD})
-
-    def p95(self, paths):
-        return percentile([timed(lambda path=path: self.ask(path)) for path in paths], 0.95)
 
 
 def large_store(bench):
