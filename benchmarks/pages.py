@@ -14,7 +14,6 @@ from benchmarks.report import versus
 from benchmarks.visitor import PASSWORD, Visitor
 from feedhost.config.home import Home
 from feedhost.store.engine.database import Database
-from tests.e2e.harness import Feedhost
 from tests.servers.process import free_port, is_listening, wait_for
 
 READERS = 50
@@ -28,10 +27,10 @@ class OurSite:
         self._program, self.port = Ours(bench.scratch, bench.farm.urls), free_port()
         self._program.cold()
         self._fh = self._program.fh
-        self._quick = Feedhost(self._program.data)  # forks its commands
         self._fh.configure(web={"listen": f"127.0.0.1:{self.port}"}, fetch={"interval": "1d"})
         self._fh("user", "add", "admin", "--admin", input=PASSWORD)
         self._daemon = self._fh.start()
+        self._fh.forks = True  # so that fifty commands' start-ups are not in the figures
         self._database = Database(Home(self._program.data))
         wait_for(lambda: is_listening(self.port), "the web server")
 
@@ -51,13 +50,13 @@ class OurSite:
         return shared_megabytes(self._daemon.process.pid)
 
     def new_reader(self, number):
-        self._quick("user", "add", name := f"reader{number}", input=PASSWORD)
+        self._fh("user", "add", name := f"reader{number}", input=PASSWORD)
         return name
 
     def import_for(self, lists):
         for name, urls in lists.items():
             self._program.list.write_text("\n".join(urls))
-            self._quick("import", self._program.list, "--to", f"user:{name}")
+            self._fh("import", self._program.list, "--to", f"~{name}")
         wait_for(lambda: not unread_feeds(self._database), "the import", timeout=300)
 
 
