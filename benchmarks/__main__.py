@@ -27,13 +27,15 @@ SUITES = {
     "confining": "confinement",
     "large_store": "web",
     **dict.fromkeys(["tenfold", "many_rooms"], "scale"),
+    "hundred_thousand_on_sqlite": "hundred_thousand",
+    "hundred_thousand_on_postgres": "hundred_thousand",
 }
 
 
 class Bench:
     def __init__(self, stack, options):
         self._stack = stack
-        self.seed, self.repeat = options.seed, options.repeat
+        self.seed, self.repeat, self.minutes = options.seed, options.repeat, options.minutes
         self.program, self.scale = options.program.absolute(), options.scale
         folder = tempfile.TemporaryDirectory(prefix="feedhost-bench-")
         self.scratch = Path(stack.enter_context(folder))
@@ -65,6 +67,7 @@ def parse_options():
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(known))
     parser.add_argument("--seed", type=int, default=random.randrange(1000, 10**6))
     parser.add_argument("--repeat", type=int, default=3, help="figures are medians of this many")
+    parser.add_argument("--minutes", type=float, default=15, help="of a run with 100,000 feeds")
     group = parser.add_argument_group("for stalls and its rows only")
     group.add_argument("--program", type=Path, default=PROGRAM, help="the feedhost to measure")
     group.add_argument(

@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
@@ -12,7 +13,10 @@ from benchmarks.measure import percentile, shared_megabytes
 from benchmarks.programs import Ours
 from benchmarks.report import versus
 from benchmarks.visitor import PASSWORD, Visitor
+from feedhost.actions.lists import import_feeds
 from feedhost.config.home import Home
+from feedhost.model import FeedRef
+from feedhost.room import Room
 from feedhost.store.engine.database import Database
 from tests.servers.process import free_port, is_listening, wait_for
 
@@ -30,7 +34,7 @@ class OurSite:
         self._fh.configure(web={"listen": f"127.0.0.1:{self.port}"}, fetch={"interval": "1d"})
         self._fh("user", "add", "admin", "--admin", input=PASSWORD)
         self._daemon = self._fh.start()
-        self._fh.forks = True  # so that fifty commands' start-ups are not in the figures
+        self._fh.forks = True  # for making fifty users
         self._database = Database(Home(self._program.data))
         wait_for(lambda: is_listening(self.port), "the web server")
 
@@ -55,8 +59,9 @@ class OurSite:
 
     def import_for(self, lists):
         for name, urls in lists.items():
-            self._program.list.write_text("\n".join(urls))
-            self._fh("import", self._program.list, "--to", f"~{name}")
+            with self._database.write() as conn:
+                refs = [FeedRef(url) for url in urls]
+                import_feeds(conn, Room.of_user(name), refs, time.time(), trusted=True)
         wait_for(lambda: not unread_feeds(self._database), "the import", timeout=300)
 
 
@@ -109,7 +114,9 @@ def _figures(site, searches, other_farm, chance):
     }.items():
         found[f"{work}, median", "s", 3] = statistics.median(visitor.times(paths))
     # As a reader sees it, who has just read something.
-    pairs = [path for item in chance.sample(site.item_pages(), ASKED) for path in (item, site.unread)]
+    pairs = [
+        path for item in chance.sample(site.item_pages(), ASKED) for path in (item, site.unread)
+    ]
     after_item = statistics.median(visitor.times(pairs)[1::2])
     found["The unread page after an item, median", "s", 3] = after_item
     found["Memory after use, proportional set size", "MB", 2.5] = site.memory()
