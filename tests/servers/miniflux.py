@@ -53,17 +53,18 @@ class Account:
 class Miniflux:
     """`settings` are further environment variables of Miniflux's."""
 
-    def __init__(self, **settings):
+    def __init__(self, postgres=None, **settings):
+        self._postgres = postgres
         self._settings = settings
         self._names = (f"user{number}" for number in itertools.count())
 
     def __enter__(self):
         program = require(str(PROGRAM))
-        self.database = shared_postgres().new_database() + "?sslmode=disable"
+        self.database = (self._postgres or shared_postgres()).new_database() + "?sslmode=disable"
         self.folder = Path(tempfile.mkdtemp(prefix="feedhost-miniflux-"))
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        settings = {
+        self.settings = settings = {
             "DATABASE_URL": self.database,
             "LISTEN_ADDR": f"127.0.0.1:{self.port}",
             "BASE_URL": self.url,
