@@ -32,7 +32,7 @@ class _Before(Struct, frozen=True):
 async def move(core: Core, user: User, chosen: Sequence[Subscription], folder: str) -> str:
     """Returns what `undo` takes, as the others here do."""
     name = user_feeds.checked_folder(folder)
-    return await _refile(core, user, [(each, [name] if name else []) for each in chosen])
+    return await refile(core, user, [(each, [name] if name else []) for each in chosen])
 
 
 async def rename_folder(core: Core, user: User, old: str, typed: str) -> str:
@@ -43,7 +43,7 @@ async def rename_folder(core: Core, user: User, old: str, typed: str) -> str:
     if not (inside := [each for each in followed if old in each.folders]):
         raise FeedhostError("actions.no_such_folder")
     renamed = [(each, [new if name == old else name for name in each.folders]) for each in inside]
-    return await _refile(core, user, renamed)
+    return await refile(core, user, renamed)
 
 
 async def unsubscribe(core: Core, user: User, chosen: Sequence[Subscription]) -> str:
@@ -84,7 +84,7 @@ def _note(conn: Connection, user: User, before: Sequence[_Before]) -> str:
     return token
 
 
-async def _refile(core: Core, user: User, changes: Sequence[tuple[Subscription, list[str]]]) -> str:
+async def refile(core: Core, user: User, changes: Sequence[tuple[Subscription, list[str]]]) -> str:
     def write(conn: Connection, batch: Sequence[tuple[Subscription, list[str]]]) -> None:
         for each, folders in batch:
             _file(conn, user, each.feed_id, folders)

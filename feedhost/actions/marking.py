@@ -35,14 +35,15 @@ async def set_flag(core: Core, user: User, item_id: int, flagged: bool) -> None:
 async def flag_items(core: Core, user: User, item_ids: Collection[int], *, flagged: bool) -> None:
     """Passes over those that the user may not see."""
 
-    def write(conn: Connection, ids: list[int], now: float) -> None:
+    def write(conn: Connection, ids: list[int]) -> None:
+        now = core.now()
         changed = [e.item.id for e in visible_items(conn, user, ids, now) if e.flagged != flagged]
         for item_id in changed:
             read_state.set_flag(conn, user.id, item_id, flagged, now)
         item_changes.note(conn, user.id, changed, now)
 
     for ids in chunks(sorted(set(item_ids)), NAMED_AT_ONCE):
-        await core.store.write(write, ids, core.now())
+        await core.store.write(write, ids)
 
 
 async def mark_read(core: Core, user: User, item: Item) -> None:
@@ -56,23 +57,25 @@ async def mark_unread(core: Core, user: User, item: Item) -> None:
 async def mark_items(core: Core, user: User, item_ids: Collection[int], *, unread: bool) -> None:
     """Passes over those that are not in the user's feeds."""
     for ids in chunks(sorted(set(item_ids), reverse=unread), NAMED_AT_ONCE):
-        while not await core.store.write(_mark, user, ids, unread, core.now()):
+        while not await core.store.write(_mark, user, ids, unread, core):
             pass
 
 
-def _mark(conn: Connection, user: User, ids: list[int], unread: bool, now: float) -> bool:
+def _mark(conn: Connection, user: User, ids: list[int], unread: bool, core: Core) -> bool:
     """Returns whether it is done; if not, call it again."""
     for feed_id, changed in item_marks.to_mark(conn, user, ids, unread=unread).items():
         if not unread:
             item_marks.mark_many_read(conn, user.id, feed_id, changed)
         elif not read_state.mark_many_unread(conn, user.id, feed_id, changed):
             return False
-        item_changes.note(conn, user.id, changed, now)
+        item_changes.note(conn, user.id, changed, core.now())
     return True
 
 
 async def _note_changes(core: Core, user: User, by_feed: Mapping[int, list[int]]) -> None:
     """After the marking, so that no app is told of a change and then finds none."""
+    if not (by_feed and await core.store.read(item_changes.has_app, user.id)):
+        return
     for ids in chunks(chain.from_iterable(by_feed.values()), NOTED_AT_ONCE):
         await core.store.write(item_changes.note, user.id, ids, core.now())
 

@@ -157,12 +157,9 @@ async def set_own(core: Core, user: User, feed_id: int, title: str, query: str) 
         parse_filter(query)
 
     def write(conn: Connection) -> Subscription:
-        followed = own_settings(conn, user, feed_id).subscription
-        # The feed's own title, sent back unchanged, goes on following the feed.
-        same = own_title == feeds.get(conn, [feed_id])[feed_id].title
-        subscriptions.change(conn, followed.id, title=None if same else own_title)
+        _retitle(conn, user, feed_id, own_title)
         own_filters.set_query(conn, user.id, feed_id, query or None)
-        return subscriptions.get(conn, followed.id)
+        return own_settings(conn, user, feed_id).subscription
 
     followed = await core.store.write(write)
     if not query:
@@ -170,6 +167,18 @@ async def set_own(core: Core, user: User, feed_id: int, title: str, query: str) 
     await catch_up(core, user.id, feed_id)
     passing = await core.store.search([f"user {user.id}"], count_passing, followed, query)
     return f"Saved: {passing}{advice(query) or '.'}"
+
+
+async def set_title(core: Core, user: User, feed_id: int, title: str) -> None:
+    """Empty for the feed's own."""
+    await core.store.write(_retitle, user, feed_id, checked_title(title))
+
+
+def _retitle(conn: Connection, user: User, feed_id: int, title: str | None) -> None:
+    followed = own_settings(conn, user, feed_id).subscription
+    # The feed's own title, sent back unchanged, goes on following the feed.
+    same = title == feeds.get(conn, [feed_id])[feed_id].title
+    subscriptions.change(conn, followed.id, title=None if same else title)
 
 
 async def set_private(core: Core, user: User, feed_ids: Collection[int], on: bool) -> None:

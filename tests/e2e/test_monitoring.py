@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from twisted.internet.defer import Deferred
 from twisted.internet.task import Clock
 from twisted.web.test.requesthelper import DummyRequest
 
@@ -126,9 +127,9 @@ def test_polling_is_stalled_only_if_a_feed_could_long_have_been_fetched(fh, blog
 
         def health(monitoring, seconds_after_due):
             clock.advance(feed.due_at + seconds_after_due - clock.seconds())
-            request = DummyRequest([])
-            monitoring.resources[b"healthz"].render(request)
-            return request.responseCode, b"".join(request.written)
+            answering = monitoring.endpoints[b"healthz"].answer(DummyRequest([]), [])
+            response = Deferred.fromCoroutine(answering).result
+            return response.status, response.body
 
         core = SimpleNamespace(
             reactor=clock, now=clock.seconds, config=Config(), store=SimpleNamespace(write=write)

@@ -14,9 +14,13 @@ from feedhost.store.schema.feeds import items
 _HAS_APP = select(app_tokens.c.id).where(app_tokens.c.user_id == bindparam("user")).limit(1)
 
 
+def has_app(conn: Connection, user_id: int) -> bool:
+    return conn.scalar(_HAS_APP, {"user": user_id}) is not None
+
+
 def note(conn: Connection, user_id: int, item_ids: Collection[int], now: float) -> None:
     """That the user has marked or flagged these."""
-    if item_ids and conn.scalar(_HAS_APP, {"user": user_id}):
+    if item_ids and has_app(conn, user_id):
         at = int(now)
         rows = select(literal(user_id, Id), items.c.id, literal(at, Id))
         insertion = insert(conn, item_changes).from_select(
