@@ -144,8 +144,8 @@ class Poller:
         due_by = now if self._scheduled else feeds.ASKED_AND_TAKEN
         began = time.monotonic()
         busy = [*self._queues.crowded, *self._held.values()]
-        claimed, look_again = await self._store.write(
-            leases.claim, self._node, now, due_by, MOST_AT_ONCE, busy
+        claimed, look_again = await self._store.write_feeds(
+            (), leases.claim, self._node, now, due_by, MOST_AT_ONCE, busy
         )
         if claimed and not self._leased:
             self._renewed_at = began
@@ -264,9 +264,8 @@ class Poller:
         if not self._leased:
             return None
         began = time.monotonic()
-        await self._store.write(
-            leases.renew, self._node, list(self._leased), self._reactor.seconds()
-        )
+        ids = list(self._leased)
+        await self._store.write_feeds(ids, leases.renew, self._node, ids, self._reactor.seconds())
         self._renewed_at = began
         return leases.LEASE_SECONDS / 3
 

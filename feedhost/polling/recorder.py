@@ -91,7 +91,7 @@ class Recorder:
 
     async def _write_all(self, polls: list[Poll]) -> list[Recorded]:
         try:
-            return await self._store.write(self._write, polls)
+            return await self._write_once(polls)
         except StoreError:
             raise
         except Exception as error:
@@ -101,7 +101,10 @@ class Recorder:
             failure = Attempt(
                 error=Problem("polling.not_stored", {"exception": type(error).__name__})
             )
-            return await self._store.write(self._write, [Poll(polls[0].feed, failure)])
+            return await self._write_once([Poll(polls[0].feed, failure)])
+
+    async def _write_once(self, polls: list[Poll]) -> list[Recorded]:
+        return await self._store.write_feeds([each.feed.id for each in polls], self._write, polls)
 
 
 def _is_urgent(poll: Poll) -> bool:

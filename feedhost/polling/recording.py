@@ -20,7 +20,9 @@ from feedhost.store.announcing.stories import Copy, Story
 from feedhost.store.content import feeds, holds, hubs, items, seen_entries, sharing
 from feedhost.store.content.entry_hashes import EntryHashes
 from feedhost.store.content.feeds import Feed
+from feedhost.store.content.holds import Hold
 from feedhost.store.content.items import NewItem
+from feedhost.store.engine.side_by_side import take_turn
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.plugins import after_store_queue
 from feedhost.store.schema.feeds import PUSHED
@@ -65,11 +67,13 @@ def in_parts(poll: Poll) -> Iterator[Poll]:
 
 
 def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float) -> list[Recorded]:
-    """A poll is dropped if another was recorded since it began, for it rests on an old state."""
+    """A poll is dropped if another was recorded since it began, for it rests on an old state.
+
+    What is the feeds' own comes first, since other daemons wait only for the rest.
+    """
     current = feeds.get(conn, [poll.feed.id for poll in polls])
-    note_holds(conn, [(p.feed, p.attempt) for p in polls if p.attempt and not p.partial], now)
     batch = _Batch(conn, now, sum(len(poll.changes.arrivals) for poll in polls if poll.changes))
-    results = []
+    results, failing = [], []
     for poll in polls:
         before = current.get(poll.feed.id)
         if not (poll.attempt and before and is_unchanged(poll.feed, before)):
@@ -82,13 +86,19 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
         after = recorded.after
         if not poll.partial:
             after = _advanced(conn, after, poll.attempt, now, interval)
+            if schedule.needs_report(after, now):
+                failing.append(after := replace(after, reported=True))
             if (after.hub, after.topic) != (before.hub, before.topic):
                 signal(conn, Topic.FEEDS)
         results.append(replace(recorded, after=after))
     feeds.save(conn, [(each.before, each.after) for each in results])
+    batch.write()
+    note_holds(conn, [(p.feed, p.attempt) for p in polls if p.attempt and not p.partial], now)
+    for feed in failing:
+        queue_note(conn, feed.id, _failure_report(feed, now), now)
     internal = [each.before for each in results if each.after.internal and not each.before.internal]
     sharing.split_off_untrusted(conn, internal, now)
-    batch.write()
+    batch.tell_rooms()
     return results
 
 
@@ -100,6 +110,7 @@ def record_push(
     recorded = batch.take_push(feed, changes, after_store)
     feeds.save(conn, [(feed, recorded.after)])
     batch.write()
+    batch.tell_rooms()
     return recorded
 
 
@@ -112,9 +123,6 @@ def _advanced(
     if feed.url != before.url:
         feeds.remember_address(conn, feed.id, (before.url, before.headers))
         feed = with_hub(feed, feed.hub, None if feed.topic == before.url else feed.topic)
-    if schedule.needs_report(feed, now):
-        queue_note(conn, feed.id, _failure_report(feed, now), now)
-        feed = replace(feed, reported=True)
     return feed
 
 
@@ -131,11 +139,20 @@ def _keys(hashes: EntryHashes) -> Iterable[int]:
 
 
 def note_holds(conn: Connection, attempts: Sequence[tuple[Feed, Attempt]], now: float) -> None:
-    known = holds.of_hosts(conn, {feed.host for feed, _ in attempts})
+    if _changed_holds(conn, attempts, now):
+        take_turn(conn)
+        for hold in _changed_holds(conn, attempts, now):
+            holds.save(conn, hold)
+
+
+def _changed_holds(
+    conn: Connection, attempts: Sequence[tuple[Feed, Attempt]], now: float
+) -> list[Hold]:
+    known, changed = holds.of_hosts(conn, {feed.host for feed, _ in attempts}), {}
     for feed, attempt in attempts:
         if hold := pacing.next_hold(known.get(feed.host), feed, attempt, now):
-            known[feed.host] = hold
-            holds.save(conn, hold)
+            known[feed.host] = changed[feed.host] = hold
+    return list(changed.values())
 
 
 def is_unchanged(then: Feed, now: Feed) -> bool:
@@ -228,12 +245,14 @@ class _Batch:
 
     def write(self) -> None:
         seen_entries.add(self._conn, self._seen)
-        stories.add(self._conn, self._stories, self._now)
         fates.add(self._conn, self._not_news)
         fates.add_dropped(self._conn, self._dropped)
-        queue_news(self._conn, self._news, self._now)
         items.add(self._conn, self._items, self._now)
         after_store_queue.add(self._conn, self._after_store)
+
+    def tell_rooms(self) -> None:
+        stories.add(self._conn, self._stories, self._now)
+        queue_news(self._conn, self._news, self._now)
 
     def _store(
         self, feed: Feed, changes: Changes, after_store: tuple[str, ...], pushed: bool = False

@@ -1,13 +1,15 @@
-"""A TCP relay to a loopback port, whose connections a test can cut."""
+"""A TCP relay to a loopback port, whose connections a test can cut, or delay."""
 
 import socket
 import threading
+import time
 from contextlib import suppress
 
 
 class Relay:
-    def __init__(self, upstream):
-        self._upstream = upstream
+    def __init__(self, upstream, delay=0):
+        """`delay` is the seconds that each piece waits, in either direction."""
+        self._upstream, self._delay = upstream, delay
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
         self.port = self._listener.getsockname()[1]
@@ -39,6 +41,7 @@ class Relay:
     def _copy(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65536):
+                time.sleep(self._delay)
                 sink.sendall(data)
         with suppress(OSError):
             sink.shutdown(socket.SHUT_WR)

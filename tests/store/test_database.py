@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import inspect, select
 
 from feedhost.problems import FeedhostError
-from feedhost.store.engine import transactions
+from feedhost.store.engine import postgres, transactions
 from feedhost.store.engine.database import Database, StoreError
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.signals import signal as raise_topic
@@ -58,6 +58,7 @@ def test_a_reader_keeps_its_snapshot(database):
 
 def test_a_locked_database_is_named_as_such(database, monkeypatch):
     monkeypatch.setattr(transactions, "LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr(postgres, "ASKING_SECONDS", 0.1)
     with database.write(), pytest.raises(StoreError, match="is locked by"), database.write():
         pass
 

@@ -23,6 +23,7 @@ from feedhost.store.announcing.fates import Fate, Note
 from feedhost.store.announcing.outbox import UNSENT, Kind, Row, State
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.rows import among
+from feedhost.store.engine.side_by_side import take_turn
 from feedhost.store.schema.rooms import mix_feeds
 from feedhost.store.schema.rooms import outbox as table
 from feedhost.store.schema.rooms import subscriptions as followers
@@ -41,6 +42,9 @@ def queue_news(conn: Connection, news: Sequence[News], now: float, only: int | N
 
     Where a filter or a watch has a say, the row waits for `delivery/matching.py`.
     """
+    if not news:
+        return
+    take_turn(conn)
     by_feed = defaultdict(list)
     for follower in mix_subscriptions.hearing(conn, {each.feed_id for each in news}):
         by_feed[follower.feed_id].append(follower)
@@ -102,6 +106,7 @@ def withdraw(conn: Connection, room: Room, now: float) -> None:
 
 
 def queue_note(conn: Connection, feed_id: int, text: str, now: float) -> None:
+    take_turn(conn)
     notes = [
         Row(room=each.room, subscription_id=each.id, kind=Kind.NOTE, text=text, queued_at=now)
         for each in subscriptions.of_feeds(conn, [feed_id])

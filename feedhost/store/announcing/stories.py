@@ -11,6 +11,7 @@ from sqlalchemy import Connection, bindparam, or_, select
 
 from feedhost.config.duration import DAY
 from feedhost.store.engine.rows import insert_tuples
+from feedhost.store.engine.side_by_side import take_turn
 from feedhost.store.schema.feeds import stories
 
 MEMORY = 7 * DAY
@@ -40,7 +41,9 @@ _COPIES = select(stories.c.item_id, _other.c.feed_id, _other.c.item_id).where(
 
 
 def add(conn: Connection, new: Sequence[tuple[Copy, Story]], now: float) -> None:
-    insert_tuples(conn, stories, [(at.item_id, at.feed_id, *story, now) for at, story in new])
+    if new:
+        take_turn(conn)
+        insert_tuples(conn, stories, [(at.item_id, at.feed_id, *story, now) for at, story in new])
 
 
 def copies(conn: Connection, first: int, last: int, now: float) -> dict[int, list[Copy]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from msgspec import Struct
-from sqlalchemy import Connection, Executable, Select, bindparam, func, select
+from sqlalchemy import BindParameter, Connection, Executable, Select, bindparam, func, select
 
 from feedhost.net.urls import redact
 from feedhost.problems import Problem
@@ -120,7 +120,7 @@ def get(conn: Connection, subscription_id: int) -> Subscription:
     return _read(conn, _BY_ID, id=subscription_id)[0]
 
 
-def followed(room: Room | None) -> Select[int]:
+def followed(room: Room | BindParameter[Room] | None) -> Select[int]:
     ids = select(subscriptions.c.feed_id)
     return ids if room is None else ids.where(subscriptions.c.room == room)
 

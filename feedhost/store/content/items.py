@@ -8,13 +8,14 @@ from sqlalchemy import Connection, bindparam, func, select
 from feedhost.model import Entry, Item
 from feedhost.query.words import Words
 from feedhost.room import Room
+from feedhost.store.announcing import subscriptions
 from feedhost.store.content.entry_hashes import address_hash
 from feedhost.store.content.packing import pack, unpack, words_of
 from feedhost.store.engine.rows import among, among_given, chunks, insert_tuples
+from feedhost.store.engine.side_by_side import overlap_of
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
 from feedhost.store.schema.feeds import counters, feeds, items, seen_entries
-from feedhost.store.schema.rooms import subscriptions
 
 _BY_IDS = select(*items.c["id", "feed_id", "date", "found", "edited", "body"]).where(
     items.c.id.in_(bindparam("ids"))
@@ -23,8 +24,7 @@ _NEWEST = (
     select(items.c.id).order_by(items.c.date.desc(), items.c.id.desc()).limit(bindparam("most"))
 )
 _LATEST = _NEWEST.where(among_given(items.c.feed_id))
-_FOLLOWED = select(subscriptions.c.feed_id).where(subscriptions.c.room == bindparam("room"))
-_LATEST_IN = _NEWEST.where(items.c.feed_id.in_(_FOLLOWED))
+_LATEST_IN = _NEWEST.where(items.c.feed_id.in_(subscriptions.followed(bindparam("room"))))
 _RESERVE = (
     counters.update()
     .where(counters.c.name == "items")
@@ -43,6 +43,8 @@ class NewItem(Struct, frozen=True, gc=False):
 
 
 def reserve_ids(conn: Connection, count: int) -> range:
+    if overlap := overlap_of(conn):
+        return overlap.reserve_ids(count)
     if (last := conn.scalar(_RESERVE, {"count": count})) is None:
         conn.execute(counters.insert(), {"name": "items", "value": (last := count)})
     return range(last - count + 1, last + 1)

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, Double, Text, bindparam, case,
 
 from feedhost.store.content.feeds import ASKED, ASKED_AND_TAKEN, FEED, Feed
 from feedhost.store.engine.rows import among, among_given
+from feedhost.store.engine.side_by_side import take_turn_to_claim
 from feedhost.store.schema.changes import history_copies
 from feedhost.store.schema.feeds import feeds, holds
 
@@ -31,11 +32,13 @@ _leased = feeds.alias()
 _LEASED_HOSTS = select(_leased.c.host).where(_live(_leased.c.leased_until))
 _ELSEWHERE = _LEASED_HOSTS.where(_leased.c.node != _NODE)
 _PACED = select(holds.c.host).where(holds.c.pace.is_not(None))
+_IS_FREE_AND_DUE = (feeds.c.due_at <= bindparam("due_by")) & or_(
+    feeds.c.leased_until.is_(None), ~_live(feeds.c.leased_until)
+)
 _DUE = (
     select(feeds.c.id, feeds.c.host, feeds.c.host.in_(_PACED))
     .where(
-        feeds.c.due_at <= bindparam("due_by"),
-        or_(feeds.c.leased_until.is_(None), ~_live(feeds.c.leased_until)),
+        _IS_FREE_AND_DUE,
         ~_IS_HELD,
         feeds.c.id.not_in(select(history_copies.c.feed_id)),
         feeds.c.host.not_in(bindparam("busy")),
@@ -44,11 +47,18 @@ _DUE = (
     )
     .order_by(feeds.c.due_at)
     .limit(bindparam("most"))
-    .with_for_update(skip_locked=True, of=feeds)
+)
+# Asked again under the lock, since a process whose lease ran out may be storing one even now.
+_STILL_DUE = (
+    select(feeds.c.id)
+    .where(among_given(feeds.c.id), _IS_FREE_AND_DUE)
+    .order_by(feeds.c.id)
+    .with_for_update(key_share=True)
+    .correlate(None)
 )
 _TAKE = (
     feeds.update()
-    .where(feeds.c.id.in_(bindparam("ids")))
+    .where(feeds.c.id.in_(_STILL_DUE))
     .values(
         node=_NODE,
         leased_until=_NOW + LEASE_SECONDS,
@@ -84,9 +94,9 @@ def claim(
     A host is fetched from by one process at a time, so its limit holds across all of them.
     One that has a pace gives up one feed at a time.
     """
-    ours = {"now": now, "claimant": node}
-    # Apart from the update: PostgreSQL may run a locking subquery twice, and so exceed the limit.
-    found = conn.execute(_DUE, ours | {"due_by": due_by, "busy": list(busy), "most": limit}).all()
+    take_turn_to_claim(conn)
+    ours = {"now": now, "claimant": node, "due_by": due_by}
+    found = conn.execute(_DUE, ours | {"busy": list(busy), "most": limit}).all()
     ids = {host if is_paced else id_: id_ for id_, host, is_paced in reversed(found)}.values()
     taken = conn.execute(_TAKE, ours | {"ids": list(ids)}).all() if ids else ()
     claimed = [Feed(*row) for row in taken]

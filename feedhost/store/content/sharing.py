@@ -25,6 +25,7 @@ from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import ended, feeds, plugin_feeds
 from feedhost.store.content.feeds import FEED, Feed
 from feedhost.store.engine.rows import among, among_given, chunks, upsert
+from feedhost.store.engine.side_by_side import take_turn
 from feedhost.store.schema.feeds import feeds as table
 from feedhost.store.schema.readers import mixes, users
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions
@@ -162,6 +163,7 @@ def split_off_untrusted(conn: Connection, internal: Sequence[Feed], now: float) 
 
 
 def _split_off(conn: Connection, feed: Feed, rooms: list[Room], now: float) -> int:
+    take_turn(conn)
     of_feed = _its.feed_id == feed.id
     theirs = (
         select(room_of_mix(mixes.c.name)).join_from(mixes, users).where(users.c.room.in_(rooms))

@@ -1,4 +1,4 @@
-"""PostgreSQL, for several machines: writers take turns, and NOTIFY carries the signals."""
+"""PostgreSQL, for several machines: locks order the writers, and NOTIFY carries the signals."""
 
 import logging
 import re
@@ -6,18 +6,19 @@ import secrets
 import selectors
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Self
 
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import StrDumperUnknown
-from sqlalchemy import Connection, create_engine, func, select
+from sqlalchemy import Connection, create_engine
 from sqlalchemy.dialects import postgresql
-from sqlalchemy.exc import OperationalError
 
 from feedhost.problems import Problem
+from feedhost.store.engine.postgres_locks import LockedOverlap, StallWatch, locking
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.time_limit import STATEMENT_SECONDS
 from feedhost.store.engine.transactions import StoreError
@@ -28,11 +29,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# A writer that leaves the server waiting this long, while another wants its turn, is cut off.
-STALLED_SECONDS = 4
+ASKING_SECONDS = 10  # for the writers' lock, after which `Transactions` asks again
 RELISTEN_SECONDS = 1
 CHANNEL = "feedhost"
-_WRITERS_LOCK = 0x66656564
 
 # So that a server which vanishes is noticed in seconds. The URL may override them.
 _DEFAULTS: dict[str, Any] = {
@@ -51,18 +50,6 @@ _SESSION = """
 _BEGIN_READING = f"""
     BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
     SET LOCAL statement_timeout = '{STATEMENT_SECONDS}s'
-"""
-# Read committed, so that what is read after the wait includes the last writer's work.
-_BEGIN_WRITING = f"""
-    BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s';
-    SELECT pg_advisory_xact_lock({_WRITERS_LOCK}); SET LOCAL lock_timeout = '30s'
-"""
-# The server's own idle timeout misses a client that froze halfway through sending or receiving.
-_CUT_OFF_STALLED_WRITER = f"""
-    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-    WHERE locktype = 'advisory' AND objid = {_WRITERS_LOCK} AND granted
-      AND datname = current_database() AND wait_event_type = 'Client'
-      AND state_change < clock_timestamp() - interval '{STALLED_SECONDS} seconds'
 """
 
 # Saying `postgresql_where` in the schema would load this dialect at every start, in 25 ms.
@@ -97,29 +84,35 @@ class Postgres:
         self.engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
-            isolation_level="AUTOCOMMIT",  # `begin` says BEGIN itself
-            pool_pre_ping=True,
+            isolation_level="AUTOCOMMIT",  # we say BEGIN ourselves
             pool_use_lifo=True,
             hide_parameters=True,
             use_native_hstore=False,
         )
+        self._stalls = StallWatch(self.engine)
 
-    def begin(self, conn: Connection, writing: bool) -> None:
-        try:
-            conn.exec_driver_sql(_BEGIN_WRITING if writing else _BEGIN_READING)
-        except OperationalError as error:
-            if self.is_busy(error.orig):
-                conn.rollback()
-                if conn.exec_driver_sql(_CUT_OFF_STALLED_WRITER).scalar():
-                    log.warning("cut off a process that had stalled in mid-transaction")
-            raise
+    def begin_reading(self, conn: Connection) -> None:
+        conn.exec_driver_sql(_BEGIN_READING)
+
+    def begin_writing(self, conn: Connection, feed_ids: Collection[int] | None) -> None:
+        # Read committed, so that what is read after a wait includes the last writer's work.
+        conn.exec_driver_sql(f"""
+            BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{ASKING_SECONDS}s';
+            {locking(feed_ids)}; SET LOCAL lock_timeout = '30s'
+        """)
+        conn.info["overlap"] = None if feed_ids is None else LockedOverlap(conn)
+
+    def watching(self) -> AbstractContextManager[None]:
+        return self._stalls.watching()
 
     def is_busy(self, error: BaseException | None) -> bool:
         return isinstance(error, psycopg.errors.LockNotAvailable)
 
     def commit(self, conn: Connection, topics: str) -> None:
+        if overlap := conn.info["overlap"]:
+            overlap.finish()
         if topics:
-            conn.execute(select(func.pg_notify(CHANNEL, f"{self._signature} {topics}")))
+            conn.exec_driver_sql(f"NOTIFY {CHANNEL}, '{self._signature} {topics}'; COMMIT")
         conn.commit()
 
     def listen(self, reactor: "Reactor", heard: Callable[[str], None]) -> Callable[[], None]:

@@ -2,7 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,8 +49,14 @@ class SQLiteFile:
             hide_parameters=True,
         )
 
-    def begin(self, conn: Connection, writing: bool) -> None:
-        conn.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+    def begin_reading(self, conn: Connection) -> None:
+        conn.exec_driver_sql("BEGIN")
+
+    def begin_writing(self, conn: Connection, feed_ids: Collection[int] | None) -> None:
+        conn.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def watching(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def is_busy(self, error: BaseException | None) -> bool:
         return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")

@@ -1,7 +1,7 @@
 """The database as the reactor sees it: transactions run on threads, and topics call back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
@@ -73,6 +73,19 @@ class Store:
     ) -> T:
         return await self._run(
             self._writer, self.database.write, lambda c: work(c, *args, **kwargs)
+        )
+
+    async def write_feeds(
+        self,
+        feed_ids: Collection[int],
+        work: Callable[Concatenate[Connection, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """A write that other daemons' may overlap. It must keep the rule of side_by_side.py."""
+        return await self._run(
+            self._writer, partial(self.database.write, feed_ids), lambda c: work(c, *args, **kwargs)
         )
 
     def on(self, topic: Topic, callback: Callable[[], None]) -> None:

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Protocol
 
 from sqlalchemy import Connection, Engine
@@ -31,7 +31,12 @@ class Backend(Protocol):
     name: Problem  # how messages call it, so without a password
     shared: bool  # whether several daemons may be using it
 
-    def begin(self, conn: Connection, writing: bool) -> None: ...
+    def begin_reading(self, conn: Connection) -> None: ...
+
+    def begin_writing(self, conn: Connection, feed_ids: Collection[int] | None) -> None: ...
+
+    def watching(self) -> AbstractContextManager[None]:
+        """Around a transaction that writes, to keep a stalled process from holding it up."""
 
     def is_busy(self, error: BaseException | None) -> bool:
         """Whether this only means that another writer has not finished yet."""
@@ -51,13 +56,20 @@ class Transactions:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A snapshot, which neither waits for writers nor holds them up."""
-        with self._explained(), self._begin(writing=False) as conn:
+        with self._explained(), self._begin(self.backend.begin_reading) as conn:
             yield conn
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that no other writer overlaps, and that is on disk when it ends."""
-        with self._explained(), self._begin(writing=True) as conn:
+    def write(self, feed_ids: Collection[int] | None = None) -> Iterator[Connection]:
+        """A transaction that is on disk when it ends, and that no other writer overlaps.
+
+        With `feed_ids` it writes only those feeds, and may overlap: see side_by_side.py.
+        """
+        with (
+            self._explained(),
+            self.backend.watching(),
+            self._begin(lambda conn: self.backend.begin_writing(conn, feed_ids)) as conn,
+        ):
             raised: set[Topic] = set()
             conn.info["topics"] = raised
             yield conn
@@ -69,24 +81,27 @@ class Transactions:
     @contextmanager
     def outside(self) -> Iterator[Connection]:
         """No transaction: each statement stands alone, and on PostgreSQL waits for no writer."""
-        with self._explained(), self.backend.engine.connect() as conn:
+        with self._explained(), self._begin(lambda conn: conn.exec_driver_sql("SELECT 1")) as conn:
             yield conn
 
     def close(self) -> None:
         self.backend.engine.dispose()
 
-    def _begin(self, writing: bool) -> Connection:
-        began, warned = time.monotonic(), False
+    def _begin(self, begin: Callable[[Connection], object]) -> Connection:
+        """The first statement also finds out a pooled connection that has died, as a ping would."""
+        began, warned, reconnected = time.monotonic(), False, False
         while True:
             conn = None
             try:
                 conn = self.backend.engine.connect()
-                self.backend.begin(conn, writing)
+                begin(conn)
                 return conn
             except DBAPIError as error:
                 if conn:
                     conn.close()
-                if not self.backend.is_busy(error.orig):
+                if error.connection_invalidated and not reconnected:
+                    reconnected = True
+                elif not self.backend.is_busy(error.orig):
                     raise
             waited = time.monotonic() - began
             if waited > LOCK_WAIT_SECONDS:
