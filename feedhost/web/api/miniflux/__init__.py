@@ -1,0 +1,1 @@
+"""Miniflux's API, at /v1."""

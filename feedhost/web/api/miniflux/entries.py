@@ -1,0 +1,206 @@
+"""Listing entries, and marking them."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Literal
+
+import msgspec
+from msgspec import Raw, Struct
+from sqlalchemy import Connection
+
+from feedhost.actions import marking
+from feedhost.actions.app_items import AppItem
+from feedhost.actions.errors import NotFound
+from feedhost.actions.search import search
+from feedhost.problems import FeedhostError
+from feedhost.store.content import feeds as stored_feeds
+from feedhost.store.readers import read_state, selections
+from feedhost.store.readers.selections import Listed, Order, Selection
+from feedhost.store.search.queries import WINDOW
+from feedhost.web.api.base import Call, json_response
+from feedhost.web.api.miniflux import categories, feeds
+from feedhost.web.api.miniflux.inputs import Number, Parameters, body
+from feedhost.web.api.miniflux.routing import route
+from feedhost.web.api.miniflux.shapes import EntryJson, FeedJson, category_json, entry_json
+from feedhost.web.responses import Response
+
+DEFAULT_LIMIT = 100
+DEFAULT_IDS_LIMIT = 10_000
+_ORDERS: dict[str, Order] = {
+    "published_at": "date",
+    "id": "id",
+    "created_at": "id",  # ids are given in that order
+    "changed_at": "changed",
+    "status": "unread",
+}
+_STATUSES = {each: each for each in ("unread", "read", "removed")}
+_PARAMETERS = {
+    *("status", "starred", "search", "feed_id", "category_id", "globally_visible"),
+    *("before", "after", "published_before", "published_after", "changed_before", "changed_after"),
+    *("before_entry_id", "after_entry_id", "order", "direction", "limit", "offset"),
+}
+
+
+class _Marks(Struct):
+    entry_ids: list[Number]
+    status: Literal["read", "unread", ""] = ""
+    starred: bool | None = None
+
+
+@route("GET", "entries", "feeds/{}/entries", takes=_PARAMETERS)
+async def list_(call: Call, feed_id: int | None = None, category_id: int | None = None) -> None:
+    total, page = await _page(call, feed_id, category_id, DEFAULT_LIMIT, "date", False)
+    shape = await _shaper(call, {each.feed_id for each in page})
+    await call.send_items({"total": total}, "entries", [each.id for each in page], shape)
+
+
+@route("GET", "categories/{}/entries", takes=_PARAMETERS)
+async def list_of_category(call: Call, category_id: int) -> None:
+    await list_(call, None, category_id)
+
+
+@route("GET", "entries/ids", takes=_PARAMETERS)
+async def list_ids(call: Call) -> Response:
+    total, page = await _page(call, None, None, DEFAULT_IDS_LIMIT, "id", True)
+    return json_response({"total": total, "entry_ids": [each.id for each in page]})
+
+
+@route("GET", "entries/{}")
+async def one(call: Call, entry_id: int, among: Collection[int] | None = None) -> Response:
+    shown = await _entry(call, entry_id)
+    if among is not None and shown.item.feed_id not in among:
+        raise NotFound("actions.no_such_item")
+    shape = await _shaper(call, {shown.item.feed_id})
+    return json_response(await call.in_turn(lambda: shape(shown)))
+
+
+@route("GET", "feeds/{}/entries/{}")
+async def one_of_feed(call: Call, feed_id: int, entry_id: int) -> Response | None:
+    return await one(call, entry_id, [feed_id])
+
+
+@route("GET", "categories/{}/entries/{}")
+async def one_of_category(call: Call, category_id: int, entry_id: int) -> Response | None:
+    inside = await categories.feeds_in(call, category_id)
+    return await one(call, entry_id, [each.feed_id for each in inside])
+
+
+@route("PUT", "entries")
+async def mark(call: Call) -> Response:
+    """An id that is gone is passed over, or an app would send its other marks again for ever."""
+    marks = await body(call, _Marks)
+    if not (marks.entry_ids and (marks.status or marks.starred is not None)):
+        raise FeedhostError("apps.nothing_to_mark")
+    if marks.status:
+        unread = marks.status == "unread"
+        await marking.mark_items(call.core, call.user, marks.entry_ids, unread=unread)
+    if marks.starred is not None:
+        await marking.flag_items(call.core, call.user, marks.entry_ids, flagged=marks.starred)
+    return Response(status=204)
+
+
+@route("PUT", "entries/{}/bookmark", "entries/{}/star")
+async def toggle_star(call: Call, entry_id: int) -> Response:
+    async with call.api.queue.turns[f"stars of {call.user.id}"]:  # so that two taps are two
+        flagged = (await _entry(call, entry_id)).flagged
+        await marking.flag_items(call.core, call.user, [entry_id], flagged=not flagged)
+    return Response(status=204)
+
+
+async def _entry(call: Call, entry_id: int) -> AppItem:
+    for each in await call.items([entry_id]):
+        return each
+    raise NotFound("actions.no_such_item")
+
+
+async def _page(
+    call: Call,
+    feed_id: int | None,
+    category_id: int | None,
+    usual_limit: int,
+    usual_order: Order,
+    usually_descending: bool,
+) -> tuple[int, list[Listed]]:
+    """With how many there are on all pages."""
+    asked = Parameters(call)
+    order = asked.choice("order", _ORDERS) or usual_order
+    descending = asked.choice("direction", {"asc": False, "desc": True})
+    limit, offset = asked.number("limit"), asked.number("offset") or 0
+    limit = usual_limit if limit is None else limit or None
+    wanted = await _selection(call, asked, await _feed_ids(call, asked, feed_id, category_id))
+
+    def read(conn: Connection) -> tuple[int, list[Listed], int]:
+        page = selections.listed(
+            conn,
+            call.user,
+            wanted,
+            order=order,
+            descending=usually_descending if descending is None else descending,
+            limit=limit,
+            offset=offset,
+        )
+        is_last = len(page) != limit and bool(page or not offset)
+        total = offset + len(page) if is_last else selections.count(conn, call.user, wanted)
+        return total, page, read_state.last_item_id(conn)
+
+    total, page, last_id = await call.load(read)
+    call.api.listings.note(call.token.id, call.now, last_id)
+    return total, page
+
+
+async def _selection(call: Call, asked: Parameters, feed_ids: set[int] | None) -> Selection:
+    """As in Miniflux, a bound of 0 is none."""
+    asked.truth("globally_visible")  # all feeds are
+    statuses = asked.choices("status", _STATUSES)
+    kept = statuses - {"removed"}  # which no entry is
+    after = max(asked.number(name) or 0 for name in ("after", "published_after"))
+    befores = filter(None, map(asked.number, ("before", "published_before")))
+    changed = asked.number("changed_after") or None
+    found = None
+    if text := asked.text("search"):
+        room = call.user.room
+        found = await call.core.store.search(
+            [str(room)], search, room, text, WINDOW, by_relevance=False, flagged_by=call.user.id
+        )
+    return Selection(
+        feed_ids=feed_ids,
+        item_ids=[] if statuses and not kept else found,
+        unread="unread" in kept if len(kept) == 1 else None,
+        flagged=asked.truth("starred"),
+        dated_since=after + 1 if after else None,
+        dated_before=min(befores, default=None),
+        changed_since=changed,  # with that second itself, part of which came after it
+        last_seen=call.api.listings.last_seen(call.token.id, changed) if changed else None,
+        changed_before=asked.number("changed_before") or None,
+        after_id=asked.number("after_entry_id") or None,
+        before_id=asked.number("before_entry_id") or None,
+    )
+
+
+async def _feed_ids(
+    call: Call, asked: Parameters, feed_id: int | None, category_id: int | None
+) -> set[int] | None:
+    """The feeds that the path and the parameters all allow. None if they name none."""
+    named: list[set[int]] = []
+    try:
+        for each in {feed_id, asked.number("feed_id") or None} - {None}:
+            named.append({(await feeds.followed_feed(call, each or 0)).feed_id})
+        for each in {category_id, asked.number("category_id") or None} - {None}:
+            named.append({feed.feed_id for feed in await categories.feeds_in(call, each or 0)})
+    except NotFound as error:  # Miniflux answers 400 to that
+        raise FeedhostError(error.problem) from None
+    return set.intersection(*named) if named else None
+
+
+async def _shaper(call: Call, feed_ids: set[int]) -> Callable[[AppItem], EntryJson]:
+    """Each entry has its whole feed in it, which is encoded once."""
+    shown = await feeds.shown_feeds(call, feed_ids) if feed_ids else []
+    if left := feed_ids - {each.id for each in shown}:
+        # Of a feed that the user has left, and has flagged items from, they see only the title.
+        loose = category_json(call.user.id, (await categories.listed(call))[""])
+        shown += [
+            FeedJson(id=feed.id, user_id=call.user.id, title=feed.title or feed.host, category=loose)
+            for feed in (await call.load(stored_feeds.get, left)).values()
+        ]
+    encoded = {each.id: Raw(msgspec.json.encode(each)) for each in shown}
+    return partial(entry_json, call.presenter, call.user.id, encoded)
