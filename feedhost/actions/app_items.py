@@ -1,6 +1,6 @@
 """A user's feeds and items, as both APIs need them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,12 +8,12 @@ from sqlalchemy import Connection, bindparam, select
 
 from feedhost.actions import item_views
 from feedhost.actions.item_lists import visible_items
-from feedhost.formats.item_body import with_text
+from feedhost.formats.item_body import medium, with_text
 from feedhost.model import Item
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.rows import among_given
-from feedhost.store.readers import item_changes
+from feedhost.store.readers import item_changes, playback
 from feedhost.store.readers.users import User
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import items
@@ -30,10 +30,22 @@ class AppItem(Struct, frozen=True, gc=False):
     unread: bool
     flagged: bool
     changed: int
+    played: Mapping[int, int]  # seconds, by the place of the enclosure
 
 
-def feeds_of(conn: Connection, user: User) -> list[Subscription]:
-    return [each for each in subscriptions.in_room(conn, user.room) if not each.is_mix]
+def feeds_of(
+    conn: Connection, user: User, ids: Collection[int] | None = None
+) -> list[Subscription]:
+    """Those of these, or all, that the user follows."""
+    found = (
+        subscriptions.in_room(conn, user.room) if ids is None else subscriptions.of_feeds(conn, ids)
+    )
+    return [each for each in found if each.room == user.room and not each.is_mix]
+
+
+def played_enclosures(item: Item) -> list[int]:
+    """The places of those that have a player, by which pages number their players too."""
+    return [n for n, each in enumerate(item.entry.enclosures) if medium(each) in ("audio", "video")]
 
 
 def load(
@@ -43,6 +55,11 @@ def load(
     found = visible_items(conn, user, ids, now)
     marked: dict[int, int] = dict(conn.execute(_MARKED, {"user": user.id, "ids": list(ids)}).all())
     shown = [each.item for each in found]
+    episodes = {item.id: item for item in shown if item.entry.enclosures}
+    played: dict[int, dict[int, int]] = {}
+    for (item_id, player), seconds in playback.get(conn, user.id, episodes).items():
+        for place in played_enclosures(episodes[item_id])[player : player + 1]:
+            played.setdefault(item_id, {})[place] = seconds
     if views:
         chosen = item_views.of_items(conn, user, views, shown)
         shown = [
@@ -57,6 +74,7 @@ def load(
             each.unread,
             each.flagged,
             max(item.edited or item.found, marked[item.id]),
+            played.get(item.id, {}),
         )
         for item, each in zip(shown, found, strict=True)
     ]

@@ -21,7 +21,7 @@ from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.polling.websub import CALLBACK_PATH
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
-from feedhost.web.endpoint import Answering, Endpoint, plain
+from feedhost.web.endpoint import Answering, Endpoint, LazyEndpoint, plain
 from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.monitoring import Monitoring
 from feedhost.web.plugin_routes import PluginRoutes
@@ -111,6 +111,7 @@ class WebSite(Site):
             b"media": self._media,
             b"plugin": PluginRoutes(core),
             CALLBACK_PATH.encode(): WebSubCallback(core),
+            b"v1": LazyEndpoint("v1", lambda: self._miniflux_api),
         }
 
     async def stop(self) -> None:
@@ -164,6 +165,12 @@ class WebSite(Site):
         gc.collect()
         gc.freeze()  # or a page would now and then wait while all that was imported is searched
         return application
+
+    @cached_property
+    def _miniflux_api(self) -> Endpoint:
+        from feedhost.web.api.miniflux.endpoint import MinifluxApi
+
+        return MinifluxApi(self._core, self._media)
 
 
 def _is_our_host(header: bytes, config: Config, reached: object) -> bool:

@@ -11,6 +11,8 @@ from feedhost.store.schema.apps import app_tokens, item_changes
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import items
 
+STORING_SECONDS = 60  # at most, from an item's time until it can be seen
+
 _HAS_APP = select(app_tokens.c.id).where(app_tokens.c.user_id == bindparam("user")).limit(1)
 
 
@@ -41,15 +43,19 @@ def changed_at(user: User) -> ColumnElement[int]:
     return case((marked > stored, marked), else_=stored)
 
 
-def changed_since(user: User, time: int) -> ColumnElement[bool]:
-    """`changed_at >= time`, by indexes."""
+def changed_since(user: User, time: int, last_seen: int | None) -> ColumnElement[bool]:
+    """`changed_at >= time`, by indexes.
+
+    Items after `last_seen` count a little earlier too, for they may have been on their way then.
+    """
     other = items.alias()
-    return items.c.id.in_(
-        union(
-            select(other.c.id).where(other.c.found >= time),
-            select(other.c.id).where(other.c.edited >= time),
-            select(item_changes.c.item_id).where(
-                item_changes.c.user_id == user.id, item_changes.c.at >= time
-            ),
-        )
-    )
+    ids = select(other.c.id)
+    marked = item_changes.c.user_id == user.id, item_changes.c.at >= time
+    parts = [
+        ids.where(other.c.found >= time),
+        ids.where(other.c.edited >= time),
+        select(item_changes.c.item_id).where(*marked),
+    ]
+    if last_seen is not None:
+        parts.append(ids.where(other.c.id > last_seen, other.c.found + 0 >= time - STORING_SECONDS))
+    return items.c.id.in_(union(*parts))

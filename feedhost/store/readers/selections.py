@@ -37,6 +37,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     found_since: int | None = None
     found_before: int | None = None
     changed_since: int | None = None  # found, edited, marked or flagged
+    last_seen: int | None = None  # see item_changes.changed_since
     changed_before: int | None = None
     after_id: int | None = None
     before_id: int | None = None
@@ -68,18 +69,19 @@ def listed(
     user: User,
     selection: Selection,
     *,
-    order: Literal["date", "id"] = "date",
+    order: Order = "date",
     descending: bool = True,
     limit: int | None = None,
+    offset: int = 0,
     past: Position | None = None,
 ) -> list[Listed]:
-    """`past` is the date and id of the item before this page, which need no longer be listed."""
+    """`past` is the date and id of the item before this page, for those two orders."""
     query = _narrowed(conn, user, selection, select(*items.c["id", "feed_id", "date", "found"]))
     if past:
         key: Any = tuple_(items.c.date, items.c.id) if order == "date" else items.c.id
         last = past if order == "date" else past[1]
         query = query.where(key < last if descending else key > last)
-    rows = conn.execute(_ordered(query, user, order, descending).limit(limit)).all()
+    rows = conn.execute(_ordered(query, user, order, descending).limit(limit).offset(offset)).all()
     return [Listed(*row) for row in rows]
 
 
@@ -123,7 +125,7 @@ def _narrowed(conn: Connection, user: User, wanted: Selection, query: S) -> S:
         unread = unread & followed if wanted.flagged else unread
         where.append(unread if wanted.unread else ~unread)
     if wanted.changed_since:
-        where.append(item_changes.changed_since(user, wanted.changed_since))
+        where.append(item_changes.changed_since(user, wanted.changed_since, wanted.last_seen))
     if wanted.changed_before is not None:
         where.append(item_changes.changed_at(user) < wanted.changed_before)
     for column, least, beyond in (

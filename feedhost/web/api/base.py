@@ -17,6 +17,7 @@ from feedhost.store.engine.rows import chunks
 from feedhost.store.engine.signals import Topic
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web.addresses import client_of
+from feedhost.web.api.listings import Listings
 from feedhost.web.api.presenting import Presenter
 from feedhost.web.api.streaming import JsonStream
 from feedhost.web.endpoint import Endpoint
@@ -36,6 +37,7 @@ class Api(Endpoint):
         self.media = media
         self.queue = PageQueue(core.reactor)
         self.unread_counts = UnreadCounts()
+        self.listings = Listings()
         core.store.on(Topic.ITEMS, self.unread_counts.items_changed)
 
     @abstractmethod

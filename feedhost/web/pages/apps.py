@@ -1,5 +1,7 @@
 """App tokens in Settings."""
 
+from urllib.parse import urlsplit
+
 from feedhost.actions import app_tokens
 from feedhost.language import _
 from feedhost.problems import FeedhostError
@@ -13,8 +15,9 @@ from feedhost.web.routing import get, post
 @get("/settings/apps")
 async def apps_page(context: RequestContext, status: int = 200, **values: object) -> Response:
     tokens = await context.load(of_user, context.user.id)
-    longest = app_tokens.MAX_LABEL_LENGTH
-    return await context.page("apps.html", status, tokens=tokens, longest=longest, **values)
+    is_local = urlsplit(context.address).hostname in ("localhost", "127.0.0.1", "::1")
+    values |= {"longest": app_tokens.MAX_LABEL_LENGTH, "is_local": is_local}
+    return await context.page("apps.html", status, tokens=tokens, **values)
 
 
 @post("/settings/apps")

@@ -47,7 +47,9 @@ class MinifluxApi(Api):
             log.warning("an app's request failed: %s", error)
             return _refusal(503, "the database does not answer", {"Retry-After": "5"})
         except FeedhostError as error:
-            status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+            status = next(
+                (code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400
+            )
             if isinstance(error, Throttled):
                 return _refusal(status, error, {"Retry-After": str(THROTTLE_SECONDS)})
             asking = {"WWW-Authenticate": 'Basic realm="feedhost"'} if status == 401 else None

@@ -199,7 +199,9 @@ async def _shaper(call: Call, feed_ids: set[int]) -> Callable[[AppItem], EntryJs
         # Of a feed that the user has left, and has flagged items from, they see only the title.
         loose = category_json(call.user.id, (await categories.listed(call))[""])
         shown += [
-            FeedJson(id=feed.id, user_id=call.user.id, title=feed.title or feed.host, category=loose)
+            FeedJson(
+                id=feed.id, user_id=call.user.id, title=feed.title or feed.host, category=loose
+            )
             for feed in (await call.load(stored_feeds.get, left)).values()
         ]
     encoded = {each.id: Raw(msgspec.json.encode(each)) for each in shown}
