@@ -74,7 +74,7 @@ def _mark(conn: Connection, user: User, ids: list[int], unread: bool, core: Core
 
 async def _note_changes(core: Core, user: User, by_feed: Mapping[int, list[int]]) -> None:
     """After the marking, so that no app is told of a change and then finds none."""
-    if not (by_feed and await core.store.read(item_changes.has_app, user.id)):
+    if not await core.store.read(item_changes.has_app, user.id):
         return
     for ids in chunks(chain.from_iterable(by_feed.values()), NOTED_AT_ONCE):
         await core.store.write(item_changes.note, user.id, ids, core.now())

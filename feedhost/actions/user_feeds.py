@@ -214,7 +214,7 @@ async def _refusal(core: Core, url: str) -> FeedhostError | None:
 
 async def check_space(core: Core, user: User, more: int) -> None:
     # Anyone who is identified in chat can have an account, so it gets no more than a room does.
-    from_chat = user.identity and not user.admin
+    from_chat = user.is_from_chat and not user.admin
     most = core.config.announce.max_subscriptions if from_chat else MAX_FEEDS
     if len(await core.store.read(subscriptions.feed_ids, user.room)) + more > most:
         raise FeedhostError("actions.too_many_user_feeds", most=most)

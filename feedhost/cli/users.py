@@ -214,11 +214,16 @@ def list_(as_json: bool) -> None:
         for each in known:
             u = each.user
             context.print_json(
-                {"name": u.name, "admin": u.admin, "feeds": each.feeds, "chat": u.identity}
+                {
+                    "name": u.name,
+                    "admin": u.admin,
+                    "feeds": each.feeds,
+                    "chat": next(iter(each.chat), None),
+                }
                 | ({"state": each.state} if each.state else {})
             )
     elif known:
-        rows = [[a.user.name, a.role, str(a.feeds), a.user.identity or ""] for a in known]
+        rows = [[a.user.name, a.role, str(a.feeds), " ".join(a.chat)] for a in known]
         context.print_table(["NAME", "ROLE", "FEEDS", "CHAT"], rows)
     else:
         click.echo("There are no users yet: `feedhost user add NAME --admin`.", err=True)

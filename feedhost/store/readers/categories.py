@@ -48,9 +48,7 @@ def keep(conn: Connection, user: User, folder: str) -> None:
 
 def rename(conn: Connection, user: User, old: str, new: str) -> None:
     """It keeps its id, unless it joins a folder that has feeds."""
-    if new in in_use(conn, user):
-        return remove(conn, user, old)
-    remove(conn, user, new)
+    remove(conn, user, old if new in in_use(conn, user) else new)
     conn.execute(categories.update().filter_by(user_id=user.id, folder=old).values(folder=new))
 
 

@@ -93,7 +93,7 @@ async def import_(call: Call) -> Response:
     found = await call.in_turn(lambda: read_feed_list(call.request.content.read()))
     imported = await user_feeds.import_list(call.core, call.user, found.feeds)
     message = f"Feeds imported: {imported.added}. Followed already: {imported.present}."
-    if skipped := "; ".join(map(str, found.skipped + imported.skipped)):
+    if skipped := "; ".join(map(str, [*found.skipped, *imported.skipped])):
         if not imported.feed_ids:
             raise FeedhostError("apps.nothing_imported", reasons=skipped)
         message += f" Left out: {skipped}"

@@ -25,8 +25,7 @@ from feedhost.formats.links import clean_link
 from feedhost.model import FeedRef
 from feedhost.net.urls import feed_url, locate, without_password
 from feedhost.problems import FeedhostError
-from feedhost.store.announcing import subscriptions
-from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.announcing.subscriptions import Subscription, change_many
 from feedhost.store.content import feeds
 from feedhost.store.readers import media, read_state, selections
 from feedhost.store.readers.selections import Selection
@@ -173,7 +172,7 @@ async def change(call: Call, feed_id: int) -> Response:
     if wanted.title not in (None, before.title):
         await user_feeds.set_title(core, user, followed.feed_id, wanted.title or "")
     if wanted.site_url not in (None, before.site_url):
-        await core.store.write(subscriptions.change, followed.id, site=site)
+        await core.store.write(change_many, user.room, [followed.feed_id], site=site)
     if folder is not None:
         await _move(call, followed, folder)
     return json_response(await _shown_feed(call, followed.feed_id), 201)
