@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable
 from os import PathLike
-from string import Formatter
+
+# What stands for a value in a command's usage. The rest of it is typed as it is.
+USAGE_WORD = r"\b[A-Z]{2,}\b"
 
 _PERCENT = re.compile(r"%(?:\(\w+\)s|%)?")
 
@@ -55,6 +57,8 @@ def forms_of(text: str | list[str] | tuple[str, ...]) -> tuple[str, ...]:
 
 def placeholders(text: str) -> set[str]:
     """Those of `str.format` and of `%`. A stray brace or percent sign counts as one."""
+    from string import Formatter
+
     try:
         named = {
             f"{{{name}!{conversion}:{spec}}}"

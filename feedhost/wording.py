@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from babel import Locale
 
 Unit = Literal["second", "minute", "hour", "day", "week", "month", "year"]
+Size = Literal["byte", "kilobyte", "megabyte", "gigabyte"]
+
+_UNITS: dict[str, Unit] = {"s": "second", "m": "minute", "h": "hour", "d": "day"}
+_WIDE = {" ": "", ", ": "、", "; ": "；", ". ": "。"}  # in Japanese and Chinese
 
 
 def plural(count: int, noun: str) -> str:
@@ -20,6 +24,11 @@ def plural(count: int, noun: str) -> str:
 def counted(singular: str, plural: str, count: int, /, **facts: object) -> str:
     """The sentence's form for `count`, with `{count}` and the other facts filled in."""
     return ngettext(singular, plural, count).format(count=number(count), **facts)
+
+
+def and_more(count: int) -> str:
+    # Translators: ends a list of items, feeds or names that is too long to give whole.
+    return ngettext("and {count} more", "and {count} more", count).format(count=count)
 
 
 def number(value: float, decimals: int = 0) -> str:
@@ -34,7 +43,7 @@ def listed(words: Iterable[str], style: Literal["commas", "and", "or"] = "commas
     """`a, b, c`, `a, b and c` or `a, b or c`."""
     parts = list(words)
     if style == "commas":
-        return ("、" if current().startswith(("ja", "zh")) else ", ").join(parts)
+        return joined(parts, ", ")
     if (locale := _foreign()) is None:
         return f" {style} ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
     from babel.lists import format_list
@@ -99,3 +108,32 @@ def _locale(language: str) -> "Locale | None":
         return Locale.parse(language)
     except (UnknownLocaleError, ValueError):
         return None
+
+
+def brief(count: float, unit: Unit | Size, english: str) -> str:
+    """As short as the language writes it: `5 Min.`, `1,5 MB`. English is the caller's own."""
+    if (locale := _foreign()) is None:
+        return english
+    from babel.units import format_unit
+
+    kind = "digital" if unit.endswith("byte") else "duration"
+    return format_unit(count, f"{kind}-{unit}", "short", locale=locale)
+
+
+def spelt_length(text: str) -> str:
+    """A length of time such as `3h`, in the language's own abbreviation."""
+    unit = _UNITS.get(text[-1:])
+    return brief(int(text[:-1]), unit, text) if unit and text[:-1].isdecimal() else text
+
+
+def full_stop(sentence: str) -> str:
+    return sentence + ("。" if _is_wide() else ".")
+
+
+def joined(parts: Iterable[str | None], between: Literal[" ", ", ", "; ", ". "] = " ") -> str:
+    """Sentences or clauses in a row, less the empty ones."""
+    return (_WIDE[between] if _is_wide() else between).join(filter(None, parts))
+
+
+def _is_wide() -> bool:
+    return current().startswith(("ja", "zh"))

@@ -1,19 +1,22 @@
 """Brings the `.po` files of the core and the bundled plugins up to date with the source.
 
-Languages that are named as arguments are added.
+Arguments name languages to add, or the folder of another plugin to work on instead.
 """
 
 import ast
+import os
+import re
 import sys
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
+from babel import Locale
 from babel.messages.catalog import Catalog
 from babel.messages.extract import extract
 from babel.messages.pofile import read_po, write_po
 
-from feedhost.catalogue import forms_of
+from feedhost.catalogue import USAGE_WORD, forms_of
 
 ROOT = Path(__file__).parent.parent
 CORE = ROOT / "feedhost"
@@ -27,17 +30,28 @@ MARKERS = {
     "pgettext": (0, 1),
     "npgettext": (0, 1, 2),
 }
-ONLY_ENGLISH = {"cli", "service"}  # files in messages/ that only the terminal and the log show
+ONLY_ENGLISH = {"cli", "setup"}  # files in messages/ that only the terminal and the log show
 
 Found = tuple[str | None, str | tuple[str, ...], list[str]]  # context, English, comments
 
 
 def in_python(path: Path) -> Iterator[Found]:
     source = path.read_text("utf-8")
-    if not any(name in source for name in ("language", "wording", "gettext", "plugin.command")):
+    if not any(
+        name in source for name in ("language", "wording", "gettext", ".command", "@command")
+    ):
         return
     lines = source.splitlines()
-    calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
+    tree = ast.parse(source)
+    constants = {
+        ast.unparse(node.targets[0]): node.value.value
+        for node in tree.body
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+    }
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            yield from of_command(node, constants, CORE in path.parents)
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
         name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
         texts = {n: arg.value for n, arg in enumerate(call.args) if isinstance(arg, ast.Constant)}
@@ -48,10 +62,31 @@ def in_python(path: Path) -> Iterator[Found]:
             if all(form in texts for form in forms):
                 english = tuple(texts[form] for form in forms)
                 yield texts.get(context), english if english[1:] else english[0], comments
-        elif name == "command" and CORE not in path.parents:
-            for keyword in call.keywords:
-                if keyword.arg == "help" and isinstance(keyword.value, ast.Constant):
-                    yield None, keyword.value.value, comments
+
+
+def of_command(
+    function: ast.FunctionDef, constants: dict[str, object], is_own: bool
+) -> Iterator[Found]:
+    """Its help is its docstring, less feedhost's own example or a plugin's further paragraphs."""
+    for call in function.decorator_list:
+        if isinstance(call, ast.Call) and ast.unparse(call.func) == (
+            "command" if is_own else "plugin.command"
+        ):
+            text = ast.get_docstring(function) or ""
+            help = " ".join((text if is_own else text.partition("\n\n")[0]).split())
+            if help := help.partition(" Example: ")[0] if is_own else help:
+                yield None, help, ["A command's help. Commands and keywords stay as they are."]
+            usages = (
+                call.args[:1] if is_own else [k.value for k in call.keywords if k.arg == "usage"]
+            )
+            for node in (node for usage in usages for node in ast.walk(usage)):
+                value = (
+                    constants.get(node.id)
+                    if isinstance(node, ast.Name)
+                    else getattr(node, "value", "")
+                )
+                for word in re.findall(USAGE_WORD, value if isinstance(value, str) else ""):
+                    yield "usage", word, ["Stands for a value in a command's usage."]
 
 
 def in_template(path: Path) -> Iterator[Found]:
@@ -112,15 +147,21 @@ def update(path: Path, strings: Catalog) -> None:
     write(path, catalog)
 
 
-def main(added: list[str]) -> None:
-    languages = {*added, *(path.stem for path in CORE.glob("locales/*.po"))}
-    for folder in folders():
+def main(arguments: list[str]) -> None:
+    plugins = [Path(each).resolve() for each in arguments if Path(each, "plugin.toml").exists()]
+    added = [each for each in arguments if Path(each).resolve() not in plugins]
+    for code in added:
+        if str(Locale.parse(code)) != code:
+            sys.exit(f"Write {code} as {Locale.parse(code)}.")
+    for folder in plugins or folders():
+        present = (folder if plugins else CORE).glob("locales/*.po")
+        languages = {*added, *(path.stem for path in present)}
         if strings := extracted(folder):
             for language in sorted(languages):
                 path = folder / "locales" / f"{language}.po"
                 update(path, strings)
                 left = sum(not all(forms_of(each.string)) for each in read(path) if each.id)
-                print(f"{path.relative_to(ROOT)}: {left} of {len(strings)} to translate")
+                print(f"{os.path.relpath(path)}: {left} of {len(strings)} to translate")
 
 
 if __name__ == "__main__":

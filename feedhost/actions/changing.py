@@ -13,6 +13,7 @@ from feedhost.actions.discovery import Found, SeveralFeeds, find_feed
 from feedhost.actions.subscribing import header_lines
 from feedhost.actions.subscription_settings import unquoted
 from feedhost.config.duration import MINUTE
+from feedhost.language import _
 from feedhost.net.exchange import FetchError
 from feedhost.net.urls import (
     feed_url,
@@ -32,7 +33,7 @@ from feedhost.store.content import addresses, feeds, history, sharing
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.sharing import Asker
 from feedhost.store.readers import mixes
-from feedhost.wording import plural
+from feedhost.wording import counted, joined
 
 POLLED_AFTER = MINUTE  # in case what the trial found is never stored
 # These quote the address, which shows more of a private one than may be shown.
@@ -67,7 +68,7 @@ class _Plan(Struct, frozen=True):
     url: str
     headers: str
     operators: bool  # it still has a password or a header that the operator gave
-    dropped: list[str]  # what was not taken along
+    dropped: list[Problem]  # what was not taken along
 
 
 def shown(conn: Connection, subscription: Subscription) -> Shown:
@@ -132,7 +133,9 @@ async def change_address(
     if (plan.url, plan.headers) != (before.url, before.headers):
         found = await _try(core, plan, trusted, by_address=bool(wish.url))
     if not found or (found.feed.url, found.feed.headers) == (before.url, before.headers):
-        return Changed(first, f"{first.name} has that already, so nothing was changed.")
+        return Changed(
+            first, _("{name} has that already, so nothing was changed.").format(name=first.name)
+        )
     new = found.feed
 
     def write(conn: Connection) -> int:
@@ -194,9 +197,13 @@ def _plan(conn: Connection, subscription: Subscription, wish: Wish, is_operator:
         if line not in added and name not in old:
             raise FeedhostError("changing.no_such_header", name=subscription.name)
     others = [line for name, line in old.items() if name not in typed]
-    dropped = [] if may_keep else [f"the header {_name(line)}" for line in others]
+    dropped = (
+        []
+        if may_keep
+        else [Problem("changing.the_header", {"name": _name(line)}) for line in others]
+    )
     if old_login and not (login or wish.forget_login):
-        dropped.append("the password")
+        dropped.append(Problem("changing.the_password"))
     kept = others if may_keep else []
     return _Plan(
         feed,
@@ -211,7 +218,7 @@ def login_of(known: str, wish: Wish) -> str:
     """The known user name and password with what was typed over them, as in an address."""
     if not (wish.user or wish.password):
         return known
-    user, _, password = map(unquote, known.partition(":"))
+    user, __, password = map(unquote, known.partition(":"))
     if ":" in wish.user:
         raise FeedhostError("changing.colon_in_user")
     return f"{quote(wish.user or user, safe='')}:{quote(wish.password or password, safe='')}"
@@ -225,7 +232,7 @@ async def _try(core: Core, plan: _Plan, trusted: bool, by_address: bool) -> Foun
     except FetchError as error:
         cause = _without_address(error.problem) if plan.before.private else error.problem
         if plan.dropped:
-            what = " and ".join(plan.dropped)
+            what = Problem.chain("general.both", plan.dropped)
             raise FetchError("changing.failed_without", cause, what=what) from None
         raise FetchError("changing.failed", cause) from None
     if not by_address and locate(found.feed.url) != locate(plan.url):
@@ -281,11 +288,28 @@ async def _store_trial(core: Core, feed_id: int, found: Found) -> int:
 
 def _report(subscription: Subscription, plan: _Plan, new: Feed, stored: int) -> str:
     names = ", ".join(new.header_names)
-    sent = [*["a password"] * bool(locate(new.url).userinfo), *[f"headers {names}"] * bool(names)]
-    text = f"{subscription.name} is now read from {subscription.shown_url}"
-    text += f", with {' and '.join(sent)}." if sent else "."
-    text += " Its history and settings are kept"
-    text += f", and it had {plural(stored, 'new item')}." if stored else "."
+    if locate(new.url).userinfo:
+        if names:
+            read = _("{name} is now read from {url}, with a password and headers {headers}.")
+        else:
+            read = _("{name} is now read from {url}, with a password.")
+    elif names:
+        read = _("{name} is now read from {url}, with headers {headers}.")
+    else:
+        read = _("{name} is now read from {url}.")
+    said = [read.format(name=subscription.name, url=subscription.shown_url, headers=names)]
+    if stored:
+        said.append(
+            counted(
+                "Its history and settings are kept, and it had {count} new item.",
+                "Its history and settings are kept, and it had {count} new items.",
+                stored,
+            )
+        )
+    else:
+        said.append(_("Its history and settings are kept."))
     if plan.dropped:
-        text += f" Not sent there: {' and '.join(plan.dropped)} of the old address."
-    return text
+        what = Problem.chain("general.both", plan.dropped).shown()
+        # Translators: {what} is such as "the header X-Api-Key and the password".
+        said.append(_("Not sent there: {what} of the old address.").format(what=what))
+    return joined(said)

@@ -8,9 +8,11 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.rooms import clock
-from feedhost.config.duration import MINUTE, spell
+from feedhost.config import duration
+from feedhost.config.duration import MINUTE
 from feedhost.delivery import timing
 from feedhost.delivery.redaction import RoomView
+from feedhost.language import N_, _
 from feedhost.model import Entry, Item, shortened
 from feedhost.query.syntax import parse_search
 from feedhost.room import Room
@@ -29,39 +31,40 @@ from feedhost.store.announcing.outbox import Kind, Row, State
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, items
 from feedhost.store.content.packing import subject_of
+from feedhost.wording import and_more, joined
 
 MOST_COUNTED = 100
 QUERY_LENGTH = 150
 LATE = 2 * MINUTE
 RANKS = {fate: rank for rank, fate in enumerate(Fate)}
 LABELS = {
-    Fate.ANNOUNCED: "announced",
-    Fate.DIGESTED: "in a digest",
-    Fate.FOLDED: "folded",
-    Fate.COPIED: "said in the original room",
-    Fate.REFUSED: "refused",
-    Fate.PAUSED: "held by the pause",
-    Fate.QUIET: "held for quiet hours",
-    Fate.GATHERED: "held for the digest",
-    Fate.WAITING: "waiting",
-    Fate.UNSUBSCRIBED: "lost by unsubscribing",
-    Fate.WITHDRAWN: "withdrawn by the mix",
-    Fate.DUPLICATE: "had from another feed",
-    Fate.FILTERED: "filtered out",
-    Fate.MUTED: "with announce off",
-    Fate.NOT_IN_MIX: "left out by the mix",
-    Fate.DROPPED: "dropped by a plugin",
-    Fate.BEFORE: "from before the subscription",
-    Fate.BACKLOG: "old when first listed",
-    Fate.UNKNOWN: "not recorded",
+    Fate.ANNOUNCED: N_("announced"),
+    Fate.DIGESTED: N_("in a digest"),
+    Fate.FOLDED: N_("folded"),
+    Fate.COPIED: N_("said in the original room"),
+    Fate.REFUSED: N_("refused"),
+    Fate.PAUSED: N_("held by the pause"),
+    Fate.QUIET: N_("held for quiet hours"),
+    Fate.GATHERED: N_("held for the digest"),
+    Fate.WAITING: N_("waiting"),
+    Fate.UNSUBSCRIBED: N_("lost by unsubscribing"),
+    Fate.WITHDRAWN: N_("withdrawn by the mix"),
+    Fate.DUPLICATE: N_("had from another feed"),
+    Fate.FILTERED: N_("filtered out"),
+    Fate.MUTED: N_("with announce off"),
+    Fate.NOT_IN_MIX: N_("left out by the mix"),
+    Fate.DROPPED: N_("dropped by a plugin"),
+    Fate.BEFORE: N_("from before the subscription"),
+    Fate.BACKLOG: N_("old when first listed"),
+    Fate.UNKNOWN: N_("not recorded"),
 }
 _NOTED = {
-    Fate.COPIED: "not announced here, but in the room that this one was copied from",
-    Fate.UNSUBSCRIBED: "still waiting when the room unsubscribed",
-    Fate.WITHDRAWN: "still waiting when the mix lost that feed or was made private",
-    Fate.MUTED: "not announced, as announce was off",
-    Fate.BEFORE: "already there when the feed was first fetched, before the subscription began",
-    Fate.BACKLOG: "not announced, as it was old when the feed first listed it",
+    Fate.COPIED: N_("not announced here, but in the room that this one was copied from"),
+    Fate.UNSUBSCRIBED: N_("still waiting when the room unsubscribed"),
+    Fate.WITHDRAWN: N_("still waiting when the mix lost that feed or was made private"),
+    Fate.MUTED: N_("not announced, as announce was off"),
+    Fate.BEFORE: N_("already there when the feed was first fetched, before the subscription began"),
+    Fate.BACKLOG: N_("not announced, as it was old when the feed first listed it"),
 }
 
 Verdict = tuple[Fate, str]
@@ -80,7 +83,12 @@ class Outcome(Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        return LABELS[self.fate]
+        return _(LABELS[self.fate])
+
+
+def counted_label(fate: Fate, count: int) -> str:
+    # Translators: {fate} is a label such as "announced". If need be, write "{fate}: {count}".
+    return _("{count} {fate}").format(count=count, fate=_(LABELS[fate]))
 
 
 def recent(
@@ -160,7 +168,7 @@ class History:
             None,
             Entry(title=dropped.title),
         )
-        verdict = Fate.DROPPED, f"dropped by the plugin {dropped.plugin}"
+        verdict = Fate.DROPPED, _("dropped by the plugin {name}").format(name=dropped.plugin)
         return self._outcome(item, verdict, all(s.via for s in self._by_feed[item.feed_id]))
 
     def _of_item(self, item: Item, rows: list[Row], notes: list[Note]) -> Outcome:
@@ -174,7 +182,7 @@ class History:
             [*self._before(item), *verdicts], key=_rank, default=None
         ) or self._unknown(item)
         if edit := self._of_edit(item, rows, notes):
-            text += f"; {edit}"
+            text = joined([text, edit], "; ")
         never_had = RANKS[fate] >= RANKS[Fate.NOT_IN_MIX]
         return self._outcome(item, (fate, text), never_had and not self._is_open(item))
 
@@ -202,22 +210,29 @@ class History:
     def _before(self, item: Item) -> Iterator[Verdict]:
         sources = self._by_feed.get(item.feed_id)
         if sources and all(item.id <= (each.since_item or 0) for each in sources):
-            also = ", or before the mix had that feed" if sources[0].via else ""
-            yield Fate.BEFORE, f"there before the subscription{also}"
+            if sources[0].via:
+                yield (
+                    Fate.BEFORE,
+                    _("there before the subscription, or before the mix had that feed"),
+                )
+            else:
+                yield Fate.BEFORE, _("there before the subscription")
 
     def _unknown(self, item: Item) -> Verdict:
         if item.found <= self._now - MEMORY:
-            age = spell(self._now - item.found)
-            return Fate.UNKNOWN, f"found {age} ago, and fates are kept for {spell(MEMORY)}"
+            age, kept = duration.shown(self._now - item.found), duration.shown(MEMORY)
+            text = _("found {time} ago, and fates are kept for {kept}")
+            return Fate.UNKNOWN, text.format(time=age, kept=kept)
         if id_ranges.among(
             feeds.get(self._conn, [item.feed_id])[item.feed_id].unannounced, [item.id]
         ):
-            return Fate.WAITING, "waiting for the rest of its fetch to be stored"
-        return Fate.UNKNOWN, f"found at {self._clock(item.found)}, and nothing more is recorded"
+            return Fate.WAITING, _("waiting for the rest of its fetch to be stored")
+        text = _("found at {clock}, and nothing more is recorded")
+        return Fate.UNKNOWN, text.format(clock=self._clock(item.found))
 
     def _of_row(self, row: Row, item: Item) -> Verdict:
         if row.sent_at is not None and row.error:
-            return Fate.COPIED, _NOTED[Fate.COPIED]
+            return Fate.COPIED, _(_NOTED[Fate.COPIED])
         if row.sent_at is not None:
             return self._announced(
                 row.sent_at, item.found if row.kind == Kind.ITEM else row.sent_at
@@ -227,24 +242,33 @@ class History:
         source, room, now = self._followed[row.subscription_id], self.room, self._now
         held = None if row.asked else timing.held_until(room, now, row.urgent)
         if source.is_paused(now) and not row.asked:
-            return (
-                Fate.PAUSED,
-                f"held by the pause of {source.name} {self._until(source.paused_until)}",
+            # Translators: {until} is "until 08:00 CET" or "until someone says resume".
+            text = _("held by the pause of {name} {until}")
+            return Fate.PAUSED, text.format(
+                name=source.name, until=self._until(source.paused_until)
             )
         if held and held == room.paused_until:
-            return Fate.PAUSED, f"held by the room's pause {self._until(held)}"
+            return Fate.PAUSED, _("held by the room's pause {until}").format(
+                until=self._until(held)
+            )
         if row.state == State.GATHERED:
             due = timing.digest_due(room, source.digest, source.paused_until, row.queued_at)
             if (due := timing.held_until(room, max(due, now)) or due) > now:
-                return Fate.GATHERED, f"held for the digest {self._until(due)}"
+                return Fate.GATHERED, _("held for the digest {until}").format(
+                    until=self._until(due)
+                )
         if row.error:
-            return Fate.REFUSED, f"refused by the server ({row.error}), and will be tried again"
+            text = _("refused by the server ({problem}), and will be tried again")
+            return Fate.REFUSED, text.format(problem=row.error.shown())
         if held and row.state != State.UNMATCHED:
-            return Fate.QUIET, f"held for quiet hours {self._until(held)}"
+            return Fate.QUIET, _("held for quiet hours {until}").format(until=self._until(held))
         if row.not_before > now:
-            return Fate.WAITING, f"waiting {self._until(row.not_before)}"
-        what = "to meet the filter and watches" if row.state == State.UNMATCHED else "to be said"
-        return Fate.WAITING, f"waiting {what} since {self._clock(row.queued_at)}"
+            return Fate.WAITING, _("waiting {until}").format(until=self._until(row.not_before))
+        if row.state == State.UNMATCHED:
+            text = _("waiting to meet the filter and watches since {clock}")
+        else:
+            text = _("waiting to be said since {clock}")
+        return Fate.WAITING, text.format(clock=self._clock(row.queued_at))
 
     def _of_note(self, note: Note, item: Item) -> Verdict:
         fate, cause = Fate(note.fate), shortened(note.cause or "", QUERY_LENGTH)
@@ -253,12 +277,14 @@ class History:
         if fate is Fate.FOLDED:
             return self._folded(note.cause)
         if fate is Fate.FILTERED:
-            return fate, f"filtered out by: {cause}"
+            return fate, _("filtered out by: {query}").format(query=cause)
+        if fate is Fate.DUPLICATE and cause:
+            return fate, _("not announced, as the same link came from {name}").format(name=cause)
         if fate is Fate.DUPLICATE:
-            return fate, f"not announced, as the same link came from {cause or 'another feed'}"
+            return fate, _("not announced, as the same link came from another feed")
         if fate is Fate.NOT_IN_MIX:
-            return fate, "left out by the mix's query" + f": {cause}" * self._may_see_query(item)
-        return fate, _NOTED[fate]
+            return fate, _("left out by the mix's query") + f": {cause}" * self._may_see_query(item)
+        return fate, _(_NOTED[fate])
 
     def _may_see_query(self, item: Item) -> bool:
         """A web user's query is shown to nobody else."""
@@ -281,30 +307,46 @@ class History:
             ),
             *(self._of_note(note, item) for note in notes if note.edit and note.at >= edited),
         ]
-        _, text = min(verdicts, key=_rank, default=(Fate.MUTED, "not announced, as edits were off"))
-        return f"its edit of {self._clock(edited)}: {text}"
+        __, text = min(
+            verdicts, key=_rank, default=(Fate.MUTED, _("not announced, as edits were off"))
+        )
+        return _("its edit of {clock}: {fate}").format(clock=self._clock(edited), fate=text)
 
     def _announced(self, at: float, found: float) -> Verdict:
-        late = f", {spell(at - found)} after it was found" if at - found > LATE else ""
-        return Fate.ANNOUNCED, f"announced at {self._clock(at)}{late}"
+        if at - found > LATE:
+            text = _("announced at {clock}, {time} after it was found")
+            return Fate.ANNOUNCED, text.format(
+                clock=self._clock(at), time=duration.shown(at - found)
+            )
+        return Fate.ANNOUNCED, _("announced at {clock}").format(clock=self._clock(at))
 
     def _read_fold(self, fold: str) -> Verdict:
         parts = fold_pages.get(self._conn, fold)
         lines = folds.lines_of(self._conn, [fold])
         if any(row.sent_at and row.error for row in lines):
-            return Fate.COPIED, _NOTED[Fate.COPIED]
-        unsaid = ", which has yet to be said" * bool(lines and not any(r.sent_at for r in lines))
+            return Fate.COPIED, _(_NOTED[Fate.COPIED])
         if not parts:
-            return Fate.FOLDED, 'folded into an "and … more"'
+            return Fate.FOLDED, _('folded into an "and … more"')
+        is_unsaid = lines and not any(row.sent_at for row in lines)
         at = self._clock(parts[0].made_at)
         if parts[0].digest:
-            return Fate.DIGESTED, f"in the digest of {at}{unsaid}"
+            if is_unsaid:
+                text = _("in the digest of {clock}, which has yet to be said")
+            else:
+                text = _("in the digest of {clock}")
+            return Fate.DIGESTED, text.format(clock=at)
+        if is_unsaid:
+            # Translators: {line} is such as "and 45 more".
+            text = _('folded into "{line}" at {clock}, which has yet to be said')
+        else:
+            text = _('folded into "{line}" at {clock}')
         count = sum(len(each.item_ids) for each in parts)
-        return Fate.FOLDED, f'folded into "and {count} more" at {at}{unsaid}'
+        return Fate.FOLDED, text.format(line=and_more(count), clock=at)
 
     def _until(self, end: float | None) -> str:
-        is_open = end is None or end == timing.UNTIL_RESUMED
-        return "until someone says resume" if is_open else f"until {self._clock(end or 0)}"
+        if end is None or end == timing.UNTIL_RESUMED:
+            return _("until someone says resume")
+        return _("until {clock}").format(clock=self._clock(end))
 
     def _clock(self, at: float) -> str:
         return clock(self.room, at, self._now)

@@ -11,13 +11,14 @@ from feedhost.actions import user_feeds
 from feedhost.actions.core import Core
 from feedhost.actions.errors import NotFound
 from feedhost.actions.status import held_notice, next_fetch, of_hub
+from feedhost.language import _
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, holds, items, leases
 from feedhost.store.content.feeds import Feed
 from feedhost.store.readers import unread_counts
 from feedhost.store.readers.users import User
-from feedhost.wording import plural
+from feedhost.wording import counted, joined
 
 CHART_DAYS = 30
 RETRY_AWAITED, RETRY_CHECKED_EVERY = 20, 0.1  # seconds
@@ -52,9 +53,9 @@ def of_all(conn: Connection, user: User, now: float, by: str = "") -> list[FeedH
 async def retry(core: Core, chosen: Sequence[Subscription]) -> str:
     """Fetch them now, and say how that went."""
     if not (asked := await user_feeds.refresh(core, chosen)):
-        return "That was fetched less than a minute ago."
+        return _("That was fetched less than a minute ago.")
     ids = [feed.id for feed in asked]
-    for _ in range(round(RETRY_AWAITED / RETRY_CHECKED_EVERY)):
+    for __ in range(round(RETRY_AWAITED / RETRY_CHECKED_EVERY)):
         if not await core.store.read(leases.still_asked, core.now(), ids):
             break
         await deferLater(core.reactor, RETRY_CHECKED_EVERY)
@@ -63,14 +64,33 @@ async def retry(core: Core, chosen: Sequence[Subscription]) -> str:
     failing = [feed for feed in done if feed.error]
     said = []
     if len(chosen) == len(done) == 1:
-        return f"It is failing: {failing[0].error}" if failing else "Fetched, and it works."
-    if done:
-        said.append(f"Fetched {plural(len(done), 'feed')}: {len(failing) or 'none'} failing.")
+        if error := done[0].error:
+            return _("It is failing: {problem}").format(problem=error.shown())
+        return _("Fetched, and it works.")
+    if failing:
+        said.append(
+            counted(
+                "Fetched {count} feed: {failing} failing.",
+                "Fetched {count} feeds: {failing} failing.",
+                len(done),
+                failing=len(failing),
+            )
+        )
+    elif done:
+        said.append(
+            counted(
+                "Fetched {count} feed: none failing.",
+                "Fetched {count} feeds: none failing.",
+                len(done),
+            )
+        )
     if len(done) < len(asked):
-        slow = f"Still fetching {plural(len(asked) - len(done), 'feed')}."
+        slow = counted(
+            "Still fetching {count} feed.", "Still fetching {count} feeds.", len(asked) - len(done)
+        )
         held = await core.store.read(held_notice, asked, core.now())
         said.append(held or slow)
-    return " ".join(said)
+    return joined(said)
 
 
 def of_feed(conn: Connection, user: User, feed_id: int, now: float) -> FeedHealth:

@@ -9,6 +9,7 @@ from feedhost.actions import known_rooms, lists
 from feedhost.actions.naming import make_up_name
 from feedhost.actions.rooms import describe_hold, make_reachable, part
 from feedhost.config import Config
+from feedhost.language import N_, _
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.announcing import mix_subscriptions, room_rows, rooms, subscriptions
@@ -16,13 +17,14 @@ from feedhost.store.announcing.retiming import retiming
 from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.content import feeds, sharing
 from feedhost.store.plugins import installs
-from feedhost.wording import plural
+from feedhost.wording import and_more, counted, full_stop, joined, listed
 
 _SETTINGS = {
-    "pause": ("paused_until",),
-    "quiet hours": ("quiet_from", "quiet_until"),
-    "digest": ("digest_minute", "digest_weekday"),
-    "time zone": ("timezone",),
+    N_("pause"): ("paused_until",),
+    N_("quiet hours"): ("quiet_from", "quiet_until"),
+    N_("digest"): ("digest_minute", "digest_weekday"),
+    N_("time zone"): ("timezone",),
+    N_("language"): ("language",),
 }
 _MOST_NAMED = 5
 
@@ -31,20 +33,22 @@ def move(conn: Connection, config: Config, source: Room, target: Room, now: floa
     with retiming(conn, now):
         carried = _carry(conn, config, source, target, now, copy=False)
     _clear(conn, config, source, now)
-    return f"Moved {carried}"
+    return carried
 
 
 def copy(conn: Connection, config: Config, source: Room, target: Room, now: float) -> str:
     with retiming(conn, now):
-        return f"Copied {_carry(conn, config, source, target, now, copy=True)}"
+        return _carry(conn, config, source, target, now, copy=True)
 
 
 def remove(conn: Connection, config: Config, room: Room, now: float) -> str:
     known_rooms.check_known(conn, config, room)
     had = _counted(len(subscriptions.in_room(conn, room)), len(rooms.watches_in(conn, [room])))
     _clear(conn, config, room, now)
-    listed = " Take it out of feedhost.toml too." if str(room) in config.rooms() else ""
-    return f"Removed {room}, with {had}.{listed}"
+    # Translators: {what} is such as "3 feeds and 1 watch".
+    removed = _("Removed {room}, with {what}.").format(room=room, what=had)
+    is_listed = str(room) in config.rooms()
+    return joined([removed, _("Take it out of feedhost.toml too.") if is_listed else None])
 
 
 def _carry(
@@ -66,7 +70,8 @@ def _carry(
         taken.add(
             name := make_up_name(each.name, "", taken) if each.name in clashing else each.name
         )
-        renamed += [f"{each.name} is called {name}"] if name != each.name else []
+        if name != each.name:
+            renamed.append(_("{old} is called {new}").format(old=each.name, new=name))
         ids[each.id] = room_rows.give_subscription(conn, each.id, target, name, copy)
     shared = {each.id: own[each.feed_id].name for each in followed if each.feed_id in own}
     waiting = room_rows.give_outbox(conn, source, target, ids, shared, copy)
@@ -77,7 +82,7 @@ def _carry(
         rooms.add_watch(conn, target, watch.query, watch.mention, watch.urgent)
     before = rooms.get(conn, target)
     kept = _carry_settings(conn, rooms.get(conn, source), before, now)
-    kept += [f"settings for {name}" for name in shared.values()]
+    kept += [_("settings for {name}").format(name=name) for name in shared.values()]
     feeds.reconsider(
         conn, mix_subscriptions.with_members(conn, subscriptions.feed_ids(conn, target)), now
     )
@@ -87,21 +92,32 @@ def _carry(
     after = rooms.get(conn, target)
     hold = describe_hold(after, now)
     gained = [
-        name
+        _(name)
         for name in ("quiet hours", "digest")
         if getattr(before, _SETTINGS[name][0]) != getattr(after, _SETTINGS[name][0])
     ]
     what = _counted(len(followed), len(watches))
-    lines = f", with {plural(waiting, 'line')} waiting" if waiting else ""
-    sentences = [
-        f"{what} from {source} to {target}{lines}",
-        kept and f"It keeps its own {_some(kept)}",
-        theirs and gained and f"Its own feeds now have the {' and '.join(gained)} of {source}",
-        renamed and f"There, {_some(renamed)}",
-        hold and f"It is {hold}",
-        warning and f"But {warning}",
-    ]
-    return " ".join(f"{each}." for each in sentences if each)
+    # Translators: {what} is such as "3 feeds and 1 watch".
+    done = _("Copied {what} from {old} to {new}") if copy else _("Moved {what} from {old} to {new}")
+    parts = [done.format(what=what, old=source, new=target)]
+    if waiting:
+        parts.append(counted("with {count} line waiting", "with {count} lines waiting", waiting))
+    sentences = [full_stop(joined(parts, ", "))]
+    if kept:
+        # Translators: "it" is a room; {settings} is such as "pause, time zone, settings for lwn".
+        sentences.append(_("It keeps its own {settings}.").format(settings=_some(kept)))
+    if theirs and gained:
+        now_have = _("Its own feeds now have the {settings} of {room}.")
+        sentences.append(now_have.format(settings=listed(gained, "and"), room=source))
+    if renamed:
+        # Translators: {renamed} is such as "lwn is called lwn2".
+        sentences.append(_("There, {renamed}.").format(renamed=_some(renamed)))
+    if hold:
+        # Translators: "it" is a room, and {state} a label such as "paused for 2h".
+        sentences.append(_("It is {state}.").format(state=hold))
+    if warning:
+        sentences.append(_("But {problem}.").format(problem=warning))
+    return joined(sentences)
 
 
 def _carry_settings(
@@ -120,7 +136,7 @@ def _carry_settings(
         if given in (own, usual):
             continue
         if own != usual or (name == "time zone" and has_times):
-            kept.append(name)
+            kept.append(_(name))
         else:
             rooms.change(conn, target.room, **given)
     return kept
@@ -141,10 +157,11 @@ def _clear(conn: Connection, config: Config, room: Room, now: float) -> None:
 
 
 def _counted(feed_count: int, watch_count: int) -> str:
-    watches = f" and {watch_count:,} watch{'es' * (watch_count != 1)}" if watch_count else ""
-    return plural(feed_count, "feed") + watches
+    parts = [counted("{count} feed", "{count} feeds", feed_count)]
+    parts += [counted("{count} watch", "{count} watches", watch_count)] if watch_count else []
+    return listed(parts, "and")
 
 
 def _some(phrases: list[str]) -> str:
     rest = len(phrases) - _MOST_NAMED
-    return ", ".join(phrases[:_MOST_NAMED]) + (f", and {rest:,} more" if rest > 0 else "")
+    return joined([*phrases[:_MOST_NAMED], and_more(rest) if rest > 0 else None], ", ")

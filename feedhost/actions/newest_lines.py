@@ -7,11 +7,10 @@ from feedhost.chat.network import Span
 from feedhost.config import Config
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import render
+from feedhost.language import _
 from feedhost.model import Entry, Item
 from feedhost.store.announcing import rooms
 from feedhost.store.announcing.subscriptions import Subscription
-
-_SAMPLE = Entry(title="An example title", link="https://example.org/post", author="An author")
 
 
 def newest_lines(
@@ -19,7 +18,10 @@ def newest_lines(
 ) -> list[tuple[Hit, tuple[Span, ...]]]:
     """A made-up item stands in if it has none."""
     template, zone = feed.template or config.announce.template, rooms.get(conn, feed.room).timezone
-    sample = Hit(Item(0, 0, int(now), int(now), None, _SAMPLE), feed)
+    entry = Entry(
+        title=_("An example title"), link="https://example.org/post", author=_("An author")
+    )
+    sample = Hit(Item(0, 0, int(now), int(now), None, entry), feed)
     lines = []
     for hit in newest(conn, [feed], count) or [sample]:
         view = RoomView(conn, hit.source)

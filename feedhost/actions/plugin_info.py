@@ -10,9 +10,11 @@ from msgspec import Struct
 from sqlalchemy import Connection
 from twisted.internet.threads import deferToThread
 
+from feedhost import wording
 from feedhost.actions import plugin_offers, plugins
 from feedhost.actions.core import Core
 from feedhost.config import Config
+from feedhost.language import _
 from feedhost.net.tokens import HIDDEN
 from feedhost.plugin_host import permissions
 from feedhost.plugin_host.package import check_name, read_package
@@ -27,6 +29,7 @@ from feedhost.updates import bundle, offers, setups
 from feedhost.updates.offers import Offer, ServerOffer
 from feedhost.updates.stored_wheels import platform
 from feedhost.updates.versions import described
+from feedhost.wording import joined
 
 
 class Setting(Struct, frozen=True):
@@ -41,13 +44,18 @@ class Setting(Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.key == settings.ANY_OTHER:
-            shown = "any other key"
+            shown = _("any other key")
         elif self.set_by:
-            shown = f"{self.key} = {_as_json(self.value)} ({self.set_by})"
+            places = wording.listed(self.set_by.split(" and "), "and")
+            set_by = _("default") if self.set_by == "default" else places
+            shown = f"{self.key} = {_as_json(self.value)} ({set_by})"
+        elif self.required:
+            shown = _("{key} (required, and not set)").format(key=self.key)
         else:
-            shown = f"{self.key} ({'required, and ' * self.required}not set)"
-        choices = self.choices and f"from {', '.join(map(str, self.choices))}"
-        return "; ".join(filter(None, (shown, self.type, choices or "", self.help)))
+            shown = _("{key} (not set)").format(key=self.key)
+        choices = ", ".join(map(str, self.choices))
+        choices = choices and _("from {choices}").format(choices=choices)
+        return joined((shown, self.type, choices, self.help), "; ")
 
 
 class Permission(Struct, frozen=True):
@@ -55,8 +63,12 @@ class Permission(Struct, frozen=True):
     state: Literal["declared", "allowed", "denied"]
 
     def __str__(self) -> str:
-        may = "may not" if self.state == "denied" else "may"
-        return f"{self.permission} ({self.state}): it {may} {permissions.describe(self.permission)}"
+        said = {
+            "declared": _("{permission} (declared): it may {do}"),
+            "allowed": _("{permission} (allowed): it may {do}"),
+            "denied": _("{permission} (denied): it may not {do}"),
+        }[self.state]
+        return said.format(permission=self.permission, do=permissions.describe(self.permission))
 
 
 class Info(Struct, frozen=True):
@@ -74,14 +86,18 @@ class Info(Struct, frozen=True):
 
     def facts(self) -> list[tuple[str, list[str]]]:
         """Under their headings."""
-        state = f"installed; updates: {self.policy}" if self.policy else "not installed"
-        required = [f"requires {', '.join(self.requires)}"] if self.requires else []
+        state = _("not installed")
+        if self.policy:
+            policy = plugins.policy_in_words(self.policy)
+            state = _("installed; updates: {policy}").format(policy=policy)
+        names = ", ".join(self.requires)
+        required = [_("requires {names}").format(names=names)] if names else []
         return [
             (f"{self.name} {self.version}", [self.description, *self.notes]),
-            ("Source", [f"{self.source} ({state})"]),
-            ("Permissions", list(map(str, self.permissions)) or ["none"]),
-            ("Settings", list(map(str, self.settings)) or ["none"]),
-            ("Libraries", [*required, *self.libraries] or ["none"]),
+            (_("Source"), [f"{self.source} ({state})"]),
+            (_("Permissions"), list(map(str, self.permissions)) or [_("none")]),
+            (_("Settings"), list(map(str, self.settings)) or [_("none")]),
+            (_("Libraries"), [*required, *self.libraries] or [_("none")]),
         ]
 
 
@@ -89,7 +105,7 @@ async def info(core: Core, name: str, server: str | None = None) -> Info:
     """Of the installed version. With `server`, or if there is none, of what would be installed."""
     if not server and (found := await core.store.read(_of_installed, core.config, name)):
         return found
-    offer, _ = await plugin_offers.find(core, name, None, server)
+    offer, __ = await plugin_offers.find(core, name, None, server)
     return await _of_offer(core, offer)
 
 
@@ -113,7 +129,9 @@ def state(conn: Connection, config: Config, name: str, key: str | None = None) -
 
 
 def state_lines(values: dict[str, Any]) -> list[str]:
-    return [f"{key} = {_as_json(value)}" for key, value in values.items()] or ["It has no state."]
+    return [f"{key} = {_as_json(value)}" for key, value in values.items()] or [
+        _("It has no state.")
+    ]
 
 
 def _of_installed(conn: Connection, config: Config, name: str) -> Info | None:
@@ -126,12 +144,12 @@ def _of_installed(conn: Connection, config: Config, name: str) -> Info | None:
     [listed] = (each for each in plugins.listing(conn) if each.name == name)
     return Info(
         *(name, install.version, install.description),
-        str(plugin_offers.origin_in_words(install.origin, install.server)),
+        plugin_offers.origin_in_words(install.origin, install.server).shown(),
         install.policy,
         _permissions(package.permissions, chosen),
         _settings(name, package.settings, config, chosen),
         list(package.requires),
-        [file for file, _, _ in carried],
+        [each[0] for each in carried],
         listed.notes,
         bundle.readme(version.bundle),
     )
@@ -147,14 +165,14 @@ async def _of_offer(core: Core, offer: Offer) -> Info:
         try:
             carried = [wheel.file for wheel in offer.release.wheels_here()]
         except FeedhostError as error:
-            notes.append(str(error))
+            notes.append(error.shown())
     else:
         declared, requires = offer.package.settings, offer.package.requires
         readme = await deferToThread(bundle.readme_in, offer.package.folder)
     chosen = await core.store.read(choices.of, offer.name)
     return Info(
         *(offer.name, offer.version, offer.description),
-        *(str(plugin_offers.origin_in_words(offer.origin, server)), None),
+        *(plugin_offers.origin_in_words(offer.origin, server).shown(), None),
         _permissions(offer.permissions, chosen),
         _settings(offer.name, declared, core.config, chosen),
         list(requires),

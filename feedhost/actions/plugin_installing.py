@@ -13,6 +13,7 @@ from twisted.internet.threads import deferToThread
 from feedhost.actions import plugin_libraries, plugin_offers, plugin_settings
 from feedhost.actions.core import Core
 from feedhost.actions.plugin_sync import wait_for_daemons
+from feedhost.language import _
 from feedhost.plugin_host import permissions
 from feedhost.plugin_host.package import API, check_runnable, read_package
 from feedhost.problems import FeedhostError, Problem
@@ -22,6 +23,7 @@ from feedhost.updates import offers, setups
 from feedhost.updates.bundle import digest
 from feedhost.updates.installer import Incoming
 from feedhost.updates.offers import Offer
+from feedhost.wording import joined
 
 
 class Taken(Struct, frozen=True):
@@ -31,12 +33,18 @@ class Taken(Struct, frozen=True):
     denied: list[str] = []
     unused: list[str] = []  # settings that have a value, and that it does not have
 
-    def sentences(self) -> list[str]:
+    def notes(self) -> list[Problem]:
         return [
-            *(f"It may {permissions.describe(each)} ({each})" for each in self.granted),
-            *(f"It asks for {each}, which stays denied" for each in self.denied),
-            *(f"It does not use the setting {each}" for each in self.unused),
+            *(
+                Problem("plugin_news.granted", {"permission": each}, permissions.meaning(each))
+                for each in self.granted
+            ),
+            *(Problem("plugin_news.denied", {"permission": each}) for each in self.denied),
+            *(Problem("plugin_news.unused", {"key": each}) for each in self.unused),
         ]
+
+    def sentences(self) -> list[str]:
+        return [each.shown() for each in self.notes()]
 
 
 class Installed(Struct, frozen=True):
@@ -47,11 +55,17 @@ class Installed(Struct, frozen=True):
     unheard: list[Problem] = []  # why some update servers could not be asked
 
     def __str__(self) -> str:
+        facts = {"name": self.name, "version": self.version}
         if not self.taken:
-            return f"{self.name} {self.version} is installed already"
-        done = f"Installed {self.name} {self.version} from {self.source}"
-        unheard = (f"Not every server was heard: {each}" for each in self.unheard)
-        return ". ".join([done, *self.taken.sentences(), *unheard])
+            return _("{name} {version} is installed already").format(**facts)
+        done = _("Installed {name} {version} from {source}").format(
+            **facts, source=self.source.shown()
+        )
+        unheard = (
+            _("Not every server was heard: {problem}").format(problem=each.shown())
+            for each in self.unheard
+        )
+        return joined([done, *self.taken.sentences(), *unheard], ". ")
 
 
 async def install(

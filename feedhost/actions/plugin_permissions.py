@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from feedhost.actions.core import Core
 from feedhost.actions.plugin_settings import subject
+from feedhost.language import _
 from feedhost.plugin_host import permissions
 from feedhost.plugin_host.permissions import NETWORK, UNCONFINED
 from feedhost.problems import FeedhostError, Problem
@@ -21,9 +22,14 @@ class Decided(Struct, frozen=True):
     is_installed: bool
 
     def __str__(self) -> str:
-        may = "may" if self.allowed else "may not"
-        later = "" if self.is_installed else "Once it is installed, "
-        return f"{later}{self.name} {may} {permissions.describe(self.permission)}"
+        if self.is_installed:
+            # Translators: {do} is such as "read and run /srv".
+            said = _("{name} may {do}") if self.allowed else _("{name} may not {do}")
+        elif self.allowed:
+            said = _("Once it is installed, {name} may {do}")
+        else:
+            said = _("Once it is installed, {name} may not {do}")
+        return said.format(name=self.name, do=permissions.describe(self.permission))
 
 
 async def allow(core: Core, name: str, text: str, beyond_network: bool = False) -> Decided:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from feedhost.actions import plugin_offers
 from feedhost.actions.core import Core
 from feedhost.config import Config
+from feedhost.language import _
 from feedhost.net.urls import redact
 from feedhost.problems import FeedhostError
 from feedhost.store.plugins import installs, servers
@@ -15,6 +16,7 @@ from feedhost.store.plugins.installs import Origin
 from feedhost.updates import sources
 from feedhost.updates.layout import fingerprint, site_url
 from feedhost.updates.sources import Source
+from feedhost.wording import joined
 
 
 class Server(Struct, frozen=True):
@@ -75,5 +77,8 @@ def distrust(conn: Connection, config: Config, url: str) -> str:
     for each in left:
         installs.note_available(conn, each.name, None, None)
     names = ", ".join(each.name for each in left)
-    still = f". These still run, without updates, until you `plugin remove` them: {names}"
-    return f"{redact(source.url)} is no longer trusted{still if names else ''}"
+    said = [_("{url} is no longer trusted").format(url=redact(source.url))]
+    if names:
+        still = _("These still run, without updates, until you `plugin remove` them: {names}")
+        said.append(still.format(names=names))
+    return joined(said, ". ")

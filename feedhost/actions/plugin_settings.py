@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from feedhost.actions.core import Core
 from feedhost.config import Config
+from feedhost.language import _
 from feedhost.plugin_host.package import advertised, bundled, check_name
 from feedhost.problems import FeedhostError, Problem
 from feedhost.sdk import settings
@@ -44,9 +45,12 @@ class Changed(Struct, frozen=True):
 
     def __str__(self) -> str:
         if not self.is_set:
-            return f"Unset {self.key} for {self.name}"
-        later = "" if self.in_effect else "; it applies once a version that has it is installed"
-        return f"Set {self.key} for {self.name}{later}"
+            said = _("Unset {key} for {name}")
+        elif self.in_effect:
+            said = _("Set {key} for {name}")
+        else:
+            said = _("Set {key} for {name}; it applies once a version that has it is installed")
+        return said.format(key=self.key, name=self.name)
 
 
 def subject(conn: Connection | None, name: str) -> Subject:

@@ -28,7 +28,11 @@ class Outcome(Struct, frozen=True):
     name: str  # of a plugin, or the subject of an update server
     # "waiting" is "offered" once the owners have heard of it.
     state: Literal["updated", "current", "offered", "waiting", "held", "failed"]
-    text: str
+    said: Problem  # unworded, since each of the owners may hear of it in another language
+
+    @property
+    def text(self) -> str:
+        return self.said.shown()
 
 
 class Group(Struct, frozen=True):
@@ -82,7 +86,7 @@ class Update(Struct, frozen=True):
             found += await plugin_offers.ask(core, source) if source else []
         except FeedhostError as error:
             failure = error.problem
-            outcomes.append(Outcome(group.subject, "failed", str(failure)))
+            outcomes.append(Outcome(group.subject, "failed", failure))
             self.report(outcomes[0])
         if source and not (failure and self.second_look):
             await self._note_trouble(group.subject, failure)
@@ -103,12 +107,13 @@ class Update(Struct, frozen=True):
                     error.problem,
                 )
                 await self._note_trouble(name, problem)
-                outcome = Outcome(name, "failed", str(problem))
+                outcome = Outcome(name, "failed", problem)
             if outcome.state == "updated" and not self.unattended:
                 try:
                     await wait_for_daemons(core, name)
                 except FeedhostError as error:
-                    outcome = Outcome(name, "failed", f"{outcome.text}, but {error}")
+                    but = Problem("plugin_news.but", {"first": outcome.said}, error.problem)
+                    outcome = Outcome(name, "failed", but)
             self.report(outcome)
             return outcome
 
@@ -133,23 +138,23 @@ class Update(Struct, frozen=True):
             return await self._take(seen, offer, held, more)
         if await plugin_libraries.refit(core, seen, found, self.use_pip and bool(self.names)):
             await self._note_trouble(name, None)
-            return Outcome(name, "updated", f"{name} {seen.version} has libraries for this machine")
+            refitted = Problem("plugin_news.refitted", {"name": name, "version": seen.version})
+            return Outcome(name, "updated", refitted)
         if not offer:
             return await self._without_offer(seen, source, found, offers.best(newer))
         if seen.policy == Policy.PINNED:
-            return Outcome(name, "held", str(plugin_installing.pinned(seen, offer)))
-        if not waits:
-            return Outcome(name, "failed", str(seen.problem))
-        text = (
-            f"{name} {offer.version} is available{_note(offer)}. Take it with: plugin update {name}"
+            return Outcome(name, "held", plugin_installing.pinned(seen, offer))
+        if seen.problem and not waits:
+            return Outcome(name, "failed", seen.problem)
+        said = Problem(
+            "plugin_news.available", {"name": name, "version": offer.version, "note": _note(offer)}
         )
         if more:
-            asks = Problem(
+            said = Problem(
                 "plugins.asks_for_more",
                 {"name": name, "version": offer.version, "more": ", ".join(more)},
             )
-            text = str(asks)
-        return Outcome(name, "offered" if news else "waiting", text)
+        return Outcome(name, "offered" if news else "waiting", said)
 
     async def _take(self, seen: Install, offer: Offer, held: set[str], more: list[str]) -> Outcome:
         incoming, agreed = await offer.get(), {*held, *more}
@@ -159,9 +164,17 @@ class Update(Struct, frozen=True):
         granted, denied = (
             [each for each in some if each in more] for some in (taken.granted, taken.denied)
         )
-        said = plugin_installing.Taken(granted, denied, taken.unused).sentences()
-        done = f"Updated {seen.name} from {seen.version} to {offer.version}{_note(offer)}"
-        return Outcome(seen.name, "updated", ". ".join([done, *said]))
+        said = plugin_installing.Taken(granted, denied, taken.unused).notes()
+        done = Problem(
+            "plugin_news.updated",
+            {
+                "name": seen.name,
+                "old": seen.version,
+                "version": offer.version,
+                "note": _note(offer),
+            },
+        )
+        return Outcome(seen.name, "updated", Problem.chain("general.then", [done, *said]))
 
     async def _without_offer(
         self, seen: Install, source: Source | None, found: list[Offer], skipped: Offer | None
@@ -171,8 +184,10 @@ class Update(Struct, frozen=True):
             return Outcome(
                 name,
                 "held",
-                f"{name} stays at {seen.version}, since {skipped.version} was rolled back; "
-                f"`plugin install {name}` tries it again",
+                Problem(
+                    "plugin_news.skipped",
+                    {"name": name, "version": seen.version, "skipped": skipped.version},
+                ),
             )
         older = offers.best(found)
         if is_served and older and offers.is_newer(seen.version, older.version):
@@ -180,8 +195,10 @@ class Update(Struct, frozen=True):
         if seen.problem and seen.served in (None, seen.digest):
             await self._note_trouble(name, None)
         if is_served and not source:
-            return Outcome(name, "held", str(plugin_offers.no_longer_trusted(seen)))
-        return Outcome(name, "current", f"{name} {seen.version} is up to date")
+            return Outcome(name, "held", plugin_offers.no_longer_trusted(seen))
+        return Outcome(
+            name, "current", Problem("plugin_news.current", {"name": name, "version": seen.version})
+        )
 
     async def _note_trouble(self, subject: str, problem: Problem | None) -> None:
         await self.core.store.write(installs.note_trouble, subject, problem, not self.tell_owners)

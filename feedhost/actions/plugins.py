@@ -7,22 +7,26 @@ from sqlalchemy import Connection
 
 from feedhost.actions.core import Core
 from feedhost.chat.kinds import scheme_of
+from feedhost.language import N_, _, pgettext
 from feedhost.net.urls import redact
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import failures, installs, snapshots
 from feedhost.store.plugins.installs import Policy
+from feedhost.wording import joined
 
 _POLICY_MEANS = {
-    Policy.AUTO: "{name} is updated automatically",
-    Policy.ASK: "{name} waits for `plugin update {name}`; the owners hear of each new version",
-    Policy.PINNED: "{name} is pinned at {version}",
+    Policy.AUTO: N_("{name} is updated automatically"),
+    Policy.ASK: N_("{name} waits for `plugin update {name}`; the owners hear of each new version"),
+    Policy.PINNED: N_("{name} is pinned at {version}"),
 }
 _STATE_IS = {
-    "restored": "Its state is back as it was before the update",
-    "unchanged": "Its state has not changed since the update",
-    "kept": "Its state was kept as the newer version left it. If {to} cannot read that, "
-    "`plugin rollback {name} --state` restores the state from before the update",
-    "no snapshot": "Its state was kept as the newer version left it; there is no earlier copy",
+    "restored": N_("Its state is back as it was before the update"),
+    "unchanged": N_("Its state has not changed since the update"),
+    "kept": N_(
+        "Its state was kept as the newer version left it. If {to} cannot read that, "
+        "`plugin rollback {name} --state` restores the state from before the update"
+    ),
+    "no snapshot": N_("Its state was kept as the newer version left it; there is no earlier copy"),
 }
 
 
@@ -46,7 +50,7 @@ class Listed(Struct, frozen=True):
             "plugins.asks_for_more",
             {"name": self.name, "version": self.available, "more": ", ".join(self.asks)},
         )
-        return list(filter(None, (self.error, str(asks) if self.asks else None, *self.failing)))
+        return list(filter(None, (self.error, asks.shown() if self.asks else None, *self.failing)))
 
 
 class RolledBack(Struct, frozen=True):
@@ -57,12 +61,21 @@ class RolledBack(Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.left is None:
-            done = f"{self.name} stays at {self.to}"
+            done = _("{name} stays at {to}")
         elif self.left == self.to:
-            done = f"Rolled {self.name} back to the earlier copy of {self.to}"
+            done = _("Rolled {name} back to the earlier copy of {to}")
         else:
-            done = f"Rolled {self.name} back to {self.to}; updates will skip {self.left}"
-        return f"{done}. {_STATE_IS[self.state].format(name=self.name, to=self.to)}"
+            done = _("Rolled {name} back to {to}; updates will skip {left}")
+        said = joined([done, _(_STATE_IS[self.state])], ". ")
+        return said.format(name=self.name, to=self.to, left=self.left)
+
+
+def policy_in_words(policy: str) -> str:
+    return {
+        "auto": pgettext("how a plugin is updated", "auto"),
+        "ask": pgettext("how a plugin is updated", "ask"),
+        "pinned": pgettext("how a plugin is updated", "pinned"),
+    }[policy]
 
 
 def listing(conn: Connection) -> list[Listed]:
@@ -71,8 +84,13 @@ def listing(conn: Connection) -> list[Listed]:
         Listed(
             *(each.name, each.version, each.description, each.origin),
             *(each.server and redact(each.server), each.policy, each.available),
-            *((each.asks or "").split(), each.previous_version, each.error),
-            [str(failure) for failure in failing if failure.plugin == each.name],
+            *((each.asks or "").split(), each.previous_version),
+            each.problem.shown() if each.problem else None,
+            [
+                Problem("plugin_host.note", {"name": each.name}, failure.summary).shown()
+                for failure in failing
+                if failure.plugin == each.name
+            ],
         )
         for each in installs.everything(conn).values()
     ]
@@ -85,7 +103,7 @@ def server_errors(conn: Connection) -> list[Problem]:
 
 def set_policy(conn: Connection, name: str, policy: Policy) -> str:
     changed = installs.set_policy(conn, name, policy)
-    return _POLICY_MEANS[policy].format(name=name, version=changed.version)
+    return _(_POLICY_MEANS[policy]).format(name=name, version=changed.version)
 
 
 async def rollback(core: Core, name: str, with_state: bool = False) -> RolledBack:
@@ -110,16 +128,15 @@ async def rollback(core: Core, name: str, with_state: bool = False) -> RolledBac
 async def remove(core: Core, name: str) -> str:
     from feedhost.actions.plugin_sync import wait_for_daemons
 
-    schemes = {hook.name for _, hook in core.plugins.hooks.of_kind("network", name)}
+    schemes = {hook.name for __, hook in core.plugins.hooks.of_kind("network", name)}
     removed = await core.installer.remove(name)
     await wait_for_daemons(core, name)
-    done = (
-        f"Removed {name} {removed.version}; "
-        "its state and settings are kept in case it is installed again"
-    )
+    done = _(
+        "Removed {name} {version}; its state and settings are kept in case it is installed again"
+    ).format(name=name, version=removed.version)
     left = (
-        str(Problem("plugins.network_left_behind", {"network": network}))
+        Problem("plugins.network_left_behind", {"network": network}).shown()
         for network, chat in core.config.chat.items()
         if scheme_of(chat) in schemes
     )
-    return ". ".join([done, *left])
+    return joined([done, *left], ". ")

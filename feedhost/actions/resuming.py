@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from feedhost.actions.naming import folded, make_up_name
 from feedhost.actions.rooms import describe_feed_pause
+from feedhost.language import _
 from feedhost.net.urls import feed_url, without_password
 from feedhost.problems import FeedhostError
 from feedhost.room import MIX_SCHEME, Room
@@ -76,12 +77,17 @@ def name_for(was: Ended, taken: Collection[str]) -> str:
 
 
 def what_came_back(back: Subscription, now: float) -> str:
-    news = "What it published meanwhile will be announced."
+    """In English, to end the command line's sentence."""
+    return f"with its settings and history. {what_comes_next(back, now)}"
+
+
+def what_comes_next(back: Subscription, now: float) -> str:
     if not back.announce:
-        news = "It still has announce off."
-    elif pause := describe_feed_pause(back, now):
-        news = f"It is still {pause}."
-    return f"with its settings and history. {news}"
+        return _("It still has announce off.")
+    if pause := describe_feed_pause(back, now):
+        # Translators: "it" is a feed, and {state} a label such as "paused for 2h".
+        return _("It is still {state}.").format(state=pause)
+    return _("What it published meanwhile will be announced.")
 
 
 def resume(

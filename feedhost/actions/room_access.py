@@ -56,7 +56,7 @@ def _operated_by(core: Core, network: str, address: str, origin: str) -> tuple[s
 
 def rooms_for(conn: Connection, user: User, now: float) -> list[Room] | None:
     """None for an admin, who has all."""
-    return None if user.admin else room_operators.rooms_of(conn, user.identity, now)
+    return None if user.admin else room_operators.rooms_of_user(conn, user.id, now)
 
 
 def check(conn: Connection, user: User, room: Room, now: float) -> None:

@@ -11,9 +11,10 @@ from sqlalchemy import Connection
 
 from feedhost.actions.naming import one_named
 from feedhost.chat.kinds import fold_room, kind_of
-from feedhost.config import Config
+from feedhost.config import Config, duration
 from feedhost.config.duration import DAY, HOUR, MINUTE, Duration, spell
 from feedhost.delivery.timing import DAILY_DIGEST_MINUTE, UNTIL_RESUMED, held_until
+from feedhost.language import ENGLISH, _, available, current, negotiate
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_filter
 from feedhost.room import CONSOLE_ROOM, Room
@@ -23,6 +24,7 @@ from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
 from feedhost.store.engine.signals import Topic, signal
+from feedhost.wording import dated, language_name, weekday
 
 MAX_PAUSE = 365 * DAY
 _TIME = r"(\d\d?)(?:[:.]?(\d\d))?(?:\s?([ap])m\b)?"
@@ -60,7 +62,10 @@ def make_reachable(conn: Connection, config: Config, room: Room) -> str | None:
     if room == CONSOLE_ROOM or room in states:
         return None
     if network not in config.chat and Room.whole_network(network) not in states:
-        return f"feedhost.toml has no [chat.{network}], so items will wait until it has that room"
+        warning = _(
+            "feedhost.toml has no [chat.{network}], so items will wait until it has that room"
+        )
+        return warning.format(network=network)
     if str(room) not in config.rooms() or rooms.get(conn, room).joined is False:
         join(conn, room)
     return None
@@ -105,7 +110,7 @@ def unwatch(conn: Connection, room: Room, which: str, now: float) -> list[str]:
 
 def pause_target(conn: Connection, room: Room, text: str) -> tuple[Subscription | None, str]:
     """Reads `[NAME] [FOR]`: the feed, or None for the whole room, and the length."""
-    first, _, rest = text.strip().partition(" ")
+    first, __, rest = text.strip().partition(" ")
     is_length = not first or first[0].isdecimal() or first[0] in "-." or first.lower() == "for"
     if is_length and not subscriptions.by_name(conn, room, first.lower()):
         return None, text
@@ -186,6 +191,33 @@ def digest_text(room: RoomSettings) -> str:
     return f"{period} {room.digest_minute // 60:02}:{room.digest_minute % 60:02}"
 
 
+def describe_digest(room: RoomSettings) -> str:
+    """The schedule of a room that has one."""
+    time = digest_text(room).rpartition(" ")[2]
+    if room.digest_weekday is None:
+        return _("daily {time}").format(time=time)
+    day = weekday(room.digest_weekday, "abbreviated")
+    return _("weekly {day} {time}").format(
+        day=day.lower() if current() == ENGLISH else day, time=time
+    )
+
+
+def set_language(conn: Connection, room: Room, text: str) -> RoomSettings:
+    return rooms.change(conn, room, language=read_language(text))
+
+
+def read_language(text: str) -> str | None:
+    """A code such as `de` or `de-AT`, or a language's own name. None for English."""
+    if text.lower() in ("off", "default"):
+        return None
+    by_name = (code for code in available() if language_name(code).lower() == text.lower())
+    is_code = re.fullmatch(r"[\w-]+", text)
+    if not (code := (is_code and negotiate([text])) or next(by_name, None)):
+        known = ", ".join(available())
+        raise FeedhostError("rooms.no_such_language", language=text[:40], known=known)
+    return None if code == ENGLISH else code
+
+
 def set_quiet_hours(conn: Connection, room: Room, text: str, now: float) -> RoomSettings:
     start, end, zone = read_quiet_hours(text)
     if zone:
@@ -260,26 +292,30 @@ def open_fold(
 def describe_pause(until: float, now: float) -> str:
     """Rounded up, so that just after `pause 2h` it is still 2h."""
     if until == UNTIL_RESUMED:
-        return "paused until someone says resume"
+        return _("paused until someone says resume")
     left = round(until - now, 3)
     large, small = (DAY, HOUR) if left > DAY else (HOUR, MINUTE) if left > MINUTE else (MINUTE, 1)
     whole, rest = divmod(math.ceil(left / small) * small, large)
-    parts = [spell(each) for each in (whole * large, rest) if each]
-    return f"paused for {' '.join(parts) or '1s'}"
+    parts = [duration.shown(each) for each in (whole * large, rest) if each]
+    return _("paused for {time}").format(time=" ".join(parts) or duration.shown(1))
 
 
 def describe_feed_pause(feed: Subscription, now: float) -> str | None:
     if not (feed.paused_until and feed.is_paused(now)):
         return None
-    pause = describe_pause(feed.paused_until, now)
-    return f"{pause} {feed.via or feed.name}" if feed.paused_until == UNTIL_RESUMED else pause
+    if feed.paused_until == UNTIL_RESUMED:
+        return _("paused until someone says resume {name}").format(name=feed.via or feed.name)
+    return describe_pause(feed.paused_until, now)
 
 
 def clock(room: RoomSettings, at: float, now: float) -> str:
     """A time as the room's clocks show it, with its day unless that is today."""
     then, today = (datetime.fromtimestamp(each, ZoneInfo(room.timezone)) for each in (at, now))
-    day = "" if then.date() == today.date() else f" on {then:%a} {then.day} {then:%b}"
-    return f"{then:%H:%M %Z}{day}"
+    time = f"{then:%H:%M %Z}"
+    if then.date() == today.date():
+        return time
+    # Translators: {time} is such as "08:00 CET", and {day} such as "Mon 4 Jan".
+    return _("{time} on {day}").format(time=time, day=dated(then, "%a %-d %b", "MMMEd"))
 
 
 def describe_hold(room: RoomSettings, now: float) -> str | None:
@@ -289,4 +325,4 @@ def describe_hold(room: RoomSettings, now: float) -> str | None:
         return None
     if until == room.paused_until:
         return describe_pause(until, now)
-    return f"quiet until {datetime.fromtimestamp(until, ZoneInfo(room.timezone)):%H:%M %Z}"
+    return _("quiet until {clock}").format(clock=clock(room, until, until))

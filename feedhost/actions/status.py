@@ -9,9 +9,11 @@ from sqlalchemy import Connection, select
 
 from feedhost.actions import fates
 from feedhost.actions.lists import Listed
-from feedhost.actions.rooms import describe_feed_pause, describe_hold, digest_text
-from feedhost.config.duration import spell
+from feedhost.actions.rooms import describe_digest, describe_feed_pause, describe_hold
+from feedhost.config import duration
 from feedhost.config.home import Home
+from feedhost.delivery.timing import held_until
+from feedhost.language import N_, _
 from feedhost.model import shortened
 from feedhost.net.urls import PLUGIN_SCHEME, is_plugin_feed
 from feedhost.polling.schedule import Slowed
@@ -23,22 +25,22 @@ from feedhost.store.content.feeds import Feed
 from feedhost.store.content.holds import Cause, Hold
 from feedhost.store.engine import lock_holders
 from feedhost.store.schema.plugins import plugin_installs
-from feedhost.wording import plural
+from feedhost.wording import counted, joined
 
 _MOST_LISTED = 10
 _FILTER_LENGTH = 60
 _NOT_RUNNING = "feedhost is not running, so nothing is fetched or announced: `feedhost run`."
 _WHY_LATER: dict[str, str] = {
-    Slowed.FAILURES: "backing off after failures",
-    Slowed.QUIET: "as the feed has been quiet",
-    Slowed.TTL: "as the feed's ttl or updatePeriod asks",
-    Slowed.CACHE_CONTROL: "as its server's Cache-Control or Expires asks",
-    Slowed.PUSHED: "as its hub brings its news",
-    Cause.RETRY_AFTER: "as its server asked (Retry-After)",
-    Cause.REFUSAL: "as its server refused a request (429)",
-    Cause.USED_UP: "as its server's rate limit is used up",
-    Cause.RUNNING_LOW: "as its server's rate limit is running low",
-    Cause.PACE: "at the pace that its server allows",
+    Slowed.FAILURES: N_("backing off after failures"),
+    Slowed.QUIET: N_("as the feed has been quiet"),
+    Slowed.TTL: N_("as the feed's ttl or updatePeriod asks"),
+    Slowed.CACHE_CONTROL: N_("as its server's Cache-Control or Expires asks"),
+    Slowed.PUSHED: N_("as its hub brings its news"),
+    Cause.RETRY_AFTER: N_("as its server asked (Retry-After)"),
+    Cause.REFUSAL: N_("as its server refused a request (429)"),
+    Cause.USED_UP: N_("as its server's rate limit is used up"),
+    Cause.RUNNING_LOW: N_("as its server's rate limit is running low"),
+    Cause.PACE: N_("at the pace that its server allows"),
 }
 
 
@@ -59,27 +61,47 @@ class RoomStatus(Struct, frozen=True):
     pushed: int = 0  # feeds that a hub or a plugin sends
     paused: int = 0  # feeds that are paused by themselves
     digest: str | None = None  # when the room's own is due
+    in_quiet_hours: bool = False  # they, and not a pause, are why it is `held`
 
     def summary(self, now: float) -> str:
-        parts = [self.trouble, self.held, plural(self.feeds, "feed")]
+        parts = [self.trouble, self.held, counted("{count} feed", "{count} feeds", self.feeds)]
         if self.pushed:
-            parts.append(f"{self.pushed} pushed")
+            # Translators: counts feeds, as do "paused" and "failing" beside it.
+            parts.append(counted("{count} pushed", "{count} pushed", self.pushed))
         if self.silent:
-            parts.append(f"{self.silent} filtered, digested or not announced")
-        if self.paused:
-            parts.append(f"{self.paused} paused")
-        if self.digest:
-            parts.append(f"digest {self.digest}")
-        if self.failing:
-            parts.append(f"{len(self.failing)} failing")
-        if self.waiting_since:
             parts.append(
-                f"{plural(self.waiting, 'line')} waiting for {spell(now - self.waiting_since)}"
+                counted(
+                    "{count} filtered, digested or not announced",
+                    "{count} filtered, digested or not announced",
+                    self.silent,
+                )
+            )
+        if self.paused:
+            parts.append(counted("{count} paused", "{count} paused", self.paused))
+        if self.digest:
+            parts.append(_("digest {schedule}").format(schedule=self.digest))
+        if self.failing:
+            parts.append(counted("{count} failing", "{count} failing", len(self.failing)))
+        if self.waiting_since:
+            time = duration.shown(now - self.waiting_since)
+            parts.append(
+                counted(
+                    "{count} line waiting for {time}",
+                    "{count} lines waiting for {time}",
+                    self.waiting,
+                    time=time,
+                )
             )
         if self.refused:
-            parts.append(f"{self.refused} refused ({self.refusal})")
-        said = self.last_sent and f"last announcement {spell(now - self.last_sent)} ago"
-        return "; ".join(filter(None, [*parts, said or "nothing announced lately"]))
+            # Translators: counts lines of chat.
+            refused = counted("{count} refused", "{count} refused", self.refused)
+            parts.append(f"{refused} ({self.refusal})")
+        if self.last_sent:
+            time = duration.shown(now - self.last_sent)
+            parts.append(_("last announcement {time} ago").format(time=time))
+        else:
+            parts.append(_("nothing announced lately"))
+        return joined(parts, "; ")
 
 
 class Overview(Struct, frozen=True):
@@ -89,7 +111,7 @@ class Overview(Struct, frozen=True):
     networks: dict[str, str] = {}  # the trouble of those that are down, and have no room to show it
 
     def lines(self, now: float) -> list[str]:
-        """One screenful, with the rooms that need attention first."""
+        """One screenful for the command line, with the rooms that need attention first."""
         lines = ["feedhost is running." if self.running else _NOT_RUNNING]
         speaking = {name: ", ".join(on) or "standing by" for name, on in self.daemons.items()}
         lines += _first([f"daemon {name}: {on}" for name, on in speaking.items()], "daemon")
@@ -118,7 +140,7 @@ def overview(conn: Connection, home: Home, now: float) -> Overview:
         statuses = [replace(each, trouble=None) for each in statuses]
     shown = {Room.parse(each.room).network for each in statuses if each.trouble}
     networks = {
-        name.network: str(state.trouble)
+        name.network: state.trouble.shown()
         for name, state in rooms.connection_states(conn).items()
         if running and state.trouble and not name.name and name.network not in shown
     }
@@ -127,7 +149,8 @@ def overview(conn: Connection, home: Home, now: float) -> Overview:
 
 def _first(lines: list[str], noun: str) -> list[str]:
     rest = len(lines) - _MOST_LISTED
-    return lines[:_MOST_LISTED] + ([f"and {plural(rest, f'other {noun}')}"] if rest > 0 else [])
+    others = [f"and {rest:,} other {noun}{'s' * (rest > 1)}"] if rest > 0 else []
+    return lines[:_MOST_LISTED] + others
 
 
 def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[RoomStatus]:
@@ -153,19 +176,22 @@ def of_rooms(conn: Connection, now: float, only: Room | None = None) -> list[Roo
                 feeds=len(mine),
                 silent=sum(bool(s.filter or s.own_digest or not s.announce) for s in mine),
                 failing={
-                    s.name: str(why) for s in mine if (why := s.error or _unfilled(s, installed))
+                    s.name: why
+                    for s in mine
+                    if (why := s.error.shown() if s.error else _unfilled(s, installed))
                 },
                 waiting=backlog.lines if backlog else 0,
                 waiting_since=backlog.oldest if backlog else None,
                 refused=backlog.refused if backlog else 0,
-                refusal=str(backlog.error) if backlog and backlog.error else None,
+                refusal=backlog.error.shown() if backlog and backlog.error else None,
                 last_sent=last_sent.get(name),
                 pushed=sum(
                     s.feed_id in at_hubs or (is_plugin_feed(s.url) and not _unfilled(s, installed))
                     for s in mine
                 ),
                 paused=sum(each.is_paused(now) for each in mine),
-                digest=None if room.digest_minute is None else digest_text(room),
+                digest=None if room.digest_minute is None else describe_digest(room),
+                in_quiet_hours=held_until(room, now) not in (None, room.paused_until),
             )
         )
     return statuses
@@ -179,34 +205,45 @@ def _unfilled(followed: Subscription, installed: Collection[str]) -> str | None:
     """Why a plugin's feed can get no items, if that is so."""
     plugin = followed.url.removeprefix(PLUGIN_SCHEME).partition("/")[0]
     if is_plugin_feed(followed.url) and plugin not in installed:
-        return f"nothing comes, as the plugin {plugin} is not installed"
+        return _("nothing comes, as the plugin {name} is not installed").format(name=plugin)
     return None
 
 
 def of_feed(conn: Connection, listed: Listed, now: float) -> str:
     feed, followed = listed.feed, listed.subscription
     parts = [followed.shown_url]
-    parts.append(_of_mix(conn, followed) if followed.is_mix else plural(listed.items, "item"))
+    parts.append(
+        _of_mix(conn, followed)
+        if followed.is_mix
+        else counted("{count} item", "{count} items", listed.items)
+    )
     if feed.error:
-        parts.append(f"failing for {spell(now - (feed.failing_since or now))}: {feed.error}")
+        time = duration.shown(now - (feed.failing_since or now))
+        parts.append(
+            _("failing for {time}: {problem}").format(time=time, problem=feed.error.shown())
+        )
     if unfilled := _unfilled(followed, _installed(conn)):
         parts.append(unfilled)
+    elif feed.is_emitted and feed.news_at:
+        time = duration.shown(now - feed.news_at)
+        parts.append(_("pushed by its plugin, last {time} ago; never fetched").format(time=time))
     elif feed.is_emitted:
-        last = f", last {spell(now - feed.news_at)} ago" if feed.news_at else ""
-        parts.append(f"pushed by its plugin{last}; never fetched")
+        parts.append(_("pushed by its plugin; never fetched"))
     elif not followed.is_mix:
         parts += _polling(conn, feed, now)
     if followed.room.is_spoken_to:
         parts += _announcing(conn, followed, now)
-    return f"{followed.name}: {'; '.join(parts)}"
+    return f"{followed.name}: {joined(parts, '; ')}"
 
 
 def _of_mix(conn: Connection, followed: Subscription) -> str:
     if not mix_subscriptions.mix_of(conn, followed):
-        return "the mix has been made private, so nothing comes from it"
+        return _("the mix has been made private, so nothing comes from it")
     members = feeds.get(conn, [s.feed_id for s in mix_subscriptions.sources(conn, [followed])])
     failing = sum(bool(each.error) for each in members.values())
-    return plural(len(members), "feed") + (f", {failing} failing" if failing else "")
+    parts = [counted("{count} feed", "{count} feeds", len(members))]
+    parts += [counted("{count} failing", "{count} failing", failing)] if failing else []
+    return joined(parts, ", ")
 
 
 def _announcing(conn: Connection, followed: Subscription, now: float) -> Iterator[str]:
@@ -214,43 +251,55 @@ def _announcing(conn: Connection, followed: Subscription, now: float) -> Iterato
     if pause := describe_feed_pause(followed, now):
         yield pause
     if hold := describe_hold(room, now):
-        yield f"the room is {hold}"
+        # Translators: {state} is a label such as "paused for 2h" or "quiet until 08:00".
+        yield _("the room is {state}").format(state=hold)
     if not followed.announce:
-        yield "announce off"
+        yield _("announce off")
     elif followed.own_digest:
-        yield f"{followed.own_digest} digest"
+        yield _("hourly digest") if followed.own_digest == "hourly" else _("daily digest")
     elif followed.in_room_digest:
-        yield f"in the room's digest, {digest_text(room)}"
+        yield _("in the room's digest, {schedule}").format(schedule=describe_digest(room))
     if followed.filter:
-        yield f"filter: {shortened(followed.filter, _FILTER_LENGTH)}"
+        yield _("filter: {query}").format(query=shortened(followed.filter, _FILTER_LENGTH))
     if counts := fates.counts(conn, followed, now):
-        fated = ", ".join(f"{count} {fates.LABELS[fate]}" for fate, count in counts.items())
-        yield f"of the last {sum(counts.values())}, {fated}"
+        fated = joined((fates.counted_label(*each) for each in counts.items()), ", ")
+        # Translators: counts items; {fates} is such as "3 announced, 2 filtered out".
+        yield counted(
+            "of the last {count}, {fates}",
+            "of the last {count}, {fates}",
+            sum(counts.values()),
+            fates=fated,
+        )
 
 
 def _polling(conn: Connection, feed: Feed, now: float) -> Iterator[str]:
     if at_hub := of_hub(conn, feed, now):
         yield at_hub
-    yield f"fetched {spell(now - feed.fetched_at)} ago" if feed.fetched_at else "not fetched yet"
+    if feed.fetched_at:
+        yield _("fetched {time} ago").format(time=duration.shown(now - feed.fetched_at))
+    else:
+        yield _("not fetched yet")
     due, why = next_fetch(feed, holds.current(conn, feed.host, now))
     if due is None:
-        yield "no longer polled"
+        yield _("no longer polled")
     else:
-        yield f"next in {spell(due - now)}" + (f", {why}" if why else "")
+        yield joined([_("next in {time}").format(time=duration.shown(due - now)), why], ", ")
 
 
 def of_hub(conn: Connection, feed: Feed, now: float) -> str | None:
     """How the feed's WebSub subscription is doing, if it has one."""
     if not (found := feed.hub and hubs.of_feed(conn, feed.id)):
         return None
+    host = found.host
+    if found.is_active(now) and found.pushed_at:
+        time = duration.shown(now - found.pushed_at)
+        return _("pushed by {host}, last {time} ago").format(host=host, time=time)
     if found.is_active(now):
-        last = f", last {spell(now - found.pushed_at)} ago" if found.pushed_at else ""
-        return f"pushed by {found.host}{last}"
-    if found.error:
-        return f"not subscribed at its hub, {found.host}: {found.error}"
-    if found.expires_at:
-        return f"not subscribed at its hub, {found.host}: the lease has ended"
-    return f"waiting for its hub, {found.host}"
+        return _("pushed by {host}").format(host=host)
+    if found.error or found.expires_at:
+        why = found.error.shown() if found.error else _("the lease has ended")
+        return _("not subscribed at its hub, {host}: {problem}").format(host=host, problem=why)
+    return _("waiting for its hub, {host}").format(host=host)
 
 
 def next_fetch(feed: Feed, hold: Hold | None) -> tuple[float | None, str | None]:
@@ -258,9 +307,9 @@ def next_fetch(feed: Feed, hold: Hold | None) -> tuple[float | None, str | None]
     if feed.due_at is None:
         return None, None
     if hold and hold.until > feed.due_at:
-        return hold.until, _WHY_LATER[hold.cause]
+        return hold.until, _(_WHY_LATER[hold.cause])
     asked = feed.due_at <= feeds.ASKED_AND_TAKEN
-    return feed.due_at, _WHY_LATER[feed.slowed_by] if feed.slowed_by and not asked else None
+    return feed.due_at, _(_WHY_LATER[feed.slowed_by]) if feed.slowed_by and not asked else None
 
 
 def held_notice(conn: Connection, asked: Collection[Feed], now: float) -> str | None:
@@ -269,8 +318,10 @@ def held_notice(conn: Connection, asked: Collection[Feed], now: float) -> str | 
     if not held:
         return None
     hold = max(held, key=lambda each: each.until)
-    wait = spell(max(hold.until - now, 1))
-    return f"Not fetched yet: {hold.host} is left alone for {wait}, {_WHY_LATER[hold.cause]}."
+    wait, why = duration.shown(max(hold.until - now, 1)), _(_WHY_LATER[hold.cause])
+    # Translators: {why} is such as "as its server asked (Retry-After)".
+    notice = _("Not fetched yet: {host} is left alone for {time}, {why}.")
+    return notice.format(host=hold.host, time=wait, why=why)
 
 
 def _why_absent(
@@ -279,11 +330,14 @@ def _why_absent(
     if room.room == CONSOLE_ROOM:
         return None
     if room.joined is False:
-        return "parted by an owner"
+        return _("parted by an owner")
     network = Room.whole_network(room.room.network)
     if network not in states:
-        return f"not connected to {network}"
+        return _("not connected to {network}").format(network=network)
     if room.room not in states:
-        return f"not among the rooms of chat.{network}"
-    down = (states[name] for name in (network, room.room) if states[name].trouble)
-    return next((f"{each.trouble} (for {spell(now - each.since)})" for each in down), None)
+        return _("not among the rooms of chat.{network}").format(network=network)
+    for state in (states[network], states[room.room]):
+        if state.trouble:
+            time = duration.shown(now - state.since)
+            return _("{problem} (for {time})").format(problem=state.trouble.shown(), time=time)
+    return None

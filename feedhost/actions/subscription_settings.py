@@ -16,6 +16,7 @@ from feedhost.config.load import check_interval
 from feedhost.config.template import parse_template
 from feedhost.delivery.redaction import RoomView
 from feedhost.formats.text import one_line
+from feedhost.language import _, pgettext
 from feedhost.net.urls import is_plugin_feed, redact
 from feedhost.polling.recording import reschedule
 from feedhost.problems import FeedhostError
@@ -26,7 +27,7 @@ from feedhost.store.announcing.retiming import retiming
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, sharing
 from feedhost.store.engine.signals import Topic, signal
-from feedhost.wording import plural
+from feedhost.wording import counted, joined
 
 ADDRESS_KEYS = ("url", "header")  # these are tried first: see changing.py
 MAX_TITLE_LENGTH = 200
@@ -47,26 +48,33 @@ def try_filter(conn: Connection, subscription: Subscription) -> str:
     """Say what the filter does. A user decides what this costs, so use `Store.search`."""
     name, text = subscription.name, subscription.filter
     if not text:
-        return f"{name} has no filter: every item is announced"
-    return (
-        f"{name} announces only: {text} ({count_passing(conn, subscription, text)}){advice(text)}"
-    )
+        return _("{name} has no filter: every item is announced").format(name=name)
+    only = _("{name} announces only: {query}").format(name=name, query=text)
+    return f"{only} ({count_passing(conn, subscription, text)}){advice(text)}"
 
 
 def count_passing(conn: Connection, subscription: Subscription, text: str) -> str:
     passed, tried = trials.try_query(conn, [subscription], text)
-    trial = f"{passed} of its last {tried} items would pass"
-    trial = trial if tried else "it has no items to try that on yet"
-    return trial + (
-        f"; needs mending: {mistake}" if (mistake := parse_stored(text).mistake) else ""
-    )
+    parts = [_("it has no items to try that on yet")]
+    if tried:
+        parts = [
+            counted(
+                "{passed} of its last {count} items would pass",
+                "{passed} of its last {count} items would pass",
+                tried,
+                passed=passed,
+            )
+        ]
+    if mistake := parse_stored(text).mistake:
+        parts.append(_("needs mending: {problem}").format(problem=mistake.shown()))
+    return joined(parts, "; ")
 
 
 def describe(conn: Connection, subscription: Subscription) -> str:
     shown = RoomView(conn, subscription).source
     values = ", ".join(f"{key} {_value(shown, key)}" for key in _SETTINGS)
     if subscription.feed_private and subscription.private is None:
-        values += " (on, as it was marked in another room)"
+        values += " " + _("(on, as it was marked in another room)")
     values += f", filter {subscription.filter}" if subscription.filter else ""
     headers = feeds.get(conn, [subscription.feed_id])[subscription.feed_id].header_names
     values += f", url {subscription.shown_url}"
@@ -110,9 +118,10 @@ def set_option(
     _store(conn, [subscription], key, value, config, now, min_interval)
     if key != "template":
         shown = RoomView(conn, subscriptions.get(conn, subscription.id)).source
-        return Line.of(f"{subscription.name}: {key} is now {_value(shown, key)}")
-    [(_, preview)] = newest_lines(conn, subscriptions.get(conn, subscription.id), 1, config, now)
-    return Line((Span("Preview: "), *preview))
+        changed = _("{name}: {key} is now {value}")
+        return Line.of(changed.format(name=subscription.name, key=key, value=_value(shown, key)))
+    [(__, preview)] = newest_lines(conn, subscriptions.get(conn, subscription.id), 1, config, now)
+    return Line((Span(_("Preview:") + " "), *preview))
 
 
 def floor(config: Config) -> float:
@@ -153,9 +162,25 @@ def set_all(
         raise FeedhostError("changing.none_to_set")
     _store(conn, chosen, key, value, config, now, min_interval)
     shown = _value(subscriptions.get(conn, chosen[0].id), key)
-    left = len(present) - len(chosen)
-    but = f", and not for {left} that feedhost does not fetch" if left else ""
-    return f"{key} is now {shown} for {plural(len(chosen), 'feed')} in {room}{but}"
+    parts = [
+        counted(
+            "{key} is now {value} for {count} feed in {room}",
+            "{key} is now {value} for {count} feeds in {room}",
+            len(chosen),
+            key=key,
+            value=shown,
+            room=room,
+        )
+    ]
+    if left := len(present) - len(chosen):
+        parts.append(
+            counted(
+                "and not for {count} that feedhost does not fetch",
+                "and not for {count} that feedhost does not fetch",
+                left,
+            )
+        )
+    return joined(parts, ", ")
 
 
 def _is_fetched(subscription: Subscription) -> bool:
@@ -192,7 +217,11 @@ def example(key: str) -> str:
 
 def _value(subscription: Subscription, key: str) -> str:
     if key == "digest" and subscription.digest is None:
-        return "the room's" if subscription.room_has_digest else "off"
+        return (
+            pgettext("a feed's digest setting", "the room's")
+            if subscription.room_has_digest
+            else "off"
+        )
     return _show(getattr(subscription, key))
 
 

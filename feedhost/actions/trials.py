@@ -7,11 +7,13 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from feedhost.actions import search
+from feedhost.language import _
 from feedhost.query.syntax import parse_stored
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content.packing import subject_of
+from feedhost.wording import counted
 
 RECENT_ITEMS = 20
 TRIAL_SECONDS = 1
@@ -35,5 +37,10 @@ def try_query(conn: Connection, followed: Sequence[Subscription], text: str) -> 
 def try_watch(conn: Connection, room: Room, text: str) -> str:
     passed, tried = try_query(conn, subscriptions.in_room(conn, room), text)
     if not tried:
-        return "there are no items to try that on yet"
-    return f"{passed} of the last {tried} items would match"
+        return _("there are no items to try that on yet")
+    return counted(
+        "{passed} of the last {count} items would match",
+        "{passed} of the last {count} items would match",
+        tried,
+        passed=passed,
+    )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import reduce
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -10,7 +11,8 @@ from feedhost.actions import status
 from feedhost.actions.fates import RANKS, History, Outcome
 from feedhost.actions.search import SEARCH_SECONDS
 from feedhost.actions.secret_words import guarded
-from feedhost.config.duration import spell
+from feedhost.config import duration
+from feedhost.language import _
 from feedhost.model import Entry, Item, shortened
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import check_search_size, parse_search
@@ -24,7 +26,7 @@ from feedhost.store.content.entry_hashes import address_hash
 from feedhost.store.content.packing import subject_of
 from feedhost.store.engine.time_limit import TimeLimit
 from feedhost.store.search import queries
-from feedhost.wording import plural
+from feedhost.wording import counted, full_stop, joined, listed
 
 MOST_MATCHES, MOST_SIMILAR_LINKS, MOST_DROPPED = 10, 50, 200
 MOST_SUSPECTS = 3
@@ -49,19 +51,35 @@ def why(conn: Connection, room: Room, text: str, now: float) -> Answer:
         told, rest = found[:2], ""
     else:
         found = _by_words(conn, history, text, now)
-        others = plural(len(found) - 1, "earlier item") if len(found) < MOST_MATCHES else "others"
-        told, rest = found[:1], f" (those words are in {others} too)" * (len(found) > 1)
+        told, rest = found[:1], f" ({_also_in(len(found) - 1)})" if found[1:] else ""
     if not told:
         return Answer(_not_found(conn, history, link[1] if link else None, now))
     if told[0].fate is Fate.WAITING and (trouble := status.of_rooms(conn, now, room)[0].trouble):
         rest = f" ({trouble}){rest}"
-    return Answer(". ".join(map(_sentence, told)) + rest, told[0])
+    return Answer(joined(map(_sentence, told), ". ") + rest, told[0])
+
+
+def _also_in(others: int) -> str:
+    if others + 1 >= MOST_MATCHES:
+        return _("those words are in others too")
+    return counted(
+        "those words are in {count} earlier item too",
+        "those words are in {count} earlier items too",
+        others,
+    )
 
 
 def _sentence(outcome: Outcome) -> str:
-    source = f"from {outcome.feed}" if outcome.feed else "from a feed that the room no longer gets"
-    title = f'"{shortened(outcome.title, TITLE_LENGTH)}"' if outcome.title else "That item"
-    return f"{title} {source}: {outcome.text}"
+    if outcome.title:
+        item = _('"{title}"').format(title=shortened(outcome.title, TITLE_LENGTH))
+    else:
+        item = _("That item")
+    if outcome.feed:
+        # Translators: {item} is a title in quotes, or "That item"; {fate} is what became of it.
+        sentence = _("{item} from {name}: {fate}")
+    else:
+        sentence = _("{item} from a feed that the room no longer gets: {fate}")
+    return sentence.format(item=item, name=outcome.feed, fate=outcome.text)
 
 
 def _by_words(conn: Connection, history: History, text: str, now: float) -> list[Outcome]:
@@ -128,7 +146,7 @@ def _with_link(
 
 def _plain(link: str) -> str:
     """Less what is added to a link as it is passed around."""
-    page, _, query = link.partition("#")[0].partition("?")
+    page, __, query = link.partition("#")[0].partition("?")
     kept = "&".join(each for each in query.split("&") if not _TRACKING.match(each))
     return f"{page}?{kept}" if kept else page
 
@@ -140,25 +158,43 @@ def _parse(text: str) -> Query:
 
 def _not_found(conn: Connection, history: History, link: str | None, now: float) -> str:
     if not history.sources:
-        return "Not in any feed: this room gets none."
+        return _("Not in any feed: this room gets none.")
     suspects = _of_site(history.sources, link) if link else []
     states = feeds.get(conn, {each.feed_id for each in suspects or history.sources})
     names = [
         view.source.name for s in suspects[:MOST_SUSPECTS] if (view := history.view(s.feed_id))
     ]
     if link and suspects and seen_entries.has_link(conn, states, address_hash(link)):
-        return f"That link was in {' or '.join(names)}, but its item is not kept."
-    line = "Not in any of this room's feeds"
-    if times := [feed.fetched_at for feed in states.values() if feed.fetched_at]:
-        of = f" of {', '.join(names)}" if names else ""
-        line += f" as of the last fetch{of}, {spell(now - max(times))} ago"
-        if spell(now - min(times)) != spell(now - max(times)):
-            line += f" (the earliest {spell(now - min(times))} ago)"
+        either = reduce(lambda *two: listed(two, "or"), names) if names else ""
+        return _("That link was in {names}, but its item is not kept.").format(names=either)
+    parts = [_as_of(names, [now - feed.fetched_at for feed in states.values() if feed.fetched_at])]
     if failing := sum(bool(feed.error) for feed in states.values()):
-        line += f"; {plural(failing, 'feed')} failing, which status explains"
+        parts.append(
+            counted(
+                "{count} feed failing, which status explains",
+                "{count} feeds failing, which status explains",
+                failing,
+            )
+        )
     if unread := sum(not (feed.fetched_at or feed.is_emitted) for feed in states.values()):
-        line += f"; {plural(unread, 'feed')} not fetched yet"
-    return f"{line}."
+        parts.append(
+            counted("{count} feed not fetched yet", "{count} feeds not fetched yet", unread)
+        )
+    return full_stop(joined(parts, "; "))
+
+
+def _as_of(names: list[str], ages: list[float]) -> str:
+    if not ages:
+        return _("Not in any of this room's feeds")
+    if names:
+        line = _("Not in any of this room's feeds as of the last fetch of {names}, {time} ago")
+    else:
+        line = _("Not in any of this room's feeds as of the last fetch, {time} ago")
+    last, earliest = duration.shown(min(ages)), duration.shown(max(ages))
+    line = line.format(names=joined(names, ", "), time=last)
+    if earliest != last:
+        line += " " + _("(the earliest {time} ago)").format(time=earliest)
+    return line
 
 
 def _of_site(sources: Sequence[Subscription], link: str) -> list[Subscription]:

@@ -80,7 +80,7 @@ async def _obey(
     message = Message(CONSOLE, CONSOLE, you, CONSOLE, you, you, Rights.OWNER, text)
     try:
         reply = await commands[name].run(
-            Call(core, message, text, "feedhost ", Conversation(), about, commands)
+            Call(core, message, text, "feedhost ", Conversation(), about, commands, True)
         )
     except Mistyped as error:
         raise FeedhostError("rooms.for_example", error, example=error.example) from None
@@ -148,6 +148,7 @@ COMMANDS = (
     _about_a_room("quiet", "[22:00-08:00 [ZONE]|off]", "Show or set a room's quiet hours."),
     _about_a_room("digest", "[daily 18:00|weekly mon 09:00|off]", "Show or set a room's digest."),
     _about_a_room("timezone", "[ZONE]", "Show or set a room's time zone."),
+    _about_a_room("language", "[CODE]", "Show or set the language that a room is spoken to in."),
     join,
     part,
     room_,

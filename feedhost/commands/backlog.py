@@ -3,6 +3,8 @@
 from collections import Counter, deque
 
 from feedhost.chat.network import Line, Span
+from feedhost.language import _
+from feedhost.wording import counted
 
 MOST_BYTES_IN_A_LINE = 350  # with the longest prefix, an IRC server passes it on whole
 _BETWEEN = Span(" | ")
@@ -18,11 +20,14 @@ class Backlog:
         """Refusals go first, since somebody must act on them."""
         if self.refused:
             names = ", ".join(
-                name if times == 1 else f"{name} ({times} times)"
+                name
+                if times == 1
+                else counted("{name} ({count} time)", "{name} ({count} times)", times, name=name)
                 for name, times in self.refused.items()
             )
             self.refused.clear()
-            return Line.of(f"{self._nick}: slow down, please; I did not obey {names}.")
+            refusal = _("slow down, please; I did not obey {commands}.").format(commands=names)
+            return Line.of(f"{self._nick}: {refusal}")
         if not self.answers:
             return None
         line = self.answers.popleft()

@@ -25,10 +25,12 @@ from feedhost.commands.table import (
     Declined,
     Mistyped,
     Reply,
+    for_example,
     nearest_command,
 )
 from feedhost.commands.turns import Turns
 from feedhost.config.duration import DAY
+from feedhost.language import _, speaking
 from feedhost.net.exchange import FetchError
 from feedhost.plugin_host.process import PluginFailed
 from feedhost.problems import FeedhostError
@@ -53,6 +55,14 @@ def _place(message: Message) -> Room:
     return Room.parse(message.place)
 
 
+def _apology(problem: str) -> str:
+    if problem.endswith(("?", "？")):
+        # Translators: {problem} is a message that starts in lower case, and ends in a question.
+        return _("Sorry, {problem}").format(problem=problem)
+    # Translators: {problem} is a message that starts in lower case, and has no full stop.
+    return _("Sorry, {problem}.").format(problem=problem.rstrip(".。"))
+
+
 class Dispatcher:
     def __init__(
         self, core: Core, commands: Iterable[Command], steady: Callable[[], float] = time.monotonic
@@ -71,7 +81,8 @@ class Dispatcher:
         name, text, addressed = self._split(message)
         known = self._own.get(name) or self._core.plugins.hooks.commands.get(name)
         if known is None:
-            self._core.plugins.hooks.heard(message)
+            with self._speaking_to(message):
+                self._core.plugins.hooks.heard(message)
             # In a room it may be meant for another bot, or be talk about us.
             if not (name and addressed):
                 return
@@ -97,8 +108,12 @@ class Dispatcher:
         elif allowed and not only_reads:
             self._backlog(message, person).refused[name] += 1
         elif verdict is Verdict.WARN:
-            warning = f"{message.nick}: slow down, please; I will listen again in a moment."
-            self._send(message, [Line.of(warning)])
+            with self._speaking_to(message):
+                warning = _("slow down, please; I will listen again in a moment.")
+            self._send(message, [Line.of(f"{message.nick}: {warning}")])
+
+    def _speaking_to(self, message: Message) -> speaking:
+        return speaking(self._core.networks.languages.of(_place(message)))
 
     async def _obey(
         self,
@@ -111,7 +126,8 @@ class Dispatcher:
         earlier: Sequence[Awaitable[None]],
     ) -> None:
         names_a_feed = sets_up and self._own[name].usage.startswith("NAME")
-        reply = await self._answer(message, name, text, earlier if names_a_feed else ())
+        with self._speaking_to(message):
+            reply = await self._answer(message, name, text, earlier if names_a_feed else ())
         lines = [
             Line.of(each) if isinstance(each, str) else each
             for each in ([reply] if isinstance(reply, str | Line) else reply)
@@ -132,10 +148,14 @@ class Dispatcher:
         """What is put in it is said at the flood limit's own pace."""
         key = _place(message), person
 
+        def next_line() -> Line | None:
+            with self._speaking_to(message):
+                return self._backlogs[key].next_line()
+
         async def drain() -> None:
             try:
                 await deferLater(self._core.reactor, GATHERING_SECONDS)
-                while line := self._backlogs[key].next_line():
+                while line := next_line():
                     await self._say(_place(message), line)
                     await deferLater(self._core.reactor, SECONDS_EACH)
             finally:
@@ -172,7 +192,10 @@ class Dispatcher:
             async def run(call: Call) -> Reply:
                 return await plugins.hooks.command(name, call.text, call.message)
 
-            return Command(name, usage, help, None, rights, run)
+            async def translated() -> tuple[str, str]:
+                return await plugins.hooks.command_help(name)
+
+            return Command(name, usage, help, None, rights, run, translated)
 
         # A plugin may have had the name before this release took it.
         theirs = {
@@ -191,13 +214,15 @@ class Dispatcher:
         prefix = "" if private else self._core.networks.prefix(message.network)
         if name not in commands:
             if nearest := nearest_command(name, commands):
-                return f"I know no such command. Did you mean {nearest}?"
-            stopping = ". Ctrl-C stops feedhost." if message.room == CONSOLE else ""
-            return f"I know no such command. Try: help{stopping}"
+                return _("I know no such command. Did you mean {name}?").format(name=nearest)
+            if message.room == CONSOLE:
+                return _("I know no such command. Try: help. Ctrl-C stops feedhost.")
+            return _("I know no such command. Try: help")
         known = commands[name]
         if message.rights < known.rights:
-            who = "my owners" if known.rights == Rights.OWNER else "a room's operators"
-            return f"Sorry, {name} is only for {who}."
+            if known.rights == Rights.OWNER:
+                return _("Sorry, {name} is only for my owners.").format(name=name)
+            return _("Sorry, {name} is only for a room's operators.").format(name=name)
         about = _place(message) if message.room else None
         conversation = self._conversation(_place(message))
         try:
@@ -207,7 +232,10 @@ class Dispatcher:
                 and name in self._own
                 and name != "join"
             ):
-                about, text = self._room_meant(message, text)
+                about, rest = self._room_meant(message, text)
+                if name == "language" and rest == text and message.room is None:
+                    about = None  # unless a room is named, it is about this private chat
+                text = rest
             call = Call(self._core, message, text, prefix, conversation, about, commands)
             if earlier:  # such as a slow `subscribe`, which makes the feed that this one names
                 with suppress(FeedhostError):
@@ -216,14 +244,14 @@ class Dispatcher:
                     await each
             return await known.run(call)
         except FeedhostError as error:
-            problem = f"Sorry, {error}".rstrip(".") + ("" if str(error).endswith("?") else ".")
+            problem = _apology(error.shown())
             example = error.example if isinstance(error, Mistyped) else known.example
             if example and not isinstance(error, _NEEDS_NO_EXAMPLE):
-                return f"{problem} Example: {prefix}{example}"
+                return f"{problem} {for_example(prefix + example)}"
             return problem
         except Exception:
             log.exception("the command %s failed unexpectedly", name)
-            return "Sorry, that failed because of a fault in feedhost. The log has the details."
+            return _("Sorry, that failed because of a fault in feedhost. The log has the details.")
 
     def _room_meant(self, message: Message, text: str) -> tuple[Room | None, str]:
         """An owner or an operator in private names the room first, unless they have only one."""
@@ -234,7 +262,7 @@ class Dispatcher:
             rooms = [
                 r for r in rooms if r.network == message.network and r.name in message.operates
             ]
-        first, _, rest = text.partition(" ")
+        first, __, rest = text.partition(" ")
         typed = fold_room(self._core.config, first)
         # A plugin's network may tell names apart by case.
         here = fold_room(self._core.config, f"{message.network}/{first}").partition("/")[2]
@@ -271,7 +299,9 @@ class Dispatcher:
             and name in self._own
             and message.room not in (None, CONSOLE)
         ):
-            notice = Line.of(f"{message.nick}: that is long, so I am sending it in private.")
+            with self._speaking_to(message):
+                why = _("that is long, so I am sending it in private.")
+            notice = Line.of(f"{message.nick}: {why}")
             asker = Room.on(message.network, message.address)
             sending = [(_place(message), notice), *((asker, line) for line in lines)]
         # All are queued at once, so that two answers do not interleave.

@@ -1,5 +1,7 @@
 """The commands that anyone may use."""
 
+import re
+
 from sqlalchemy import Connection
 
 from feedhost.actions import lists, rooms, search
@@ -7,20 +9,35 @@ from feedhost.actions import status as statuses
 from feedhost.actions.naming import one_named
 from feedhost.actions.search import Hit
 from feedhost.actions.why import why as ask_why
+from feedhost.catalogue import USAGE_WORD
 from feedhost.chat.network import Line, Rights, Span
-from feedhost.commands.table import Call, Command, Declined, Reply, command, nearest_command
-from feedhost.config.duration import spell
+from feedhost.commands.table import (
+    Call,
+    Command,
+    Declined,
+    Reply,
+    command,
+    for_example,
+    nearest_command,
+)
+from feedhost.config import duration
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import render
+from feedhost.language import ENGLISH, N_, _, current, pgettext
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing import subscriptions
-from feedhost.wording import plural
+from feedhost.wording import counted, joined
 
 PAGE = 3
 MOST_FOUND = 300
 MOST_LATEST = 10
 LINE_BYTES = 350
-_WHO = {Rights.ANYONE: "", Rights.OPERATOR: "room operators", Rights.OWNER: "owners"}
+_GROUPS = {
+    Rights.ANYONE: N_("Commands: {names}"),
+    Rights.OPERATOR: N_("For room operators: {names}"),
+    Rights.OWNER: N_("For owners: {names}"),
+}
+_ONLY_FOR = {Rights.OPERATOR: N_("For room operators."), Rights.OWNER: N_("For owners.")}
 
 
 @command("[COMMAND]")
@@ -29,16 +46,17 @@ async def help_(call: Call) -> Reply:
     name = call.text.removeprefix(call.prefix or "!").lower().partition(" ")[0]
     if not name:
         groups = (
-            (f"For {who}: " if who else "Commands: ")
-            + " ".join(each.name for each in call.commands.values() if each.rights == rights)
-            for rights, who in _WHO.items()
+            _(group).format(
+                names=" ".join(c.name for c in call.commands.values() if c.rights == rights)
+            )
+            for rights, group in _GROUPS.items()
         )
-        return f"{'. '.join(groups)}. Try {call.prefix}help search"
+        return joined([*groups, _("Try {prefix}help search").format(prefix=call.prefix)], ". ")
     if name not in call.commands:
         if nearest := nearest_command(name, call.commands):
             raise Declined("commands.misspelt_command", nearest=nearest)
         raise Declined("commands.no_such_command", prefix=call.prefix)
-    return _explain(call.commands[name], call.prefix)
+    return await _explain(call.commands[name], call.prefix)
 
 
 @command()
@@ -46,13 +64,13 @@ async def feeds(call: Call) -> Reply:
     """List this room's feeds."""
     followed = await call.core.store.read(subscriptions.in_room, call.room)
     if not followed:
-        return f"No feeds here yet. Add one with {call.prefix}subscribe URL"
-    names = [each.name + (" (failing)" if each.error else "") for each in followed]
+        return _("No feeds here yet. Add one with {prefix}subscribe URL").format(prefix=call.prefix)
+    names = [_("{name} (failing)").format(name=s.name) if s.error else s.name for s in followed]
     if len(followed) > PAGE:
-        return in_lines(f"{len(followed)} feeds: ", names)
+        return in_lines(counted("{count} feed:", "{count} feeds:", len(followed)), names)
     shown = await call.core.store.read(lambda conn: [RoomView(conn, s).source for s in followed])
     return [
-        f"{name}: {each.title or '(untitled)'} {each.shown_url}"
+        f"{name}: {each.title or _('(untitled)')} {each.shown_url}"
         for name, each in zip(names, shown, strict=True)
     ]
 
@@ -68,7 +86,7 @@ async def search_(call: Call) -> Reply:
         _askers(call), search.search, call.room, query, MOST_FOUND
     )
     conversation.room = call.room
-    return await _next_page(call) or "Nothing found."
+    return await _next_page(call) or _("Nothing found.")
 
 
 @command("[NAME] [N]")
@@ -81,7 +99,7 @@ async def latest(call: Call) -> Reply:
         raise FeedhostError("commands.bad_count")
     most = min(int(count or PAGE), MOST_LATEST)
     hits = await call.core.store.read(search.latest, call.room, name, most)
-    return [_line(hit, call.core.now()) for hit in hits] or "No items yet."
+    return [_line(hit, call.core.now()) for hit in hits] or _("No items yet.")
 
 
 @command("[NAME]")
@@ -100,7 +118,7 @@ async def more(call: Call) -> Reply:
     opened = await core.store.write(open_fold) if call.about else False
     if opened:
         return []
-    return (await _next_page(call) if searching else None) or "There is no more."
+    return (await _next_page(call) if searching else None) or _("There is no more.")
 
 
 @command("[NAME]")
@@ -117,9 +135,9 @@ async def status(call: Call) -> Reply:
         found = statuses.of_rooms(conn, now, None if everywhere else call.room)
         lines = [f"{each.room}: {each.summary(now)}" for each in found]
         failing = [f"{feed} ({error})" for each in found for feed, error in each.failing.items()]
-        return lines + in_lines("Failing: ", failing[:PAGE])
+        return lines + in_lines(_("Failing:"), failing[:PAGE])
 
-    return await call.core.store.read(read) or "There are no rooms yet."
+    return await call.core.store.read(read) or _("There are no rooms yet.")
 
 
 @command("LINK|WORDS")
@@ -143,16 +161,21 @@ def in_lines(heading: str, entries: list[str]) -> list[str]:
         if lines and len(f"{lines[-1]}, {entry}".encode()) <= LINE_BYTES:
             lines[-1] += f", {entry}"
         else:
-            lines.append(entry if lines else heading + entry)
+            lines.append(entry if lines else f"{heading} {entry}")
     return lines
 
 
-def _explain(known: Command, prefix: str) -> str:
-    parts = [f"{prefix}{known.name} {known.usage}".rstrip() + ":", known.help]
-    if _WHO[known.rights]:
-        parts.append(f"For {_WHO[known.rights]}.")
+async def _explain(known: Command, prefix: str) -> str:
+    if known.translated and current() != ENGLISH:
+        usage, help = await known.translated()
+    else:
+        usage, help = known.usage, _(known.help)
+    usage = re.sub(USAGE_WORD, lambda word: pgettext("usage", word[0]), usage)
+    parts = [f"{prefix}{known.name} {usage}".rstrip() + ":", help]
+    if known.rights in _ONLY_FOR:
+        parts.append(_(_ONLY_FOR[known.rights]))
     if known.example:
-        parts.append(f"Example: {prefix}{known.example}")
+        parts.append(for_example(prefix + known.example))
     return " ".join(parts)
 
 
@@ -168,16 +191,19 @@ async def _next_page(call: Call) -> list[Line]:
     )
     lines = [_line(hit, now) for hit in hits]
     if lines and conversation.found:
-        rest = plural(len(conversation.found), "other result")
-        if len(conversation.found) == MOST_FOUND - PAGE:
-            rest = f"at least {rest}"
+        count = len(conversation.found)
+        if count == MOST_FOUND - PAGE:
+            rest = counted("at least {count} other result", "at least {count} other results", count)
+        else:
+            rest = counted("{count} other result", "{count} other results", count)
         hint = Span(f" ({rest}: {call.prefix}more)", keep=True)
         lines[-1] = Line((*lines[-1].spans, hint))
     return lines
 
 
 def _line(hit: Hit, now: float) -> Line:
-    template = f"[$feed_title] $title ({spell(now - hit.item.date)} ago) $link"
+    age = duration.ago(now - hit.item.date).replace("$", "$$")
+    template = f"[$feed_title] $title ({age}) $link"
     return Line(render(template, hit.item, hit.source, "UTC"))
 
 

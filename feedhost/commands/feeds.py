@@ -5,13 +5,14 @@ from sqlalchemy import Connection
 from feedhost.actions import changing, lists, subscribing, subscription_settings
 from feedhost.actions.discovery import SeveralFeeds
 from feedhost.actions.naming import one_named
-from feedhost.actions.resuming import what_came_back
+from feedhost.actions.resuming import what_comes_next
 from feedhost.actions.status import held_notice, of_feed
 from feedhost.chat.network import Line, Rights
 from feedhost.commands.everyone import in_lines
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import feed_title
+from feedhost.language import _
 from feedhost.net.exchange import FetchError
 from feedhost.net.urls import redact
 from feedhost.problems import FeedhostError
@@ -19,6 +20,7 @@ from feedhost.room import CONSOLE
 from feedhost.store.content import ended
 from feedhost.store.content.feeds import ASKED
 from feedhost.store.engine.database import StoreError
+from feedhost.wording import counted, joined
 
 MOST_OFFERS = 9
 
@@ -50,16 +52,16 @@ async def subscribe(call: Call) -> Reply:
             f"{number}: {(offer.title or '')[:60]} {redact(offer.url)}"
             for number, offer in enumerate(offers, 1)
         ]
-        return in_lines(
-            f"That page has several feeds; choose with {call.prefix}subscribe N. ", choices
-        )
+        heading = _("That page has several feeds; choose with {prefix}subscribe N.")
+        return in_lines(heading.format(prefix=call.prefix), choices)
     except subscribing.AlreadySubscribed as error:
         raise Declined(error.problem) from None
     shown = (await call.core.store.read(RoomView, made)).source
+    facts = {"title": feed_title(shown), "name": made.name}
     if resumed:
-        again = f"Subscribed to {feed_title(shown)} again as {made.name}"
-        return f"{again}, {what_came_back(made, call.core.now())}"
-    return f"Subscribed to {feed_title(shown)} as {made.name}. New items will be announced."
+        again = _("Subscribed to {title} again as {name}, with its settings and history.")
+        return joined([again.format(**facts), what_comes_next(made, call.core.now())])
+    return _("Subscribed to {title} as {name}. New items will be announced.").format(**facts)
 
 
 @command("NAME", Rights.OPERATOR)
@@ -70,8 +72,13 @@ async def unsubscribe(call: Call) -> Reply:
     def write(conn: Connection) -> str:
         gone = one_named(conn, call.room, name)
         lists.unsubscribe(conn, [gone], call.core.now(), by_room=call.message.rights < Rights.OWNER)
-        undo = f" To undo that within {ended.UNDO_DAYS} days: {call.prefix}subscribe {gone.name}"
-        return f"Unsubscribed from {gone.name}.{undo}"
+        return counted(
+            "Unsubscribed from {name}. To undo that within {count} day: {command}",
+            "Unsubscribed from {name}. To undo that within {count} days: {command}",
+            ended.UNDO_DAYS,
+            name=gone.name,
+            command=f"{call.prefix}subscribe {gone.name}",
+        )
 
     return await call.core.store.write(write)
 
@@ -156,7 +163,7 @@ async def refresh(call: Call) -> Reply:
     core = call.core
     chosen = await core.store.read(one_named, call.room, name)
     if chosen.is_mix:
-        raise Declined("digests.not_for_a_mix", what="fetch")
+        raise Declined("digests.mix_not_fetched")
     await core.poller.refresh([chosen.feed_id])
 
     def report(conn: Connection) -> str:

@@ -5,6 +5,7 @@ import re
 from feedhost.actions import known_rooms, moving_rooms, rooms
 from feedhost.chat.network import Rights
 from feedhost.commands.table import Call, Declined, Reply, command
+from feedhost.language import _
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE, Room
 
@@ -16,7 +17,7 @@ async def join(call: Call) -> Reply:
     room = await _on_a_network(call, name)
     call.core.networks.kinds.check_room(call.core.config, room)
     await call.core.store.write(rooms.join, room, key or None)
-    return f"Joining {room}."
+    return _("Joining {room}.").format(room=room)
 
 
 @command("[ROOM]", Rights.OWNER)
@@ -27,7 +28,7 @@ async def part(call: Call) -> Reply:
     if room not in await call.core.store.read(known_rooms.present, call.core.config):
         raise Declined("commands.not_in_room", room=room)
     await call.core.store.write(rooms.part, room)
-    return f"Leaving {room}."
+    return _("Leaving {room}.").format(room=room)
 
 
 @command("move|copy FROM TO | remove ROOM", Rights.OWNER)

@@ -19,6 +19,7 @@ from feedhost.actions.plugin_updates import Update
 from feedhost.chat.network import Rights
 from feedhost.chat.text import cut
 from feedhost.commands.table import Call, Declined, Mistyped, Reply, command
+from feedhost.language import _
 from feedhost.problems import FeedhostError, Problem
 from feedhost.room import CONSOLE
 from feedhost.store.plugins.installs import Policy
@@ -29,15 +30,17 @@ LONGEST_LINE = 400  # bytes
 
 async def _list(call: Call) -> Reply:
     def describe(listed: plugins.Listed) -> str:
-        notes = [] if listed.policy == Policy.AUTO else [listed.policy]
-        notes += [f"{listed.available} is available"] if listed.available else []
+        notes = [] if listed.policy == Policy.AUTO else [plugins.policy_in_words(listed.policy)]
+        if listed.available:
+            notes.append(_("{version} is available").format(version=listed.available))
         return f"{listed.name} {listed.version}" + (f" ({'; '.join(notes)})" if notes else "")
 
     listed = await call.core.store.read(plugins.listing)
     summary = ", ".join(map(describe, listed))
     return [
-        summary or f"No plugin is installed. See: {call.prefix}plugin available",
-        *map(str, await call.core.store.read(plugins.server_errors)),
+        summary
+        or _("No plugin is installed. See: {prefix}plugin available").format(prefix=call.prefix),
+        *map(Problem.shown, await call.core.store.read(plugins.server_errors)),
         *(note for each in listed for note in _for_here(call, each).notes),
     ]
 
@@ -47,20 +50,17 @@ def _for_here(call: Call, listed: plugins.Listed) -> plugins.Listed:
     if _is_private(call) or not listed.failing:
         return listed
     hint = Problem("plugins.ask_why_in_private", {"name": listed.name})
-    return replace(listed, failing=[str(hint)])
+    return replace(listed, failing=[hint.shown()])
 
 
 async def _available(call: Call) -> Reply:
     found = await plugin_offers.available(call.core)
     names = [each.name for each in found]
-    return (
-        ", ".join(
-            f"{each.name} {each.version}"
-            + (f" ({each.server})" if each.server and names.count(each.name) > 1 else "")
-            for each in found
-        )
-        or "Everything on offer is installed."
-    )
+    return ", ".join(
+        f"{each.name} {each.version}"
+        + (f" ({each.server})" if each.server and names.count(each.name) > 1 else "")
+        for each in found
+    ) or _("Everything on offer is installed.")
 
 
 async def _info(call: Call, name: str, server: str | None = None) -> Reply:
@@ -91,7 +91,7 @@ async def _install(call: Call, name: str, server: str | None = None) -> Reply:
 async def _update(call: Call, *names: str) -> Reply:
     outcomes = await Update(call.core, names).run()
     lines = [each.text for each in outcomes if names or each.state != "current"]
-    return lines or "Everything is up to date."
+    return lines or _("Everything is up to date.")
 
 
 async def _rollback(call: Call, name: str, state: str = "") -> Reply:
@@ -127,7 +127,7 @@ async def _deny(call: Call, name: str, permission: str) -> Reply:
 async def _servers(call: Call) -> Reply:
     found = await call.core.store.read(plugin_servers.listing, call.core.config)
     lines = [f"{each.url} {', '.join(each.plugins)}".strip() for each in found]
-    return lines or "No update server is trusted."
+    return lines or _("No update server is trusted.")
 
 
 async def _distrust(call: Call, url: str) -> Reply:
@@ -190,7 +190,8 @@ def _is_private(call: Call) -> bool:
 
 def _beginning(lines: list[str], rest: str) -> list[str]:
     shown = [cut(line, LONGEST_LINE) for line in lines[:MOST_LINES]]
-    return shown if shown == lines else [*shown, f"For all of it, run: {rest}"]
+    more = _("For all of it, run: {command}").format(command=rest)
+    return shown if shown == lines else [*shown, more]
 
 
 COMMANDS = (plugin,)

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 from feedhost.actions.core import Core
 from feedhost.chat.network import Line, Message, Rights
+from feedhost.language import _
 from feedhost.model import FeedRef
 from feedhost.problems import FeedhostError, Problem
 from feedhost.room import Room
@@ -36,6 +37,10 @@ class Mistyped(FeedhostError):
         self.example = example
 
 
+def for_example(typed: str) -> str:
+    return _("Example: {command}").format(command=typed)
+
+
 def nearest_command(name: str, commands: Collection[str]) -> str | None:
     if name in ("quit", "exit"):  # near to `quiet` in spelling only
         return None
@@ -61,6 +66,7 @@ class Call:
     conversation: Conversation
     about: Room | None  # the room that it was said in, or that an owner named
     commands: dict[str, "Command"]
+    on_command_line: bool = False
 
     @property
     def room(self) -> Room:
@@ -94,13 +100,15 @@ class Command:
     example: str | None
     rights: Rights
     run: Handler
+    # A plugin's usage and help in the reader's language, which only its own catalogue has.
+    translated: Callable[[], Awaitable[tuple[str, str]]] | None = None
 
 
 def command(usage: str = "", rights: Rights = Rights.ANYONE) -> Callable[[Handler], Command]:
     """Make a command of a function. Its docstring is the help, and may end with `Example: ...`."""
 
     def make(run: Handler) -> Command:
-        help, _, example = " ".join((inspect.getdoc(run) or "").split()).partition(" Example: ")
+        help, __, example = " ".join((inspect.getdoc(run) or "").split()).partition(" Example: ")
         return Command(run.__name__.rstrip("_"), usage, help, example or None, rights, run)
 
     return make

@@ -2,7 +2,9 @@
 
 import re
 
+from feedhost.language import _
 from feedhost.problems import FeedhostError
+from feedhost.wording import spelt_length
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
@@ -30,3 +32,13 @@ def spell(seconds: float, exact: bool = False) -> str:
         if seconds >= _UNITS[unit] and not (exact and seconds % _UNITS[unit]):
             return f"{seconds // _UNITS[unit]:.0f}{unit}"
     return f"{max(seconds, 0):.0f}s"
+
+
+def shown(seconds: float, exact: bool = False) -> str:
+    """As `spell` has it, but in the reader's language, and so not to be typed back."""
+    return spelt_length(spell(seconds, exact))
+
+
+def ago(seconds: float) -> str:
+    # Translators: {time} is always an abbreviated length, such as 3h.
+    return _("{time} ago").format(time=shown(seconds))

@@ -10,13 +10,14 @@ from sqlalchemy import Connection
 from feedhost.delivery import timing
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import Style, feed_title
+from feedhost.language import _
 from feedhost.model import shortened
 from feedhost.store.announcing import fold_pages, folds, mix_subscriptions, outbox, subscriptions
 from feedhost.store.announcing.outbox import Gathered, Kind, Row, State
 from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
-from feedhost.wording import plural
+from feedhost.wording import counted, joined
 
 TITLES_IN_A_LINE, TITLE_LENGTH = 3, 80
 OTHER_FEEDS_NAMED = 4
@@ -56,8 +57,11 @@ def _release_feed(conn: Connection, source: Subscription, now: float) -> None:
     released = outbox.gathered_rows(conn, [source.id])
     outbox.change_all(conn, [row.id for row in released], state=State.PENDING)
     if source.own_digest:
-        count = plural(sum(row.size for row in released), "item")
-        text = f"{source.own_digest.capitalize()} digest: {count}"
+        count = sum(row.size for row in released)
+        if source.own_digest == "hourly":
+            text = counted("Hourly digest: {count} item", "Hourly digest: {count} items", count)
+        else:
+            text = counted("Daily digest: {count} item", "Daily digest: {count} items", count)
         heading = Row(room=source.room, subscription_id=source.id, kind=Kind.NOTE, queued_at=now)
         outbox.add(conn, [replace(heading, text=text, place=released[0].position - 1)])
 
@@ -84,8 +88,13 @@ def _release_room(
 
     page = folds.new_token()
     fold_pages.add(conn, [fold_pages.part(g.source, g.ids, g.fold, now, page) for g in groups])
-    period = "Daily" if room.digest_weekday is None else "Weekly"
-    heading = f"{period} digest: {_count(groups)} from {plural(len(groups), 'feed')}"
+    if room.digest_weekday is None:
+        # Translators: {items} is such as "5 items", and {feeds} such as "from 2 feeds".
+        heading = _("Daily digest: {items} {feeds}")
+    else:
+        heading = _("Weekly digest: {items} {feeds}")
+    feeds = counted("from {count} feed", "from {count} feeds", len(groups))
+    heading = heading.format(items=_count(groups), feeds=feeds)
     lines = []
     most = style.burst  # with 0 nothing is folded, so each item has its line
     shown, others = (groups[:most], groups[most:]) if most else (groups, [])
@@ -111,19 +120,28 @@ def _release_room(
 
 
 def _count(groups: Sequence[_Group]) -> str:
-    return plural(sum(len(group.ids) for group in groups), "item")
+    return counted("{count} item", "{count} items", sum(len(group.ids) for group in groups))
 
 
 def _titles(conn: Connection, group: _Group) -> str:
     view = RoomView(conn, group.source)
     first = (view.item(item).entry for item in items.get(conn, group.ids[:TITLES_IN_A_LINE]))
-    titles = " · ".join(shortened(entry.title or "(untitled)", TITLE_LENGTH) for entry in first)
+    titles = " · ".join(shortened(entry.title or _("(untitled)"), TITLE_LENGTH) for entry in first)
     rest = len(group.ids) - TITLES_IN_A_LINE
-    return f"{_count([group])}: {titles}" + (f" · and {rest:,} more" if rest > 0 else "")
+    more = counted("and {count} more", "and {count} more", rest)
+    return f"{_count([group])}: {titles}" + (f" · {more}" if rest > 0 else "")
 
 
 def _rest(conn: Connection, groups: Sequence[_Group], prefix: str) -> str:
     names = [feed_title(RoomView(conn, each.source).source) for each in groups[:OTHER_FEEDS_NAMED]]
-    unnamed = len(groups) - len(names)
-    also = f" and {plural(unnamed, 'other feed')}" if unnamed else ""
-    return f"And {_count(groups)} from {', '.join(names)}{also} ({prefix}more)"
+    facts = {"items": _count(groups), "names": joined(names, ", ")}
+    if unnamed := len(groups) - len(names):
+        text = counted(
+            "And {items} from {names} and {count} other feed",
+            "And {items} from {names} and {count} other feeds",
+            unnamed,
+            **facts,
+        )
+    else:
+        text = _("And {items} from {names}").format(**facts)
+    return f"{text} ({prefix}more)"

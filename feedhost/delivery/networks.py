@@ -13,8 +13,10 @@ from feedhost.delivery.connection_states import (
     held_by_others,
 )
 from feedhost.delivery.connections import Connections
+from feedhost.delivery.languages import Languages
 from feedhost.delivery.memberships import Memberships
 from feedhost.delivery.relaying import Relay
+from feedhost.language import speaking
 from feedhost.observers import Observers
 from feedhost.plugin_host.chat.kinds import AllKinds
 from feedhost.problems import Problem
@@ -41,6 +43,7 @@ class Networks:
         )
         self._memberships = Memberships(reactor, store, self._connections, self._states)
         self._relay = Relay(reactor, store, self._reply, self._can_reach, self._owners_in_chat)
+        self.languages = Languages(reactor, store)
 
     @property
     def open(self) -> Mapping[str, Network]:
@@ -55,6 +58,7 @@ class Networks:
 
     async def connect(self, config: Config) -> None:
         """Be on exactly its networks, and in its rooms."""
+        await self.languages.refresh()
         await self._connections.connect(config)
         self._memberships.wake()
 
@@ -66,6 +70,7 @@ class Networks:
         await self._connections.stop()
         await self._memberships.stop()
         await self._relay.stop()
+        await self.languages.stop()
         await self._states.stop()
 
     def prefix(self, network: str) -> str:
@@ -92,16 +97,17 @@ class Networks:
         else:
             raise Offline("delivery.no_such_network", network=network or room)
 
-    def tell_owners(self, text: str) -> None:
-        """In private, now or when one of them next speaks."""
-        log.warning("%s", text)
+    def tell_owners(self, notice: Problem | str) -> None:
+        """In private, now or when one of them next speaks, and each in their own language."""
+        log.warning("%s", notice)
+        notice = Problem.quoting(notice) if isinstance(notice, str) else notice
         present = self._owners_in_chat()
         if not present:
-            self._relay.leave_for_owners(text)
+            self._relay.leave_for_owners(notice)
         if CONSOLE in self.open and self.open[CONSOLE].owners_present():
             present.append(CONSOLE_ROOM)
         for address in present:
-            self._relay.tell(address, text)
+            self._relay.tell(address, notice)
 
     def heard(self, message: Message) -> None:
         if message.network != CONSOLE:
@@ -131,7 +137,7 @@ class Networks:
         state = State(Phase.UP) if problem is None else State(Phase.DOWN, problem)
         if name in self._states and self._states.note(name, state):  # else it has been left
             if problem and is_lasting(problem):
-                self.tell_owners(f"{name}: {problem}")
+                self.tell_owners(Problem("general.about", {"name": str(name)}, problem))
             else:
                 (log.warning if problem else log.info)("%s: %s", name, problem or success)
             if state.phase is Phase.UP:
@@ -150,5 +156,7 @@ class Networks:
             place if place in self._memberships.wanted else Room.whole_network(place.network)
         )
 
-    async def _reply(self, place: Room, text: str) -> None:
-        await self.say(place, Line.of(text), reply=True)
+    async def _reply(self, place: Room, notice: Problem) -> None:
+        with speaking(self.languages.of(place)):
+            line = Line.of(notice.shown())
+        await self.say(place, line, reply=True)

@@ -10,6 +10,7 @@ from feedhost.chat.network import Line, Span
 from feedhost.delivery import digests, timing
 from feedhost.delivery.redaction import RoomView
 from feedhost.delivery.render import Style, feed_title, render
+from feedhost.language import _, speaking
 from feedhost.model import Item
 from feedhost.room import Room
 from feedhost.store.announcing import folds, mix_subscriptions, outbox, queueing, rooms
@@ -17,6 +18,7 @@ from feedhost.store.announcing.outbox import Hold, Kind, Row, State
 from feedhost.store.announcing.rooms import RoomSettings
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
+from feedhost.wording import and_more
 
 
 class Announcement(Struct, frozen=True):
@@ -55,7 +57,8 @@ def next_announcement(
     if digest_due or folds.crowded(conn, name, style.burst, now, hold):
         return Needs.ARRANGING
     row = outbox.first_due(conn, name, now, hold)
-    return None if row is None else _announcement(conn, row, room, style) or Needs.ARRANGING
+    with speaking(room.language):
+        return None if row is None else _announcement(conn, row, room, style) or Needs.ARRANGING
 
 
 def arrange(conn: Connection, name: Room, style: Style, now: float) -> None:
@@ -64,7 +67,8 @@ def arrange(conn: Connection, name: Room, style: Style, now: float) -> None:
     hold = timing.hold(room, now)
     queueing.withdraw(conn, name, now)
     if hold == Hold.NONE:
-        digests.release(conn, room, style, now)
+        with speaking(room.language):
+            digests.release(conn, room, style, now)
     for subscription_id in folds.crowded(conn, name, style.burst, now, hold):
         folds.fold_burst(conn, subscription_id, style.burst, now, hold)
     row = outbox.first_due(conn, name, now, hold)
@@ -89,7 +93,7 @@ def _announcement(
         item = view.item(found[0])
         spans = render(source.template or style.template, item, source, room.timezone)
         if row.kind == Kind.EDIT:
-            spans = (Span("(updated) "), *spans)
+            spans = (Span(_("(updated)") + " "), *spans)
         elif row.text:
             named = ((Span(", "), Span(name, mention=True)) for name in row.text.split(", "))
             spans = (*islice(chain(*named), 1, None), Span(": "), *spans)
@@ -107,7 +111,7 @@ def _note(conn: Connection, row: Row, style: Style) -> tuple[Span, ...]:
     if row.kind == Kind.FOLD and row.fold:
         if not (count := folds.count_folded(conn, row.fold)):
             return ()
-        text = f"and {count} more ({style.prefix}more)"
+        text = f"{and_more(count)} ({style.prefix}more)"
     if row.fold and row.kind != Kind.DIGEST and style.web_url:
         return Span(text), Span(f" {style.web_url.rstrip('/')}/more/{row.fold}", keep=True)
     return (Span(text),)

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
+import msgspec
 from twisted.internet.defer import Deferred
 
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.room import Room
 from feedhost.store.announcing import relay
@@ -22,7 +23,7 @@ class Relay:
         self,
         reactor: Reactor,
         store: Store,
-        say: Callable[[Room, str], Awaitable[None]],
+        say: Callable[[Room, Problem], Awaitable[None]],
         can_reach: Callable[[Room], bool],
         owners_present: Callable[[], Collection[Room]],
     ) -> None:
@@ -42,18 +43,19 @@ class Relay:
     async def leave(self, place: Room, text: str) -> None:
         await self._store.write(relay.leave, place, [text], self._reactor.seconds())
 
-    def leave_for_owners(self, text: str) -> None:
-        self._untold.append(text)
+    def leave_for_owners(self, notice: Problem) -> None:
+        """It is stored unworded, since it is not known who will hear it."""
+        self._untold.append(msgspec.json.encode(notice).decode())
         self.wake()
 
     def owner_spoke(self, address: Room) -> None:
         self._spoke.add(address)
         self.wake()
 
-    def tell(self, place: Room, text: str) -> None:
+    def tell(self, place: Room, notice: Problem) -> None:
         async def attempt() -> None:
             try:
-                await self._say(place, text)
+                await self._say(place, notice)
             except FeedhostError as error:
                 log.info("could not tell %s: %s", place, error)
 
@@ -77,4 +79,11 @@ class Relay:
         if ours := [place for place in waiting if (self._can_reach(place) if place else owners)]:
             for place, text in await self._store.write(relay.take, ours, self._reactor.seconds()):
                 for address in [place] if place else owners:
-                    self.tell(address, text)
+                    self.tell(address, Problem.quoting(text) if place else _notice(text))
+
+
+def _notice(stored: str) -> Problem:
+    try:
+        return msgspec.json.decode(stored, type=Problem)
+    except msgspec.DecodeError:  # format 0001 kept the English sentence
+        return Problem.quoting(stored)

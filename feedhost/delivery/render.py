@@ -10,6 +10,7 @@ from feedhost.chat.network import Span
 from feedhost.config.template import LINKS, Part, parse_stored_template
 from feedhost.formats.dates import format_date
 from feedhost.formats.html import excerpt
+from feedhost.language import _
 from feedhost.model import Item, shortened
 from feedhost.net.urls import redact
 from feedhost.store.announcing.subscriptions import Subscription
@@ -41,7 +42,7 @@ def render(template: str, item: Item, source: Subscription, timezone: str) -> tu
     entry = item.entry
     enclosure = entry.enclosures[0].url if entry.enclosures else None
     values: dict[str, Callable[[], str | None]] = {
-        "title": lambda: entry.title or "(untitled)",
+        "title": lambda: entry.title or _("(untitled)"),
         "link": lambda: entry.link or enclosure,
         "author": lambda: entry.author,
         "date": lambda: _date(item, timezone),
@@ -74,4 +75,4 @@ def render(template: str, item: Item, source: Subscription, timezone: str) -> tu
     ]
     while spans and spans[-1].text.isspace():
         spans.pop()
-    return tuple(spans) or (Span(entry.title or "(untitled)"),)
+    return tuple(spans) or (Span(entry.title or _("(untitled)")),)

@@ -10,11 +10,13 @@ from msgspec.structs import asdict, astuple, replace
 from feedhost.chat.network import Message
 from feedhost.formats.links import clean_link, public_base
 from feedhost.formats.text import one_line, without_controls
+from feedhost.language import current
 from feedhost.model import Document, Entry, Item
 from feedhost.net.urls import redact
 from feedhost.plugin_host.services import FeedInfo
 from feedhost.sdk import limits
 from feedhost.sdk.web import RESPONSE_HEADERS
+from feedhost.wording import counted
 
 Json = dict[str, Any]
 
@@ -48,6 +50,7 @@ def call(message: Message, text: str) -> Json:
         "identity": message.identity,
         "rights": message.rights,
         "action": message.action,
+        "language": current(),
     }
 
 
@@ -70,7 +73,10 @@ def nothing(value: object) -> None:
 def lines(value: object) -> list[str]:
     texts = msgspec.convert(value, list[str])
     if len(texts) > limits.REPLY_LINES:
-        texts[limits.REPLY_LINES :] = [f"(and {len(texts) - limits.REPLY_LINES} more lines)"]
+        more = counted(
+            "(and {count} more line)", "(and {count} more lines)", len(texts) - limits.REPLY_LINES
+        )
+        texts[limits.REPLY_LINES :] = [more]
     return [line(text) for text in texts]
 
 

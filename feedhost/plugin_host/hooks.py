@@ -12,6 +12,7 @@ from twisted.internet.defer import CancelledError
 
 from feedhost.chat.network import Message, Rights
 from feedhost.formats.text import without_controls
+from feedhost.language import carried, current, speaking
 from feedhost.model import Document, Entry, Item
 from feedhost.plugin_host import conversion
 from feedhost.plugin_host.background import together
@@ -86,8 +87,17 @@ class Hooks:
                         raise FeedhostError("plugin_host.for_owners", command=name)
                     raise FeedhostError("plugin_host.for_operators", command=name)
                 return await supervisor.call(
-                    hook, {"call": conversion.call(message, text)}, conversion.lines
+                    hook, {"call": conversion.call(message, text)}, carried(conversion.lines)
                 )
+        raise FeedhostError("plugin_host.no_such_command", command=name)
+
+    async def command_help(self, name: str) -> tuple[str, str]:
+        """Its usage and help in the asker's language. The plugin reads its own catalogue."""
+        for supervisor, hook in self._hooks.get("command", ()):
+            if hook.name == name:
+                with suppress(PluginFailed):
+                    return await supervisor.translated_help(hook, current())
+                return hook.usage, hook.help
         raise FeedhostError("plugin_host.no_such_command", command=name)
 
     def heard(self, message: Message) -> None:
@@ -103,7 +113,9 @@ class Hooks:
         self, supervisor: Supervisor, hook: Hook, call: dict[str, Any], occasion: Occasion
     ) -> None:
         if (await supervisor.filter(hook))(occasion):
-            for line in await supervisor.call(hook, {"call": call}, conversion.lines):
+            with speaking(call["language"]):
+                read = carried(conversion.lines)
+            for line in await supervisor.call(hook, {"call": call}, read):
                 await self._services.say(call["room"], line)
 
     @property

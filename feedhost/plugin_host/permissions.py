@@ -63,13 +63,17 @@ def _includes(granted: str, wanted: str) -> bool:
 
 def describe(permission: str) -> str:
     """One line, to follow "It may"."""
+    return meaning(permission).shown()
+
+
+def meaning(permission: str) -> Problem:
     word, _, path = permission.partition(":")
     if word == NETWORK:
-        return str(Problem("permissions.may_network"))
+        return Problem("permissions.may_network")
     if word == UNCONFINED:
-        return str(Problem("permissions.may_anything"))
+        return Problem("permissions.may_anything")
     code = "permissions.may_read" if word == "read" else "permissions.may_write"
-    return str(Problem(code, {"path": path}))
+    return Problem(code, {"path": path})
 
 
 def why_not_confining() -> Problem | None:

@@ -38,10 +38,12 @@ class Reporter:
         return conversion.line(text)[: limits.LOG_LINE]
 
     def redacted(self, problem: Problem) -> Problem:
-        facts = {
-            name: self.clean(value) if isinstance(value, str) else value
-            for name, value in problem.facts.items()
-        }
+        def clean(value: Any) -> Any:
+            if isinstance(value, Problem):
+                return self.redacted(value)
+            return self.clean(value) if isinstance(value, str) else value
+
+        facts = {name: clean(value) for name, value in problem.facts.items()}
         return Problem(problem.code, facts, problem.cause and self.redacted(problem.cause))
 
     def printed(self, output: bytes) -> None:

@@ -238,6 +238,18 @@ class Supervisor:
             named = {**arguments, "hook": hook.name}
             return await self.call_in(self.serving(), hook, hook.kind, named, read, trusted)
 
+    async def translated_help(self, hook: Hook, language: str) -> tuple[str, str]:
+        """The command is not run, so this says nothing of whether it works."""
+        async with self._turns[hook.kind], self._threads:
+            try:
+                answer = await self.serving().call(
+                    "help", {"hook": hook.name, "language": language}, None
+                )
+                usage, help = msgspec.convert(answer, tuple[str, str])
+            except (Fault, msgspec.ValidationError):
+                return hook.usage, hook.help
+        return conversion.line(usage), conversion.line(help)
+
     async def call_in(
         self,
         process: Process,

@@ -3,6 +3,7 @@
 from feedhost.sdk.chat import Chat, ChatSettings, Line, Message, Network, Refused, Span
 from feedhost.sdk.dates import read_date
 from feedhost.sdk.plugin import Plugin
+from feedhost.sdk.translating import gettext, ngettext
 from feedhost.sdk.values import (
     Address,
     Call,
@@ -44,5 +45,7 @@ __all__ = [
     "Span",
     "WebRequest",
     "WebResponse",
+    "gettext",
+    "ngettext",
     "read_date",
 ]

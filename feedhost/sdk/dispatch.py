@@ -5,7 +5,7 @@ from functools import partial
 from threading import Event, Lock
 from typing import Any
 
-from feedhost.sdk import serialization
+from feedhost.sdk import serialization, translating
 from feedhost.sdk.chat import Chat, ChatSettings, Line, Network, Span
 from feedhost.sdk.plugin import Plugin
 from feedhost.sdk.serialization import Json
@@ -43,7 +43,13 @@ class Dispatcher:
                 return self._stop(arguments["run"])
             case "say" | "join" | "part" | "check_voice":
                 return self._on_network(kind, arguments)
-        return serialization.run(kind, self._hook(kind, arguments.pop("hook")), arguments)
+            case "help":
+                hook, _ = self._plugin._hooks["command", arguments["hook"]]
+                with translating.speaking(self._plugin._link.module, arguments["language"]):
+                    return translating.usage(hook.usage), translating.gettext(hook.help)
+        language = arguments.get("call", {}).get("language", "en")
+        with translating.speaking(self._plugin._link.module, language):
+            return serialization.run(kind, self._hook(kind, arguments.pop("hook")), arguments)
 
     def _hook(self, kind: str, name: str) -> Any:
         if (kind, name) not in self._plugin._hooks:

@@ -103,23 +103,37 @@ class FakeHost:
         sender: str = "alice",
         room: str | None = ROOM,
         rights: Rights = Rights.ANYONE,
+        language: str = "en",
     ) -> list[str]:
         """The answer to a line such as `hello there`. A `PluginError` is an answer too."""
         name, _, text = line.removeprefix("!").partition(" ")
         hook, _ = self.plugin._hooks["command", name.lower()]
         if rights < hook.rights:
             raise PermissionError(f"{name} needs rights={Rights(hook.rights).name}")
-        call = Call(text.strip(), sender, room, room or f"test/{sender}", rights=rights)
+        call = Call(
+            text.strip(), sender, room, room or f"test/{sender}", rights=rights, language=language
+        )
         try:
             return list(self._run(hook, call=vars(call)))
         except PluginError as error:
             return [str(error)]
 
+    def help(self, command: str, *, language: str = "en") -> str:
+        """A command's usage and help, as `help COMMAND` gives them."""
+        usage, help = self._perform("help", {"hook": command, "language": language})
+        return f"{command} {usage}".rstrip() + f": {help}"
+
     def hear(
-        self, text: str, *, sender: str = "alice", room: str = ROOM, action: bool = False
+        self,
+        text: str,
+        *,
+        sender: str = "alice",
+        room: str = ROOM,
+        action: bool = False,
+        language: str = "en",
     ) -> list[str]:
         """What listeners answer to a message."""
-        call = vars(Call(text, sender, room, room, action=action))
+        call = vars(Call(text, sender, room, room, action=action, language=language))
         hooks = self._hooks("listener", Occasion(text, (room,)))
         return [line for hook in hooks for line in self._run(hook, call=call)]
 

@@ -36,6 +36,7 @@ class Call:
     identity: str | None = None  # verified by the server: "account:alice" or a JID
     rights: Rights = Rights.ANYONE
     action: bool = False  # said with /me
+    language: str = "en"  # of the room or the private chat, which `gettext` follows
 
 
 class Enclosure(NamedTuple):

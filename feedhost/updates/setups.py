@@ -90,10 +90,7 @@ def check(package: Package, config: Config, choices: Choices) -> None:
 
 def refuse(problems: list[Problem]) -> None:
     if problems:
-        *others, together = problems
-        for problem in reversed(others):
-            together = Problem("plugins.and_also", {"first": str(problem)}, together)
-        raise FeedhostError(together)
+        raise FeedhostError(Problem.chain("plugins.and_also", problems))
 
 
 def granted(declared: Iterable[str], choices: Choices) -> frozenset[str]:

@@ -17,11 +17,12 @@ from feedhost.problems import FeedhostError, Problem
 class Bot:
     def __init__(self):
         self.clock, self.date = Clock(), 1e9
-        self.lag = 0
+        self.lag, self.language = 0, "en"
         self.lines, self.obeyed, self.feeds, self.slow = [], [], set(), {}
         hooks = Bag(commands={}, heard=lambda message: None, command=self.from_plugin)
         self.plugins = Bag(hooks=hooks)
         networks = Bag(prefix=lambda network: "!", say=self.say)
+        networks.languages = Bag(of=lambda place: self.language)
         core = Bag(
             reactor=self.clock, now=lambda: self.date, plugins=self.plugins, networks=networks
         )

@@ -30,7 +30,7 @@ _SUBSCRIPTION = {
 _FILE = {
     "rooms": {
         _ANY: {
-            **dict.fromkeys(("key", "timezone"), str),
+            **dict.fromkeys(("key", "timezone", "language"), str),
             **dict.fromkeys(("quiet", "digest"), (str, bool)),
             "joined": bool,
             "paused": _PAUSE,

@@ -77,6 +77,7 @@ def of_rooms(now: float) -> Settings:
     return {
         "joined": _column("joined", None, bool, lambda joined: joined is not False),
         "timezone": _column("timezone", "UTC", rooms.read_timezone, zone),
+        "language": _column("language", None, rooms.read_language, lambda code: code or "en"),
         "quiet": _times(("quiet_from", "quiet_until"), rooms.read_quiet_hours, quiet),
         "digest": _times(("digest_minute", "digest_weekday"), rooms.read_digest, digest),
         "paused": _pause(now),

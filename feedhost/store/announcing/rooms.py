@@ -23,6 +23,7 @@ class RoomSettings(Struct, frozen=True):
     timezone: str = "UTC"
     digest_minute: int | None = None
     digest_weekday: int | None = None
+    language: str | None = None  # None for English
 
 
 class Watch(Struct, frozen=True, gc=False):
@@ -66,6 +67,8 @@ def stored(conn: Connection) -> list[RoomSettings]:
 def change(conn: Connection, room: Room, **values: object) -> RoomSettings:
     upsert(conn, rooms, room=room, **values)
     signal(conn, Topic.ROOMS if "joined" in values else Topic.OUTBOX)
+    if "language" in values:
+        signal(conn, Topic.ROOMS)
     return get(conn, room)
 
 

@@ -1,5 +1,7 @@
 """Who wants which feed, and what is waiting to be said."""
 
+import time
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -47,6 +49,8 @@ subscriptions = Table(
     Column("private", Boolean),  # NULL leaves it to the look of the address
     Column("paused_until", Double),
     Column("since_item", Id, default=_LAST_ITEM),  # items up to this id were there before it
+    # For apps, which ask what has changed: a feed that others follow comes with old items.
+    Column("changed_at", Double, default=time.time, onupdate=time.time),
     Unique("room", "name"),
     Unique("room", "feed_id"),
     sqlite_autoincrement=True,
@@ -73,6 +77,15 @@ rooms = Table(
     Column("timezone", Text, nullable=False, server_default="UTC"),
     Column("digest_minute", Integer),  # after midnight; NULL if the room has no digest
     Column("digest_weekday", Integer),  # 0 is Monday; NULL for every day
+    Column("language", Text),  # NULL for English
+)
+
+private_chats = Table(
+    "private_chats",
+    metadata,
+    Column("place", RoomColumn, primary_key=True),
+    Column("language", Text, nullable=False),
+    Column("chosen_at", Double, nullable=False),
 )
 
 watches = Table(
@@ -119,7 +132,7 @@ outbox = Table(
     ),  # the items' feed, if the subscription is to a mix
     flag("doubled"),  # the room gets the same items through another subscription too
     flag("urgent"),
-    Index("outbox_by_member", "member_id", sqlite_where=_OF_MIX, postgresql_where=_OF_MIX),
+    Index("outbox_by_member", "member_id", sqlite_where=_OF_MIX),
     Index("outbox_by_state", "state", "room"),
     Index("outbox_by_item", "subscription_id", "item_id"),
     sqlite_autoincrement=True,
