@@ -72,6 +72,9 @@ class InstantStore:
         with self.database.write() as conn:
             return work(conn, *arguments)
 
+    async def write_feeds(self, feed_ids, work, *arguments):
+        return await self.write(work, *arguments)
+
     def on(self, topic, callback):
         self.callbacks[topic].append(callback)
 
