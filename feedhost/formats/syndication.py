@@ -13,6 +13,12 @@ from feedhost.model import Entry
 _ATOM = "http://www.w3.org/2005/Atom"
 
 
+class Category(Struct, frozen=True):
+    term: str
+    scheme: str
+    label: str
+
+
 class Article(Struct, frozen=True):
     entry: Entry
     title: str
@@ -21,6 +27,7 @@ class Article(Struct, frozen=True):
     updated: int
     source: str
     site: str | None
+    categories: Sequence[Category] = ()  # for Atom, beside the entry's tags
 
     @property
     def author(self) -> str:
@@ -33,6 +40,7 @@ class Publication(Struct, frozen=True):
     page: str  # the feeds are at this address with .atom and .json added
     articles: Sequence[Article]
     changed: int = 0  # its date while it has no articles
+    atom_address: str | None = None  # if it is somewhere else
 
 
 def write_atom(publication: Publication) -> bytes:
@@ -54,7 +62,8 @@ def write_atom(publication: Publication) -> bytes:
         "updated",
         format_date(max((a.updated for a in publication.articles), default=publication.changed)),
     )
-    add(feed, "link", rel="self", type="application/atom+xml", href=f"{publication.page}.atom")
+    address = publication.atom_address or f"{publication.page}.atom"
+    add(feed, "link", rel="self", type="application/atom+xml", href=address)
     add(feed, "link", rel="alternate", type="text/html", href=publication.page)
     add(feed, "generator", "feedhost")
     for article in publication.articles:
@@ -72,6 +81,8 @@ def write_atom(publication: Publication) -> bytes:
             add(element, "link", rel="enclosure", href=each.url, type=each.type, length=each.length)
         for tag in entry.tags:
             add(element, "category", term=tag)
+        for one in article.categories:
+            add(element, "category", term=one.term, scheme=one.scheme, label=one.label)
         add(element, "content", article.html, type="html")
         source = add(element, "source")
         add(source, "title", article.source)

@@ -112,6 +112,10 @@ class WebSite(Site):
             b"plugin": PluginRoutes(core),
             CALLBACK_PATH.encode(): WebSubCallback(core),
             b"v1": LazyEndpoint("v1", lambda: self._miniflux_api),
+            **{
+                first.encode(): LazyEndpoint(first, lambda: self._google_reader_api)
+                for first in ("accounts", "reader", "api", "atom")
+            },
         }
 
     async def stop(self) -> None:
@@ -124,13 +128,9 @@ class WebSite(Site):
 
     def max_body(self, target: bytes) -> int | None:
         """None for the pages."""
-        path = self._within(
-            [unquote_to_bytes(p) for p in target.partition(b"?")[0].split(b"/")[1:]]
-        )
-        endpoint = self._endpoints.get(path[0]) if path else None
-        return (
-            endpoint.max_body([p.decode(errors="replace") for p in path[1:]]) if endpoint else None
-        )
+        path = [unquote_to_bytes(p) for p in target.partition(b"?")[0].split(b"/")[1:]]
+        endpoint, rest = self._endpoint_for(self._within(path))
+        return endpoint.max_body(rest) if endpoint else None
 
     def getResourceFor(self, request: Any) -> Any:
         request.setHeader(b"Server", b"feedhost")
@@ -145,17 +145,29 @@ class WebSite(Site):
             b"/".join([request.method, request.getHeader(b"host") or b"", *path]).decode()
         except UnicodeDecodeError:
             return plain(400, "That address is not in UTF-8.")
-        if inner and (endpoint := self._endpoints.get(inner[0])):
-            return Answering(endpoint, [part.decode() for part in inner[1:]])
+        endpoint, rest = self._endpoint_for(inner)
+        if endpoint:
+            return Answering(endpoint, rest)
         # A proxy may or may not have taken the prefix off, and it may be spelled like a page.
         application = self._application
         if inner is not path and application.has_page(inner):
             request.postpath = inner or [b""]
         return application.resource_for(request)
 
+    def _endpoint_for(self, inner: list[bytes]) -> tuple[Endpoint | None, list[str]]:
+        # An app doubles the slash if its address was typed with one at the end.
+        first, *rest = (inner[1:] if inner[:1] == [b""] else inner) or [b""]
+        return self._endpoints.get(first), [part.decode(errors="replace") for part in rest]
+
     def _within(self, path: list[bytes]) -> list[bytes]:
         prefix = [unquote_to_bytes(part) for part in path_prefix(self._core.config).split("/")[1:]]
         return path[len(prefix) :] if path[: len(prefix)] == prefix else path
+
+    @cached_property
+    def _google_reader_api(self) -> Endpoint:
+        from feedhost.web.api.google.endpoint import GoogleReaderApi
+
+        return GoogleReaderApi(self._core, self._media)
 
     @cached_property
     def _application(self) -> "Application":

@@ -1,6 +1,7 @@
 """Every table. A change here needs a migration in `store/migrations/versions`."""
 
 from feedhost.store.schema import (
+    app_syncs,
     apps,
     changes,
     cluster,
@@ -21,6 +22,7 @@ from feedhost.store.schema import (
 from feedhost.store.schema.base import metadata
 
 __all__ = [
+    "app_syncs",
     "apps",
     "changes",
     "cluster",

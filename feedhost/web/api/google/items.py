@@ -1,0 +1,181 @@
+"""Lists of items: as ids, as JSON and as Atom."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from feedhost.actions import app_items, app_syncs
+from feedhost.actions.app_items import AppItem
+from feedhost.actions.app_syncs import Page
+from feedhost.formats.direction import direction
+from feedhost.formats.syndication import Article, Category, Publication, write_atom
+from feedhost.problems import FeedhostError
+from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.engine.rows import chunks
+from feedhost.store.readers.app_syncs import save
+from feedhost.web.api.base import ITEMS_AT_ONCE, Call, json_response
+from feedhost.web.api.google import identifiers, streams
+from feedhost.web.api.google.form import Form
+from feedhost.web.api.google.identifiers import LABEL, STATE, long_item_id
+from feedhost.web.api.google.streams import READING_LIST
+from feedhost.web.api.presenting import Presenter
+from feedhost.web.responses import Response
+
+USUAL_ITEMS = 20
+USUAL_IDS = 10_000
+MOST_ON_A_PAGE = 100_000  # with a continuation for the rest
+MOST_IN_ATOM = 5000  # which is made in one piece, and has no continuation
+_ATOM_SCHEME = "http://www.google.com/reader/"
+
+
+async def list_ids(call: Call, form: Form) -> Response:
+    page = await _page(call, form, form.get("s") or READING_LIST, USUAL_IDS)
+    refs = [{"id": str(each)} for each in page.ids]
+    return json_response({"itemRefs": refs, **_continuation(page)})
+
+
+async def stream_contents(call: Call, form: Form, stream: str | None, as_freshrss: bool) -> None:
+    stream = stream or form.get("s") or READING_LIST
+    page = await _page(call, form, stream, USUAL_ITEMS)
+    await _send(call, stream, page.ids, _continuation(page), as_freshrss)
+
+
+async def contents(call: Call, form: Form, as_freshrss: bool) -> None:
+    """Of the items named, less any that is gone or is not the user's."""
+    ids = sorted(identifiers.item_ids(form.some("i")), reverse=form.get("r") != "o")
+    await _send(call, READING_LIST, ids, {}, as_freshrss)
+
+
+async def atom(call: Call, form: Form, stream: str | None) -> Response:
+    """What newsboat's `feedhq` source reads."""
+    if (form.number("n") or 0) > MOST_IN_ATOM:
+        raise FeedhostError("google_reader.atom_too_long", most=MOST_IN_ATOM)
+    stream = stream or READING_LIST
+    page = await _page(call, form, stream, USUAL_ITEMS)
+    feeds = await _feeds(call)
+    articles: list[Article] = []
+    for ids in chunks(page.ids, ITEMS_AT_ONCE):
+        articles += await call.in_turn(
+            partial(_articles, call.presenter, feeds, await call.items(ids))
+        )
+    publication = Publication(
+        f"tag:google.com,2005:reader/{stream}",
+        _title(stream, feeds),
+        call.address,
+        articles,
+        int(call.now),
+        atom_address=_own_address(call),
+    )
+    return Response(await call.in_turn(partial(write_atom, publication)), "application/atom+xml")
+
+
+async def _page(call: Call, form: Form, stream: str, usual: int) -> Page:
+    most = min(form.number("n") or usual, MOST_ON_A_PAGE)
+
+    def read(conn: Connection) -> tuple[str | None, Page]:
+        wanted = streams.wanted(conn, call.user, stream, form, most, call.now)
+        return wanted.scope, app_syncs.page(conn, call.user, call.token.id, wanted)
+
+    scope, page = await call.load(read)
+    if scope and page.sync:
+        await call.core.store.write(save, call.token.id, scope, page.sync)
+    return page
+
+
+def _continuation(page: Page) -> dict[str, str]:
+    """An id, where an offset would skip items as those before it are marked."""
+    return {"continuation": str(page.ids[-1])} if page.more else {}
+
+
+async def _feeds(call: Call) -> dict[int, Subscription]:
+    return {each.feed_id: each for each in await call.load(app_items.feeds_of, call.user)}
+
+
+async def _send(
+    call: Call, stream: str, ids: Sequence[int], more: Mapping[str, str], as_freshrss: bool
+) -> None:
+    feeds = await _feeds(call)
+    head = {
+        "direction": "ltr",
+        "id": stream,
+        "title": _title(stream, feeds),
+        "self": [{"href": _own_address(call)}],
+        "alternate": [{"href": call.address, "type": "text/html"}],
+        "updated": int(call.now),
+        "author": call.user.name,
+        **more,
+    }
+    # The two servers differ in this name, and PyPI's google-reader fails on an item with both.
+    shape = partial(_as_json, call.presenter, feeds, "href" if as_freshrss else "url")
+    await call.send_items(head, "items", ids, shape)
+
+
+def _own_address(call: Call) -> str:
+    path = call.request.path.decode(errors="replace")
+    return f"{call.address}/reader/{path.partition('/reader/')[2]}"
+
+
+def _title(text: str, feeds: Mapping[int, Subscription]) -> str:
+    if (stream := identifiers.stream(text)).kind != "feed":
+        return stream.name
+    feed = streams.feeds_named(list(feeds.values()), [stream.name])[0]
+    return feed.title or feed.name
+
+
+def _states(each: AppItem) -> list[str]:
+    states = ["reading-list", "fresh" if each.unread else "read"]
+    return [*states, "starred"] if each.flagged else states
+
+
+def _as_json(
+    presenter: Presenter, feeds: Mapping[int, Subscription], file_key: str, each: AppItem
+) -> dict[str, object]:
+    item, entry, feed = each.item, each.item.entry, feeds.get(each.item.feed_id)
+    title = presenter.title(item)
+    text = {"direction": direction(title), "content": presenter.html(item)}
+    categories = [STATE + state for state in _states(each)]
+    return {
+        "id": long_item_id(item.id),
+        "categories": categories + [LABEL + folder for folder in (feed.folders if feed else ())],
+        "title": title,
+        # Apps send these two back as `ot` and `ts`, so both say when it was stored.
+        "crawlTimeMsec": f"{item.found}000",
+        "timestampUsec": f"{item.found}000000",
+        "published": item.date,
+        "updated": item.edited or item.date,
+        "author": entry.author or "",
+        "alternate": [{"href": entry.link, "type": "text/html"}] if entry.link else [],
+        "canonical": [{"href": entry.link}] if entry.link else [],
+        "summary": text,
+        "content": text,
+        "origin": {
+            "streamId": f"feed/{item.feed_id}",
+            "title": each.source,
+            "htmlUrl": (feed and feed.site) or "",
+        },
+        "enclosure": [{file_key: e.url, "type": e.type} for e in presenter.enclosures(item)],
+    }
+
+
+def _articles(
+    presenter: Presenter, feeds: Mapping[int, Subscription], items: Sequence[AppItem]
+) -> list[Article]:
+    return [
+        Article(
+            replace(
+                each.item.entry,
+                id=long_item_id(each.item.id),
+                enclosures=tuple(presenter.enclosures(each.item)),
+            ),
+            presenter.title(each.item),
+            presenter.html(each.item),
+            each.item.date,
+            each.item.edited or each.item.date,
+            each.source,
+            feeds[each.item.feed_id].site if each.item.feed_id in feeds else None,
+            [Category(STATE + state, _ATOM_SCHEME, state) for state in _states(each)],
+        )
+        for each in items
+    ]
