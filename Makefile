@@ -3,7 +3,7 @@ BIN := .venv/bin
 SITE := build/site
 KEYS := build/site-keys
 
-.PHONY: run test test-lowest soak lint bench servers lock manifest site deb fuzz compiled
+.PHONY: run test test-lowest soak lint bench servers lock manifest site deb fuzz compiled catalogues
 
 # `make run ARGS="--join ... --feed ..."`, or `make run JOIN=... FEED=...`
 run: $(BIN)/.runs compiled
@@ -33,6 +33,10 @@ lint: $(BIN)/.tests
 bench: $(BIN)/.tests compiled build/peers/.ready
 	@scripts/install-servers ngircd nginx-light sfeed curl newsboat
 	$(BIN)/python -m benchmarks $(value ARGS)
+
+# Brings the .po files up to date with the source. `make catalogues ARGS=pt_BR` adds a language.
+catalogues: $(BIN)/.runs
+	$(BIN)/python scripts/catalogues.py $(value ARGS)
 
 manifest: $(BIN)/.runs
 	$(BIN)/python scripts/make-update-manifest.py

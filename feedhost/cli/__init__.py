@@ -12,6 +12,7 @@ from feedhost import __version__
 from feedhost.cli import (
     data,
     feeds,
+    importing,
     items,
     mixes,
     plugins,
@@ -47,6 +48,7 @@ def feedhost(context: click.Context, home: Path | None) -> None:
 for _command in (
     *running.COMMANDS,
     *feeds.COMMANDS,
+    *importing.COMMANDS,
     *rooms.COMMANDS,
     *setup.COMMANDS,
     *items.COMMANDS,

@@ -3,7 +3,8 @@
 import shlex
 import sys
 import time
-from typing import IO, TYPE_CHECKING
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,10 +14,7 @@ if TYPE_CHECKING:
     from feedhost.actions.core import Core
     from feedhost.room import Room
 
-_to_option = click.option(
-    "--to", default="console", metavar="ROOM", help="NETWORK/NAME.  [default: this terminal]"
-)
-_room_option = click.option("--room", "--to", "--from", metavar="ROOM", help="Only in this room.")
+room_option = click.option("--room", "--to", "--from", metavar="ROOM", help="Only in this room.")
 _header_option = click.option(
     "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Send this too."
 )
@@ -55,7 +53,7 @@ def add(url: str, name: str | None, to: str | None, headers: tuple[str, ...]) ->
             core, room, url, trusted=True, name=name, headers=lines
         )
         if not to_plugin:
-            _warn(await core.store.write(make_reachable, core.config, room))
+            warn(await core.store.write(make_reachable, core.config, room))
         if resumed:
             again = f"Added {made.title or 'the feed'} to {room} again as {made.name}"
             return f"{again}, {what_came_back(made, core.now())}"
@@ -74,7 +72,7 @@ def add(url: str, name: str | None, to: str | None, headers: tuple[str, ...]) ->
 
 @click.command()
 @click.argument("name")
-@_room_option
+@room_option
 def remove(name: str, room: str | None) -> None:
     """Stop following a feed."""
     from feedhost.actions import lists
@@ -92,11 +90,11 @@ def remove(name: str, room: str | None) -> None:
     undo = f"feedhost add {shlex.quote(found[0].name)}{to}"
     context.print_text(f"To undo that within {UNDO_DAYS} days: {undo}", err=True)
     for mix in still:
-        _warn(f"the mix {mix} still has it; `feedhost mix remove {mix} NAME` takes a feed out")
+        warn(f"the mix {mix} still has it; `feedhost mix remove {mix} NAME` takes a feed out")
 
 
 @click.command()
-@_room_option
+@room_option
 @context.json_option
 def feeds(room: str | None, as_json: bool) -> None:
     """List the feeds."""
@@ -131,48 +129,17 @@ def feeds(room: str | None, as_json: bool) -> None:
         context.print_text(f"There are no feeds{there} yet: `feedhost add URL{to}`.", err=True)
 
 
-@click.command("import")
-@click.argument("file", type=click.File("rb"))
-@_to_option
-def import_(file: IO[bytes], to: str) -> None:
-    """Bring in OPML, a list of URLs or a Limnoria config, without fetching."""
-    from feedhost.actions.lists import import_feeds
-    from feedhost.actions.rooms import make_reachable
-    from feedhost.formats.feedlist import MAX_LIST_BYTES, read_feed_list
-    from feedhost.formats.limnoria import is_limnoria
-    from feedhost.wording import plural
-
-    data = file.read(MAX_LIST_BYTES + 1)
-    if is_limnoria(data):
-        if to != "console":
-            raise click.UsageError("a Limnoria config names its own rooms, so leave --to out")
-        _move_in(data)
-        return
-    found, room = read_feed_list(data), context.room(to)
-    with context.transaction(writing=True) as conn:
-        imported = import_feeds(conn, room, found.feeds, time.time(), trusted=True)
-        _warn(make_reachable(conn, context.config(), room))
-    for reason in found.skipped + imported.skipped:
-        context.print_text(f"skipped {reason}", err=True)
-    present = f"; {imported.present:,} there already" if imported.present else ""
-    click.echo(f"Imported {plural(imported.added, 'feed')} into {room}{present}.")
-
-
-@click.command()
-@_room_option
-def export(room: str | None) -> None:
-    """Print the feeds as OPML."""
-    from feedhost.actions.lists import export_feeds
-
-    with context.transaction() as conn:
-        click.echo(export_feeds(conn, context.room_if_given(room)), nl=False)
-
-
 @click.command()
 @click.argument("names", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every feed, due or not.")
 def refresh(names: tuple[str, ...], everything: bool) -> None:
     """Fetch the feeds that are due, or those named, and return when they are stored."""
+    fetch_feeds(names=names, everything=everything)
+
+
+def fetch_feeds(
+    feed_ids: Collection[int] = (), names: Collection[str] = (), everything: bool = False
+) -> None:
     import logging
 
     from feedhost.actions.naming import named
@@ -186,7 +153,7 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
     async def work(core: "Core") -> Refreshed:
         ids = {each.feed_id for name in names for each in await core.store.read(named, None, name)}
         with countdown("Fetching") as remaining:
-            done = await refresh_feeds(core, ids or None, not everything, remaining)
+            done = await refresh_feeds(core, {*feed_ids, *ids} or None, not everything, remaining)
         await AfterStoreQueues(
             core.reactor, core.store, core.plugins, lambda feed: core.store.read(describe, feed)
         ).catch_up()
@@ -196,7 +163,8 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
     done = context.with_core(work)
     for feed in done.failed:
         context.print_text(f"failed: {feed.shown_url}: {feed.error}", err=True)
-    hint = "" if done.fetched or everything or names else " None was due; --all fetches every one."
+    chosen = everything or names or feed_ids
+    hint = "" if done.fetched or chosen else " None was due; --all fetches every one."
     if done.held:
         with context.transaction() as conn:
             why = held_notice(conn, done.held, time.time())
@@ -208,7 +176,7 @@ def refresh(names: tuple[str, ...], everything: bool) -> None:
 @click.command("filter", context_settings=context.TEXT_FOLLOWS)
 @click.argument("name")
 @click.argument("query", nargs=-1)
-@_room_option
+@room_option
 def filter_(name: str, query: tuple[str, ...], room: str | None) -> None:
     """Announce only the items that match QUERY; `off` removes the filter."""
     _set_filter(name, " ".join(query), room)
@@ -228,7 +196,7 @@ def _set_filter(name: str, query: str, room: str | None) -> None:
 @click.argument("name")
 @click.argument("key", required=False)
 @click.argument("value", nargs=-1)
-@_room_option
+@room_option
 @_header_option
 def set_(
     name: str, key: str | None, value: tuple[str, ...], room: str | None, headers: tuple[str, ...]
@@ -283,29 +251,9 @@ def _change_address(
     context.print_text(context.with_core(work))
 
 
-def _warn(warning: str | None) -> None:
+def warn(warning: str | None) -> None:
     if warning:
         click.echo(f"warning: {warning}", err=True)
-
-
-def _move_in(data: bytes) -> None:
-    from feedhost.actions.limnoria import move_in
-    from feedhost.formats.limnoria import read_limnoria
-    from feedhost.wording import plural
-
-    bot, path = read_limnoria(data), context.home().config
-    with context.transaction(writing=True) as conn:
-        moved = move_in(conn, context.config(), bot, time.time())
-    click.echo(f"Imported {plural(moved.added, 'subscription')}. Nothing will be replayed.")
-    if moved.new_config:
-        path.touch(0o600)
-        with path.open("a", encoding="utf-8") as config:
-            config.write(moved.new_config)
-        click.echo(f"Added the bot's networks to {path}. Add its owners and passwords there.")
-        if context.home().wake_daemon():
-            click.echo("Then send the running daemon SIGHUP, and it will connect.")
-    for note in moved.notes:
-        context.print_text(f"note: {note}")
 
 
 def _alias(command: click.Command, name: str) -> click.Command:
@@ -316,4 +264,4 @@ def _alias(command: click.Command, name: str) -> click.Command:
 
 
 _ALIASES = _alias(add, "subscribe"), _alias(remove, "unsubscribe")
-COMMANDS = (add, remove, feeds, import_, export, refresh, filter_, set_, *_ALIASES)
+COMMANDS = (add, remove, feeds, refresh, filter_, set_, *_ALIASES)

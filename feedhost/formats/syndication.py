@@ -10,6 +10,7 @@ from feedhost.formats.dates import format_date
 from feedhost.formats.text import for_xml, one_line
 from feedhost.model import Entry
 
+JSON_FEED = "https://jsonfeed.org/version/1.1"
 _ATOM = "http://www.w3.org/2005/Atom"
 
 
@@ -92,41 +93,40 @@ def write_atom(publication: Publication) -> bytes:
 
 
 def write_json_feed(publication: Publication) -> bytes:
-    def present(**values: object) -> dict[str, object]:
-        return {name: value for name, value in values.items() if value}
-
-    items = [
-        present(
-            id=article.entry.id,
-            url=article.entry.link,
-            title=article.title,
-            image=article.entry.thumbnail,
-            date_published=format_date(article.published),
-            date_modified=format_date(article.updated),
-            authors=[present(name=article.author, url=article.site)],
-            tags=article.entry.tags,
-            attachments=[
-                present(
-                    url=each.url,
-                    mime_type=each.type or "application/octet-stream",
-                    size_in_bytes=each.length,
-                    duration_in_seconds=each.duration,
-                )
-                for each in article.entry.enclosures
-            ],
-        )
-        | {"content_html": article.html}
-        for article in publication.articles
-    ]
     return msgspec.json.encode(
         {
-            "version": "https://jsonfeed.org/version/1.1",
+            "version": JSON_FEED,
             "title": publication.title,
             "home_page_url": publication.page,
             "feed_url": f"{publication.page}.json",
-            "items": items,
+            "items": list(map(json_item, publication.articles)),
         }
     )
+
+
+def json_item(article: Article) -> dict[str, object]:
+    def present(**values: object) -> dict[str, object]:
+        return {name: value for name, value in values.items() if value}
+
+    return present(
+        id=article.entry.id,
+        url=article.entry.link,
+        title=article.title,
+        image=article.entry.thumbnail,
+        date_published=format_date(article.published),
+        date_modified=format_date(article.updated),
+        authors=[present(name=article.author, url=article.site)],
+        tags=article.entry.tags,
+        attachments=[
+            present(
+                url=each.url,
+                mime_type=each.type or "application/octet-stream",
+                size_in_bytes=each.length,
+                duration_in_seconds=each.duration,
+            )
+            for each in article.entry.enclosures
+        ],
+    ) | {"content_html": article.html}
 
 
 def write_shannon(publication: Publication) -> bytes:

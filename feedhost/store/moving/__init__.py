@@ -1,0 +1,1 @@
+"""The rows of accounts that are copied from another reader."""
