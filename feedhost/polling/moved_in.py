@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from feedhost.polling.identity import identify
 from feedhost.store.content.entry_hashes import EntryHashes, SeenEntry
 from feedhost.store.content.feeds import Feed
+from feedhost.store.engine.side_by_side import take_turn
 from feedhost.store.moving import moved_feeds, moved_items
 from feedhost.store.moving.moved_items import MovedItem
 
@@ -63,6 +64,7 @@ def apply_to_new_items(conn: Connection, stored: Sequence[Stored], now: float) -
     """In the transaction that stores them, so that nobody sees a double or a read item unread."""
     by_feed = {each.feed.id: each for each in stored if each.new}
     for moved in moved_feeds.awaited(conn, by_feed) if by_feed else ():
+        take_turn(conn)  # a user's flags belong to no one feed
         feed, new, partial = by_feed[moved.feed_id or 0]
         ours = moved_items.ours(conn, feed.id, new)
         theirs = moved_items.resembling(conn, moved, ours.values())
