@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from feedhost.actions import accounts, item_lists
+from feedhost.actions import accounts, item_lists, lists
 from feedhost.config.home import Home
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import Database
@@ -210,7 +210,9 @@ def test_a_second_run_brings_what_is_new_and_undoes_nothing(fh, web, freshrss):
         ("Two", "read"),
     ):
         bea.post(f"/item/{ids[title]}", mark=mark)
-    fh("remove", left.url, "--room", "~bea")
+    with database(fh) as stored, stored.write() as conn:
+        followed = subscriptions.in_room(conn, users.named(conn, "bea").room)
+        lists.unsubscribe(conn, [each for each in followed if each.url == left.url], 0)
 
     states["Three"] += ["read", "starred"]
     move(fh, freshrss)
