@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.config.duration import spell
-from feedhost.polling import pacing, schedule
+from feedhost.polling import moved_in, pacing, schedule
 from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.schedule import Attempt
 from feedhost.polling.websub.discovery import with_hub
@@ -98,6 +98,9 @@ def record(conn: Connection, polls: Sequence[Poll], now: float, interval: float)
         queue_note(conn, feed.id, _failure_report(feed, now), now)
     internal = [each.before for each in results if each.after.internal and not each.before.internal]
     sharing.split_off_untrusted(conn, internal, now)
+    unfinished = {poll.feed.id for poll in polls if poll.partial}
+    stored = [moved_in.Stored(r.before, r.new, r.before.id in unfinished) for r in results]
+    moved_in.apply_to_new_items(conn, stored, now)
     batch.tell_rooms()
     return results
 
@@ -110,6 +113,7 @@ def record_push(
     recorded = batch.take_push(feed, changes, after_store)
     feeds.save(conn, [(feed, recorded.after)])
     batch.write()
+    moved_in.apply_to_new_items(conn, [moved_in.Stored(feed, recorded.new)], now)
     batch.tell_rooms()
     return recorded
 
