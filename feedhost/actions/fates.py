@@ -30,7 +30,6 @@ from feedhost.store.announcing.fates import MEMORY, Dropped, Fate, Note
 from feedhost.store.announcing.outbox import Kind, Row, State
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, items
-from feedhost.store.content.packing import subject_of
 from feedhost.wording import and_more, joined
 
 MOST_COUNTED = 100
@@ -201,9 +200,10 @@ class History:
         is_secret = feed.headers or feed.shown_url != feed.url or sources[0].feed_private
         if not (is_secret or feed.internal or feed.is_emitted):
             return True
-        subject = subject_of(item.entry, item.date)
         return any(
-            subject.matches(parse_search(each.mix_query or ""), each.name, each.title, self._now)
+            RoomView(self._conn, each).matches(
+                item.entry, item.date, parse_search(each.mix_query or ""), self._now
+            )
             for each in sources
         )
 

@@ -9,9 +9,9 @@ from feedhost.actions.newest_lines import newest_lines
 from feedhost.actions.search import Hit
 from feedhost.chat.network import Span
 from feedhost.config import Config
+from feedhost.delivery.redaction import RoomView
 from feedhost.query.syntax import parse_filter, parse_stored
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content.packing import subject_of
 
 LINES = 5
 
@@ -39,9 +39,8 @@ def preview(
             parse_filter(feed.filter)
 
     def passes(hit: Hit) -> bool:
-        subject, source = subject_of(hit.item.entry, hit.item.date), hit.source
-        return not feed.filter or subject.matches(
-            parse_stored(feed.filter), source.name, source.title
+        return not feed.filter or RoomView(conn, hit.source).matches(
+            hit.item.entry, hit.item.date, parse_stored(feed.filter)
         )
 
     lines = [(spans, passes(hit)) for hit, spans in newest_lines(conn, feed, LINES, config, now)]

@@ -6,7 +6,6 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from feedhost.actions.naming import one_named
-from feedhost.actions.secret_words import guarded
 from feedhost.delivery.redaction import RoomView
 from feedhost.model import Item
 from feedhost.query.syntax import check_search_size, parse_search
@@ -43,8 +42,6 @@ def search(
     query = parse_search(text)
     check_search_size(query)
     time_limit = TimeLimit(seconds or SEARCH_SECONDS)
-    if room and room.is_spoken_to:
-        query = guarded(conn, room, query, time_limit)
     return search_store(
         conn,
         query,

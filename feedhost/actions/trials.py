@@ -7,12 +7,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from feedhost.actions import search
+from feedhost.delivery.redaction import RoomView
 from feedhost.language import _
 from feedhost.query.syntax import parse_stored
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content.packing import subject_of
 from feedhost.wording import counted
 
 RECENT_ITEMS = 20
@@ -26,9 +26,8 @@ class Trial(NamedTuple):
 
 def try_query(conn: Connection, followed: Sequence[Subscription], text: str) -> Trial:
     query, give_up_at, verdicts = parse_stored(text), time.monotonic() + TRIAL_SECONDS, []
-    for hit in search.as_the_room_sees(conn, search.newest(conn, followed, RECENT_ITEMS)):
-        subject = subject_of(hit.item.entry, hit.item.date)
-        verdicts.append(subject.matches(query, hit.source.name, hit.source.title))
+    for hit in search.newest(conn, followed, RECENT_ITEMS):
+        verdicts.append(RoomView(conn, hit.source).matches(hit.item.entry, hit.item.date, query))
         if time.monotonic() > give_up_at:
             break
     return Trial(sum(verdicts), len(verdicts))

@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from feedhost.actions import status
 from feedhost.actions.fates import RANKS, History, Outcome
 from feedhost.actions.search import SEARCH_SECONDS
-from feedhost.actions.secret_words import guarded
 from feedhost.config import duration
 from feedhost.language import _
 from feedhost.model import Entry, Item, shortened
@@ -23,9 +22,8 @@ from feedhost.store.announcing.fates import Dropped, Fate
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds, items, seen_entries
 from feedhost.store.content.entry_hashes import address_hash
-from feedhost.store.content.packing import subject_of
 from feedhost.store.engine.time_limit import TimeLimit
-from feedhost.store.search import queries
+from feedhost.store.search import queries, redacted
 from feedhost.wording import counted, full_stop, joined, listed
 
 MOST_MATCHES, MOST_SIMILAR_LINKS, MOST_DROPPED = 10, 50, 200
@@ -85,16 +83,15 @@ def _sentence(outcome: Outcome) -> str:
 def _by_words(conn: Connection, history: History, text: str, now: float) -> list[Outcome]:
     """The last first, of those that match in their title if any do."""
     limit, sources = TimeLimit(SEARCH_SECONDS), history.sources
-    query = guarded(conn, history.room.room, _parse(text), limit)
+    query = _parse(text)
     if not query.root:
         raise FeedhostError("digests.why_what")
     direct = {each.feed_id: each for each in sources if not each.via}
     dropped = {
         each.item_id: each
         for each in fates.dropped(conn, direct, MOST_DROPPED)
-        if subject_of(Entry(title=each.title), int(each.found)).matches(
-            query, direct[each.feed_id].name, direct[each.feed_id].title, now
-        )
+        if (view := history.view(each.feed_id))
+        and view.matches(Entry(title=each.title), int(each.found), query, now)
     }
     for in_title in (True, False):
         ids = queries.last_stored(conn, query, sources, MOST_MATCHES, now, limit, in_title=in_title)
@@ -131,7 +128,12 @@ def _with_link(
         return [each for each in found if each]
 
     limit = TimeLimit(SEARCH_SECONDS)
-    for part in dict.fromkeys([_plain(link), _plain(link).partition("?")[0]]) if feed_ids else ():
+    parts = [_plain(link), _plain(link).partition("?")[0]] if feed_ids else []
+    tried = set()
+    for part in redacted.spellings(conn, feed_ids, parts):
+        if part in tried:
+            continue
+        tried.add(part)
         # Apart, since a host's words are common ones, and make a phrase slow to find.
         site, rest = _SITE_AND_REST.findall(part)[0]
         query = _parse(f'link:"{site}"' + f' link:"{rest}"' * bool(re.search(r"[^\W_]", rest)))

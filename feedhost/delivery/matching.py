@@ -8,12 +8,13 @@ import time
 from array import array
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Generator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from msgspec import Struct
 from sqlalchemy import Connection
 from twisted.internet.threads import deferToThreadPool
 
+from feedhost.delivery.redaction import RoomView
 from feedhost.fair_queue import FairQueue
 from feedhost.query.matching import Subject
 from feedhost.query.syntax import parse_stored
@@ -38,7 +39,7 @@ from feedhost.store.engine.database import Database
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.threads import Store
-from feedhost.store.search import queries
+from feedhost.store.search import queries, redacted
 
 TURN_SECONDS, TURN_ITEMS = 0.02, 100
 BURST_ITEMS = 50  # for so many, asking the index is quicker than reading them
@@ -52,6 +53,7 @@ class Task(Struct, frozen=True):
     row: Row
     follower: Subscription
     watches: list[Watch]
+    view: RoomView
 
     @property
     def queries(self) -> object:
@@ -71,7 +73,8 @@ def next_task(conn: Connection, room: Room) -> Task | None:
         return None
     watches = rooms.watches_in(conn, [room]) if row.kind == Kind.ITEM else []
     source = mix_subscriptions.source(conn, row.subscription_id, row.member_id)
-    return Task(row, source or subscriptions.get(conn, row.subscription_id), watches)
+    source = source or subscriptions.get(conn, row.subscription_id)
+    return Task(row, source, watches, RoomView(conn, source))
 
 
 def match(
@@ -87,7 +90,7 @@ def match(
     if follower.is_mix:  # which no longer gives the room this feed
         return Matched([], [fates.about(row, row.member_id or 0, Fate.WITHDRAWN, row.queued_at)])
     first, last = row.item_id or 0, row.last_item_id or 0
-    name, title, now = follower.name, follower.title, row.queued_at
+    name, title, now = task.view.source.name, task.view.source.title, row.queued_at
     parse = cache(parse_stored)
     indexed: dict[str, bytearray] = {}  # a byte an item, as hundreds of rooms may hold them
     if row.size >= BURST_ITEMS:
@@ -99,10 +102,14 @@ def match(
                     indexed[text][item_id - first] = 1
             yield
 
+    @lru_cache(maxsize=1)
+    def redacted_subject(item_id: int) -> Subject | None:
+        return (item := subject(item_id)) and item.without(task.view.redaction)
+
     def matches(text: str, item_id: int) -> bool:
         if text in indexed:
             return bool(indexed[text][item_id - first])
-        return (item := subject(item_id)) is not None and item.matches(
+        return (item := redacted_subject(item_id)) is not None and item.matches(
             parse(text), name, title, now
         )
 
@@ -216,12 +223,14 @@ class Matcher:
 
     def _look_up(self, task: Task, query: Query) -> set[int] | None:
         row = task.row
-        if not queries.is_quick(query):
+        if task.view.redaction.secrets or not queries.is_quick(query):
             return None
         assert row.item_id and row.last_item_id
         with self._store.database.read() as conn:
             # After a change of address, they may be the old feed's until they have been copied.
             if [i.feed_id for i in items.get(conn, [row.item_id])] != [task.follower.feed_id]:
+                return None
+            if not redacted.is_whole(conn, task.follower.feed_id):  # though the room sees it so
                 return None
             ends = row.item_id, row.last_item_id
             return queries.ids_between(conn, query, task.follower, *ends, row.queued_at)

@@ -3,11 +3,13 @@
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.model import Item
+from feedhost.model import Entry, Item
 from feedhost.net.redaction import Redaction
+from feedhost.query.tree import Query
 from feedhost.room import CONSOLE_ROOM
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import feeds
+from feedhost.store.content.packing import subject_of
 
 
 def redaction_for(conn: Connection, source: Subscription) -> Redaction:
@@ -23,14 +25,18 @@ class RoomView:
     """One subscription's feed and items, as its room may see them."""
 
     def __init__(self, conn: Connection, source: Subscription) -> None:
-        self._redaction = redaction_for(conn, source)
+        self.redaction = redaction_for(conn, source)
         self.source = replace(
             source,
-            name=self._redaction.text(source.name) if source.via else source.name,
-            title=source.title and self._redaction.text(source.title),
-            site=self._redaction.link(source.site),
+            name=self.redaction.text(source.name) if source.via else source.name,
+            title=source.title and self.redaction.text(source.title),
+            site=self.redaction.link(source.site),
             url=source.shown_url if source.feed_private else source.url,
         )
 
     def item(self, item: Item) -> Item:
-        return replace(item, entry=self._redaction.entry(item.entry))
+        return replace(item, entry=self.redaction.entry(item.entry))
+
+    def matches(self, entry: Entry, date: int, query: Query, now: float | None = None) -> bool:
+        subject = subject_of(entry, date).without(self.redaction)
+        return subject.matches(query, self.source.name, self.source.title, now)

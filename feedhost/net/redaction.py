@@ -23,7 +23,7 @@ class Redaction:
     def __init__(self, addresses: Iterable[Address], private: bool = False) -> None:
         """`private` says that any part of an address may be secret, however it looks."""
         found = {each for url, headers in addresses for each in secrets_of(url, headers, private)}
-        self.secrets = sorted(found, key=len, reverse=True)
+        self.secrets = tuple(sorted(found, key=lambda each: (-len(each), each)))
         self._secret = re.compile("|".join(map(re.escape, self.secrets))) if found else None
 
     def entry(self, entry: Entry) -> Entry:

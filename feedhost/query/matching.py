@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
 from feedhost.model import Entry
 from feedhost.query.links import fold_link
@@ -12,6 +13,14 @@ from feedhost.query.words import TEXT_FIELDS, Words, fold
 Texts = dict[str, str]  # the unfolded text of each field of `Words`
 
 
+class Secrets(Protocol):
+    """A feed's, as `net.redaction.Redaction` has them."""
+
+    secrets: tuple[str, ...]
+
+    def text(self, text: str) -> str: ...
+
+
 class Subject:
     """An item made ready for any number of queries. Only regular expressions need its `texts`."""
 
@@ -19,6 +28,16 @@ class Subject:
         self._words = words
         self._date = date
         self._read_texts = texts
+        self._redacted: dict[tuple[str, ...], Subject] = {}
+
+    def without(self, secrets: Secrets) -> "Subject":
+        """Whatever is matched for somebody can be spelt out by them, with `a*`, `ab*` and so on."""
+        if not secrets.secrets:
+            return self
+        if secrets.secrets not in self._redacted:
+            texts = redacted_texts(self._read_texts(), secrets)
+            self._redacted[secrets.secrets] = Subject(fold_texts(texts), self._date, lambda: texts)
+        return self._redacted[secrets.secrets]
 
     def matches(
         self, query: Query, feed_name: str, feed_title: str | None, now: float | None = None
@@ -86,6 +105,10 @@ def texts_of(entry: Entry, html_to_text: Callable[[str], str]) -> Texts:
         "tag": ", ".join(entry.tags),
         "link": entry.link or (entry.enclosures[0].url if entry.enclosures else ""),
     }
+
+
+def redacted_texts(texts: Texts, secrets: Secrets) -> Texts:
+    return {field: secrets.text(text) for field, text in texts.items()}
 
 
 def fold_texts(texts: Texts) -> Words:

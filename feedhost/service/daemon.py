@@ -43,6 +43,7 @@ from feedhost.service.wiring import open_client, open_core
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.job import RETRY_SECONDS, Job
 from feedhost.store.engine.lock_holders import DAEMON
+from feedhost.store.search.catching_up import redacting_job
 
 if TYPE_CHECKING:
     from feedhost.polling.websub.subscriber import Subscriber
@@ -104,6 +105,7 @@ class Daemon:
         stack.push_async_callback(self._maintenance.stop)
         self._maintenance.start()
         stack.push_async_callback(judging_job(core).stop)
+        stack.push_async_callback(redacting_job(core.reactor, core.store).stop)
         core.store.listen()
         await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)

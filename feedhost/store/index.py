@@ -1,15 +1,10 @@
-"""Chooses the full-text index by the database. Migrations import it from here."""
+"""Writing to the full-text index. Migrations import it from here."""
 
 from sqlalchemy import Connection
 
-from feedhost.store.search.index import Index
+from feedhost.store.search.choice import words_table
+from feedhost.store.search.redacted import RedactedIndex
 
 
-def index_for(conn: Connection) -> Index:
-    if conn.dialect.name == "postgresql":
-        from feedhost.store.search.tsvector import TsVector
-
-        return TsVector()
-    from feedhost.store.search.fts5 import Fts5
-
-    return Fts5()
+def index_for(conn: Connection) -> RedactedIndex:
+    return RedactedIndex(words_table(conn))

@@ -23,6 +23,7 @@ from feedhost.store.schema.feeds import items, past_addresses
 from feedhost.store.schema.media import icons
 from feedhost.store.schema.readers import flags, users
 from feedhost.store.schema.rooms import subscriptions
+from feedhost.store.search import redacted
 
 _its = subscriptions.c
 # What is known of a feed's items, as opposed to its address.
@@ -63,6 +64,7 @@ def change(conn: Connection, moves: Sequence[Move], now: float, due_at: float) -
     feeds.remember_addresses(
         conn, [(id_, (m.feed.url, m.feed.headers)) for id_, m in moved if not m.feed.is_emitted]
     )
+    redacted.secrets_changed(conn, in_place)
     for trusted in {each.to.trusted for each in moves}:
         set_trusted(conn, [id_ for id_, each in moved if each.to.trusted == trusted], trusted)
     feeds.reconsider(conn, {*ids, *(each.feed.id for each in moves)}, now)

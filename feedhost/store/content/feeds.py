@@ -16,6 +16,7 @@ from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.feeds import feeds, past_addresses
 from feedhost.store.schema.rooms import past_subscriptions, rooms, subscriptions, watches
 from feedhost.store.schema.values import is_on_a_network, is_user
+from feedhost.store.search import redacted
 
 # Values of `due_at` that are due whatever the clock says. A feed that is asked for while it is
 # being fetched goes back to ASKED, and so is fetched once more.
@@ -126,11 +127,15 @@ def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
             live=live,
             # It may have slowed down while no room was listening.
             due_at=case((~feeds.c.live & (feeds.c.due_at > now) & live, now), else_=feeds.c.due_at),
-            private=_is_marked_private(subscriptions)
-            | _is_marked_private(past_subscriptions)
-            | (IS_EMITTED & feeds.c.internal.is_(True)),
         )
     )
+    private = (
+        _is_marked_private(subscriptions)
+        | _is_marked_private(past_subscriptions)
+        | (IS_EMITTED & feeds.c.internal.is_(True))
+    )
+    flipping = these.where(feeds.c.private != private).values(private=private)
+    redacted.secrets_changed(conn, conn.scalars(flipping.returning(feeds.c.id)).all())
     signal(conn, Topic.FEEDS)
 
 
@@ -162,6 +167,7 @@ def remember_addresses(conn: Connection, had: Sequence[tuple[int, Address]]) -> 
     new = (each for each in had if each not in known)
     if rows := [{"feed_id": id_, "url": url, "headers": headers} for id_, (url, headers) in new]:
         conn.execute(past_addresses.insert(), rows)
+        redacted.secrets_changed(conn, [feed_id for feed_id, _ in had])
 
 
 def redactions(conn: Connection, wanted: Collection[Feed]) -> dict[int, Redaction]:

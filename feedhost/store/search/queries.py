@@ -28,11 +28,12 @@ from feedhost.query.tree import (
 from feedhost.room import Room
 from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.engine.rows import among
+from feedhost.store.engine.rows import among, among_given
 from feedhost.store.engine.time_limit import TimeLimit
-from feedhost.store.index import index_for
 from feedhost.store.readers import read_state
-from feedhost.store.schema.feeds import items
+from feedhost.store.schema.feeds import feeds, items
+from feedhost.store.search import redacted
+from feedhost.store.search.choice import words_table
 from feedhost.store.search.index import Index, is_indexed
 
 # Only this many of the last stored matches are ordered, so that a common word stays quick.
@@ -40,6 +41,9 @@ WINDOW = 2000
 # Looking for common words in titles alone reads all their postings, so it goes back this far.
 RANKED_ITEMS = 100_000
 QUICK_TERMS = 32
+
+_FeedName = tuple[int, str, str | None]  # a feed's id, a room's name for it, and its title
+_PRIVATE = select(feeds.c.id).where(among_given(feeds.c.id), feeds.c.private)
 
 
 def search(
@@ -68,7 +72,7 @@ def search(
     members: list[Subscription] = []
     if room is not None:
         visible = subscriptions.feed_ids(conn, room)
-        if with_mixes and (members := mix_subscriptions.members_in(conn, room)):
+        if with_mixes and (members := _searchable(conn, mix_subscriptions.members_in(conn, room))):
             where = [*where, _within_mixes(conn, visible, members, now)]
             visible |= {each.feed_id for each in members}
         feed_ids = visible if feed_ids is None else visible & set(feed_ids)
@@ -80,16 +84,16 @@ def search(
             feed_ids = {*feed_ids, *left}
 
     @cache
-    def known_feeds() -> list[tuple[int, str, str | None]]:
+    def known_feeds() -> list[_FeedName]:
         followed = [(s.feed_id, s.name, s.title) for s in subscriptions.in_room(conn, room)]
         followed += [(s.feed_id, name, s.title) for s in members for name in (s.name, s.via or "")]
         return followed + [(feed, "", title) for feed, title in left.items()]
 
     @cache
     def feeds_named(term: FromFeed) -> set[int]:
-        return {feed for feed, name, title in known_feeds() if names_feed(term, name, title)}
+        return _named(conn, known_feeds(), term)
 
-    translator = _Translator(index_for(conn), feeds_named, now)
+    translator = _Translator(words_table(conn), feeds_named, now)
 
     def newest(root: Node, recent: bool = False) -> list[int]:
         matches = translator.matches(root, feed_ids).where(*where)
@@ -120,7 +124,8 @@ def last_stored(
     """The last matches in these feeds. It reads no more than it returns, so it is quick."""
     if not query.root:
         return []
-    translator = _Translator(index_for(conn), partial(_named_among, sources), now)
+    sources = _searchable(conn, sources)
+    translator = _Translator(words_table(conn), partial(_named_among, conn, sources), now)
     root = _in_title(query.root) if in_title else query.root
     matches = translator.matches(root, {*feed_ids, *(each.feed_id for each in sources)})
     with time_limit.on(conn):
@@ -156,14 +161,33 @@ def _within_mixes(
     choices = [among(items.c.feed_id, {*whole, *(s.feed_id for s in sources if not s.mix_query)})]
     for (_, text), members in by_query.items():
         if root := parse_search(text).root:
-            translator = _Translator(index_for(conn), partial(_named_among, members), now)
+            translator = _Translator(words_table(conn), partial(_named_among, conn, members), now)
             theirs = among(items.c.feed_id, [each.feed_id for each in members])
             choices.append(theirs & translator.condition(root))
     return or_(*choices)
 
 
-def _named_among(sources: Sequence[Subscription], term: FromFeed) -> set[int]:
-    return {each.feed_id for each in sources if names_feed(term, each.name, each.title)}
+def _searchable(conn: Connection, sources: Sequence[Subscription]) -> list[Subscription]:
+    """Less those that only a mix's web user has marked private: the index has their addresses."""
+    marked = {each.feed_id for each in sources if each.via and each.feed_private}
+    if marked:
+        marked -= set(conn.scalars(_PRIVATE, {"ids": list(marked)}))
+    return [each for each in sources if not (each.via and each.feed_id in marked)]
+
+
+def _named_among(conn: Connection, sources: Sequence[Subscription], term: FromFeed) -> set[int]:
+    return _named(conn, [(each.feed_id, each.name, each.title) for each in sources], term)
+
+
+def _named(conn: Connection, known: Sequence[_FeedName], term: FromFeed) -> set[int]:
+    """A title, too, is read without the feed's secrets."""
+    named = [(feed, name, title) for feed, name, title in known if names_feed(term, name, title)]
+    secrets = redacted.secrets_of_feeds(conn, {feed for feed, _, _ in named})
+    return {
+        feed
+        for feed, name, title in named
+        if feed not in secrets or names_feed(term, name, secrets[feed].text(title or ""))
+    }
 
 
 def is_quick(query: Query) -> bool:
@@ -180,8 +204,8 @@ def ids_between(
     if not query.root:
         return set()
 
-    named = partial(_named_among, [follower])
-    matches = _Translator(index_for(conn), named, now).matches(query.root, [follower.feed_id])
+    named = partial(_named_among, conn, [follower])
+    matches = _Translator(words_table(conn), named, now).matches(query.root, [follower.feed_id])
     within = matches.selected_columns.id.between(first, last)
     return set(conn.scalars(matches.where(within).order_by(None)))
 
