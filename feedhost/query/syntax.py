@@ -3,6 +3,7 @@
 import logging
 from functools import lru_cache
 
+from feedhost.language import _
 from feedhost.problems import FeedhostError
 from feedhost.query.parser import MAX_DEPTH, TOKEN, Parser
 from feedhost.query.tree import Phrase, Query, Regex
@@ -43,19 +44,19 @@ def parse_stored(text: str) -> Query:
 def check_mix_query(text: str) -> None:
     """A mix's query stands as a filter does, but the index answers it."""
     query = parse_filter(text)
-    if any(isinstance(term, Regex) for term, _ in query.terms()):
+    if any(isinstance(term, Regex) for term, _wanted in query.terms()):
         raise FeedhostError("query.regex_in_mix")
     check_search_size(query)
 
 
 def check_search_size(query: Query) -> None:
     _check_depth(query)
-    phrases = [term for term, _ in query.terms() if isinstance(term, Phrase)]
+    phrases = [term for term, _wanted in query.terms() if isinstance(term, Phrase)]
     prefixes = [phrase.words[-1].decode() for phrase in phrases if phrase.prefix]
     short = [prefix for prefix in prefixes if len(prefix) <= SHORT_PREFIX]
-    if sum(len(term.words) if isinstance(term, Phrase) else 1 for term, _ in query.terms()) > (
-        MAX_SEARCH_WORDS
-    ):
+    if sum(
+        len(term.words) if isinstance(term, Phrase) else 1 for term, _wanted in query.terms()
+    ) > (MAX_SEARCH_WORDS):
         raise FeedhostError("query.too_many_words", limit=MAX_SEARCH_WORDS)
     if len(prefixes) > MAX_PREFIXES or len(short) > MAX_SHORT_PREFIXES:
         raise FeedhostError(
@@ -67,7 +68,9 @@ def advice(text: str) -> str:
     """A sentence to add for a query that reads as a choice, but asks for every word."""
     words = [token["word"] or "" for token in TOKEN.finditer(text)]
     if any(word in ("or", "not") or word.endswith(",") for word in words[:-1]):
-        return ". Every one of those words must occur: write a OR b for either, and -a for not."
+        return ". " + _(
+            "Every one of those words must occur: write a OR b for either, and -a for not."
+        )
     return ""
 
 
