@@ -26,7 +26,7 @@ def same_items(
 ) -> dict[int, int]:
     """The id of their row for the position of each entry that has one.
 
-    `later` says that the entries have only just appeared, and so may be news that looks alike.
+    `later` says that the entries were met after those rows, and so may be news that looks alike.
     """
     seen = [SeenEntry(row.id, None if later else _LISTED, row.hashes) for row in theirs]
     return {at: old.item_id for at, old in identify(entries, seen, None).known.items()}

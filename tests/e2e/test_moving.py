@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +14,7 @@ from feedhost.store.engine.database import Database
 from feedhost.store.readers import read_state, users
 from feedhost.store.readers.read_state import Stretch
 from tests.e2e.forked import Forked
-from tests.e2e.harness import PROGRAM, Blog
+from tests.e2e.harness import PROGRAM, Blog, Feedhost
 from tests.servers.freshrss import FreshRSS
 from tests.servers.miniflux import shared_miniflux
 from tests.servers.process import wait_for
@@ -287,6 +288,21 @@ def test_the_form_shows_progress_without_javascript(fh, web, freshrss):
     assert marks(fh) == ["One*", "Two!"]
     assert [each["title"] for each in json.loads(bea.get("/flagged.json").body)["items"]] == ["One"]
     assert freshrss.password not in "".join(site.daemon.log)
+
+
+def test_an_account_moves_on_to_another_feedhost(fh, web, freshrss, tmp_path):
+    site = Site(fh).start()
+    site.user("bea")
+    blog = Blog(web, posts=["Gone", "Read", "Liked"])
+    mirror(freshrss, blog, Gone="starred", Read="read", Liked="starred")
+    del blog.posts[0]
+    blog.save()
+    move(fh, freshrss)
+    token = fh("user", "token", "bea").strip()
+    other = Feedhost(tmp_path / "other")
+    prepare(other)
+    move(other, SimpleNamespace(url=f"{site.url}/all", login="bea", password=token))
+    assert marks(other) == marks(fh) == ["Gone*", "Liked*!", "Read"]
 
 
 def test_addresses_from_a_page_or_a_reader_pass_the_guard(fh, web, freshrss):

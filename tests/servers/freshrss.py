@@ -53,7 +53,7 @@ class FreshRSS:
     def _answer(self, visit):
         address = urlsplit(visit.path)
         if address.path.startswith("/rss/i/"):
-            return b"<html>Log in</html>"
+            return b"Unauthorized", 401, {"WWW-Authenticate": 'Basic realm="The pages alone"'}
         folder, _, path = address.path.partition("/greader.php")
         if folder != "/rss/api":
             return b"Not Found", 404

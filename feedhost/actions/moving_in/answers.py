@@ -3,7 +3,7 @@
 import re
 from base64 import urlsafe_b64decode
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +19,7 @@ from feedhost.problems import FeedhostError
 T = TypeVar("T")
 
 ITEM_PREFIX = "tag:google.com,2005:reader/item/"
+_LONGEST_ID = 200
 _LAST_DATE = 253402214400  # in the year 9999
 _READ = re.compile(r"user/[^/]+/state/com\.google/read")
 _DECIMAL_ID = re.compile(r"-?[0-9]{1,20}")
@@ -60,7 +61,7 @@ class _Subscriptions(Struct):
 
 
 class _Ref(Struct):
-    id: str | int
+    id: Annotated[str, msgspec.Meta(max_length=_LONGEST_ID)] | int
 
 
 class _Refs(Struct, rename="camel"):

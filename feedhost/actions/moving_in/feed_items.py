@@ -96,7 +96,7 @@ def _differences(
     for _, hashes, state in reversed(found):
         states[hashes] = states.get(hashes, state) | state
     rows = {row.id: row for row in moved_items.of_feed(conn, feed)}
-    known = moved_in.same_items(list(states), list(rows.values()))
+    known = moved_in.same_items(list(states), list(rows.values()), later=True)
     new, changed = [], []
     for at, (hashes, state) in enumerate(states.items()):
         if not (row := rows.get(known.get(at, 0))):
@@ -130,11 +130,12 @@ def _copies(page: Sequence[RemoteItem], rows: Mapping[str, int], now: float) -> 
     """In transactions' worth."""
     batches: list[list[Copy]] = []
     size = 0
-    for remote_id, entry in {item.id: item.entry for item in page if item.id in rows}.items():
+    for item in page:
+        entry = item.entry
         if not batches or size > BYTES_AT_ONCE or len(batches[-1]) == ROWS_AT_ONCE:
             batches.append([])
             size = 0
-        copy = Copy(rows[remote_id], int(min(entry.date or now, now)), pack(entry), words_of(entry))
+        copy = Copy(rows[item.id], int(min(entry.date or now, now)), pack(entry), words_of(entry))
         batches[-1].append(copy)
         size += len(copy.body)
     return batches

@@ -25,6 +25,7 @@ from feedhost.problems import FeedhostError
 
 STARRED = "user/-/state/com.google/starred"
 MAX_ITEMS = 1_000_000  # in an account
+MAX_LIST = 100_000  # starred items, or the newest of a feed that are looked at
 IDS_AT_ONCE = 10_000  # Miniflux's limit
 ITEMS_AT_ONCE = 250
 RETRY_WAITS = (1, 3)  # seconds
@@ -34,6 +35,7 @@ _API = "/reader/api/0/"
 _PROBE = f"{_API}user-info?output=json"
 _FRESHRSS = "/greader.php"
 _AUTH = re.compile(rb"^Auth=([ -~]{1,2000})\r?$", re.MULTILINE)
+_WEB_SERVERS_LOGIN = re.compile("basic|digest", re.IGNORECASE)
 _ACCEPT = ("Accept", "application/json, text/plain")
 _FORM = ("Content-Type", "application/x-www-form-urlencoded")
 
@@ -54,19 +56,30 @@ class Remote:
         body = await self._call("subscription/list")
         return await deferToThread(read_feeds, body, self.address.endswith(_FRESHRSS))
 
-    async def ids(self, stream: str) -> list[str]:
+    async def starred_ids(self) -> list[str]:
+        # `unfollowed` has another feedhost include the feeds that the user has left.
+        ids = await self._ids([("s", STARRED), ("unfollowed", "1")])
+        if len(ids) > MAX_LIST:
+            raise FeedhostError("moving.too_many_stars", most=MAX_LIST)
+        return ids
+
+    async def newest_ids(self, feed: RemoteFeed) -> list[str]:
+        ids = (await self._ids([("s", feed.stream)]))[:MAX_LIST]
+        self._listed += len(ids)
+        if self._listed > MAX_ITEMS:
+            raise FeedhostError("moving.too_many_items", most=MAX_ITEMS)
+        return ids
+
+    async def _ids(self, query: Form) -> list[str]:
+        """All, or else some more than MAX_LIST."""
         found: dict[str, None] = {}
-        query = [("s", stream), ("n", str(IDS_AT_ONCE))]
         onwards: Form = ()
         while True:
-            body = await self._call("stream/items/ids", [*query, *onwards])
+            body = await self._call("stream/items/ids", [*query, ("n", str(IDS_AT_ONCE)), *onwards])
             ids, continuation = await deferToThread(read_ids, body)
             had = len(found)
             found |= dict.fromkeys(ids)
-            if len(found) + (0 if stream == STARRED else self._listed) > MAX_ITEMS:
-                raise FeedhostError("moving.too_many_items", most=MAX_ITEMS)
-            if not (continuation and ids):
-                self._listed += 0 if stream == STARRED else len(found)
+            if not (continuation and ids) or len(found) > MAX_LIST:
                 return list(found)
             if len(found) == had:
                 raise FeedhostError("moving.endless_list")
@@ -86,7 +99,11 @@ class Remote:
                     raise
                 size = len(asked) // 2
                 continue
-            yield await deferToThread(read_items, body, self.address.endswith(_FRESHRSS))
+            page = await deferToThread(read_items, body, self.address.endswith(_FRESHRSS))
+            by_id = {item.id: item for item in page}
+            if page and by_id.keys().isdisjoint(asked):
+                raise FeedhostError("moving.other_items")
+            yield [by_id[each] for each in asked if each in by_id]
             start += len(asked)
 
     async def send(self, path: str, form: Form | None = None) -> Response:
@@ -143,22 +160,26 @@ async def _find_api(core: Core, typed: str, trusted: bool) -> str:
         raise FeedhostError("moving.not_on_the_web")
     if (place := locate(url)).userinfo:
         raise FeedhostError("moving.password_in_address")
-    site, forbidden, failure = place._replace(target="").anonymous, None, None
+    site = place._replace(target="").anonymous
+    forbidden, failure, is_down = None, None, False
     for path in _api_paths(place.target):
         answer = await core.fetcher.client.fetch(Request(site + path + _PROBE, trusted=trusted))
         address = answer.url.removesuffix(_PROBE)
         if address == answer.url:  # it led to some other page, such as one for logging in
             continue
-        if answer.status in (401, 403):
+        if _WEB_SERVERS_LOGIN.match(answer.headers.get("www-authenticate", "")):
+            failure = FeedhostError("moving.behind_login")
+        elif answer.status in (401, 403):
             led_to = locate(address).origin
             if led_to not in (place.origin, ("https", place.origin.host, 443)):
                 raise FeedhostError("moving.redirected", address=address)
             if answer.status == 401:
                 return address
             forbidden = forbidden or address
-        elif answer.status == 503 and path.endswith(_FRESHRSS) and not failure:
+        elif answer.status == 503 and path.endswith(_FRESHRSS) and not is_down:
             raise FeedhostError("moving.api_off")
         elif answer.status >= 500:
+            is_down = True
             failure = FeedhostError("moving.refused", status=answer.status, call="user-info")
     if forbidden:
         return forbidden

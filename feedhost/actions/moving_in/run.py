@@ -15,7 +15,7 @@ from twisted.internet.threads import deferToThread
 from feedhost.actions import user_feeds
 from feedhost.actions.moving_in.answers import RemoteFeed, RemoteItem
 from feedhost.actions.moving_in.feed_items import ROWS_AT_ONCE, Listed, bring_over, listed
-from feedhost.actions.moving_in.remote import STARRED, Remote
+from feedhost.actions.moving_in.remote import Remote
 from feedhost.model import FeedRef
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.announcing import subscriptions
@@ -105,14 +105,14 @@ class _Run:
         theirs = await self._remote.feeds()
         if len(theirs) > user_feeds.MAX_FEEDS:
             raise FeedhostError("actions.too_many_user_feeds", most=user_feeds.MAX_FEEDS)
-        starred = dict.fromkeys(await self._remote.ids(STARRED))
+        starred = dict.fromkeys(await self._remote.starred_ids())
         moved = await self._subscribe([each.ref for each in theirs])
         await self._fetch({each.feed_id for each in moved.values() if each.feed_id})
 
         self._note(stage=Stage.COPYING, done=0, total=len(theirs))
         others = dict(starred)
         for done, feed in enumerate(theirs, 1):
-            ids = await self._remote.ids(feed.stream)
+            ids = await self._remote.newest_ids(feed)
             found: list[Listed] = []
             async for page in self._remote.items(ids):
                 found += await deferToThread(_listed, page, starred)
