@@ -73,7 +73,11 @@ LINKS = st.lists(st.fixed_dictionaries({"href": ANYTHING}, optional={"length": A
 FIELDS = dict.fromkeys(("title", "author", "published"), ANYTHING)
 
 
-@given(st.fixed_dictionaries({"id": st.text()}, optional=FIELDS | {"alternate": LINKS, "enclosure": LINKS}))
+@given(
+    st.fixed_dictionaries(
+        {"id": st.text()}, optional=FIELDS | {"alternate": LINKS, "enclosure": LINKS}
+    )
+)
 def test_any_item_is_read_or_refused(item):
     try:
         found = read_items(json.dumps({"items": [item]}).encode(), widened=True)
