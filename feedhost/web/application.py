@@ -18,7 +18,7 @@ from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.mix_cache import MixCache
 from feedhost.web.page_queue import PageQueue
 from feedhost.web.responses import Response
-from feedhost.web.routing import ROUTES, Route, answer, refuse
+from feedhost.web.routing import ROUTES, Route, answer, refuse_unrouted
 
 __all__ = ["Application", "pages"]
 
@@ -44,7 +44,7 @@ class Application:
 
         @router.handle_errors(HTTPException)
         def unrouted(request: Any, failure: Any) -> Any:
-            return Deferred.fromCoroutine(refuse(self._context(request), failure.value))
+            return Deferred.fromCoroutine(refuse_unrouted(self._context(request), failure.value))
 
         self._pages = router.resource()
         self._addresses = router.url_map.bind("")

@@ -20,11 +20,13 @@ from feedhost.actions.core import Core
 from feedhost.actions.errors import Forbidden
 from feedhost.actions.sidebar import Sidebar
 from feedhost.actions.view_making import ViewMaker
+from feedhost.language import carried, negotiate, speaking
 from feedhost.store.readers import users
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
 from feedhost.web.addresses import client_of, path_prefix, session_cookie
 from feedhost.web.arguments import MAX_FORM_BYTES, arguments, form_pairs, number
+from feedhost.web.browser_language import VARY, browser_language
 from feedhost.web.media.links import MediaLinks
 from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.mix_cache import MixCache
@@ -65,6 +67,7 @@ class RequestContext:
         self.form: MultiDict[str, str] = MultiDict()
         self.files: MultiDict[str, FileStorage] = MultiDict()
         self.someone: User | None = None
+        self._chosen_language = ""
         self.undo = ""  # where the notice's Undo button posts, once the notice is taken
         self._cookie = session_cookie(request, core.config)
         self.token = self._get_cookie(self._cookie)
@@ -92,6 +95,10 @@ class RequestContext:
         args = {name: value for name, value in (self.args | changes).items() if value}
         return (path or self.path) + (f"?{urlencode(args)}" if args else "")
 
+    @property
+    def language(self) -> str:
+        return negotiate([self._chosen_language]) or browser_language(self.request)
+
     @cached_property
     def client(self) -> str:
         return client_of(self.request, self.core.config)
@@ -102,7 +109,7 @@ class RequestContext:
 
     @property
     def page_headers(self) -> dict[str, str]:
-        return {} if self.core.config.web.media_proxy else WITHOUT_PROXY
+        return {"Vary": VARY} | ({} if self.core.config.web.media_proxy else WITHOUT_PROXY)
 
     def header(self, name: str) -> str:
         value: bytes = self.request.getHeader(name.encode()) or b""
@@ -136,7 +143,9 @@ class RequestContext:
 
     async def in_thread(self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         reactor = self.core.reactor
-        return await deferToThreadPool(reactor, reactor.getThreadPool(), work, *args, **kwargs)
+        return await deferToThreadPool(
+            reactor, reactor.getThreadPool(), carried(work), *args, **kwargs
+        )
 
     async def page(self, template: str, status: int = 200, **values: object) -> Response:
         """A page beside the user's sidebar."""
@@ -163,7 +172,8 @@ class RequestContext:
 
     async def render(self, template: str, status: int = 200, **values: object) -> Response:
         values |= {"context": self, "root": self.root, "now": self.now, "user": self.someone}
-        html = await self.in_turn(lambda: render(template, **values))
+        with speaking(self.language):
+            html = await self.in_turn(lambda: render(template, **values))
         if self.someone and "text/html" in self.header("accept"):  # a person, and not a program
             self.media_proxy.icons.fetch_wanted()
         return Response(html, status=status, headers=self.page_headers)
@@ -188,7 +198,7 @@ class RequestContext:
             user = await self.store.read(users.of_session, self.token, self.now)
             # A page that is still open after its user logged out does not act for the next one.
             if user and self.header("x-feedhost-user") in ("", str(user.id)):
-                self.someone = user
+                self.someone, self._chosen_language = user, user.language or ""
 
     async def read_form(self) -> None:
         kind, options = parse_options_header(self.header("content-type"))

@@ -23,6 +23,7 @@ from feedhost.actions.item_lists import Page, Place, UserItem
 from feedhost.actions.item_views import ItemViews
 from feedhost.actions.sidebar import Sidebar
 from feedhost.formats.html import html_to_text
+from feedhost.language import N_, _
 from feedhost.model import Item
 from feedhost.plugin_host.hooks import Widget
 from feedhost.problems import FeedhostError, Problem
@@ -37,6 +38,12 @@ PAGE = 40
 SEARCH_PAGE = 25
 RIVER_PAGE = 12
 MOST_KEPT = 40
+_TITLES = {
+    "unread": N_("Unread"),
+    "all": N_("All items"),
+    "flagged": N_("Flagged"),
+    "river": N_("River"),
+}
 NO_PLACE = dict.fromkeys(("at", "before", "start", "above", "item", "also", "keep"))
 
 
@@ -104,7 +111,7 @@ def list_items(
     if kind == "feed":
         listing = Listing(kind, followed[0].title, feed_id, followed[0].folder, view=view)
     else:
-        title = folder or {"all": "All items"}.get(kind, kind.capitalize())
+        title = folder or _(_TITLES[kind])
         listing = Listing(kind, title, folder=folder, view=view)
 
     user, now, place = context.user, context.now, _place(conn, context, opened)
@@ -147,7 +154,7 @@ def _position(text: str) -> Position | None:
 
 def _search(conn: Connection, context: RequestContext, view: str) -> Listing:
     text = context.args.get("q", "").strip()
-    listing = Listing("search", text or "Search", view=view)
+    listing = Listing("search", text or _("Search"), view=view)
     start = number(context.args.get("at") or context.args.get("start")) or 0
     by_relevance = context.args.get("by") != "date"
     try:

@@ -10,9 +10,11 @@ from feedhost.actions.core import Core
 from feedhost.actions.merging import merge
 from feedhost.actions.public import Post
 from feedhost.config.duration import MINUTE
+from feedhost.language import current
 from feedhost.store.engine.signals import Topic
 from feedhost.store.readers.mixes import Mix
 from feedhost.web.arguments import arguments
+from feedhost.web.browser_language import browser_language
 from feedhost.web.page_queue import NamedLocks
 from feedhost.web.responses import Response
 
@@ -41,7 +43,10 @@ class MixCache:
         core.store.on(Topic.FEEDS, self._clear)
 
     def ready_for(self, request: Any) -> Response | None:
-        return self.current.responses.get(self._key(request))
+        """With a cookie it may be a user, whose language is not known yet."""
+        if not self.current.responses or request.getHeader(b"cookie"):
+            return None
+        return self.current.responses.get(self._key(request, browser_language(request)))
 
     async def response(
         self,
@@ -51,7 +56,7 @@ class MixCache:
         render: Callable[[list[Post]], Awaitable[Response]],
     ) -> Response:
         """`cached` is from before `mix` was read, so that nothing stale is ever kept."""
-        key, owner = self._key(request), f"mixes of {mix.user_id}"
+        key, owner = self._key(request, current()), f"mixes of {mix.user_id}"
         # A crowd has each page made once, and a slow mix holds up only its owner's others.
         async with self._locks[owner]:
             if response := cached.responses.get(key):
@@ -71,10 +76,10 @@ class MixCache:
                 cached.size += len(response.body) + len(request.uri)
             return response
 
-    def _key(self, request: Any) -> object:
+    def _key(self, request: Any, language: str) -> object:
         site = self._core.config.web.url or request.getHeader(b"host")
         asked = map(arguments(request).get, _ARGUMENTS)
-        return request.method in (b"GET", b"HEAD"), site, request.path, *asked
+        return request.method in (b"GET", b"HEAD"), site, request.path, language, *asked
 
     def _clear(self) -> None:
         self.current = Cached()

@@ -1,13 +1,13 @@
 """Shares out the work of making pages, so that one user's heavy ones hold up only their own."""
 
 from collections.abc import Callable
-from contextvars import copy_context
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from twisted.internet.defer import DeferredLock, DeferredSemaphore
 from twisted.internet.threads import deferToThreadPool
 
+from feedhost.language import carried
 from feedhost.reactor import Reactor
 
 T = TypeVar("T")
@@ -35,4 +35,4 @@ class PageQueue:
         """In a thread that is not the database's, and outside any transaction."""
         async with self.turns[asker], self._renderers:
             pool = self._reactor.getThreadPool()
-            return await deferToThreadPool(self._reactor, pool, copy_context().run, work)
+            return await deferToThreadPool(self._reactor, pool, carried(work))

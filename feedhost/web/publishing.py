@@ -6,8 +6,10 @@ from feedhost.actions.errors import NotFound
 from feedhost.actions.merging import mix_id
 from feedhost.actions.public import Post
 from feedhost.formats import syndication
+from feedhost.language import ENGLISH, speaking
 from feedhost.store.readers.mixes import Mix
 from feedhost.web.arguments import number
+from feedhost.web.browser_language import VARY
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import POLICY, Response
 from feedhost.web.templating import body_of, render, title_of
@@ -30,17 +32,18 @@ def render_mix(context: RequestContext, mix: Mix, form: str, posts: list[Post]) 
     address = f"{context.address}/mix/{mix.name}"
     if form in FORMS:
         write, kind = FORMS[form]
-        articles = [_article(post) for post in posts[:IN_A_FEED]]
+        with speaking(ENGLISH):  # a feed is the same for every program that asks
+            articles = [_article(post) for post in posts[:IN_A_FEED]]
         body = write(
             syndication.Publication(mix_id(mix), mix.title, address, articles, int(mix.changed_at))
         )
         return Response(body, kind, headers={"Access-Control-Allow-Origin": "*"})
-    # Nothing here may depend on who asks or when, for the page is kept and shared.
+    # Nothing but the language may depend on who asks or when, for the page is kept and shared.
     common = {"root": context.root, "user": None, "mix": mix, "address": address}
     if form == "embed":
         count = min(number(context.args.get("n")) or HEADLINES, MOST_HEADLINES)
         html = render("embed.html", posts=posts[:count], **common)
-        return Response(html, headers={"Content-Security-Policy": POLICY})
+        return Response(html, headers={"Content-Security-Policy": POLICY, "Vary": VARY})
     tag, page = context.args.get("tag", "").casefold(), number(context.args.get("page")) or 1
     chosen = [post for post in posts if not tag or tag in _tags(post)]
     if page > 1 and not chosen[(page - 1) * PAGE :]:

@@ -47,7 +47,7 @@ class Response(Resource):
         self._gzipped = gzip.compress(self.body, 5, mtime=0)
         self.headers |= {
             "ETag": f'W/"{xxh3_64_hexdigest(self.body)}"',
-            "Vary": "Accept-Encoding",
+            "Vary": ", ".join(filter(None, ("Accept-Encoding", self.headers.get("Vary")))),
             "Cache-Control": cache_control,
         }
         return self

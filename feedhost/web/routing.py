@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
-from http import HTTPStatus
 from urllib.parse import urlencode
 
 from twisted.internet.defer import CancelledError
@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from feedhost.actions.accounts import Throttled
 from feedhost.actions.errors import Forbidden, NotFound
+from feedhost.language import N_, _, speaking
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.turns import TooManyWaiting
@@ -25,6 +26,14 @@ log = logging.getLogger(__name__)
 Handler = Callable[..., Awaitable[Response]]
 
 NO_PAGE = Problem("web.no_page")
+_TITLES = {
+    400: N_("Bad request"),
+    403: N_("Forbidden"),
+    404: N_("Not found"),
+    405: N_("Method not allowed"),
+    413: N_("Request entity too large"),
+    429: N_("Too many requests"),
+}
 _STATUSES = {NotFound: 404, Forbidden: 403, TooManyWaiting: 429, Throttled: 429}
 
 
@@ -71,30 +80,12 @@ async def answer(context: RequestContext, route: Route, values: dict[str, object
 
 
 async def _answer(context: RequestContext, route: Route, values: dict[str, object]) -> Response:
-    posted = route.method == "POST"
     try:
         if "%00" in context.path:
             raise FeedhostError("web.nul_in_address")
         await context.identify()
-        if route.who > Who.ANYONE and not context.someone:
-            if context.header("x-requested-with"):
-                raise Forbidden("web.logged_out")
-            wanted = "/" if posted else context.here
-            return context.redirect(
-                "/login" + (f"?{urlencode({'next': wanted})}" * (wanted != "/"))
-            )
-        if route.who == Who.ADMINS and not context.user.admin:
-            raise Forbidden("web.admins_only")
-        if posted:
-            try:
-                await context.read_form()
-            except Forbidden:
-                if route.who > Who.ANYONE or not context.someone:
-                    raise
-                # A form for logging in, from a tab that was opened before another one logged in.
-                notice = f"You are logged in already, as {context.user.name}."
-                return context.redirect(context.args.get("next", "/"), notice)
-        return await route.handler(context, **values)
+        with speaking(context.language):
+            return await _handle(context, route, values)
     except (HTTPException, FeedhostError) as error:
         return await refuse(context, error)
     except CancelledError:
@@ -102,7 +93,34 @@ async def _answer(context: RequestContext, route: Route, values: dict[str, objec
     except Exception:
         log.exception("the page %s failed unexpectedly", route.handler.__name__)
         text = Problem("web.fault")
-        return await context.render("error.html", 500, title="Something broke", text=text)
+        return await context.render("error.html", 500, title=N_("Something broke"), text=text)
+
+
+async def _handle(context: RequestContext, route: Route, values: dict[str, object]) -> Response:
+    posted = route.method == "POST"
+    if route.who > Who.ANYONE and not context.someone:
+        if context.header("x-requested-with"):
+            raise Forbidden("web.logged_out")
+        wanted = "/" if posted else context.here
+        return context.redirect("/login" + (f"?{urlencode({'next': wanted})}" * (wanted != "/")))
+    if route.who == Who.ADMINS and not context.user.admin:
+        raise Forbidden("web.admins_only")
+    if posted:
+        try:
+            await context.read_form()
+        except Forbidden:
+            if route.who > Who.ANYONE or not context.someone:
+                raise
+            # A form for logging in, from a tab that was opened before another one logged in.
+            notice = _("You are logged in already, as {name}.").format(name=context.user.name)
+            return context.redirect(context.args.get("next", "/"), notice)
+    return await route.handler(context, **values)
+
+
+async def refuse_unrouted(context: RequestContext, error: HTTPException) -> Response:
+    with suppress(StoreError):  # who it is matters only for the language
+        await context.identify()
+    return await refuse(context, error)
 
 
 async def refuse(context: RequestContext, error: HTTPException | FeedhostError) -> Response:
@@ -112,12 +130,16 @@ async def refuse(context: RequestContext, error: HTTPException | FeedhostError) 
     if isinstance(error, StoreError):
         log.warning("a page failed: %s", error)
         text = Problem("web.database_failed")
-        return await context.render("error.html", 503, title="Not just now", text=text)
+        return await context.render("error.html", 503, title=N_("Not just now"), text=text)
     if isinstance(error, HTTPException):
         status = error.code or 400
-        text = NO_PAGE if status == 404 else Problem.quoting(error.description or "")
+        text = (
+            NO_PAGE
+            if status == 404
+            else Problem("requests.too_large" if status == 413 else "requests.not_understood")
+        )
     else:
         status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
         text = error.problem
-    title = HTTPStatus(status).phrase.capitalize()
+    title = _TITLES.get(status, _TITLES[400])
     return await context.render("error.html", status, title=title, text=text)

@@ -2,47 +2,45 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
-from html import unescape
-from mimetypes import guess_type
 from typing import Any
 from urllib.parse import quote, urlsplit
 from zlib import crc32
 
 from importlib_resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from markupsafe import Markup, escape
-from msgspec.structs import replace
+from markupsafe import Markup
 from xxhash import xxh3_64_hexdigest
 
-from feedhost.config.duration import DAY, HOUR, MINUTE, spell
+from feedhost.config.duration import spell
 from feedhost.formats.dates import format_date
 from feedhost.formats.direction import direction
 from feedhost.formats.html import excerpt
+from feedhost.formats.item_body import body_html, medium, with_text
 from feedhost.formats.links import clean_link
 from feedhost.formats.readable import readable
 from feedhost.formats.sanitize import safe_html
 from feedhost.formats.videos import video_at
-from feedhost.model import Enclosure, Entry, Picture, shortened
+from feedhost.language import _
+from feedhost.language import current as current_language
+from feedhost.model import Entry, shortened
 from feedhost.net.urls import redact, without_password
 from feedhost.store.readers.unread_counts import FollowedFeed
 from feedhost.web import translating
 from feedhost.web.media.links import MediaLinks
+from feedhost.web.quantities import age, ago, ahead, day, file_size, lasting, running_time
 from feedhost.web.responses import Response
-from feedhost.wording import plural
+from feedhost.web.script_words import script_words
+from feedhost.wording import full_stop
 
 HUES = 10  # as many as style.css has
 TITLE_LENGTH = 80  # of one that is made from the text
 TEASER_LENGTH = 200
-MOST_PICTURES = 20
 _TEASER_SOURCE = 6000  # characters of HTML
-_SHOWN = re.compile(r'<img[^>]* src="([^"]+)"')
-_SIZE = re.compile(r"-(?:\d+x\d+|scaled)(?=\.\w+$)")  # as WordPress names its copies
-_PICTURE_NAMES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
 _KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml", "png": "image/png"}
 _FOR_EVER = "public, max-age=31536000, immutable"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FIRST_WORD = re.compile(r"[^\W\dA-Z_]+(?:['’][^\W\d_]+)?[ ,]")
+_ENDS = (".", "?", "。", "？")
 
 _files = files("feedhost.web")
 STATIC = {
@@ -52,7 +50,7 @@ STATIC = {
 
 
 def title_of(entry: Entry) -> str:
-    return entry.title or _opening(entry, TITLE_LENGTH) or "Untitled"
+    return entry.title or _opening(entry, TITLE_LENGTH) or _("Untitled")
 
 
 def _opening(entry: Entry, length: int) -> str:
@@ -70,17 +68,7 @@ def teaser(entry: Entry, length: int = TEASER_LENGTH) -> str:
 
 
 def body_of(entry: Entry, item_id: int | None = None, has_player: bool = False) -> Markup:
-    """The text, and the pictures that come beside it. The id keeps its footnotes its own."""
-    scope = None if item_id is None else str(item_id)
-    text = Markup(safe_html(entry.content or entry.summary or "", entry.base, scope))
-    figures = Markup().join(map(_figure, _pictures(entry, text, has_player)))
-    leads = figures.count("<img") == 1 and "<img" not in text
-    return figures + text if leads else text + figures
-
-
-def with_text(entry: Entry, html: str | None) -> Entry:
-    """With a plugin's view of it, if there is one, in place of its own text."""
-    return replace(entry, content=html, base=entry.link) if html else entry
+    return Markup(body_html(entry, item_id, has_player))
 
 
 def for_page(html: Markup, media: MediaLinks, feed_id: int) -> Markup:
@@ -93,42 +81,6 @@ def for_page(html: Markup, media: MediaLinks, feed_id: int) -> Markup:
     return Markup(readable(str(html), partial(media.file, feed_id), control))
 
 
-def medium(file: Enclosure) -> str:
-    """Such as audio, video or image."""
-    kind = file.type or guess_type(file.url.partition("?")[0])[0] or ""
-    return kind.partition("/")[0]
-
-
-def _pictures(entry: Entry, text: str, has_player: bool) -> list[Picture]:
-    """Those that the text does not show already, in any size."""
-    media = {each.url: medium(each) for each in entry.enclosures}
-    found = {url: Picture(url) for url, kind in media.items() if kind == "image"}
-    found |= {each.url: each for each in entry.pictures}
-    if (
-        entry.thumbnail
-        and (has_player or "video" in media.values())
-        and entry.thumbnail not in media
-    ):
-        found.pop(entry.thumbnail, None)  # it is the player's poster
-    elif entry.thumbnail and not found and "<img" not in text:
-        return [Picture(entry.thumbnail)]
-    shown = {_any_size(unescape(url)) for url in _SHOWN.findall(text)} if found else set()
-    return [each for each in found.values() if _any_size(each.url) not in shown][:MOST_PICTURES]
-
-
-def _any_size(url: str) -> str:
-    path = url.partition("?")[0].partition("://")[2]
-    return _SIZE.sub("", path) if path.lower().endswith(_PICTURE_NAMES) else url
-
-
-def _figure(picture: Picture) -> Markup:
-    """It is sanitised too, for it may be a tracker."""
-    words = picture.description or ""
-    image = safe(f'<img alt="{escape(words)}" src="{escape(picture.url)}">', None)
-    caption = words and Markup('<figcaption aria-hidden="true">{}</figcaption>').format(words)
-    return image and Markup("<figure>{}{}</figure>").format(image, caption)
-
-
 def tag_linker(pattern: str) -> Callable[[str], str]:
     return lambda tag: str(pattern).replace("{}", quote(tag, safe=""))
 
@@ -137,30 +89,15 @@ def safe(html: str, base: str | None) -> Markup:
     return Markup(safe_html(html, base))
 
 
-def day(seconds: float) -> str:
-    time = _EPOCH + timedelta(seconds=seconds)
-    return f"{time.day} {time:%b} {time.year}"
-
-
-def age(seconds: float, now: float) -> str:
-    """As short as a list needs it."""
-    if now - seconds < MINUTE:
-        return "now"
-    if now - seconds < 7 * DAY:
-        return spell(now - seconds)
-    return day(seconds).removesuffix(day(now)[-5:])
-
-
 def sentence(message: object) -> str:
     """An error as a sentence. A first word that is an address or a name keeps its case."""
-    text = str(message)
-    text = text[0].upper() + text[1:] if re.match(r"[a-z]+[ ,]", text) else text
-    return text if text.endswith((".", "?")) else f"{text}."
+    text = str(translating.shown(message))
+    text = first_upper(text) if _FIRST_WORD.match(text) else text
+    return text if text.endswith(_ENDS) else full_stop(text)
 
 
-def running_time(seconds: int) -> str:
-    hours, rest = divmod(seconds, HOUR)
-    return f"{hours} h {rest // MINUTE} min" if hours else f"{max(rest // MINUTE, 1)} min"
+def first_upper(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def host(url: str | None) -> str:
@@ -182,13 +119,16 @@ def badge(title: str, icon: str | None = None) -> Markup:
 
 
 def feed_rows(media: MediaLinks, feeds: list[FollowedFeed], current: int | None) -> Markup:
-    root, icon = media.root, media.icon
-    rows = [_feed_row(root, feed, feed.feed_id == current, icon(feed.feed_id)) for feed in feeds]
+    language, root, icon = current_language(), media.root, media.icon
+    rows = [
+        _feed_row(language, root, feed, feed.feed_id == current, icon(feed.feed_id))
+        for feed in feeds
+    ]
     return Markup("".join(rows))
 
 
 @lru_cache(maxsize=4096)
-def _feed_row(*values: object) -> str:
+def _feed_row(language: str, *values: object) -> str:
     """Remembered, for a sidebar may have thousands and few change from page to page."""
     macros: Any = _environment.get_template("parts.html").module
     return str(macros.feed_row(*values))
@@ -212,13 +152,15 @@ translating.install(_environment)
 _environment.globals |= {
     "version": xxh3_64_hexdigest(b"".join(each.body for _, each in sorted(STATIC.items())))[:8],
     "feed_rows": feed_rows,
+    "script_words": lambda: script_words(current_language()),
 }
 _environment.filters |= {
     each.__name__: each
     for each in (
-        *(title_of, teaser, body_of, day, age, sentence, running_time, host, badge, bars),
+        *(title_of, teaser, body_of, sentence, first_upper, host, badge, bars),
+        *(day, age, ago, ahead, lasting, running_time, file_size),
         *(for_page, with_text, video_at),
-        *(medium, direction, shortened, tag_linker, plural, spell, redact, without_password),
+        *(medium, direction, shortened, tag_linker, spell, redact, without_password),
     )
 }
 _environment.filters |= {

@@ -11,6 +11,10 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from feedhost import language
+from feedhost.problems import FeedhostError, Problem
+from feedhost.wording import language_name, number
+
+_PROBLEMS = (Problem, FeedhostError)
 
 
 def install(environment: Environment) -> None:
@@ -19,6 +23,23 @@ def install(environment: Environment) -> None:
     environment.policies["ext.i18n.trimmed"] = True
     environment.newstyle_gettext = True  # type: ignore[attr-defined]
     environment.globals |= {"_": _, "gettext": _, "ngettext": ngettext, "pgettext": pgettext}
+    environment.globals |= {
+        "page_language": lambda: language_tag(language.current()),
+        "languages": language.available,
+    }
+    environment.filters |= {
+        each.__name__: each for each in (shown, number, language_name, language_tag)
+    }
+    environment.finalize = shown
+
+
+def shown(value: object) -> object:
+    """A problem's own `str` is English."""
+    return value.shown() if isinstance(value, _PROBLEMS) else value
+
+
+def language_tag(code: str) -> str:
+    return code.replace("_", "-")
 
 
 def _(message: str, /, **values: object) -> Markup:
@@ -29,15 +50,15 @@ def pgettext(context: str, message: str, /, **values: object) -> Markup:
     return _filled(message, language.pgettext(context, message), values)
 
 
-def ngettext(singular: str, plural: str, number: int, /, **values: object) -> Markup:
-    return _filled(singular, language.ngettext(singular, plural, number), {"num": number} | values)
+def ngettext(singular: str, plural: str, count: int, /, **values: object) -> Markup:
+    return _filled(singular, language.ngettext(singular, plural, count), {"num": count} | values)
 
 
 def _filled(message: str, translation: str, values: dict[str, object]) -> Markup:
     html = _as_html(message, translation)
     if "%" not in html:
         return html
-    return html % {name: f"{v:,}" if type(v) is int else v for name, v in values.items()}
+    return html % {name: number(v) if type(v) is int else shown(v) for name, v in values.items()}
 
 
 @lru_cache(maxsize=4096)

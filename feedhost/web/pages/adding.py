@@ -3,6 +3,7 @@
 from feedhost.actions import changing, resuming, user_feeds
 from feedhost.actions.discovery import SeveralFeeds, find_feed
 from feedhost.actions.subscribing import AlreadySubscribed, header_lines
+from feedhost.language import _
 from feedhost.net.urls import feed_url, is_plugin_feed, locate, same_origin, without_password
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.content import ended, sharing
@@ -14,7 +15,7 @@ from feedhost.web.context import RequestContext
 from feedhost.web.pages.feeds import wish_from
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
-from feedhost.wording import plural
+from feedhost.wording import counted
 
 PREVIEWED_ITEMS = 5
 MOST_ENDED_SHOWN = 10
@@ -71,17 +72,15 @@ async def subscribe(context: RequestContext) -> Response:
         )
     except AlreadySubscribed as known:
         return context.redirect(
-            f"/feed/{known.subscription.feed_id}", "You follow this feed already."
+            f"/feed/{known.subscription.feed_id}", _("You follow this feed already.")
         )
     except StoreError:
         raise
     except FeedhostError as error:
         return await _refused(context, error, context.field("login"))
-    title = made.title or made.name
-    again = f"You follow {title} again, with its settings and what you had read."
-    return context.redirect(
-        f"/feed/{made.feed_id}", again if resumed else f"You now follow {title}."
-    )
+    again = _("You follow {title} again, with its settings and what you had read.")
+    notice = again if resumed else _("You now follow {title}.")
+    return context.redirect(f"/feed/{made.feed_id}", notice.format(title=made.title or made.name))
 
 
 @post("/import", page="/add")
@@ -97,8 +96,11 @@ async def import_(context: RequestContext) -> Response:
         raise
     except FeedhostError as error:
         return await add_page(context, 422, import_problem=error)
-    present = f" You had {imported.present:,} already." if imported.present else ""
-    summary = f"Imported {plural(imported.added, 'feed')}.{present}"
+    summary = counted("Imported {count} feed.", "Imported {count} feeds.", imported.added)
+    if imported.present:
+        summary += " " + counted(
+            "You had {count} already.", "You had {count} already.", imported.present
+        )
     if skipped := found.skipped + imported.skipped:
         return await add_page(context, summary=summary, skipped=skipped)
     return context.redirect("/subscriptions", summary)

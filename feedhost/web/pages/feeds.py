@@ -1,6 +1,7 @@
 """Sorting, changing and looking after a user's feeds."""
 
 from feedhost.actions import bulk_changes, changing, feed_health, lists, user_feeds
+from feedhost.language import _
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
@@ -9,7 +10,7 @@ from feedhost.store.engine.database import StoreError
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
-from feedhost.wording import plural
+from feedhost.wording import counted, joined, listed
 
 
 @get("/export.opml")
@@ -42,7 +43,7 @@ async def change(context: RequestContext) -> Response:
 @post("/subscriptions/undo", page="/subscriptions")
 async def undo(context: RequestContext) -> Response:
     await bulk_changes.undo(context.core, context.user, context.args.get("change", ""))
-    return context.back("Undone.")
+    return context.back(_("Undone."))
 
 
 @get("/feed/<int:feed_id>/edit")
@@ -102,31 +103,45 @@ async def _change(context: RequestContext, wish: str) -> Response:
     if wish == "rename":
         old, new = context.field("old-name"), context.field("new-name")
         token = await bulk_changes.rename_folder(core, user, old, new)
-        return _undoable(context, "/subscriptions", f"Renamed {old} to {new.strip()}.", token)
+        notice = _("Renamed {old} to {new}.").format(old=old, new=new.strip())
+        return _undoable(context, "/subscriptions", notice, token)
     chosen = await context.load(user_feeds.chosen, user, context.numbers("feed"))
     if wish == "unsubscribe":
         token = await bulk_changes.unsubscribe(core, user, chosen)
         still = await context.load(lists.mixes_with, chosen) if user.admin else []
-        note = f" The operator's mixes keep their feeds: see {', '.join(still)} under Mixes."
-        notice = (
-            f"You no longer follow {_named(chosen)}.{note if still else ''}"
-            f" Following again within {UNDO_DAYS} days undoes that."
+        said = [_("You no longer follow {feeds}.").format(feeds=_named(chosen))]
+        if still:
+            note = _("The operator's mixes keep their feeds: see {mixes} under Mixes.")
+            said.append(note.format(mixes=listed(still)))
+        said.append(
+            counted(
+                "Following again within {count} day undoes that.",
+                "Following again within {count} days undoes that.",
+                UNDO_DAYS,
+            )
         )
-        return _undoable(context, "/subscriptions", notice, token)
+        return _undoable(context, "/subscriptions", joined(said), token)
     if wish == "move":
         token = await bulk_changes.move(core, user, chosen, folder)
-        where = f"to {folder}" if folder.strip() else "out of any folder"
-        return _undoable(context, context.field("back"), f"Moved {_named(chosen)} {where}.", token)
+        moved = (
+            _("Moved {feeds} to {folder}.")
+            if folder.strip()
+            else _("Moved {feeds} out of any folder.")
+        )
+        notice = moved.format(feeds=_named(chosen), folder=folder)
+        return _undoable(context, context.field("back"), notice, token)
     if wish in ("private", "public"):
         await user_feeds.set_private(core, user, [s.feed_id for s in chosen], wish == "private")
-        return context.back("Saved.")
+        return context.back(_("Saved."))
     if wish == "refresh":
         return context.back(await feed_health.retry(core, chosen))
     raise FeedhostError("changing.no_such_wish")
 
 
 def _named(chosen: list[Subscription]) -> str:
-    return chosen[0].title or chosen[0].name if len(chosen) == 1 else plural(len(chosen), "feed")
+    if len(chosen) == 1:
+        return chosen[0].title or chosen[0].name
+    return counted("{count} feed", "{count} feeds", len(chosen))
 
 
 def _undoable(context: RequestContext, to: str, notice: str, token: str) -> Response:

@@ -5,6 +5,7 @@ from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import NO_PAGE, Who, get
 from feedhost.web.templating import STATIC
+from feedhost.web.translating import language_tag
 
 ICON_SIZES = (192, 512)
 
@@ -19,6 +20,7 @@ async def manifest(context: RequestContext) -> Response:
     ]
     described = {
         "name": "feedhost",
+        "lang": language_tag(context.language),
         "start_url": "./",
         "scope": "./",
         "display": "standalone",
@@ -37,7 +39,7 @@ async def service_worker(context: RequestContext) -> Response:
 
 @get("/offline", who=Who.ANYONE)
 async def offline(context: RequestContext) -> Response:
-    """The one page that a browser keeps, so it is the same for everyone."""
+    """The one page that a browser keeps, so it is the same for everyone of one language."""
     context.someone = None
     return await context.render("offline.html")
 

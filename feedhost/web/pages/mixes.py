@@ -1,6 +1,7 @@
 """Making and changing mixes."""
 
 from feedhost.actions import user_mixes
+from feedhost.language import _
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import StoreError
@@ -37,7 +38,7 @@ async def save(context: RequestContext, name: str | None = None) -> Response:
     )
     if name and context.field("do") == "remove":
         removed = await user_mixes.remove(context.core, user, name)
-        return context.redirect("/mixes", f"Removed {removed.title}.")
+        return context.redirect("/mixes", _("Removed {title}.").format(title=removed.title))
     try:
         mix = await user_mixes.save(context.core, user, typed, ticked, new=not name)
     except StoreError:
@@ -45,7 +46,7 @@ async def save(context: RequestContext, name: str | None = None) -> Response:
     except FeedhostError as error:
         before = await context.load(user_mixes.owned, user, name) if name else None
         return await _form(context, before, typed, ticked, 422, problem=error)
-    return context.redirect("/mixes", f"Saved {mix.title}.")
+    return context.redirect("/mixes", _("Saved {title}.").format(title=mix.title))
 
 
 async def _form(

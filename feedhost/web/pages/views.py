@@ -3,6 +3,7 @@
 from feedhost.actions import item_views, user_feeds
 from feedhost.actions.item_lists import visible_item
 from feedhost.actions.view_making import NotYet
+from feedhost.language import _
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import post
@@ -25,4 +26,4 @@ async def choose_feed_view(context: RequestContext, feed_id: int) -> Response:
     user, view = context.user, context.field("view")
     await context.load(user_feeds.own_settings, user, feed_id)  # refuses a feed that is not theirs
     await item_views.choose_for_feed(context.core, context.view_maker, user, feed_id, view)
-    return context.redirect(f"/feed/{feed_id}/edit", "Saved.")
+    return context.redirect(f"/feed/{feed_id}/edit", _("Saved."))

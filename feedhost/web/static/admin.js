@@ -16,7 +16,7 @@ async function preview() {
     if (!response.ok) throw new Error(response.statusText);
     place.innerHTML = await response.text();
   } catch {
-    place.textContent = "There is no preview just now. Check the connection, or reload the page.";
+    place.textContent = place.dataset.failed;
   }
   asking = false;
   if (stale) {

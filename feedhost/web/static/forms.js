@@ -1,7 +1,7 @@
 // Small comforts of the pages that have forms.
 
 import { ask, state } from "./connection.js";
-import { $$, clickedLink, on, root, tell } from "./page.js";
+import { $$, clickedLink, on, root, tell, words } from "./page.js";
 import { forgetAll } from "./storage.js";
 import { sendAll } from "./unsent.js";
 
@@ -10,7 +10,7 @@ async function logOut(form) {
   const playing = $$("audio, video").filter((media) => !media.paused);
   await Promise.all(playing.map((media) => new Promise((paused) => ((media.onpause = paused), media.pause()))));
   await sendAll();
-  if (!(await ask(`${root}/counts`)) && state === "offline") return tell("You cannot log out while offline.");
+  if (!(await ask(`${root}/counts`)) && state === "offline") return tell(words.noLogoutOffline);
   forgetAll();
   form.submit();
 }
@@ -44,18 +44,19 @@ on("change", async ({ target: input }) => {
     for (const box of $$("[name=feed]", input.closest(".card"))) box.checked = input.checked;
   } else if (input.dataset.most) {
     const tooLarge = input.files[0]?.size > Number(input.dataset.most);
-    input.setCustomValidity(tooLarge ? "This file is too large. Import it in parts." : "");
+    input.setCustomValidity(tooLarge ? words.fileTooLarge : "");
   } else if (input.form?.id === "looks") {
     const body = new URLSearchParams(new FormData(input.form));
     Object.assign(document.documentElement.dataset, { size: body.get("text_size"), theme: body.get("theme") });
-    if (!(await ask(input.form.action, { body, keepalive: true }))?.ok) tell("That was not saved.");
+    if (!(await ask(input.form.action, { body, keepalive: true }))?.ok) tell(words.notSaved);
+    else if (input.name === "language") location.reload();
   }
 });
 
 on("click", (event) => {
   if (clickedLink(event)?.id !== "bookmarklet") return;
   event.preventDefault();
-  tell("Drag it to your bookmarks bar.");
+  tell(words.dragBookmarklet);
 });
 
 addEventListener("pageshow", () => $$("[aria-busy]").forEach((form) => form.removeAttribute("aria-busy")));

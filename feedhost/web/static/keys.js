@@ -22,7 +22,7 @@ const KEYS = {
   m: forItem((item) => mark(item, "unread")),
   s: forItem((item) => mark(item, "flagged")),
   A: () => $("#read-all")?.requestSubmit(),
-  z: () => $(".toast button")?.textContent === "Undo" && $(".toast button").click(),
+  z: () => $(".toast [data-undo]")?.click(),
   Escape: () => ($("#nav.open") ? showMenu(false) : close()),
   "/"() {
     showMenu(true);

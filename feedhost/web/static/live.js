@@ -5,7 +5,7 @@ import { setCounts } from "./counts.js";
 import { isRiver, list, reloadList, rowOf, rows, scroller } from "./list.js";
 import { has } from "./marks.js";
 import { go } from "./navigation.js";
-import { $, offer, on, root } from "./page.js";
+import { $, counted, offer, on, root, words } from "./page.js";
 import { address, current, openedId, remember } from "./place.js";
 import { select } from "./reading.js";
 import { changesMade, hasUnsent, sendAll } from "./unsent.js";
@@ -26,8 +26,8 @@ async function check() {
   if (document.hidden) return;
   if (state === "online") await sendAll();
   const [main, made] = [$("main"), changesMade];
-  const { counted, last } = main.dataset;
-  const answer = await ask(`${root}/counts?stamp=${stamp}${counted ? `&last=${last}&${counted}` : ""}`);
+  const { counted: which, last } = main.dataset;
+  const answer = await ask(`${root}/counts?stamp=${stamp}${which ? `&last=${last}&${which}` : ""}`);
   rest();
   if (!answer?.ok) return;
   const found = JSON.parse(answer.text);
@@ -48,7 +48,7 @@ function showNews() {
   const { last, onlyUnread } = list().dataset;
   const listed = rows().filter((row) => row.dataset.id > Number(last) && (onlyUnread === undefined || has(row, "unread")));
   const count = arrived - listed.length;
-  Object.assign($(".news button"), { hidden: count <= 0, textContent: `${count.toLocaleString()} new` });
+  Object.assign($(".news button"), { hidden: count <= 0, textContent: counted(words.newItems, count) });
 }
 
 async function bringIn() {
@@ -61,7 +61,7 @@ async function bringIn() {
   stamp = "";
   showNews();
   if (isAtTop) scroller().scrollTop = 0;
-  else offer("The new items are in the list.", "Go to the top", goToTop);
+  else offer(words.newItemsListed, words.goToTop, goToTop);
   ($(".reading .pane") ?? scroller()).focus({ preventScroll: true });
   remember();
 }

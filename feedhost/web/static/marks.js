@@ -32,6 +32,8 @@ on("submit", (event) => {
   mark(item, event.submitter.dataset.toggle);
 });
 
+on("flag-lost", ({ target }) => has(target, "flagged") && show(target, "flagged", false));
+
 // The server draws an item without the marks that it has not been sent yet.
 on("shown", ({ target }) => {
   for (const item of target.matches(".item") ? [target] : $$(".item", target)) {

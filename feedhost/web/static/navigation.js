@@ -2,13 +2,13 @@
 
 import { ask, csrf } from "./connection.js";
 import { list, rowOf, scroller } from "./list.js";
-import { $, $$, clickedLink, emit, on, parse, remove, root, tell } from "./page.js";
+import { $, $$, clickedLink, emit, on, parse, remove, root, tell, words } from "./page.js";
 import { address, argument, hold, isSwapped, openedId, remember, restore } from "./place.js";
 import { begin, hide, isOpen, open } from "./reading.js";
 import { sendAll } from "./unsent.js";
 
 const PLACE = ["at", "before", "start", "above", "item", "also", "keep"];
-const assetsOf = (page) => $$("head > :is(script, link, [http-equiv], [name=user])", page).map((each) => each.outerHTML).join();
+const assetsOf = (page) => $$("head > :is(script, link, [http-equiv], [name=user], [name=words])", page).map((each) => each.outerHTML).join();
 const assets = assetsOf(document);
 
 let shown; // which page it is, whatever the place in it
@@ -30,10 +30,10 @@ async function visit(href, entry, body) {
   document.body.classList.remove("waiting");
   if (turn !== latest || (body && item !== openedId())) return; // the reader has moved on
   missed = !answer && !entry;
-  if (!answer) return tell(body ? "That cannot be done just now." : "That page cannot be opened just now.");
+  if (!answer) return tell(body ? words.formUnavailable : words.pageUnavailable);
   const page = parse(answer.text);
-  if (body && !answer.ok) return tell($("main .card p", page)?.textContent ?? "That did not work.");
-  // Such as an error, or a newer feedhost with other scripts.
+  if (body && !answer.ok) return tell($("main .card p", page)?.textContent ?? words.failed);
+  // Such as an error, another language, or a newer feedhost with other scripts.
   if (assetsOf(page) !== assets) return entry ? location.assign(body ? answer.url : href) : location.reload();
   if (entry) {
     remember();

@@ -3,7 +3,7 @@
 import { ask } from "./connection.js";
 import { isOnScreen, isRiver, list, loadMore, rowOf, rows, topRow, view } from "./list.js";
 import { has, mark, showButtons } from "./marks.js";
-import { $, clickedLink, emit, offer, on, remove, root, tell } from "./page.js";
+import { $, clickedLink, counted, emit, offer, on, remove, root, tell, words } from "./page.js";
 import { argument, current, openedId, remember } from "./place.js";
 
 const AHEAD = 3;
@@ -65,7 +65,7 @@ export async function open(item, { byHistory = false } = {}) {
   if (answer?.ok) return show(item, answer.text, byHistory);
   if (isOpen()) select(rowOf(openedId()));
   if (answer?.status === 404) remove(item);
-  tell(answer?.status === 404 ? "That item is no longer there." : "That item cannot be opened just now.");
+  tell(answer?.status === 404 ? words.itemGone : words.itemUnavailable);
 }
 
 function show(item, html, byHistory) {
@@ -114,7 +114,7 @@ async function move(by) {
 }
 
 export function openOriginal(item) {
-  if (!item.dataset.link) return tell("That item has no link.");
+  if (!item.dataset.link) return tell(words.noLink);
   Object.assign(document.createElement("a"), { href: item.dataset.link, target: "_blank", rel: "noopener noreferrer" }).click();
   mark(item, "unread", false);
 }
@@ -124,7 +124,7 @@ function readToHere() {
   const read = all.slice(0, all.indexOf(inView()) + 1).filter((item) => has(item, "unread"));
   const markAll = (unread) => read.forEach((item) => mark(item, "unread", unread));
   markAll(false);
-  offer(`Marked ${read.length} as read.`, "Undo", () => markAll(true));
+  offer(counted(words.markedRead, read.length), words.undo, () => markAll(true)).toggleAttribute("data-undo");
 }
 
 /** For a page that has just been put in. */

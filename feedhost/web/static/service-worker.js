@@ -4,7 +4,8 @@
 const ours = (path) => new URL(path, location).href;
 const CACHE = `feedhost ${ours("./")}`;
 const NOTICE = ours("offline");
-const FILES = ["style.css", "item.css", "icon.svg", "offline.js"].map((name) => ours(`static/${name}${location.search}`));
+const VERSION = new URLSearchParams(location.search).get("v");
+const FILES = ["style.css", "item.css", "icon.svg", "offline.js"].map((name) => ours(`static/${name}?v=${VERSION}`));
 
 async function install() {
   await caches.delete(CACHE);

@@ -1,7 +1,7 @@
 // Changes, such as `unread.7` = 0, wait in the browser's storage until feedhost has them.
 
 import { ask, csrf, state } from "./connection.js";
-import { on, root } from "./page.js";
+import { emit, on, root, tell, words } from "./page.js";
 import { stored } from "./storage.js";
 
 const MOST_AT_ONCE = 100;
@@ -25,7 +25,12 @@ async function send() {
   const batch = changes.keys().slice(0, MOST_AT_ONCE).map((key) => [key, changes.get(key)]);
   if (!batch.length) return;
   const body = new URLSearchParams([...batch, ["csrf", csrf()]]);
-  if (!(await ask(`${root}/marks`, { body, keepalive: true }))?.ok) return;
+  const answer = await ask(`${root}/marks`, { body, keepalive: true });
+  if (!answer?.ok) return;
+  for (const id of answer.text ? JSON.parse(answer.text).lost_flags : []) {
+    tell(words.flagLost);
+    emit("flag-lost", document.getElementById(`item-${id}`) ?? document.body);
+  }
   for (const [key, value] of batch) if (changes.get(key) === value) changes.remove(key);
   await send();
 }

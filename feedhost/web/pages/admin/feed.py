@@ -19,6 +19,7 @@ from feedhost.actions.status import of_feed
 from feedhost.config.duration import spell
 from feedhost.config.template import COLORS, VARIABLES
 from feedhost.delivery.redaction import RoomView
+from feedhost.language import _
 from feedhost.net.urls import is_plugin_feed
 from feedhost.problems import FeedhostError
 from feedhost.room import Room
@@ -33,6 +34,7 @@ from feedhost.web.pages.admin.room_address import askers, path_of, permitted_roo
 from feedhost.web.pages.feeds import wish_from
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
+from feedhost.wording import counted
 
 _SWITCH = {True: "on", False: "off", None: "default"}
 
@@ -77,7 +79,7 @@ async def change_feed(context: RequestContext, subscription_id: int) -> Response
     except NotFound:
         if context.field("do") != "unsubscribe":
             raise
-        return done(context, path_of(room), "This room does not follow that feed now")
+        return done(context, path_of(room), _("This room does not follow that feed now"))
 
 
 def _existing(conn: Connection, room: Room, subscription_id: int) -> Subscription:
@@ -146,7 +148,7 @@ async def _save(context: RequestContext, feed: Subscription) -> str:
                 raise FeedhostError("admin.not_saved", error, key=key) from None
 
     await context.store.write(write)
-    return "Saved"
+    return _("Saved")
 
 
 async def _refresh(context: RequestContext, feed: Subscription) -> str:
@@ -158,14 +160,15 @@ async def _pause(context: RequestContext, feed: Subscription) -> str:
     paused = await context.store.write(
         lambda conn: rooms.pause_feed(conn, _existing(conn, feed.room, feed.id), length, now)
     )
-    return f"It is {rooms.describe_pause(paused.paused_until or now, now)}. Nothing will be lost"
+    state = rooms.describe_pause(paused.paused_until or now, now)
+    return _("It is {state}. Nothing will be lost").format(state=state)
 
 
 async def _resume(context: RequestContext, feed: Subscription) -> str:
     await context.store.write(
         lambda conn: rooms.resume_feed(conn, _existing(conn, feed.room, feed.id), context.now)
     )
-    return "Resumed"
+    return _("Resumed")
 
 
 async def _change_address(context: RequestContext, feed: Subscription) -> str:
@@ -181,8 +184,13 @@ async def _unsubscribe(context: RequestContext, feed: Subscription) -> Response:
         lists.unsubscribe(conn, [present], context.now, by_room=not context.user.admin)
 
     await context.store.write(write)
-    undo = f"Bring it back within {ended.UNDO_DAYS} days, and nothing is lost"
-    return done(context, path_of(feed.room), f"Unsubscribed from {feed.name}. {undo}")
+    said = counted(
+        "Unsubscribed from {name}. Bring it back within {count} day, and nothing is lost",
+        "Unsubscribed from {name}. Bring it back within {count} days, and nothing is lost",
+        ended.UNDO_DAYS,
+        name=feed.name,
+    )
+    return done(context, path_of(feed.room), said)
 
 
 CHANGES: dict[str, Change[Subscription]] = {

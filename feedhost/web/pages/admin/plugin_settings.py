@@ -8,13 +8,12 @@ from msgspec import Struct
 from feedhost.actions import plugin_settings
 from feedhost.actions.plugin_info import Info, Setting
 from feedhost.config import Config
+from feedhost.language import _
 from feedhost.net.tokens import HIDDEN
 from feedhost.problems import FeedhostError
 from feedhost.sdk.settings import ANY_OTHER, spell_key
 from feedhost.updates.setups import overrides
 from feedhost.web.context import RequestContext
-
-_ANY = Setting(ANY_OTHER, None, "Its README says which it has", False, None, None, False, [])
 
 
 class Value(Struct, frozen=True):
@@ -49,9 +48,12 @@ def fields(info: Info, config: Config, takes_any: bool) -> list[Field]:
             return None
         return {name: value(of, setting.key, name) for name, of in (setting.value or {}).items()}
 
+    other = Setting(
+        ANY_OTHER, None, _("Its README says which it has"), False, None, None, False, []
+    )
     return [
         Field(each, value(each.value, each.key, is_text=each.type == "text"), entries(each))
-        for each in [*info.settings, *[_ANY] * takes_any]
+        for each in [*info.settings, *[other] * takes_any]
     ]
 
 
@@ -76,4 +78,4 @@ async def unset(context: RequestContext, name: str) -> str:
     except FeedhostError as error:
         if error.code != "plugins.not_set":
             raise
-        return f"No value of yours is stored for {error.problem.facts['key']}"
+        return _("No value of yours is stored for {key}").format(key=error.problem.facts["key"])

@@ -15,6 +15,7 @@ from feedhost.actions import (
 from feedhost.actions.errors import NotFound
 from feedhost.actions.plugin_offers import NotOnOffer
 from feedhost.actions.plugin_updates import Update
+from feedhost.language import _, pgettext
 from feedhost.plugin_host.permissions import NETWORK, describe
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import choices, installs
@@ -25,6 +26,7 @@ from feedhost.web.pages.admin import plugin_settings
 from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
 from feedhost.web.responses import Response
 from feedhost.web.routing import Who, get, post
+from feedhost.wording import joined
 
 LIST = "/admin/plugins"
 
@@ -98,13 +100,13 @@ async def _installed(context: RequestContext, name: str) -> Install | None:
     return (await context.load(installs.everything)).get(name)
 
 
-async def _check(context: RequestContext, _: None) -> str:
+async def _check(context: RequestContext, nothing: None) -> str:
     """What the daemon does every `updates.interval`, so it needs no password."""
     outcomes = await Update(context.core).run()
     updated = [each.text for each in outcomes if each.state == "updated"]
     if any(each.state not in ("updated", "current") for each in outcomes):
-        return ". ".join([*updated, "Checked; not everything is up to date"])
-    return ". ".join(updated) or "Everything is up to date"
+        return joined([*updated, _("Checked; not everything is up to date")], ". ")
+    return joined(updated, ". ") or _("Everything is up to date")
 
 
 async def _install(context: RequestContext, name: str) -> Response:
@@ -112,24 +114,36 @@ async def _install(context: RequestContext, name: str) -> Response:
     core, path, server = context.core, f"{LIST}/{name}", context.args.get("server")
     present = await _installed(context, name)
     if present and present.digest != context.field("seen"):
-        return done(context, path, f"{name} {present.version} is installed")
-    offer, _ = await plugin_offers.find(core, name, present, server)
-    grants = [f"It asks to {describe(each)}." for each in offer.permissions]
-    details = [f"It comes from {plugin_offers.source_in_words(offer)}."]
-    details += grants or ["It asks for no permission."]
-    await ask(context, Question(f"Install {name} {offer.version}?", "Install", details, True))
+        return done(
+            context,
+            path,
+            _("{name} {version} is installed").format(name=name, version=present.version),
+        )
+    offer = (await plugin_offers.find(core, name, present, server))[0]
+    grants = [_("It asks to {action}.").format(action=describe(each)) for each in offer.permissions]
+    details = [
+        _("It comes from {source}.").format(source=plugin_offers.source_in_words(offer).shown())
+    ]
+    details += grants or [_("It asks for no permission.")]
+    title = _("Install {name} {version}?").format(name=name, version=offer.version)
+    await ask(context, Question(title, _("Install"), details, True))
     return done(context, path, str(await plugin_installing.install(core, name, server)))
 
 
 async def _update(context: RequestContext, name: str) -> str:
     seen = await context.load(installs.get, name)
     if not seen.available:
-        return f"{name} is at {seen.version}"
-    details = [f"It will be allowed to {describe(each)}." for each in (seen.asks or "").split()]
-    title = f"Update {name} from {seen.version} to {seen.available}?"
-    await ask(context, Question(title, "Update", details, password=True))
+        return _("{name} is at {version}").format(name=name, version=seen.version)
+    details = [
+        _("It will be allowed to {action}.").format(action=describe(each))
+        for each in (seen.asks or "").split()
+    ]
+    title = _("Update {name} from {old} to {new}?").format(
+        name=name, old=seen.version, new=seen.available
+    )
+    await ask(context, Question(title, pgettext("button", "Update"), details, password=True))
     outcomes = await Update(context.core, [name]).run()
-    said = ". ".join(each.text for each in outcomes)
+    said = joined((each.text for each in outcomes), ". ")
     if not any(each.state in ("updated", "current") for each in outcomes):
         raise FeedhostError(Problem.quoting(said))
     return said
@@ -138,11 +152,11 @@ async def _update(context: RequestContext, name: str) -> str:
 async def _roll_back(context: RequestContext, name: str) -> str:
     seen, with_state = await context.load(installs.get, name), bool(context.field("state"))
     if seen.digest != context.field("seen") or not (seen.previous or seen.snapshot):
-        return f"{name} is at {seen.version}"
+        return _("{name} is at {version}").format(name=name, version=seen.version)
     if with_state:
-        details = ["What it has stored since the update is lost."]
-        title = f"Put the state of {name} back as it was before the update?"
-        await ask(context, Question(title, "Roll back", details))
+        details = [_("What it has stored since the update is lost.")]
+        title = _("Put the state of {name} back as it was before the update?").format(name=name)
+        await ask(context, Question(title, _("Roll back"), details))
     return str(await plugins.rollback(context.core, name, with_state))
 
 
@@ -150,20 +164,21 @@ async def _set_policy(context: RequestContext, name: str) -> str:
     if context.field("policy") not in list(Policy):
         raise FeedhostError("admin.no_such_change")
     await context.store.write(plugins.set_policy, name, Policy(context.field("policy")))
-    return "Saved"
+    return _("Saved")
 
 
 async def _remove(context: RequestContext, name: str) -> Response:
     if not await _installed(context, name):
-        return done(context, LIST, f"{name} is removed")
-    details = ["Its state and settings are kept, in case it is installed again."]
-    await ask(context, Question(f"Remove {name}?", "Remove", details))
+        return done(context, LIST, _("{name} is removed").format(name=name))
+    details = [_("Its state and settings are kept, in case it is installed again.")]
+    await ask(context, Question(_("Remove {name}?").format(name=name), _("Remove"), details))
     return done(context, LIST, await plugins.remove(context.core, name))
 
 
 async def _allow(context: RequestContext, name: str) -> str:
-    details = [f"It may then {describe(NETWORK)}."]
-    await ask(context, Question(f"Let {name} use the network?", "Allow", details, password=True))
+    details = [_("It may then {action}.").format(action=describe(NETWORK))]
+    title = _("Let {name} use the network?").format(name=name)
+    await ask(context, Question(title, _("Allow"), details, password=True))
     return str(await plugin_permissions.allow(context.core, name, NETWORK))
 
 
@@ -174,7 +189,7 @@ async def _deny(context: RequestContext, name: str) -> str:
     except FeedhostError as error:
         if error.code != "plugins.never_allowed":
             raise
-        return f"{name} does not have {permission}"
+        return _("{name} does not have {permission}").format(name=name, permission=permission)
 
 
 _CHANGES: dict[str, Change[str]] = {

@@ -15,6 +15,7 @@ from feedhost.actions import (
 from feedhost.actions.status import of_rooms
 from feedhost.actions.why import why
 from feedhost.delivery.redaction import RoomView
+from feedhost.language import _
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import advice, parse_stored
 from feedhost.room import Room
@@ -72,12 +73,13 @@ async def change_room(context: RequestContext) -> Response:
 async def _pause(context: RequestContext, room: Room) -> str:
     length, now = context.field("length").strip(), context.now
     paused = await context.store.write(rooms.pause, room, length, now)
-    return f"Announcements are {rooms.describe_hold(paused, now)}. Nothing will be lost"
+    state = rooms.describe_hold(paused, now)
+    return _("Announcements are {state}. Nothing will be lost").format(state=state)
 
 
 async def _resume(context: RequestContext, room: Room) -> str:
     hold = rooms.describe_hold(await context.store.write(rooms.resume, room), context.now)
-    return f"Resumed, but this room is {hold}" if hold else "Resumed"
+    return _("Resumed, but this room is {state}").format(state=hold) if hold else _("Resumed")
 
 
 async def _retry(context: RequestContext, room: Room) -> str:
@@ -94,7 +96,12 @@ async def _set_hours(context: RequestContext, room: Room) -> str:
         rooms.set_digest(conn, room, f"{period} {at}" if period else "off", context.now)
 
     await context.store.write(write)
-    return "Saved"
+    return _("Saved")
+
+
+async def _set_language(context: RequestContext, room: Room) -> str:
+    await context.store.write(rooms.set_language, room, context.field("language"))
+    return _("Saved")
 
 
 async def _watch(context: RequestContext, room: Room) -> str:
@@ -106,7 +113,7 @@ async def _watch(context: RequestContext, room: Room) -> str:
         if error.code != "actions.watched_already":
             raise
     trial = await context.store.search(askers(context, room), trials.try_watch, room, query)
-    return f"Watching for: {query} ({trial}){advice(query)}"
+    return _("Watching for: {query} ({trial})").format(query=query, trial=trial) + advice(query)
 
 
 async def _unwatch(context: RequestContext, room: Room) -> str:
@@ -116,7 +123,7 @@ async def _unwatch(context: RequestContext, room: Room) -> str:
         feeds.reconsider(conn, subscriptions.feed_ids(conn, room), context.now)
 
     await context.store.write(write)
-    return "That is no longer watched"
+    return _("That is no longer watched")
 
 
 async def _why(context: RequestContext, room: Room) -> Response:
@@ -132,6 +139,7 @@ CHANGES: dict[str, Change[Room]] = {
     "resume": _resume,
     "retry": _retry,
     "hours": _set_hours,
+    "language": _set_language,
     "watch": _watch,
     "unwatch": _unwatch,
     "why": _why,

@@ -10,6 +10,7 @@ from feedhost.actions import (
     subscription_settings,
 )
 from feedhost.actions.discovery import SeveralFeeds
+from feedhost.language import _
 from feedhost.problems import FeedhostError
 from feedhost.room import Room, RoomKind
 from feedhost.store.content import ended
@@ -17,6 +18,7 @@ from feedhost.store.content.sharing import Asker
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.admin.forms import Change, page
 from feedhost.web.responses import Response
+from feedhost.wording import joined
 
 MOST_ENDED = 5
 
@@ -36,17 +38,18 @@ async def _subscribe(context: RequestContext, room: Room) -> str | Response:
     except SeveralFeeds as several:
         return await page(context, "several_feeds", room=room, offers=several.offers)
     except subscribing.AlreadySubscribed as known:
-        return f"This room follows that feed, as {known.subscription.name}"
+        return _("This room follows that feed, as {name}").format(name=known.subscription.name)
     if resumed:
-        return f"{made.name} is back, {resuming.what_came_back(made, context.now)}".rstrip(".")
-    return f"Subscribed as {made.name}. New items will be announced"
+        back = _("{name} is back, with its settings and history.").format(name=made.name)
+        return joined([back, resuming.what_comes_next(made, context.now)])
+    return _("Subscribed as {name}. New items will be announced").format(name=made.name)
 
 
 async def _undo(context: RequestContext, room: Room) -> str | Response:
     """`url` is the feed's old name, which must not be taken for a host's once it is back."""
     name = context.field("url")
     if name not in await context.load(resumable, context, room):
-        return f"{name} is not among the feeds that can be brought back"
+        return _("{name} is not among the feeds that can be brought back").format(name=name)
     return await _subscribe(context, room)
 
 
