@@ -200,7 +200,7 @@ def test_an_operator_has_their_room_and_no_other_while_they_keep_the_rank(
         feed = follow(visitor, page, "ours")
         assert "shortest interval" in said(press(visitor, feed, "Save", interval="1s"))
         second = Blog(web, "/second").url
-        assert "limit of 1 feeds" in said(press(visitor, page, "Subscribe", url=second))
+        assert "limit of 1 feed" in said(press(visitor, page, "Subscribe", url=second))
         assert "private" in said(press(visitor, feed, "Try and change", **{"new-url": second}))
         press(visitor, feed, "Unsubscribe")
         assert "private" in said(press(visitor, page, "Subscribe", url=second))
