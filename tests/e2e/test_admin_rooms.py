@@ -68,7 +68,10 @@ def test_an_admin_runs_a_room_and_is_told_the_truth(fh, web):
         assert room.ask("quiet") == "Quiet from 22:30 to 08:00, Europe/Oslo time."
         page = press(ada, page, "Save the times", digest="weekly friday", at="6pm")
         page = press(ada, page, "Save the times", until="", **{"from": ""})
-        assert page.find("//*[@id='at']/@value | //option[@selected]") == ["Fridays", "18:00"]
+        assert page.find("//*[@id='at']/@value | //*[@id='digest']/*[@selected]") == [
+            "Fridays",
+            "18:00",
+        ]
         assert states(page, "town") == ["in the digest"]
         page = press(ada, page, "Save the times", digest="")
         feed = press(ada, feed, "Pause", length="8h")

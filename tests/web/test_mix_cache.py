@@ -10,7 +10,7 @@ from feedhost.web.responses import Response
 
 def request(query):
     path = b"/mix/town"
-    return Bag(method=b"GET", path=path, uri=path + query)
+    return Bag(method=b"GET", path=path, uri=path + query, getHeader={}.get)
 
 
 def test_a_page_is_kept_once_whatever_is_added_to_its_address_and_not_for_long():
