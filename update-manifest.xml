@@ -1,27 +1,27 @@
 <?xml version='1.0' encoding='UTF-8'?>
 <update-manifest format="1">
-  <plugin name="blogpost" version="1.1.0">
+  <plugin name="blogpost" version="1.2.0">
     <api min="1" max="1"/>
     <description>Posts an item with a comment to a blog, by Micropub or MetaWeblog</description>
-    <changes>Declares its settings</changes>
-    <bundle path="bundles/blogpost-1.1.0.zip" size="7859" sha256="9e18b3846c2648042b82a8917207f716774f8b21236e791c8d7e60f8df789de8"/>
+    <changes>Answers in the room's language</changes>
+    <bundle path="bundles/blogpost-1.2.0.zip" size="8378" sha256="8ddefaf30cae4207a451e667e4ab6bca7169dbf22448f101376978e3be03d7b6"/>
   </plugin>
-  <plugin name="bugs" version="1.2.0">
+  <plugin name="bugs" version="1.3.0">
     <api min="1" max="1"/>
     <description>Answers #123 in a room, and follows GitHub, GitLab, Gitea, Forgejo and Bugzilla</description>
-    <changes>Declares its settings</changes>
-    <bundle path="bundles/bugs-1.2.0.zip" size="32330" sha256="6dab492e8bf448330b0abf11142c3e1e392be065846096812a6ad5be18f4cf96"/>
+    <changes>Answers in the room's language</changes>
+    <bundle path="bundles/bugs-1.3.0.zip" size="33032" sha256="107399d60790d3783eda675a750cc911f3e999a6502a9dbb4a482373330b9780"/>
   </plugin>
   <plugin name="forge" version="1.0.0">
     <api min="1" max="1"/>
     <description>Announces webhooks from GitHub, GitLab, Gitea, Forgejo and your own scripts</description>
     <bundle path="bundles/forge-1.0.0.zip" size="44118" sha256="468e58bced5416d3bc56d8cece68322f139eece38b325ad1a030e17ef2b89c7a"/>
   </plugin>
-  <plugin name="fulltext" version="1.1.0">
+  <plugin name="fulltext" version="1.2.0">
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
-    <changes>Web readers can ask for the whole article of an item or a feed. Declares its settings</changes>
-    <bundle path="bundles/fulltext-1.1.0.zip" size="6427" sha256="c35e3f553e5db56e914ff6689ccbccc938b537cc7607d14968d9062229b7bbbd"/>
+    <changes>Answers in the room's language</changes>
+    <bundle path="bundles/fulltext-1.2.0.zip" size="6509" sha256="ff266dc3f318573439999e5883633ff209d720530cbb513c4612d91f8e752237"/>
   </plugin>
   <plugin name="gemini" version="1.1.1">
     <api min="1" max="1"/>
@@ -40,11 +40,11 @@
     <changes>Declares its settings</changes>
     <bundle path="bundles/microformats-1.2.0.zip" size="9768" sha256="f665227e8a256b33704bc132614f1ba642d483cb7b83b9541e1916e691faf570"/>
   </plugin>
-  <plugin name="minesweeper" version="1.0.1">
+  <plugin name="minesweeper" version="1.1.0">
     <api min="1" max="1"/>
     <description>Minesweeper for a whole room, on boards that need no guessing</description>
-    <changes>Declares that it has no settings</changes>
-    <bundle path="bundles/minesweeper-1.0.1.zip" size="11442" sha256="fe46979aade8debe2fa1dcdc26a5e02bd704e7925408bf0113e9803dfc26f4fa"/>
+    <changes>Answers in the room's language</changes>
+    <bundle path="bundles/minesweeper-1.1.0.zip" size="11664" sha256="c29da946a38a11cda94c0b3511f090061e9a4718e576ca6ff69593429345f9a6"/>
   </plugin>
   <plugin name="notify" version="1.2.0">
     <api min="1" max="1"/>
@@ -58,11 +58,11 @@
     <changes>Relays messages of several lines, and declares its settings</changes>
     <bundle path="bundles/relay-1.1.0.zip" size="4352" sha256="da93c0564627ed81620ebe56f8bcf4b9d1a61316254d25e86631f04c6c88f076"/>
   </plugin>
-  <plugin name="scrape" version="1.2.0">
+  <plugin name="scrape" version="1.3.0">
     <api min="1" max="1"/>
     <description>Makes a feed of a page that has none, from CSS or XPath selectors</description>
-    <changes>Declares its settings</changes>
-    <bundle path="bundles/scrape-1.2.0.zip" size="13141" sha256="0896c4e795dc65aad9c541ed59043981f0cad0437a810f96ab347a2c05e70bde"/>
+    <changes>Answers in the room's language</changes>
+    <bundle path="bundles/scrape-1.3.0.zip" size="13847" sha256="019aadc89c9a5b48a7ca42a4feb760622062bf1cbafdecd3e4bf4c458050cd98"/>
   </plugin>
   <plugin name="share" version="1.1.0">
     <api min="1" max="1"/>

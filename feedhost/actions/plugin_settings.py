@@ -126,7 +126,7 @@ async def set_(core: Core, name: str, key: str, typed: str) -> Changed:
             setups.declared_anywhere(found.declared, found.chosen, path), path, typed
         )
     except SettingError as error:
-        raise FeedhostError("plugin_host.note", Problem.quoting(str(error)), name=name) from None
+        raise FeedhostError("plugin_host.note", error.problem, name=name) from None
     if setups.overrides(core.config.plugins.get(name, {}), path):
         raise FeedhostError("plugins.set_in_config", name=name, key=key, path=core.home.config)
     changes = dict.fromkeys(_within(found.chosen, path)) | {key: typed}
@@ -169,7 +169,7 @@ def _path(key: str) -> tuple[str, ...]:
     try:
         return settings.read_key(key)
     except SettingError as error:
-        raise FeedhostError(Problem.quoting(str(error))) from None
+        raise FeedhostError(error.problem) from None
 
 
 def _within(chosen: Choices, path: tuple[str, ...]) -> list[str]:

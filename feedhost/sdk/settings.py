@@ -14,17 +14,19 @@ from copy import deepcopy
 from difflib import get_close_matches
 from typing import Any
 
+from feedhost.problems import Problem
+
 Declared = Mapping[str, Mapping[str, Any]] | None
 
 ANY_OTHER = "*"  # declares every key that is not declared by name
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "text": ((str,), "text in quotes"),
-    "secret": ((str,), "text in quotes"),
-    "integer": ((int,), "a whole number"),
-    "number": ((int, float), "a number"),
-    "boolean": ((bool,), "true or false"),
-    "list": ((list,), 'a list, such as ["a", "b"]'),
-    "table": ((dict,), 'a table, such as { name = "value" }'),
+    "text": ((str,), "settings.must_be_text"),
+    "secret": ((str,), "settings.must_be_text"),
+    "integer": ((int,), "settings.must_be_integer"),
+    "number": ((int, float), "settings.must_be_number"),
+    "boolean": ((bool,), "settings.must_be_boolean"),
+    "list": ((list,), "settings.must_be_list"),
+    "table": ((dict,), "settings.must_be_table"),
 }
 _FIELDS = ("type", "default", "help", "required", "secret", "choices")
 _KEY = re.compile(r"[A-Za-z0-9_-]+")
@@ -32,7 +34,9 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 class SettingError(ValueError):
-    pass
+    def __init__(self, problem: Problem | str) -> None:
+        self.problem = Problem.quoting(problem) if isinstance(problem, str) else problem
+        super().__init__(str(problem))
 
 
 def check_declarations(declared: Declared) -> None:
@@ -41,15 +45,15 @@ def check_declarations(declared: Declared) -> None:
             raise SettingError(f"[settings.{key}] {mistake}")
 
 
-def mistakes(declared: Declared, values: Mapping[str, Any]) -> list[str]:
+def mistakes(declared: Declared, values: Mapping[str, Any]) -> list[Problem]:
     """What is wrong with the values that are there. `missing` tells of the others."""
     found = []
     for key, value in values.items():
         try:
-            if reason := _unfit(declaration_of(declared, key), value):
-                found.append(f"{key} {reason}")
+            if reason := _unfit(key, declaration_of(declared, key), value):
+                found.append(reason)
         except SettingError as error:
-            found.append(str(error))
+            found.append(error.problem)
     return found
 
 
@@ -66,7 +70,7 @@ def with_defaults(declared: Declared, values: Mapping[str, Any]) -> dict[str, An
 def checked(declared: Declared, values: Mapping[str, Any]) -> dict[str, Any]:
     """The values with their defaults, if nothing is wrong or missing."""
     absent = (f"{key} is required" for key in missing(declared, values))
-    if wrong := [*mistakes(declared, values), *absent]:
+    if wrong := [*map(str, mistakes(declared, values)), *absent]:
         raise SettingError("; ".join(wrong))
     return with_defaults(declared, values)
 
@@ -78,8 +82,8 @@ def declaration_of(declared: Declared, key: str) -> Mapping[str, Any]:
     if found := declared.get(key) or declared.get(ANY_OTHER):
         return found
     if not declared:
-        raise SettingError(f"there is no setting called {key}, nor any other")
-    raise SettingError(f"there is no setting called {key}; did you mean {nearest(key, declared)}?")
+        raise SettingError(Problem("settings.none_declared", {"key": key}))
+    raise SettingError(Problem("settings.unknown", {"key": key, "nearest": nearest(key, declared)}))
 
 
 def is_required(declared: Declared, key: str) -> bool:
@@ -110,7 +114,7 @@ def read_key(text: str) -> tuple[str, ...]:
     # A room or an address, which TOML would have in quotes.
     table, _, name = text.partition(".")
     if not (_KEY.fullmatch(table) and name):
-        raise SettingError("a key is a word such as step, or TABLE.NAME")
+        raise SettingError(Problem("settings.bad_key"))
     return table, name
 
 
@@ -126,7 +130,7 @@ def read_value(declared: Declared, path: Sequence[str], text: str) -> Any:
     kind = declaration.get("type")
     if len(path) > 1:
         if kind not in ("table", None):
-            raise SettingError(f"{key} is not a table")
+            raise SettingError(Problem("settings.not_a_table", {"key": key}))
         kind, declaration = None, {}
     value = _from_toml(text)
     if kind in ("text", "secret"):
@@ -137,11 +141,11 @@ def read_value(declared: Declared, path: Sequence[str], text: str) -> Any:
         value = [word.strip() for word in text.split(",") if word.strip()]
     elif kind is None and text.startswith(("[", "{")):
         if value is None:
-            raise SettingError(f"{spell_key(path)} is not valid TOML; text goes in quotes")
+            raise SettingError(Problem("settings.not_toml", {"key": spell_key(path)}))
     elif kind is None and (value is None or is_secret(declared, key)):
         value = value if isinstance(value, str) else text
-    if reason := _unfit(declaration, value):
-        raise SettingError(f"{key} {reason}")
+    if reason := _unfit(key, declaration, value):
+        raise SettingError(reason)
     return value
 
 
@@ -155,15 +159,17 @@ def _from_toml(text: str) -> Any:
     return None
 
 
-def _unfit(declaration: Mapping[str, Any], value: object) -> str | None:
+def _unfit(key: str, declaration: Mapping[str, Any], value: object) -> Problem | None:
     if not declaration:
         return None
-    types, wanted = _TYPES[declaration["type"]]
+    types, code = _TYPES[declaration["type"]]
     if type(value) not in types or (isinstance(value, float) and not math.isfinite(value)):
-        return f"must be {wanted}"
+        return Problem(code, {"key": key})
     choices = declaration.get("choices")
     if choices and any(each not in choices for each in _each(value)):
-        return f"takes only {', '.join(map(str, choices))}"
+        return Problem(
+            "settings.not_a_choice", {"key": key, "choices": ", ".join(map(str, choices))}
+        )
     return None
 
 
@@ -180,10 +186,10 @@ def _declaration_mistakes(key: str, declaration: Mapping[str, Any]) -> Iterator[
         yield f"needs a type: one of {', '.join(_TYPES)}"
     kinds = {"help": "text", "required": "boolean", "secret": "boolean", "choices": "list"}
     for field, kind in kinds.items():
-        if field in declaration and (reason := _unfit({"type": kind}, declaration[field])):
-            yield f"{field} {reason}"
+        if field in declaration and (reason := _unfit(field, {"type": kind}, declaration[field])):
+            yield str(reason)
     if "default" in declaration:
         if key == ANY_OTHER or declaration.get("required"):
             yield "cannot have a default"
-        if reason := _unfit(declaration, declaration["default"]):
-            yield f"default {reason}"
+        if reason := _unfit("default", declaration, declaration["default"]):
+            yield str(reason)

@@ -42,7 +42,7 @@ def settings_of(name: str, declared: Declared, config: Config, choices: Choices)
             reading = declared if declared is not None else declared_anywhere(None, choices, path)
             value = settings.read_value(reading, path, choices.typed[key])
         except SettingError as error:
-            cause = Problem.quoting(str(error))
+            cause = error.problem
             mistakes.append(Problem("plugins.wrong_typed", {"name": name, "key": key}, cause))
         else:
             for inner in reversed(path):
@@ -52,7 +52,7 @@ def settings_of(name: str, declared: Declared, config: Config, choices: Choices)
         if key in unused:
             continue
         if wrong := settings.mistakes(declared, {key: value}):
-            cause = Problem.quoting(wrong[0])
+            cause = wrong[0]
             mistakes.append(Problem("plugins.wrong_written", {"name": name}, cause))
         else:
             values = _merged(values, {key: value})

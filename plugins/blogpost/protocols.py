@@ -8,6 +8,7 @@ from urllib.parse import urlencode, urljoin
 from xml.parsers.expat import ExpatError
 
 from feedhost.sdk import Plugin, PluginError
+from feedhost.sdk import gettext as _
 
 CAUSE_LENGTH = 150
 
@@ -35,15 +36,17 @@ def by_micropub(plugin: Plugin, blog: dict[str, Any], post: Post) -> str:
         body=urlencode(form).encode(),
     )
     if response.status not in (201, 202):
-        cause = ", where Micropub answers 201" if response.ok else ""
+        cause = ", " + _("where Micropub answers 201") if response.ok else ""
         with suppress(PluginError, LookupError, TypeError, AttributeError):
             refusal = response.json()
             cause = f" ({refusal.get('error_description') or refusal['error']})"
-        raise PluginError(f"it answered HTTP {response.status}{cause[:CAUSE_LENGTH]}")
+        answered = _("it answered HTTP {status}").format(status=response.status)
+        raise PluginError(answered + cause[:CAUSE_LENGTH])
     where = urljoin(response.url, response.headers.get("location", "/"))
     if post.publish or _is_draft(plugin, blog["url"], headers, where):
         return where
-    return f"{where} (the blog does not confirm that it is a draft, so look whether it is public)"
+    doubt = _("(the blog does not confirm that it is a draft, so look whether it is public)")
+    return f"{where} {doubt}"
 
 
 def _is_draft(plugin: Plugin, endpoint: str, headers: dict[str, str], where: str) -> bool:
@@ -71,5 +74,7 @@ def by_metaweblog(plugin: Plugin, blog: dict[str, Any], post: Post) -> str:
     except (ExpatError, xmlrpc.client.Error, ValueError, TypeError, LookupError):
         number = method = None
     if method or not response.ok or not isinstance(number, str | int):
-        raise PluginError(f"its answer (HTTP {response.status}) is not MetaWeblog's")
-    return f"post {str(number)[:CAUSE_LENGTH]}"
+        raise PluginError(
+            _("its answer (HTTP {status}) is not MetaWeblog's").format(status=response.status)
+        )
+    return _("post {number}").format(number=str(number)[:CAUSE_LENGTH])

@@ -6,6 +6,7 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from feedhost.sdk import Address, Call, Document, Plugin, PluginError
+from feedhost.sdk import gettext as _
 
 from .bugzilla import Bugzilla
 from .gitea import Gitea
@@ -48,7 +49,10 @@ def mentioned(call: Call) -> list[str]:
                 lines.append(bug.line)
         except PluginError as error:
             del _said[call.reply_to, name]
-            lines += [f"Cannot look up {name}: {error}."] * _is_fresh(call, "trouble")
+            if _is_fresh(call, "trouble"):
+                lines.append(
+                    _("Cannot look up {name}: {problem}.").format(name=name, problem=error)
+                )
             break
     return lines
 
@@ -57,10 +61,10 @@ def mentioned(call: Call) -> list[str]:
 def bug(call: Call) -> str:
     """Show a bug from this room's tracker. Saying #123 does the same."""
     if not (given := re.fullmatch(r"([#!]?)([0-9]{1,8})", call.text)):
-        raise PluginError("give a bug's number, as in: bug 123")
+        raise PluginError(_("give a bug's number, as in: bug 123"))
     name = (given[1] or "#") + given[2]
     found = _look_up(_of_room(call), name)
-    return found.line if found else f"There is no {name} that I may see."
+    return found.line if found else _("There is no {name} that I may see.").format(name=name)
 
 
 @plugin.claim(r"^https?://[^?]+/((issues|-/work_items|-/merge_requests)/?|buglist\.cgi)(\?|$)")
@@ -97,12 +101,11 @@ def _is_fresh(call: Call, topic: str) -> bool:
 def _of_room(call: Call) -> Tracker:
     url = call.room and plugin.choice("rooms", call.room)
     if not isinstance(url, str):
-        raise PluginError("this room has no tracker; [plugins.bugs.rooms] gives it one")
+        raise PluginError(_("this room has no tracker; [plugins.bugs.rooms] gives it one"))
     if tracker := _tracker(url, trusted=True):
         return tracker
-    raise PluginError(
-        f"say what kind of tracker {urlsplit(url).hostname} is, in [plugins.bugs.sites]"
-    )
+    unknown = _("say what kind of tracker {host} is, in [plugins.bugs.sites]")
+    raise PluginError(unknown.format(host=urlsplit(url).hostname))
 
 
 def _tracker(url: str, trusted: bool, headers: dict[str, str] | None = None) -> Tracker | None:
@@ -119,7 +122,8 @@ def _tracker(url: str, trusted: bool, headers: dict[str, str] | None = None) -> 
         if f"{url.lower()}/".startswith(f"{site}/"):
             kind = KINDS.get(sites[site].get("kind", "").lower())
             if kind is None:
-                raise PluginError(f"the kind of {site} must be one of {', '.join(KINDS)}")
+                wrong = _("the kind of {site} must be one of {kinds}")
+                raise PluginError(wrong.format(site=site, kinds=", ".join(KINDS)))
             if headers is None:
                 token = sites[site].get("token")
                 headers = {kind.HEADER: f"{kind.SCHEME} {token}".strip()} if token else {}

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from feedhost.sdk import Plugin, PluginError
+from feedhost.sdk import gettext as _
 
 from .tracker import Bug, Query, Tracker, read_time
 
@@ -69,7 +70,7 @@ class GitLab(Tracker):
 
     def _get(self, kind: str, number: int) -> Bug | None:
         if self._is_group:
-            raise PluginError("a room's tracker must be a project, not a group")
+            raise PluginError(_("a room's tracker must be a project, not a group"))
         response = self._fetch(f"{self._api}/{kind}/{number}", [])
         if response.status == 404:
             return None

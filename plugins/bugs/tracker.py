@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from feedhost.sdk import Item, Plugin, PluginError, Response, read_date
+from feedhost.sdk import gettext as _
 
 USUAL_WAIT = 60  # seconds, when a tracker refuses for too many requests and names no time
 LONGEST_WAIT = 86400
@@ -38,7 +39,10 @@ class Bug:
 
     @property
     def line(self) -> str:
-        state = f"pull request, {self.state}" if self.is_pull_request else self.state
+        known = {"open": _("open"), "closed": _("closed"), "merged": _("merged")}
+        state = known.get(self.state, self.state)
+        if self.is_pull_request:
+            state = _("pull request, {state}").format(state=state)
         title = " ".join(self.title.split())[:TITLE_LENGTH]
         return f"{self.prefix}{self.number} [{state}] {title} {self.link}"
 
@@ -102,7 +106,8 @@ class Tracker(ABC):
             if response.ok or not wait:
                 return response
         minutes = ceil(wait / 60)
-        raise PluginError(f"{self._host} has asked us to wait {minutes} min", retry_after=wait)
+        asked = _("{host} has asked us to wait {minutes} min")
+        raise PluginError(asked.format(host=self._host, minutes=minutes), retry_after=wait)
 
     def _list(self, response: Response, read: Callable[[Any], Entry]) -> list[Entry]:
         with self._reading(response) as entries:
@@ -113,13 +118,17 @@ class Tracker(ABC):
     @contextmanager
     def _reading(self, response: Response) -> Iterator[Any]:
         if not response.ok:
-            cure = "; check the address and the token" * (response.status in (401, 403, 404))
+            cure = ("; " + _("check the address and the token")) * (
+                response.status in (401, 403, 404)
+            )
             cause = cure or _complaint(response)
-            raise PluginError(f"{self._host} answered HTTP {response.status}{cause}")
+            answered = _("{host} answered HTTP {status}")
+            raise PluginError(answered.format(host=self._host, status=response.status) + cause)
         try:
             yield response.json()
         except (PluginError, LookupError, TypeError, ValueError, AttributeError):
-            raise PluginError(f"{self._host} did not answer as its API should") from None
+            strange = _("{host} did not answer as its API should")
+            raise PluginError(strange.format(host=self._host)) from None
 
 
 def _complaint(response: Response) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from lxml.html import fragment_fromstring, tostring
 
 from feedhost.sdk import Call, Feed, Item, Plugin, PluginError, Response, Rights
+from feedhost.sdk import gettext as _
 
 with warnings.catch_warnings(record=True):  # about its own downloader, which is not used
     import trafilatura
@@ -52,22 +53,24 @@ def fill_in(feed: Feed, item: Item) -> None:
 @plugin.command("fulltext", usage="[on|off FEED]", rights=Rights.OWNER)
 def choose(call: Call) -> str:
     """Fetch the whole article for each new item of a feed, given by its name or URL."""
-    switch, _, name = call.text.partition(" ")
+    switch, __, name = call.text.partition(" ")
     switch, name = switch.lower(), name.strip()
     written = plugin.settings["feeds"]
     if switch and not (switch in ("on", "off") and name):
-        raise PluginError("say fulltext on FEED, or fulltext off FEED")
+        raise PluginError(_("say fulltext on FEED, or fulltext off FEED"))
     if switch == "off" and name.lower() in map(str.lower, written):
-        raise PluginError("that feed is chosen in feedhost.toml, under [plugins.fulltext]")
+        raise PluginError(_("that feed is chosen in feedhost.toml, under [plugins.fulltext]"))
     with plugin.state.edit("feeds", []) as feeds:
         feeds[:] = [each for each in feeds if each.lower() != name.lower()]
         feeds += [name] * (switch == "on")
     # A feed's URL may hold a token.
     shown = [urlsplit(each).hostname or each for each in (*written, *feeds)]
-    answer = f"New items get their whole articles in: {', '.join(shown) or 'no feed'}."
+    answer = _("New items get their whole articles in: {feeds}.")
+    answer = answer.format(feeds=", ".join(shown) or _("no feed"))
     by_name = switch == "on" and "://" not in name
     if by_name and not plugin.search(f'feed:"{name}"', everywhere=True, limit=1):
-        return f"{answer} But no feed called {name} has any items; is the name right?"
+        doubt = _("But no feed called {name} has any items; is the name right?")
+        return f"{answer} {doubt.format(name=name)}"
     return answer
 
 

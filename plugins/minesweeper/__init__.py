@@ -8,6 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from feedhost.sdk import Call, Plugin, PluginError, Rights
+from feedhost.sdk import gettext as _
 
 from .board import Board
 
@@ -16,7 +17,6 @@ plugin = Plugin()
 # Rows, columns and mines. Boards are wide and low, because a bot sends lines slowly.
 LEVELS = {"easy": (4, 8, 5), "normal": (5, 10, 9), "hard": (6, 16, 20)}
 TOP_PLAYERS = 5
-HOW = "dig c3 opens a cell; flag c3 marks a mine"
 
 _CELL = re.compile(r"([a-z])([0-9]{1,2})|([0-9]{1,2})([a-z])")
 # Full-width forms line up even in a proportional font.
@@ -31,7 +31,7 @@ def mines(call: Call) -> list[str]:
         return [_scores(call)]
     if word not in ("", "stop", *LEVELS):
         raise PluginError(
-            "say mines, with easy, normal, hard, stop or scores after it if you like."
+            _("say mines, with easy, normal, hard, stop or scores after it if you like.")
         )
     with plugin.state.edit(_key(call), {}) as game:
         if word == "stop":
@@ -39,7 +39,7 @@ def mines(call: Call) -> list[str]:
         if game and not call.text:
             return _draw(Board(**game["board"]))
         if game and game["players"]:
-            raise PluginError("a game is under way: mines shows it, and mines stop ends it.")
+            raise PluginError(_("a game is under way: mines shows it, and mines stop ends it."))
         _start(game, word or "normal")
         return _draw(Board(**game["board"]))
 
@@ -57,17 +57,18 @@ def dig(call: Call) -> list[str]:
             if board.lost or board.won:
                 break
         if not (gained := len(board.opened) - before):
-            raise PluginError("nothing opened: that is flagged, or open already.")
+            raise PluginError(_("nothing opened: that is flagged, or open already."))
         players = Counter(game["players"]) + Counter({call.sender: gained})
         game.update(board=asdict(board), players=players)
         if board.lost or board.won:
             game.clear()
     if board.lost:
-        return _draw(board, f"Boom! {call.sender} hit a mine. Say mines to play again.")
+        boom = _("Boom! {nick} hit a mine. Say mines to play again.")
+        return _draw(board, boom.format(nick=call.sender))
     if board.won:
         with plugin.state.edit(_key(call, "scores"), {}) as scores:
             scores.update(Counter(scores) + players)
-        return _draw(board, f"Cleared! Cells opened: {_ranking(players)}")
+        return _draw(board, _("Cleared! Cells opened: {ranking}").format(ranking=_ranking(players)))
     return _draw(board)
 
 
@@ -83,7 +84,7 @@ def flag(call: Call) -> list[str]:
     heading, *rows = _draw(board)
     if changed := [row for row in rows if row not in before]:
         return [heading, *changed]
-    raise PluginError("nothing to flag: that is open already.")
+    raise PluginError(_("nothing to flag: that is open already."))
 
 
 @plugin.self_check
@@ -104,7 +105,7 @@ def _start(game: dict[str, Any], level: str) -> None:
 
 def _board(game: dict[str, Any]) -> Board:
     if not game:
-        raise PluginError("there is no game here: say mines to start one.")
+        raise PluginError(_("there is no game here: say mines to start one."))
     return Board(**game["board"])
 
 
@@ -112,15 +113,15 @@ def _stop(game: dict[str, Any], call: Call) -> str:
     _board(game)
     players = game["players"]
     if call.room and players and call.sender not in players and call.rights < Rights.OPERATOR:
-        raise PluginError("only its players and the room's operators can stop a game.")
+        raise PluginError(_("only its players and the room's operators can stop a game."))
     game.clear()
-    return "The game is over. Say mines to start another."
+    return _("The game is over. Say mines to start another.")
 
 
 def _scores(call: Call) -> str:
     if scores := plugin.state.get(_key(call, "scores")):
-        return f"Cells opened in games won: {_ranking(Counter(scores))}"
-    return "No game has been won here yet."
+        return _("Cells opened in games won: {ranking}").format(ranking=_ranking(Counter(scores)))
+    return _("No game has been won here yet.")
 
 
 def _ranking(players: Counter[str]) -> str:
@@ -129,7 +130,7 @@ def _ranking(players: Counter[str]) -> str:
 
 def _cells(text: str, board: Board) -> list[int]:
     last = f"{ascii_uppercase[board.columns - 1]}{board.rows}"
-    unknown = PluginError(f"name cells by column and row, from A1 to {last}.")
+    unknown = PluginError(_("name cells by column and row, from A1 to {last}.").format(last=last))
     text = text.lower()
     if not text or _CELL.sub("", text).strip(" ,"):
         raise unknown
@@ -144,8 +145,10 @@ def _cells(text: str, board: Board) -> list[int]:
 
 def _draw(board: Board, note: str = "") -> list[str]:
     if not note:
-        note = f"mines: {board.mine_count}, flags: {len(board.flags)}"
-        note += "" if board.opened else f" ({HOW})"
+        note = _("mines: {mines}, flags: {flags}").format(
+            mines=board.mine_count, flags=len(board.flags)
+        )
+        note += "" if board.opened else " " + _("(dig c3 opens a cell; flag c3 marks a mine)")
     signs = "".join(_sign(board, cell) for cell in range(board.size))
     rows = [
         f"{row + 1}|{signs[row * board.columns :][: board.columns]}" for row in range(board.rows)

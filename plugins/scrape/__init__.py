@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urldefrag, urlsplit
 
 from feedhost.sdk import Call, Document, Page, Plugin, PluginError, Rights
+from feedhost.sdk import gettext as _
 
 from .extraction import PARTS, read
 
@@ -45,7 +46,7 @@ def scraped(page: Page) -> Document | None:
 @plugin.command("scrape", usage=USAGE, rights=Rights.OWNER)
 def scrape(call: Call) -> list[str]:
     """Preview a feed made from a page by CSS or XPath selectors; then save follows it here."""
-    first, _, rest = call.text.partition(" ")
+    first, __, rest = call.text.partition(" ")
     rest = rest.strip()
     match first.lower():
         case "save":
@@ -56,7 +57,7 @@ def scrape(call: Call) -> list[str]:
             return _list()
     if not (first.lower().startswith(("http://", "https://")) and rest):
         raise PluginError(
-            "give a page and what to pick, as in: scrape https://example.org/ article"
+            _("give a page and what to pick, as in: scrape https://example.org/ article")
         )
     return _preview(call, urldefrag(first).url, _parse_rule(rest))
 
@@ -85,16 +86,17 @@ def _preview(call: Call, url: str, rule: dict[str, str]) -> list[str]:
     plugin.state.delete(_draft(call))
     response = plugin.fetch(url)
     if not response.ok:
-        raise PluginError(f"that page answered HTTP {response.status}")
+        raise PluginError(_("that page answered HTTP {status}").format(status=response.status))
     page = Page(url, response.url, response.headers.get("content-type", ""), response.body)
     items = read(page, rule).items
     plugin.state.set(_draft(call), [url, rule])
     lines = [
-        f"{number}. {(item.title or '')[:PREVIEW_TITLE]} {item.link or '(no link)'}"
+        f"{number}. {(item.title or '')[:PREVIEW_TITLE]} {item.link or _('(no link)')}"
         + (f" {item.published:%Y-%m-%d}" if item.published else "")
         for number, item in enumerate(items[:PREVIEW_ITEMS], 1)
     ]
-    return [*lines, f'Found {len(items)} in all. To follow them here, say "scrape save [NAME]".']
+    found = _('Found {count} in all. To follow them here, say "scrape save [NAME]".')
+    return [*lines, found.format(count=len(items))]
 
 
 def _draft(call: Call) -> str:
@@ -103,27 +105,28 @@ def _draft(call: Call) -> str:
 
 def _save(call: Call, name: str | None) -> str:
     if not (draft := plugin.state.get(_draft(call))):
-        raise PluginError("preview a page first: scrape URL SELECTOR")
+        raise PluginError(_("preview a page first: scrape URL SELECTOR"))
     url, rule = draft
     if url in plugin.settings.get("pages", {}):
-        raise PluginError("that page's rule is in feedhost.toml: change it there")
+        raise PluginError(_("that page's rule is in feedhost.toml: change it there"))
     with plugin.state.edit("pages", {}) as pages:
         pages[url] = rule
     if call.room is None:
-        return "Saved the rule. Any room can now subscribe to that page."
+        return _("Saved the rule. Any room can now subscribe to that page.")
     try:
-        return f"Saved the rule, and subscribed as {plugin.subscribe(call.room, url, name)}."
+        name = plugin.subscribe(call.room, url, name)
     except PluginError as error:
-        return f"Saved the rule, with no new subscription: {error}."
+        return _("Saved the rule, with no new subscription: {problem}.").format(problem=error)
+    return _("Saved the rule, and subscribed as {name}.").format(name=name)
 
 
 def _forget(url: str) -> str:
     with plugin.state.edit("pages", {}) as pages:
         if not pages.pop(url, None):
-            raise PluginError("no rule was saved for that address; scrape list shows them")
+            raise PluginError(_("no rule was saved for that address; scrape list shows them"))
         for moved in [each for each, rule in pages.items() if rule.get("moved_from") == url]:
             del pages[moved]
-    return "Forgot the rule. Unsubscribe from the page too, or its feed will fail."
+    return _("Forgot the rule. Unsubscribe from the page too, or its feed will fail.")
 
 
 def _list() -> list[str]:
@@ -131,4 +134,4 @@ def _list() -> list[str]:
         " ".join([url, rule["items"], *(f"{part}: {rule[part]}" for part in PARTS if part in rule)])
         for url, rule in plugin.state.get("pages", {}).items()
         if "items" in rule
-    ] or ["No rule has been saved from chat."]
+    ] or [_("No rule has been saved from chat.")]

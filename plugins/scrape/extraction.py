@@ -11,6 +11,7 @@ from cssselect import HTMLTranslator, SelectorError
 from lxml import etree
 
 from feedhost.sdk import Document, Item, Page, PluginError, read_date
+from feedhost.sdk import gettext as _
 
 PARTS = ("title", "link", "date", "author", "summary")  # each is sought within an item
 MOST_ITEMS = 2000
@@ -31,14 +32,18 @@ _BLOCKS = ("br", "p", "div", "li", "td", "th", "dt", "dd")
 def read(page: Page, rule: dict[str, str]) -> Document:
     """Raises `PluginError` if a selector is wrong, or if any of them finds nothing at all."""
     if not rule.get("items") or rule.keys() - {"items", *PARTS}:
-        raise PluginError(f"a rule has a selector for items, and may have {', '.join(PARTS)}")
+        raise PluginError(
+            _("a rule has a selector for items, and may have {parts}").format(
+                parts=", ".join(PARTS)
+            )
+        )
     selectors = {part: _compile(selector, part == "items") for part, selector in rule.items()}
     text = UnicodeDammit(page.body, [page.charset] if page.charset else [], is_html=True)
     root = etree.fromstring(
         (text.unicode_markup or "").encode(), etree.HTMLParser(encoding="utf-8")
     )
     if root is None:
-        raise PluginError("the page is empty")
+        raise PluginError(_("the page is empty"))
     etree.strip_elements(root, "script", "style", with_tail=False)
     for block in root.iter(_BLOCKS):
         block.tail = f" {block.tail or ''}"
@@ -49,18 +54,28 @@ def read(page: Page, rule: dict[str, str]) -> Document:
 
     nodes = [node for node in _found(selectors.pop("items"), root) if etree.iselement(node)]
     if len(nodes) > MOST_ITEMS:
-        raise PluginError(f"{rule['items']} finds over {MOST_ITEMS} items; narrow it")
+        raise PluginError(
+            _("{selector} finds over {most} items; narrow it").format(
+                selector=rule["items"], most=MOST_ITEMS
+            )
+        )
     picked = [
         {part: _first(_found(how, node)) for part, how in selectors.items()} for node in nodes
     ]
     items = [item for pair in zip(nodes, picked, strict=True) if (item := _item(*pair, base)).title]
     for part in selectors if nodes else ():
         if all(parts[part] is None for parts in picked):
-            raise PluginError(f"{rule[part]} finds no {part} in any item")
+            raise PluginError(
+                _("{selector} finds no {part} in any item").format(selector=rule[part], part=part)
+            )
     if not items:
-        raise PluginError(f"{rule['items']} finds no element with text")
+        raise PluginError(_("{selector} finds no element with text").format(selector=rule["items"]))
     if "date" in rule and not any(item.published for item in items):
-        raise PluginError(f"{rule['date']} finds no date in a known form; leave date out")
+        raise PluginError(
+            _("{selector} finds no date in a known form; leave date out").format(
+                selector=rule["date"]
+            )
+        )
     return Document(items, _text(root.find(".//title")), page.base)
 
 
@@ -71,16 +86,19 @@ def _compile(selector: str, for_items: bool) -> etree.XPath:
         # In an item, //a surely means that item's links, and not the page's.
         return etree.XPath("." * (selector.startswith("//") and not for_items) + selector)
     except (SelectorError, etree.XPathError):
-        raise PluginError(
-            f"{selector} is not a CSS selector, nor XPath, which starts with / or ./"
-        ) from None
+        wrong = _("{selector} is not a CSS selector, nor XPath, which starts with / or ./")
+        raise PluginError(wrong.format(selector=selector)) from None
 
 
 def _found(selector: etree.XPath, node: Any) -> list[Any]:
     try:
         found = selector(node)
     except etree.XPathError as error:
-        raise PluginError(f"{selector.path} cannot be worked out: {error}") from None
+        raise PluginError(
+            _("{selector} cannot be worked out: {problem}").format(
+                selector=selector.path, problem=error
+            )
+        ) from None
     return found if isinstance(found, list) else [str(found)] if found else []
 
 
