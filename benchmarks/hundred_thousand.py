@@ -18,7 +18,9 @@ from benchmarks.programs import Ours
 from benchmarks.report import alone
 from feedhost.config import FetchSettings
 from feedhost.config.home import Home
+from feedhost.polling.recording import reschedule
 from feedhost.room import CONSOLE_ROOM
+from feedhost.store.content.feeds import scheduled
 from feedhost.store.engine.database import Database
 from feedhost.store.schema.feeds import counters, feeds, items, seen_entries
 from feedhost.store.schema.rooms import subscriptions
@@ -146,3 +148,4 @@ def _spread_polls(conn):
     now = time.time()
     ago = (feeds.c.id * 7919 % 100_000) * (INTERVAL / 100_000)
     conn.execute(feeds.update().values(fetched_at=now - ago, news_at=now, ttl=None))
+    reschedule(conn, scheduled(conn), now, INTERVAL)
