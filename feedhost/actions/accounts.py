@@ -15,7 +15,7 @@ from feedhost.config.listen import TcpAddress, parse_listen
 from feedhost.config.settings import Signup
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM, Room
-from feedhost.store.readers import users
+from feedhost.store.readers import app_tokens, identities, users
 from feedhost.store.readers.users import User
 
 if TYPE_CHECKING:
@@ -45,6 +45,10 @@ class Throttled(FeedhostError):
 
 class SignupRefused(FeedhostError):
     pass
+
+
+class NoAccount(SignupRefused):
+    """The identity opens no account and may make none, but could be linked to one."""
 
 
 def web_address(config: Config) -> str:
@@ -123,10 +127,11 @@ def set_password(conn: Connection, user: User, hashed: str | None) -> None:
     users.change(conn, user.id, password=hashed)
     users.void_password_link(conn, user.id)
     users.end_sessions(conn, user.id)
+    app_tokens.revoke_all(conn, user.id)
 
 
 def open_session(conn: Connection, user: User, now: float, identity: str | None = None) -> str:
-    """`identity` is that of the link from chat, if one opened it."""
+    """`identity` is the one that opened it, unless a password did."""
     present = users.get(conn, user.id)  # checking a password takes a while
     if present is None or present.barred:
         raise Forbidden("accounts.barred")
@@ -144,9 +149,21 @@ def welcome_token(conn: Connection, now: float) -> str | None:
     return None if users.has_admin(conn) else users.issue_ticket(conn, None, now, WELCOME_SECONDS)
 
 
-def chat_token(conn: Connection, identity: str, operator: bool, signup: Signup, now: float) -> str:
+def chat_token(
+    conn: Connection,
+    identity: str,
+    operator: bool,
+    signup: Signup,
+    now: float,
+    *,
+    to_link: bool = False,
+) -> str:
     """`operator` is whether they are an owner, or asked in a room where they are an operator."""
-    _check_signup(conn, identity, operator, signup)
+    try:
+        _check_signup(conn, identity, operator, signup)
+    except NoAccount as error:
+        if not to_link:
+            raise NoAccount("sign_on.or_link", cause=error) from None
     users.void_tickets(conn, identity)
     prefix = _OPERATORS_TOKEN if operator else ""
     return users.issue_ticket(conn, identity, now, CHAT_LINK_SECONDS, prefix)
@@ -162,28 +179,46 @@ def identity_of_token(conn: Connection, token: str, signup: Signup, now: float) 
 
 
 def _check_signup(conn: Connection, identity: str, operator: bool, signup: Signup) -> None:
-    if user := users.with_identity(conn, identity):
-        if user.barred:
-            raise SignupRefused("accounts.barred")
+    if opened_by(conn, identity):
         return
-    if users.is_removed(conn, identity):
-        raise SignupRefused("actions.account_removed", identity=identity)
+    check_first_account(conn, identity)
     if signup == "off":
-        raise SignupRefused("actions.signup_off", identity=identity)
+        raise NoAccount("actions.signup_off", identity=identity)
     if signup == "operators" and not operator:
-        raise SignupRefused("actions.signup_for_operators", identity=identity)
+        raise NoAccount("actions.signup_for_operators", identity=identity)
+
+
+def opened_by(conn: Connection, identity: str) -> User | None:
+    """The identity's account, if it has one. One that is barred or removed is refused."""
+    user = users.with_identity(conn, identity)
+    if (answerable := user or users.made_by(conn, identity)) and answerable.barred:
+        raise SignupRefused("accounts.barred")
+    if not user and identities.is_removed(conn, identity):
+        raise SignupRefused("actions.account_removed", identity=identity)
+    return user
+
+
+def check_first_account(conn: Connection, identity: str) -> None:
+    if users.made_by(conn, identity):
+        raise NoAccount("sign_on.made_one")
 
 
 def user_for_chat(conn: Connection, identity: str) -> User:
-    """The identity's own account, or a new plain one. A name in common counts for nothing."""
+    """The identity's own account, or a new plain one."""
     users.void_tickets(conn, identity)
-    if user := users.with_identity(conn, identity):
-        return user
-    person = identity.partition("/")[2].removeprefix("account:").partition("@")[0]
-    wish = re.sub(r"\W", "", fold_name(person))[: MAX_NAME_LENGTH - 10] or "reader"
+    person = identity.partition("/")[2].removeprefix("account:")
+    return users.with_identity(conn, identity) or add_user_for(conn, identity, person)
+
+
+def add_user_for(conn: Connection, identity: str, wish: str, label: str | None = None) -> User:
+    """A name in common with another account counts for nothing: the new one gets a number."""
+    person = re.split(r"[@:]", fold_name(wish).lstrip("@"))[0]
+    wish = re.sub(r"[^\w.-]", "", person).lstrip(".-")[: MAX_NAME_LENGTH - 10]
+    wish = fold_name(wish) or "reader"
     names = chain([wish], (f"{wish}-{number}" for number in count(2)))
     user = add_user(conn, next(name for name in names if not users.named(conn, name)), None)
-    users.change(conn, user.id, identity=identity)
+    users.change(conn, user.id, made_by=identity)
+    identities.add(conn, user.id, identity, label)
     return existing(conn, user.name)
 
 

@@ -24,17 +24,27 @@ def check(connect: bool) -> None:
     if not path.exists():
         click.echo(f"There is no {path}, so the defaults apply. `feedhost init` writes one.")
         return
-    if connect and config.chat:
+    if connect and (config.chat or config.web.oidc):
         from feedhost.service.steady_reactor import install_reactor
 
         install_reactor()
         sys.exit(not context.with_core(_connect))
-    if configures_plugins or any(scheme_of(chat) not in KINDS for chat in config.chat.values()):
-        context.with_core(_ask_plugins)
+    asks_plugins = configures_plugins or any(
+        scheme_of(chat) not in KINDS for chat in config.chat.values()
+    )
+
+    async def ask(core: "Core") -> list[str]:
+        if asks_plugins:
+            await _ask_plugins(core)
+        return (await _try_provider(core))[1]
+
+    about_provider = context.with_core(ask) if asks_plugins or config.web.oidc else []
     click.echo(f"{path} is valid.")
     if connect:
         click.echo("It names no chat network to connect to.")
     _list_networks(config)
+    for line in about_provider:  # A provider that is down must not fail `systemctl reload`.
+        context.print_text(line)
 
 
 def _check_plugins(config: "Config") -> bool:
@@ -75,6 +85,26 @@ async def _ask_plugins(core: "Core") -> None:
     setups.refuse(await core.installer.self_check(core.config, core.config.plugins))
 
 
+async def _try_provider(core: "Core") -> tuple[bool, list[str]]:
+    """Whether single sign-on can work, and what to say about it."""
+    if not (settings := core.config.web.oidc):
+        return True, []
+    from feedhost.actions import accounts, sign_on
+    from feedhost.net.openid import Provider
+    from feedhost.problems import FeedhostError
+
+    provider, lines = Provider(core.reactor, core.fetcher.client, settings), []
+    try:
+        if not (address := accounts.web_address(core.config)):
+            raise FeedhostError("sign_on.no_address")
+        lines.append(f"web.oidc: register the redirect address {address}{sign_on.CALLBACK}")
+        scopes = " ".join(provider.scopes(await provider.discover()))
+    except FeedhostError as error:
+        return False, [*lines, f"web.oidc: nobody can log in this way: {error}"]
+    client = "the client needs" if settings.client_secret else "the client, with no secret, needs"
+    return True, [*lines, f"web.oidc: {settings.issuer} answers; {client} the scopes {scopes}"]
+
+
 async def _connect(core: "Core") -> bool:
     from feedhost.actions import status
     from feedhost.delivery.memberships import wanted_rooms
@@ -84,6 +114,11 @@ async def _connect(core: "Core") -> bool:
 
     await _ask_plugins(core)
     click.echo(f"{core.home.config} is valid.")
+    provider_works, lines = await _try_provider(core)
+    for line in lines:
+        context.print_text(line)
+    if not core.config.chat:
+        return provider_works
     if (await core.store.read(status.overview, core.home, time.time())).running:
         raise FeedhostError("chat.daemon_is_connected")
     findings = await check_chat(
@@ -91,4 +126,4 @@ async def _connect(core: "Core") -> bool:
     )
     for finding in findings:
         context.print_text(f"{finding.place}: {finding.text}")
-    return all(finding.is_good for finding in findings)
+    return provider_works and all(finding.is_good for finding in findings)

@@ -59,6 +59,7 @@ def _parse(content: bytes) -> tomlkit.TOMLDocument:
 def _naming(config: Any) -> Iterator[tuple[MutableMapping[str, Any], str]]:
     """Each table and key whose value is the name of a file."""
     chats = [(chat, key) for chat in config.get("chat", {}).values() for key in CHAT_FILE_KEYS]
-    for table, key in [(config, "ca_file"), (config.get("updates", {}), "root"), *chats]:
+    oidc = (config.get("web", {}).get("oidc", {}), "client_secret_file")
+    for table, key in [(config, "ca_file"), (config.get("updates", {}), "root"), *chats, oidc]:
         if table.get(key):
             yield table, key

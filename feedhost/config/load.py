@@ -16,7 +16,14 @@ from msgspec.structs import replace
 from feedhost.config.duration import DAY, Duration
 from feedhost.config.home import Home
 from feedhost.config.listen import parse_listen
-from feedhost.config.settings import ChatSettings, Config, Section
+from feedhost.config.settings import (
+    DISCOVERY_PATH,
+    ChatSettings,
+    Config,
+    OidcSettings,
+    Section,
+    is_secure_url,
+)
 from feedhost.config.template import parse_template
 from feedhost.problems import FeedhostError, Problem
 
@@ -109,10 +116,10 @@ def _unknown(key: str, siblings: list[str], path: str) -> FeedhostError:
     elif not get_close_matches(key.lower(), siblings, cutoff=0.75):
         if key in Config.__struct_fields__:
             return FeedhostError("config.key_belongs_at_top", key=path + key, name=key)
-        for field in msgspec.structs.fields(Config):
-            section = ChatSettings if field.name == "chat" else field.type
+        sections = {field.name: field.type for field in msgspec.structs.fields(Config)}
+        for name, section in (sections | {"chat": ChatSettings, "web.oidc": OidcSettings}).items():
             if key in getattr(section, "__struct_fields__", ()):
-                nearest = f"{_example(section, field.name + '.')}.{key}"
+                nearest = f"{_example(section, name + '.')}.{key}"
                 break
     return FeedhostError("config.unknown_key", key=path + key, nearest=nearest)
 
@@ -120,6 +127,8 @@ def _unknown(key: str, siblings: list[str], path: str) -> FeedhostError:
 def _value(value: object, kind: Any, path: str) -> object:
     if kind in Section.__subclasses__():
         return _section(value, kind, f"{path}.")
+    if OidcSettings in get_args(kind):
+        return _section(value, OidcSettings, f"{path}.")
     if ChatSettings in get_args(kind):
         if not isinstance(value, dict):
             raise _at(path, FeedhostError("config.expected_section", example="chat.libera"))
@@ -162,9 +171,27 @@ def _checked(config: Config, home: Path, kinds: Mapping[str, ChatKind]) -> Confi
     return replace(
         config,
         ca_file=_readable("ca_file", config.ca_file, home),
+        web=replace(config.web, oidc=config.web.oidc and _checked_oidc(config.web.oidc, home)),
         updates=replace(config.updates, root=str(home / config.updates.root)),
         chat={name: checked_chat(name, chat, home, kinds) for name, chat in config.chat.items()},
     )
+
+
+def _checked_oidc(oidc: OidcSettings, home: Path) -> OidcSettings:
+    issuer = oidc.issuer.strip().removesuffix(DISCOVERY_PATH).rstrip("/")
+    if not is_secure_url(issuer) or re.search(r"[?#]|^[^/]*//[^/]*@", issuer):
+        raise _at("web.oidc.issuer", FeedhostError("sign_on.insecure_issuer"))
+    secret = _secret(oidc.client_secret, oidc.client_secret_file, "web.oidc.client_secret", home)
+    oidc = replace(oidc, issuer=issuer, client_secret=secret and secret.strip())
+    for key in ("client_id", "client_secret", "name", "signup_group", "signup_claim"):
+        if getattr(oidc, key) == "":
+            is_file = key == "client_secret" and oidc.client_secret_file
+            raise _at(f"web.oidc.{key}{'_file' if is_file else ''}", FeedhostError("sign_on.empty"))
+    if oidc.signup_claim != "groups" and not oidc.reads_groups:
+        raise _at("web.oidc.signup_claim", FeedhostError("sign_on.claim_without_group"))
+    if any(scope.split() != [scope] for scope in oidc.scopes):
+        raise _at("web.oidc.scopes", FeedhostError("sign_on.bad_scope"))
+    return oidc
 
 
 def checked_chat(

@@ -1,7 +1,10 @@
 """Every setting, with its default. Once loaded, paths are absolute and secrets are read."""
 
 import re
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -71,6 +74,38 @@ class ChatSettings(Section, frozen=True):
         return replace(other, rooms=self.rooms, prefix=self.prefix) == self
 
 
+DISCOVERY_PATH = "/.well-known/openid-configuration"
+
+
+def is_secure_url(url: str) -> bool:
+    """Whether it is https, or stays on this machine."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if re.fullmatch(r"(?i)https?://[!-~]+", url) and (host := parts.hostname):
+            is_local = host == "localhost" or host.endswith(".localhost")
+            return parts.scheme == "https" or is_local or ip_address(host).is_loopback
+    return False
+
+
+class OidcSettings(Section, frozen=True):
+    issuer: str  # once loaded, without a final slash
+    client_id: str
+    client_secret: str | None = None  # a public client has none
+    client_secret_file: str | None = None
+    name: str | None = None  # on the login page
+    signup_group: str | None = None  # whose members get an account; "*" is everyone
+    signup_claim: str = "groups"  # where that group is looked for
+    scopes: tuple[str, ...] = ()  # in place of those that we would choose
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or urlsplit(self.issuer).hostname or self.issuer
+
+    @property
+    def reads_groups(self) -> bool:
+        return self.signup_group not in (None, "*")
+
+
 class WebSettings(Section, frozen=True):
     listen: str = "127.0.0.1:8470"
     url: str | None = None
@@ -78,6 +113,7 @@ class WebSettings(Section, frozen=True):
     metrics_token: str | None = None
     media_proxy: bool = True  # pictures, sound and film come through us, not from their publishers
     websub: bool = True  # with `url`: feeds that name a hub are subscribed to there
+    oidc: OidcSettings | None = None
 
 
 class UpdateSettings(Section, frozen=True):

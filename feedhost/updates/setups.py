@@ -111,7 +111,8 @@ def setup_of(package: Package, home: Home, config: Config, choices: Choices) -> 
 
 
 def secret_files(home: Home, config: Config) -> frozenset[str]:
-    files = (getattr(chat, key) for chat in config.chat.values() for key in CHAT_FILE_KEYS)
+    files = [getattr(chat, key) for chat in config.chat.values() for key in CHAT_FILE_KEYS]
+    files.append(config.web.oidc and config.web.oidc.client_secret_file)
     return frozenset(str(home.path / Path(file).expanduser()) for file in files if file)
 
 

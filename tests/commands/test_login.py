@@ -8,7 +8,7 @@ from twisted.internet.task import Clock
 
 from feedhost.chat.network import Message, Refused, Rights
 from feedhost.commands.login import PATIENCE_SECONDS, login
-from feedhost.commands.table import Declined
+from feedhost.commands.table import Call, Conversation, Declined
 from feedhost.config.home import Home
 from feedhost.problems import Problem
 from feedhost.room import Room
@@ -35,9 +35,8 @@ class Asking:
         core.store = core.networks = self
         message = Message("net", "room", "al", address, identity, "al", Rights.ANYONE, "login")
         self.outcome = []
-        Deferred.fromCoroutine(login.run(Bag(core=core, message=message))).addBoth(
-            self.outcome.append
-        )
+        call = Call(core, message, "", "!", Conversation(), None, {})
+        Deferred.fromCoroutine(login.run(call)).addBoth(self.outcome.append)
 
     async def write(self, work, *args):
         with self.database.write() as conn:

@@ -11,6 +11,7 @@ from feedhost.config.home import Home
 from feedhost.config.load import load_config
 from feedhost.problems import FeedhostError
 
+OIDC = '[web.oidc]\nissuer = "https://id.example"\nclient_id = "feedhost"\n'
 IRC = '[chat.net]\nurl = "ircs://irc.example"\n'
 
 
@@ -42,6 +43,18 @@ def load(tmp_path):
             "announce.template: templates have no $titel; the nearest is $title",
         ),
         ('[web]\nsignup = "on"', 'web.signup: expected "off" or "operators" or "anyone"'),
+        ("[web]\noidc = true", "expected a section, such as [web.oidc]"),
+        ('[web]\nclient_id = "x"', "did you mean web.oidc.client_id?"),
+        (OIDC.replace("web.", ""), "did you mean web.oidc?"),
+        (OIDC.replace("client_id", "clientid"), "did you mean web.oidc.client_id?"),
+        (OIDC.partition("client")[0], "web.oidc.client_id is missing"),
+        (OIDC.replace("https", "http"), "web.oidc.issuer: expected https://"),
+        (OIDC.replace("https://", ""), "web.oidc.issuer: expected https://"),
+        (OIDC + 'client_secret = " "', "web.oidc.client_secret: it is empty"),
+        (OIDC + 'client_secret_file = "absent"', "web.oidc.client_secret_file: cannot read"),
+        (OIDC + 'client_secret = "a"\nclient_secret_file = "b"', "not both"),
+        (OIDC + 'signup_claim = "roles"', "web.oidc.signup_claim: it has no effect"),
+        (OIDC + 'scopes = ["profile groups"]', "web.oidc.scopes: each scope is one word"),
         ('[web]\nlisten = "unix:"', "web.listen: expected a path"),
         ('[web]\nlisten = "systemd:web"', 'web.listen: write "systemd:" alone'),
         ('[web]\nlisten = "8470"', "web.listen: '8470' is not HOST:PORT"),
@@ -95,6 +108,7 @@ def test_the_example_shows_the_defaults_and_is_valid_with_every_line_in_use(
 ):
     example = Path(feedhost.config.__file__).with_name("example.toml").read_text()
     (tmp_path / "libera.secret").write_text("secret")
+    (tmp_path / "oidc.secret").write_text("secret")
     (tmp_path / "ca.pem").write_bytes((certificates / "ca.pem").read_bytes())
     config = load(re.sub(r"(?m)^# (?=\[|\w+ = )", "", example))
     assert config.announce == Config().announce

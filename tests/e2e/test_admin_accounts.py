@@ -79,8 +79,8 @@ def test_a_session_alone_makes_no_admin(fh):
         return visitor, press(visitor, visitor.get(LIST), "Invite", name="mal", admin="on")
 
     eve, question = from_chat(accounts.FRESH_SECONDS + 1)
-    assert "say login in chat" in said(press(eve, question, "Invite"))
-    assert "say login in chat" in said(eve.post("/password", password=PASSWORD))
+    assert "log in afresh" in said(press(eve, question, "Invite"))
+    assert "log in afresh" in said(eve.post("/password", password=PASSWORD))
     assert "mal" not in fh("user", "list")
     eve, question = from_chat(0)
     assert "not shown again" in press(eve, question, "Invite").text

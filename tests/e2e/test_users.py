@@ -1,4 +1,10 @@
+from contextlib import closing
+
 import pytest
+
+from feedhost.config.home import Home
+from feedhost.store.engine.database import Database
+from feedhost.store.schema.readers import sessions
 
 from feedhost.actions.accounts import MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS as MOST_TRIES
 from tests.e2e.rooms import Room, chat_server
@@ -109,6 +115,23 @@ def test_forged_forms_and_guessing_are_refused(site, fh):
     assert guess(PASSWORD, "192.0.2.99") == 200
 
 
+def link_own_account(site, link):
+    """By someone who may not make an account from chat, and whose login is not fresh."""
+    path, stranger, bob = link.removeprefix(site.url), site.visitor(), site.user("robert")
+    assert stranger.get(path).status == stranger.post(path).status == 403
+    with closing(Database(Home(site.fh.home))) as database, database.write() as conn:
+        conn.execute(sessions.update().values(expires=sessions.c.expires - 3600))
+    assert "not a link" in bob.post("/identities/chat", link="hello").text
+    asked = bob.post("/identities/chat", link=f" <{link}> ")
+    assert asked.find("//form//button") == ["Link to robert"]
+    [action] = asked.find("//form/@action")
+    assert bob.post(action, csrf="", current=PASSWORD).status == 403
+    assert "not your current password" in bob.post(action, current="wrong").text
+    [identity] = bob.post(action, current=PASSWORD).find("//input[@name='identity']/@value")
+    assert site.fh.json("user", "list")[-1]["chat"] == identity and bob.get(path).status == 404
+    assert identity in site.fh("user", "remove", "robert")
+
+
 @pytest.mark.parametrize("kind", ["inspircd", "prosody"])
 def test_logging_in_from_chat(site, fh, certificates, kind):
     with chat_server(kind, certificates) as server:
@@ -126,6 +149,8 @@ def test_logging_in_from_chat(site, fh, certificates, kind):
         if kind == "prosody":
             bob.say(room.name, "!login")
             room.wait_to_hear("say login in a room where you are an operator")
+            bob.say(room.name, "!login link")
+            link_own_account(site, bob.wait_to_hear("/login/").text.split()[-1])
 
         def log_in():
             alice.heard.clear()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedhost.actions import accounts, user_management
+from feedhost.actions import accounts, linking, user_management
 from feedhost.actions.accounts import CHAT_LINK_SECONDS, SignupRefused, Throttled
 from feedhost.config import ChatSettings, Config
 from feedhost.config.duration import DAY
@@ -12,7 +12,7 @@ from feedhost.config.home import Home
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM
 from feedhost.store.engine.database import Database
-from feedhost.store.readers import mixes, users
+from feedhost.store.readers import identities, mixes, users
 
 AL, NOW = "net/account:al", 1e9
 CONFIG = Config(
@@ -63,7 +63,7 @@ def test_somebody_removed_stays_out_until_linked(conn):
         log_in(conn, True, "anyone")
     user_management.link(conn, accounts.add_user(conn, "alan", None), CONFIG, "net/account:AL")
     assert log_in(conn, False, "off").name == "alan"
-    assert not users.is_removed(conn, AL)
+    assert not identities.is_removed(conn, AL)
 
 
 def test_a_clock_set_back_lengthens_no_throttle(conn):
@@ -116,7 +116,7 @@ def test_moving_an_identity_names_who_loses_it_and_ends_only_the_sessions_that_i
     from_chat = accounts.open_session(conn, al, NOW, AL)
     by_password = accounts.open_session(conn, al, NOW)
     said = user_management.link(conn, bo, CONFIG, AL)
-    assert "taken from the account al, which ends 1 session" in said
+    assert "taken from the account al. That ends 1 session" in said
     assert users.of_session(conn, by_password, NOW) and not users.of_session(conn, from_chat, NOW)
 
     from_chat = accounts.open_session(conn, bo, NOW, AL)
@@ -169,6 +169,9 @@ CHANGES = [
     *(user_management.promote, user_management.demote),
     lambda conn, user: user_management.link(conn, user, CONFIG, AL),
     lambda conn, user: user_management.link(conn, user, CONFIG, None),
+    lambda conn, user: user_management.link(conn, user, CONFIG, "work/al@work.test"),
+    lambda conn, user: user_management.unlink(conn, user, AL),
+    lambda conn, user: linking.unlink(conn, user.id, CONFIG, AL, ""),
 ]
 
 
@@ -181,4 +184,4 @@ def test_no_run_of_changes_leaves_no_admin_who_can_log_in(conn, steps):
         for change, name in steps:
             with suppress(FeedhostError), conn.begin_nested():
                 change(conn, accounts.existing(conn, name))
-            assert any(each.can_log_in for each in users.admins(conn))
+            assert any(user_management.can_log_in(conn, each) for each in users.admins(conn))

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, select
 from feedhost.room import Room
 from feedhost.store.engine.rows import columns, upsert
 from feedhost.store.engine.signals import Topic, signal
-from feedhost.store.schema.readers import room_operators, users
+from feedhost.store.schema.readers import room_operators
+from feedhost.store.schema.sign_on import identities
 
 
 class RoomOperator(Struct, frozen=True):
@@ -22,13 +23,11 @@ class RoomOperator(Struct, frozen=True):
     expires: float
 
 
-def rooms_of(conn: Connection, identity: str | None, now: float) -> list[Room]:
-    live = room_operators.c.identity == identity, room_operators.c.expires > now
-    return sorted(conn.scalars(select(room_operators.c.room).where(*live)))
-
-
 def rooms_of_user(conn: Connection, user_id: int, now: float) -> list[Room]:
-    return rooms_of(conn, conn.scalar(select(users.c.identity).where(users.c.id == user_id)), now)
+    """Those of all the user's identities."""
+    theirs = select(identities.c.identity).where(identities.c.user_id == user_id)
+    live = room_operators.c.identity.in_(theirs), room_operators.c.expires > now
+    return sorted(conn.scalars(select(room_operators.c.room).where(*live)))
 
 
 def current(conn: Connection, now: float) -> list[RoomOperator]:

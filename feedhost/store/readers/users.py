@@ -11,10 +11,10 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 from feedhost.room import Room
 from feedhost.store.engine.rows import columns, insert
 from feedhost.store.engine.signals import Topic, signal
+from feedhost.store.readers.identities import in_chat
 from feedhost.store.schema.readers import (
     mixes,
     password_links,
-    removed_identities,
     room_operators,
     sessions,
     throttles,
@@ -22,6 +22,7 @@ from feedhost.store.schema.readers import (
     users,
 )
 from feedhost.store.schema.rooms import subscriptions
+from feedhost.store.schema.sign_on import identities
 
 _CLOCK_SKEW = 60  # seconds by which daemons that share a database may differ
 
@@ -33,7 +34,7 @@ class User(Struct, frozen=True):
     name: str
     room: Room
     password: str | None
-    identity: str | None
+    made_by: str | None
     admin: bool
     text_size: str
     theme: str
@@ -45,12 +46,12 @@ class User(Struct, frozen=True):
     operates: bool = False  # whether they may open a room's page; only `of_session` says
 
     @property
-    def is_from_chat(self) -> bool:
-        return bool(self.identity)
+    def identity(self) -> str | None:
+        return self.made_by
 
     @property
-    def can_log_in(self) -> bool:
-        return bool(self.password or self.identity) and not self.barred
+    def is_from_chat(self) -> bool:
+        return bool(self.made_by and in_chat(self.made_by))
 
 
 class Session(Struct, frozen=True):
@@ -64,7 +65,9 @@ class Ticket(Struct, frozen=True):
 
 _USER = select(*columns(users, User)).order_by(users.c.name)
 _OPERATES = select(room_operators.c.room).where(
-    room_operators.c.identity == users.c.identity, room_operators.c.expires > bindparam("now")
+    identities.c.user_id == users.c.id,
+    room_operators.c.identity == identities.c.identity,
+    room_operators.c.expires > bindparam("now"),
 )
 _OF_SESSION = (
     select(*columns(users, User), _OPERATES.exists())
@@ -96,7 +99,18 @@ def named(conn: Connection, name: str) -> User | None:
 
 
 def with_identity(conn: Connection, identity: str) -> User | None:
-    return _one(conn, users.c.identity == identity)
+    linked = select(identities.c.user_id).where(identities.c.identity == identity)
+    return _one(conn, users.c.id.in_(linked))
+
+
+def made_by(conn: Connection, identity: str) -> User | None:
+    return _one(conn, users.c.made_by == identity)
+
+
+def locked(conn: Connection, user_id: int) -> User | None:
+    """Another transaction that asks this waits until ours has ended."""
+    row = conn.execute(_USER.where(users.c.id == user_id).with_for_update(key_share=True)).first()
+    return User(*row) if row else None
 
 
 def of_room(conn: Connection, room: Room) -> User | None:
@@ -123,20 +137,6 @@ def disown_mixes(conn: Connection, user_id: int) -> None:
     """They become the operator's."""
     conn.execute(mixes.update().where(mixes.c.user_id == user_id).values(user_id=None))
     signal(conn, Topic.FEEDS)
-
-
-def is_removed(conn: Connection, identity: str) -> bool:
-    removed = select(removed_identities).where(removed_identities.c.identity == identity)
-    return conn.scalar(removed) is not None
-
-
-def mark_removed(conn: Connection, identity: str) -> None:
-    insertion = insert(conn, removed_identities).values(identity=identity)
-    conn.execute(insertion.on_conflict_do_nothing())
-
-
-def unmark_removed(conn: Connection, identity: str) -> None:
-    conn.execute(removed_identities.delete().where(removed_identities.c.identity == identity))
 
 
 def new_token() -> str:
@@ -187,9 +187,10 @@ def end_sessions(conn: Connection, user_id: int) -> None:
     conn.execute(sessions.delete().where(sessions.c.user_id == user_id))
 
 
-def end_sessions_from_chat(conn: Connection, identity: str) -> int:
-    """How many there were."""
-    return conn.execute(sessions.delete().where(sessions.c.identity == identity)).rowcount
+def end_sessions_of_identity(conn: Connection, identity: str, but: str = "") -> int:
+    """How many there were. `but` is the token of one to keep."""
+    opened = sessions.c.identity == identity, sessions.c.token != _hashed(but)
+    return conn.execute(sessions.delete().where(*opened)).rowcount
 
 
 def issue_password_link(conn: Connection, user_id: int, now: float, seconds: float) -> str:

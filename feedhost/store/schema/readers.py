@@ -12,8 +12,9 @@ users = Table(
     Column("id", Id, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("room", RoomColumn, nullable=False, unique=True),  # whose subscriptions they read
-    Column("password", Text),  # an Argon2 hash; NULL if they only log in from chat
-    Column("identity", Text, unique=True),  # in chat, as NETWORK/IDENTITY
+    Column("password", Text),  # an Argon2 hash; NULL if only identities open it
+    # The identity that made the account. Unlinking it escapes neither a bar nor a limit.
+    Column("made_by", Text, unique=True),
     flag("admin"),
     Column("text_size", Text, nullable=False, server_default="medium"),
     Column("theme", Text, nullable=False, server_default="auto"),
@@ -25,7 +26,7 @@ users = Table(
     sqlite_autoincrement=True,
 )
 
-# Chat identities whose account was removed, and who may not make another.
+# Identities whose account was removed, and who may not make another.
 removed_identities = Table(
     "removed_identities",
     metadata,
@@ -39,7 +40,7 @@ sessions = Table(
     Column("token", Text, primary_key=True),
     owned_by("user_id", "users", index=True),
     Column("expires", Double, nullable=False),
-    Column("identity", Text),  # of whose link from chat opened it; NULL if a password did
+    Column("identity", Text),  # that opened it; NULL if a password did
 )
 
 # The one-time link of an invitation or a reset, with which a user chooses a password.

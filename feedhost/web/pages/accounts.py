@@ -4,21 +4,27 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from feedhost.actions import accounts
-from feedhost.actions.accounts import SignupRefused, Throttled
+from feedhost.actions import accounts, known_rooms
+from feedhost.actions.accounts import Throttled
 from feedhost.actions.errors import Forbidden, NotFound
+from feedhost.language import N_, _, negotiate, speaking
 from feedhost.problems import FeedhostError, Problem
-from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import StoreError
-from feedhost.store.readers import room_operators, users
+from feedhost.store.readers import identities, users
 from feedhost.store.readers.users import User
 from feedhost.web import passwords
+from feedhost.web.browser_language import browser_language
 from feedhost.web.context import RequestContext
 from feedhost.web.responses import Response
 from feedhost.web.routing import Who, get, post
 
-TEXT_SIZES = ("small", "medium", "large", "larger")
-THEMES = ("auto", "light", "dark")
+TEXT_SIZES = {
+    "small": N_("Small"),
+    "medium": N_("Medium"),
+    "large": N_("Large"),
+    "larger": N_("Larger"),
+}
+THEMES = {"auto": N_("Auto"), "light": N_("Light"), "dark": N_("Dark")}
 
 
 @get("/login", who=Who.ANYONE)
@@ -37,7 +43,7 @@ async def login(context: RequestContext) -> Response:
         return await login_page(context, 429, problem=error)
     if user is None:
         return await login_page(context, 403, problem=Problem("web.wrong_password"))
-    context.set_token(await context.store.write(_open_session, context, user))
+    context.set_token(await context.store.write(open_session, context, user))
     return context.redirect(context.args.get("next", "/"))
 
 
@@ -65,7 +71,7 @@ async def welcome(context: RequestContext, token: str) -> Response:
     def write(conn: Connection, hashed: str) -> str:
         _check_welcome(conn, token, context.now)
         admin = accounts.add_user(conn, context.field("name"), hashed, admin=True)
-        return _open_session(conn, context, admin)
+        return open_session(conn, context, admin)
 
     await context.load(_check_welcome, token, context.now)
     try:
@@ -75,27 +81,6 @@ async def welcome(context: RequestContext, token: str) -> Response:
     except FeedhostError as error:
         return await welcome_page(context, token, 422, problem=error)
     return context.redirect("/")
-
-
-@get("/login/<token>", who=Who.ANYONE)
-async def chat_page(context: RequestContext, token: str) -> Response:
-    """Only the button uses the link up, since chat clients fetch links to preview them."""
-    identity = await context.load(_identity, context, token)
-    return await context.page_without_sidebar("chat_login.html", identity=identity)
-
-
-@post("/login/<token>", who=Who.ANYONE)
-async def chat_login(context: RequestContext, token: str) -> Response:
-    def write(conn: Connection) -> tuple[str, bool]:
-        identity = _identity(conn, context, token)
-        user = accounts.user_for_chat(conn, identity)
-        operates = room_operators.rooms_of(conn, identity, context.now)
-        only_operates = bool(operates) and not subscriptions.feed_ids(conn, user.room)
-        return _open_session(conn, context, user, identity), only_operates
-
-    session, only_operates = await context.store.write(write)
-    context.set_token(session)
-    return context.redirect("/admin" if only_operates else "/")
 
 
 @get("/password/<token>", who=Who.ANYONE)
@@ -114,7 +99,7 @@ async def password_link(context: RequestContext, token: str) -> Response:
     def write(conn: Connection, hashed: str) -> str:
         user = _invited(conn, token, context.now)
         accounts.set_password(conn, user, hashed)
-        return _open_session(conn, context, user)
+        return open_session(conn, context, user)
 
     await context.load(_invited, token, context.now)
     try:
@@ -128,7 +113,17 @@ async def password_link(context: RequestContext, token: str) -> Response:
 
 @get("/settings")
 async def settings_page(context: RequestContext, status: int = 200, **values: object) -> Response:
+    def load(conn: Connection) -> dict[str, object]:
+        oidc = context.core.config.web.oidc
+        return {
+            "linked": identities.of_user(conn, context.user.id),
+            "has_chat": bool(known_rooms.chat_networks(conn, context.core.config)),
+            "provider_source": oidc and identities.provider_source(oidc.issuer),
+            "asks_password": asks_password(conn, context),
+        }
+
     least = accounts.MIN_PASSWORD_LENGTH
+    values |= await context.load(load)
     return await context.page(
         "settings.html", status, sizes=TEXT_SIZES, themes=THEMES, least=least, **values
     )
@@ -141,10 +136,12 @@ async def settings(context: RequestContext) -> Response:
         await context.store.write(
             partial(users.change, text_size=size, theme=theme), context.user.id
         )
+    language = context.user.language
     if "language" in context.form:  # empty follows the browser
-        language = context.field("language")[:20] or None
+        language = negotiate([context.field("language")])
         await context.store.write(partial(users.change, language=language), context.user.id)
-    return context.back("Saved.")
+    with speaking(language or browser_language(context.request)):
+        return context.back(_("Saved."))
 
 
 @post("/password", page="/settings")
@@ -155,7 +152,7 @@ async def password(context: RequestContext) -> Response:
         if not (session := users.session(conn, context.token)):
             raise Forbidden("web.logged_out")
         accounts.set_password(conn, user, hashed)
-        return _open_session(conn, context, user, session.identity)
+        return open_session(conn, context, user, session.identity)
 
     try:
         if user.password or user.admin:  # or else an admin's session could vouch for itself
@@ -166,11 +163,25 @@ async def password(context: RequestContext) -> Response:
     except FeedhostError as error:
         return await settings_page(context, 422, problem=error)
     return context.redirect(
-        "/settings", "Your password is changed, and other browsers are logged out."
+        "/settings",
+        _("Your password is changed. Other browsers are logged out, and apps need new tokens."),
     )
 
 
-def _open_session(
+def asks_password(conn: Connection, context: RequestContext) -> bool:
+    """Whether a form that adds a way in needs the field that `check_owner` reads."""
+    return bool(context.user.password) and not accounts.is_fresh(conn, context.token, context.now)
+
+
+async def check_owner(context: RequestContext) -> None:
+    """Before a way in is added, which a browser that was left logged in must not allow."""
+    user = context.user
+    is_fresh = await context.load(accounts.is_fresh, context.token, context.now)
+    if (user.password or user.admin) and not is_fresh:
+        await passwords.check_again(context)
+
+
+def open_session(
     conn: Connection, context: RequestContext, user: User, identity: str | None = None
 ) -> str:
     users.end_session(conn, context.token)
@@ -187,15 +198,3 @@ def _check_welcome(conn: Connection, token: str, now: float) -> None:
     ticket = users.ticket(conn, token, now)
     if not ticket or ticket.identity or users.has_admin(conn):
         raise NotFound("web.welcome_link_expired")
-
-
-def _identity(conn: Connection, context: RequestContext, token: str) -> str:
-    try:
-        identity = accounts.identity_of_token(
-            conn, token, context.core.config.web.signup, context.now
-        )
-    except SignupRefused as error:
-        raise Forbidden(error.problem) from None
-    if identity is None:
-        raise NotFound("web.login_link_expired")
-    return identity

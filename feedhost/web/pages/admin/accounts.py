@@ -8,9 +8,10 @@ from sqlalchemy import Connection
 from feedhost.actions import accounts, user_management
 from feedhost.actions.errors import NotFound
 from feedhost.actions.user_management import PasswordLink
+from feedhost.language import N_, _, pgettext
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM
-from feedhost.store.readers import room_operators, users
+from feedhost.store.readers import identities, room_operators, users
 from feedhost.store.readers.users import User
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.admin.forms import Change, Question, ask, done, page, submit
@@ -18,7 +19,7 @@ from feedhost.web.responses import Response
 from feedhost.web.routing import Who, get, post
 
 LIST = "/admin/accounts"
-_ADMINS_CAN = "An admin runs every room, installs plugins, and can bar or remove you."
+_ADMINS_CAN = N_("An admin runs every room, installs plugins, and can bar or remove you.")
 
 
 @get(LIST, who=Who.ADMINS)
@@ -42,7 +43,7 @@ async def account_page(
         return {
             "account": next(each for each in listed if each.user.id == user_id),
             "is_last": user_management.is_last_admin(conn, user),
-            "operates": room_operators.rooms_of(conn, user.identity, context.now),
+            "operates": room_operators.rooms_of_user(conn, user.id, context.now),
         }
 
     return await page(context, "account", status, **await context.load(load), **values)
@@ -51,7 +52,7 @@ async def account_page(
 @post(f"{LIST}/<int:user_id>", who=Who.ADMINS)
 async def change_account(context: RequestContext, user_id: int) -> Response:
     if not (user := await context.load(users.get, user_id)):
-        return done(context, LIST, "That account is removed")
+        return done(context, LIST, _("That account is removed."))
     return await submit(context, _CHANGES, user, partial(account_page, context, user_id))
 
 
@@ -71,11 +72,11 @@ async def _show(context: RequestContext, link: PasswordLink) -> Response:
     return await page(context, "password_link", link=link)
 
 
-async def _invite(context: RequestContext, _: None) -> Response:
+async def _invite(context: RequestContext, subject: None) -> Response:
     name, admin = context.field("name"), bool(context.field("admin"))
     if admin:
-        title = f"Invite {accounts.fold_name(name)} as an admin?"
-        await ask(context, Question(title, "Invite", [_ADMINS_CAN], password=True))
+        title = _("Invite {name} as an admin?").format(name=accounts.fold_name(name))
+        await ask(context, Question(title, _("Invite"), [_(_ADMINS_CAN)], password=True))
     made = await context.store.write(user_management.invite, name, context.now, admin=admin)
     return await _show(context, made)
 
@@ -83,9 +84,9 @@ async def _invite(context: RequestContext, _: None) -> Response:
 async def _reset(context: RequestContext, user: User) -> Response:
     if user.id == context.user.id:
         raise FeedhostError("accounts.own_reset")
-    details = ["Their password and any earlier link stop working, and they are logged out."]
-    title = f"Make {user.name} a link to choose a password?"
-    await ask(context, Question(title, "Make link", details, password=True))
+    details = [_("Their password and any earlier link stop working, and they are logged out.")]
+    title = _("Make {name} a link to choose a password?").format(name=user.name)
+    await ask(context, Question(title, _("Make link"), details, password=True))
     made = await context.store.write(
         lambda conn: user_management.reset(conn, _existing(conn, user.id), context.now)
     )
@@ -95,30 +96,45 @@ async def _reset(context: RequestContext, user: User) -> Response:
 async def _bar(context: RequestContext, user: User) -> str:
     if user.id == context.user.id:
         await context.load(user_management.spare_last_admin, user)
-        details = ["You will be logged out, until another admin unbars you."]
-        await ask(context, Question("Bar yourself?", "Bar", details))
+        details = [_("You will be logged out, until another admin unbars you.")]
+        await ask(
+            context, Question(_("Bar yourself?"), pgettext("lock an account", "Bar"), details)
+        )
     return await _write(context, user, user_management.bar)
 
 
 async def _unbar(context: RequestContext, user: User) -> str:
     if user.admin:
-        await ask(context, Question(f"Unbar {user.name}?", "Unbar", [_ADMINS_CAN], password=True))
+        await ask(
+            context,
+            Question(
+                _("Unbar {name}?").format(name=user.name),
+                pgettext("unlock an account", "Unbar"),
+                [_(_ADMINS_CAN)],
+                password=True,
+            ),
+        )
     return await _write(context, user, user_management.unbar)
 
 
 async def _promote(context: RequestContext, user: User) -> str:
-    title = f"Make {user.name} an admin?"
-    await ask(context, Question(title, "Make admin", [_ADMINS_CAN], password=True))
+    title = _("Make {name} an admin?").format(name=user.name)
+    await ask(context, Question(title, _("Make admin"), [_(_ADMINS_CAN)], password=True))
     return await _write(context, user, user_management.promote)
 
 
 async def _demote(context: RequestContext, user: User) -> str | Response:
     await context.load(user_management.spare_last_admin, user)
     if user.admin:
-        details = ["Only another admin, or the command line, can undo this."]
+        details = [_("Only another admin, or the command line, can undo this.")]
         if user.room == CONSOLE_ROOM:
-            details.append("They stop reading the operator's feeds, and give up their mixes.")
-        await ask(context, Question(f"Make {user.name} a plain user?", "Make plain user", details))
+            details.append(_("They stop reading the operator's feeds, and give up their mixes."))
+        await ask(
+            context,
+            Question(
+                _("Make {name} a plain user?").format(name=user.name), _("Make plain user"), details
+            ),
+        )
     outcome = await _write(context, user, user_management.demote)
     return done(context, "/", outcome) if user.id == context.user.id else outcome
 
@@ -126,25 +142,34 @@ async def _demote(context: RequestContext, user: User) -> str | Response:
 async def _link(context: RequestContext, user: User) -> str:
     config, typed = context.core.config, context.field("identity")
     identity = await context.load(user_management.checked_identity, config, typed)
-    if identity != user.identity:
-        other = await context.load(users.with_identity, identity)
-        details = [f"This takes it from the account {other.name}."] if other else []
-        details += [f"{user.identity} will no longer open it."] if user.identity else []
-        title = f"Let {identity} log in as {user.name}?"
-        await ask(context, Question(title, "Link", details, password=True))
+    replaced = await context.load(identities.from_same_source, user.id, identity)
+    if identity != replaced:
+        details = []
+        if other := await context.load(users.with_identity, identity):
+            details.append(_("This takes it from the account {name}.").format(name=other.name))
+        if replaced:
+            details.append(_("{identity} will no longer open it.").format(identity=replaced))
+        title = _("Let {identity} log in as {name}?").format(identity=identity, name=user.name)
+        await ask(context, Question(title, pgettext("button", "Link"), details, password=True))
     return await _write(context, user, partial(user_management.link, config=config, typed=typed))
 
 
 async def _unlink(context: RequestContext, user: User) -> str:
-    config = context.core.config
-    return await _write(context, user, partial(user_management.link, config=config, typed=None))
+    identity = context.field("identity")
+    return await _write(context, user, partial(user_management.unlink, identity=identity))
 
 
 async def _remove(context: RequestContext, user: User) -> Response:
     await context.load(user_management.spare_last_admin, user)
-    lost = "flags and mixes" if user.room == CONSOLE_ROOM else "subscriptions, flags and mixes"
-    details = [f"Their {lost} go too, for good. Barring keeps them out and loses nothing."]
-    await ask(context, Question(f"Remove {user.name}?", "Remove", details))
+    details = [
+        _("Their flags and mixes go too, for good. Barring keeps them out and loses nothing.")
+        if user.room == CONSOLE_ROOM
+        else _(
+            "Their subscriptions, flags and mixes go too, for good. "
+            "Barring keeps them out and loses nothing."
+        )
+    ]
+    await ask(context, Question(_("Remove {name}?").format(name=user.name), _("Remove"), details))
     return done(context, LIST, await user_management.remove(context.core, user.name))
 
 
