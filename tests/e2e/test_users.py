@@ -2,11 +2,10 @@ from contextlib import closing
 
 import pytest
 
+from feedhost.actions.accounts import MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS as MOST_TRIES
 from feedhost.config.home import Home
 from feedhost.store.engine.database import Database
 from feedhost.store.schema.readers import sessions
-
-from feedhost.actions.accounts import MOST_TRIES_AT_A_NAME_FROM_AN_ADDRESS as MOST_TRIES
 from tests.e2e.rooms import Room, chat_server
 from tests.web.site import PASSWORD, Site
 
