@@ -26,7 +26,7 @@ def link(conn: Connection, user: User, identity: str, label: str | None = None) 
 
 def unlink(conn: Connection, user_id: int, config: Config, identity: str, session: str) -> None:
     """Only if a way in that works today remains. Other sessions that it opened end."""
-    user = users.locked(conn, user_id)  # or two requests could each leave the other's way in
+    user = users.get(conn, user_id)
     sources = {each.identity: each.source for each in identities.of_user(conn, user_id)}
     if not (user and sources.pop(identity, None)):
         return

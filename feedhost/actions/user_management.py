@@ -9,7 +9,7 @@ from feedhost.actions import accounts, known_rooms, lists, mixing, user_feeds
 from feedhost.actions.core import Core
 from feedhost.chat.kinds import KINDS, fold_room, kind_of
 from feedhost.config import Config
-from feedhost.config.duration import DAY, spell
+from feedhost.config.duration import DAY, shown
 from feedhost.language import _
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE_ROOM, Room
@@ -35,6 +35,10 @@ class Account(Struct, frozen=True):
         return f"{role}, {self.state}" if self.state else role
 
     @property
+    def identity_names(self) -> list[str]:
+        return [each.identity for each in self.identities]
+
+    @property
     def chat(self) -> list[str]:
         return [each.identity for each in self.identities if each.in_chat]
 
@@ -51,7 +55,7 @@ class PasswordLink(Struct, frozen=True):
         return _(
             "Send this link to {name} in private. It works once, within {time}, "
             "and whoever opens it chooses the account's password."
-        ).format(name=self.name, time=spell(LINK_SECONDS))
+        ).format(name=self.name, time=shown(LINK_SECONDS))
 
 
 def listing(conn: Connection, now: float) -> list[Account]:

@@ -130,14 +130,26 @@ def demote(name: str, force: bool) -> None:
 @click.argument("identity")
 @_force_option
 def link(name: str, identity: str, force: bool) -> None:
-    """Have `login` in chat open this account.
+    """Have an identity in chat, or at the OpenID provider, open this account.
 
-    IDENTITY is like libera/account:alice or work/alice@example.org; `off` removes it.
+    IDENTITY is like libera/account:alice, work/alice@example.org or oidc:ISSUER#SUBJECT; `off`
+    removes all those in chat.
     """
     from feedhost.actions import user_management
 
     config, wanted = context.config(), None if identity.lower() == "off" else identity
     _change(name, partial(user_management.link, config=config, typed=wanted, force=force))
+
+
+@user.command()
+@click.argument("name")
+@click.argument("identity")
+@_force_option
+def unlink(name: str, identity: str, force: bool) -> None:
+    """Take an identity, as `user list` shows it, from an account."""
+    from feedhost.actions import user_management
+
+    _change(name, partial(user_management.unlink, identity=identity, force=force))
 
 
 @user.command()
@@ -220,11 +232,12 @@ def list_(as_json: bool) -> None:
                     "feeds": each.feeds,
                     "chat": next(iter(each.chat), None),
                 }
+                | ({"identities": each.identity_names} if each.identities else {})
                 | ({"state": each.state} if each.state else {})
             )
     elif known:
-        rows = [[a.user.name, a.role, str(a.feeds), " ".join(a.chat)] for a in known]
-        context.print_table(["NAME", "ROLE", "FEEDS", "CHAT"], rows)
+        rows = [[a.user.name, a.role, str(a.feeds), " ".join(a.identity_names)] for a in known]
+        context.print_table(["NAME", "ROLE", "FEEDS", "IDENTITIES"], rows)
     else:
         click.echo("There are no users yet: `feedhost user add NAME --admin`.", err=True)
 

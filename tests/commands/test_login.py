@@ -38,9 +38,9 @@ class Asking:
         call = Call(core, message, "", "!", Conversation(), None, {})
         Deferred.fromCoroutine(login.run(call)).addBoth(self.outcome.append)
 
-    async def write(self, work, *args):
+    async def write(self, work, *args, **options):
         with self.database.write() as conn:
-            return work(conn, *args)
+            return work(conn, *args, **options)
 
     async def say(self, target, line, reply):
         self.target, self.token = target, re.search(r"/login/(\S+)", line.text)[1]

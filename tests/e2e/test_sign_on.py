@@ -162,6 +162,8 @@ def test_an_account_follows_the_subject_and_no_name(site, provider):
     assert "was removed" in sign_on(site, provider, "g")[1].text
     site.fh("user", "link", "grace", identity)
     assert name_of(sign_on(site, provider, "g")[0]) == "grace"
+    assert identity in site.fh("user", "list")
+    assert "ends 1 session" in site.fh("user", "unlink", "grace", identity)
     provider.userinfo = {"sub": "g"}
     assert_refused(site, provider, "somebody else")
 

@@ -46,10 +46,6 @@ class User(Struct, frozen=True):
     operates: bool = False  # whether they may open a room's page; only `of_session` says
 
     @property
-    def identity(self) -> str | None:
-        return self.made_by
-
-    @property
     def is_from_chat(self) -> bool:
         return bool(self.made_by and in_chat(self.made_by))
 
@@ -105,12 +101,6 @@ def with_identity(conn: Connection, identity: str) -> User | None:
 
 def made_by(conn: Connection, identity: str) -> User | None:
     return _one(conn, users.c.made_by == identity)
-
-
-def locked(conn: Connection, user_id: int) -> User | None:
-    """Another transaction that asks this waits until ours has ended."""
-    row = conn.execute(_USER.where(users.c.id == user_id).with_for_update(key_share=True)).first()
-    return User(*row) if row else None
 
 
 def of_room(conn: Connection, room: Room) -> User | None:
