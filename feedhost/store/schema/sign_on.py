@@ -22,6 +22,6 @@ sign_on_attempts = Table(
     metadata,
     Column("key", Text, primary_key=True),  # a keyed hash of the state
     owned_by("user_id", "users", nullable=True),  # who is linking; NULL for a login
-    Column("return_to", Text, nullable=False),
+    Column("return_to", Text, nullable=False),  # sealed with the browser's cookie
     Column("expires", Double, nullable=False, index=True),
 )

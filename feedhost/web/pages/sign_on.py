@@ -4,6 +4,7 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.actions import linking, sign_on
@@ -17,6 +18,7 @@ from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.database import StoreError
 from feedhost.store.readers import identities, sign_on_attempts, users
 from feedhost.store.readers.sign_on_attempts import Attempt
+from feedhost.web import logins
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.accounts import check_owner, open_session, settings_page
 from feedhost.web.responses import Response
@@ -73,6 +75,7 @@ async def callback(context: RequestContext) -> Response:
     attempt = await context.store.write(sign_on_attempts.take, secrets.key, context.now)
     if attempt is None:
         return await _failed(context, Forbidden("sign_on.unknown_attempt"), "/")
+    attempt = replace(attempt, return_to=logins.unseal(context, attempt.return_to)[0])
     try:
         return await _finish(context, settings, secrets, attempt)
     except FeedhostError as error:
@@ -86,7 +89,8 @@ async def _begin(
     await context.store.write(sign_on.count_attempt, context.client, context.now)
     provider, state = await _provider(context, settings), users.new_token()
     found, secrets = await provider.discover(), Secrets.of(context.token, settings.issuer, state)
-    attempt = Attempt(user_id, return_to, context.now + sign_on.ATTEMPT_SECONDS)
+    sealed = logins.seal(context, return_to, "")  # it may hold a one-time link or a feed's password
+    attempt = Attempt(user_id, sealed, context.now + sign_on.ATTEMPT_SECONDS)
     await context.store.write(sign_on_attempts.add, secrets.key, attempt, context.now)
     redirect_uri = context.address + CALLBACK
     return provider.login_url(found, redirect_uri, state, secrets.nonce, secrets.verifier)
