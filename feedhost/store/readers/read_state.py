@@ -1,47 +1,33 @@
 """What each user has read and flagged, and the searches that they saved."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from msgspec import Struct
 from sqlalchemy import (
     BindParameter,
     ColumnElement,
     Connection,
-    Select,
     and_,
     bindparam,
     case,
     func,
     literal,
     select,
-    tuple_,
 )
 
 from feedhost.config.duration import DAY
 from feedhost.store.engine.rows import among, among_given, insert, upsert
 from feedhost.store.readers.own_filters import is_shown
+from feedhost.store.readers.positions import ItemList
+from feedhost.store.readers.positions import Position as Position
+from feedhost.store.readers.positions import Stretch as Stretch
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import counters, feeds, items
 from feedhost.store.schema.readers import flags, read_marks, reads, searches
 
 Who = int | BindParameter[int]  # a user's id
-Position = tuple[int, int]  # an item's date and id; lists run from the greatest down
 
 UNDO_SECONDS = DAY  # for which an item that was unflagged can be opened and flagged again
 ROWS_PER_STEP = 5000  # of `reads`, that one transaction adds or deletes
-
-
-class Stretch(Struct, frozen=True):
-    """Up to `most` items of a list: from a position down, or else those just above it."""
-
-    at: Position | None
-    most: int
-    above: bool = False
-
-    def of(self, positions: Iterable[Position]) -> list[Position]:
-        """Nearest first."""
-        inside = {each for each in positions if not self.at or (each > self.at) == self.above}
-        return sorted(inside, reverse=not self.above)[: self.most]
 
 
 def mark_of(user_id: Who, feed_id: ColumnElement[int]) -> ColumnElement[int]:
@@ -93,15 +79,13 @@ MARKS = (
 )
 ABOVE_MARKS = MARKS.join(items, (items.c.feed_id == MARKS.c.id) & (items.c.id > MARKS.c.mark))
 _STATES = select(items.c.id, is_unread(_USER), is_flagged(_USER)).where(among_given(items.c.id))
-_POSITIONS = (
-    select(items.c.date, items.c.id)
-    .order_by(items.c.date.desc(), items.c.id.desc())
-    .limit(bindparam("most"))
+_POSITIONS = select(items.c.date, items.c.id)
+_NEWEST = ItemList(_POSITIONS.where(among_given(items.c.feed_id)))
+_NEWEST_SHOWN = ItemList(_POSITIONS.where(among_given(items.c.feed_id), is_shown(_USER)))
+_NEWEST_UNREAD = ItemList(
+    _POSITIONS.select_from(ABOVE_MARKS).where(~_read_singly(_USER), is_shown(_USER))
 )
-_NEWEST = _POSITIONS.where(among_given(items.c.feed_id))
-_NEWEST_SHOWN = _NEWEST.where(is_shown(_USER))
-_NEWEST_UNREAD = _POSITIONS.select_from(ABOVE_MARKS).where(~_read_singly(_USER), is_shown(_USER))
-_NEWEST_FLAGGED = _POSITIONS.where(is_flagged(_USER))
+_NEWEST_FLAGGED = ItemList(_POSITIONS.where(is_flagged(_USER)))
 _COUNT_NEW = select(func.count()).where(
     items.c.id > bindparam("last"), among_given(items.c.feed_id + 0), is_shown(_USER)
 )
@@ -138,23 +122,23 @@ def states(conn: Connection, user_id: int, ids: Collection[int]) -> dict[int, tu
 
 
 def newest(conn: Connection, feed_ids: Collection[int], stretch: Stretch) -> list[Position]:
-    return _positions(conn, _NEWEST, stretch, ids=list(feed_ids))
+    return _NEWEST.of_feeds(conn, feed_ids, stretch)
 
 
 def newest_shown(
     conn: Connection, user_id: int, feed_ids: Collection[int], stretch: Stretch
 ) -> list[Position]:
-    return _positions(conn, _NEWEST_SHOWN, stretch, user=user_id, ids=list(feed_ids))
+    return _NEWEST_SHOWN.of_feeds(conn, feed_ids, stretch, user=user_id)
 
 
 def newest_unread(
     conn: Connection, user_id: int, feed_ids: Collection[int], stretch: Stretch
 ) -> list[Position]:
-    return _positions(conn, _NEWEST_UNREAD, stretch, user=user_id, ids=list(feed_ids))
+    return _NEWEST_UNREAD.of_feeds(conn, feed_ids, stretch, user=user_id)
 
 
 def newest_flagged(conn: Connection, user_id: int, stretch: Stretch) -> list[Position]:
-    return _positions(conn, _NEWEST_FLAGGED, stretch, user=user_id)
+    return _NEWEST_FLAGGED.of_few(conn, stretch, user=user_id)
 
 
 def count_new(
@@ -277,15 +261,3 @@ def set_search(conn: Connection, user_id: int, query: str, saved: bool) -> None:
     conn.execute(searches.delete().where(searches.c.user_id == user_id, searches.c.query == query))
     if saved:
         conn.execute(searches.insert().values(user_id=user_id, query=query))
-
-
-def _positions(
-    conn: Connection, query: Select[int, int], stretch: Stretch, **values: object
-) -> list[Position]:
-    position = tuple_(items.c.date, items.c.id)
-    if stretch.at and stretch.above:
-        query = query.where(position > stretch.at).order_by(None).order_by(*items.c["date", "id"])
-    elif stretch.at:
-        query = query.where(position <= stretch.at)
-    rows = conn.execute(query, values | {"most": stretch.most}).all()
-    return [(date, item_id) for date, item_id in rows]

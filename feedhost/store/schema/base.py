@@ -1,6 +1,16 @@
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, MetaData, false, true
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    false,
+    true,
+)
 
 metadata = MetaData(
     naming_convention={
@@ -23,6 +33,11 @@ def owned_by(name: str, owner: str, **options: Any) -> Column[int]:
 
 def flag(name: str, default: bool = False) -> Column[bool]:
     return Column(name, Boolean, nullable=False, server_default=true() if default else false())
+
+
+def postgres_index(name: str, *columns: str) -> Index:
+    """One that SQLite does without. A migration must create it on PostgreSQL alone."""
+    return Index(name, *columns, info={"only_postgres": True}).ddl_if(dialect="postgresql")
 
 
 def tally(name: str) -> Column[int]:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, Table, Text, text
 
-from feedhost.store.schema.base import Id, flag, metadata, owned_by, tally
+from feedhost.store.schema.base import Id, flag, metadata, owned_by, postgres_index, tally
 from feedhost.store.schema.values import ProblemColumn
 
 # In place of a fingerprint: the entry was pushed or emitted, and no poll has listed it.
@@ -97,6 +97,9 @@ items = Table(
     flag("revised"),  # by a plugin, so it differs from what the feed lists
     Column("body", LargeBinary, nullable=False),  # see store/content/packing.py
     Index("items_by_feed", "feed_id", "date"),
+    # With these, lists and counts read no rows. See store/readers/positions.py.
+    postgres_index("items_above_marks", "feed_id", "id", "date"),
+    postgres_index("items_in_order", "date", "id", "feed_id"),
 )
 
 # What identifies each entry ever seen. It outlives a pruned or dropped item, which therefore
