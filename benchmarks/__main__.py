@@ -17,6 +17,7 @@ from tests.e2e.harness import PROGRAM
 SUITES = {
     **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
     **dict.fromkeys(["beside_miniflux", "corpus_disk"], "storing"),
+    "app_sync": "app_sync",
     "pages": "pages",
     "commands": "commands",
     "pushes": "pushes",
