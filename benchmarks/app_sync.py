@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from benchmarks.measure import Usage, cpu_seconds, median
+from benchmarks.measure import Usage, cpu_seconds, median, timed
 from benchmarks.miniflux import MinifluxPeer
 from benchmarks.programs import Ours
-from benchmarks.report import alone
+from benchmarks.report import alone, versus
 from tests.servers.process import free_port, is_listening, wait_for
 
 ITEMS = 10_000
@@ -133,19 +133,21 @@ def app_sync(bench):
         peer.settle()
         account = peer.account
         theirs = (peer.server.port, account.name, account.password, account.api_key), peer._pids
-        servers = {"feedhost": mine, "Miniflux": theirs}
-        for kind in (MinifluxApp,):
-            ours, peers = (_first_sync(bench, kind, name, *servers[name]) for name in servers)
-            label = f"First sync by {kind.label}, times as fast as Miniflux"
-            alone(label, peers.wall / ours.wall, "", least=2)
-            alone(f"{label}, by the servers' CPU", peers.cpu / ours.cpu, "")
-        for login, _ in servers.values():
+        servers = mine, theirs
+        for kind in (MinifluxApp, GoogleApp):
+            (count, ours), (same, peers) = (_first_sync(bench, kind, *each) for each in servers)
+            assert count == same, (count, same)
+            label = f"An app's first sync of {count:,} items by {kind.label}"
+            versus(label, ours.wall, peer.name, peers.wall)
+            versus(f"{label}, the server's CPU", ours.cpu, peer.name, peers.cpu, times=None)
+        for login, _ in servers:
             with closing(MinifluxApp(*login)) as app:
                 app.mark_read(app.first_sync()[:-LEFT_UNREAD])
-        for kind in (MinifluxApp,):
-            for name, (login, _) in servers.items():
-                label = f"A sync with nothing new by {kind.label}, {name}"
-                alone(label, _empty_sync(kind, login), most=0.02 if name == "feedhost" else None)
+        for kind in (MinifluxApp, GoogleApp):
+            ours, peers = (_empty_sync(kind, *each) for each in servers)
+            label = f"A sync of {len(urls)} feeds with nothing new by {kind.label}"
+            alone(label, ours.wall, most=0.02)
+            versus(f"{label}, the server's CPU", ours.cpu, peer.name, peers.cpu, times=None)
 
 
 @contextmanager
@@ -166,24 +168,19 @@ def _ours(bench):
         daemon.kill()
 
 
-def _first_sync(bench, kind, name, login, pids):
+def _first_sync(bench, kind, login, pids):
     runs = []
     for _ in range(bench.repeat):
         with closing(kind(*login)) as app:
             cpu, started = sum(map(cpu_seconds, pids)), time.perf_counter()
             count = len(app.first_sync())
             runs.append(Usage(time.perf_counter() - started, sum(map(cpu_seconds, pids)) - cpu))
-    usual = median(runs)
-    alone(f"First sync of {count:,} items by {kind.label}, {name}", usual.wall)
-    alone(f"First sync of {count:,} items by {kind.label}, {name}, CPU", usual.cpu)
-    return usual
+    return count, median(runs)
 
 
-def _empty_sync(kind, login):
-    since, times = int(time.time()) + 1, []
+def _empty_sync(kind, login, pids):
+    since = int(time.time()) + 1
     with closing(kind(*login)) as app:
-        for _ in range(EMPTY_SYNCS):
-            started = time.perf_counter()
-            app.empty_sync(since)
-            times.append(time.perf_counter() - started)
-    return statistics.median(times)
+        cpu = sum(map(cpu_seconds, pids))
+        times = [timed(lambda: app.empty_sync(since)) for _ in range(EMPTY_SYNCS)]
+    return Usage(statistics.median(times), (sum(map(cpu_seconds, pids)) - cpu) / EMPTY_SYNCS)

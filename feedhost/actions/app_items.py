@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection
 
 from feedhost.actions import item_views
 from feedhost.actions.item_lists import visible_items
@@ -12,15 +12,8 @@ from feedhost.formats.item_body import medium, with_text
 from feedhost.model import Item
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.engine.rows import among_given
 from feedhost.store.readers import item_changes, playback
 from feedhost.store.readers.users import User
-from feedhost.store.schema.base import Id
-from feedhost.store.schema.feeds import items
-
-_MARKED = select(items.c.id, item_changes.marked_at(bindparam("user", type_=Id))).where(
-    among_given(items.c.id)
-)
 
 
 class AppItem(Struct, frozen=True, gc=False):
@@ -53,7 +46,7 @@ def load(
 ) -> list[AppItem]:
     """Those that the user may see, in the order asked for. `views` are those on offer."""
     found = visible_items(conn, user, ids, now)
-    marked: dict[int, int] = dict(conn.execute(_MARKED, {"user": user.id, "ids": list(ids)}).all())
+    changed = item_changes.times(conn, user, ids)
     shown = [each.item for each in found]
     episodes = {item.id: item for item in shown if item.entry.enclosures}
     played: dict[int, dict[int, int]] = {}
@@ -73,7 +66,7 @@ def load(
             each.followed,
             each.unread,
             each.flagged,
-            max(item.edited or item.found, marked[item.id]),
+            changed[item.id],
             played.get(item.id, {}),
         )
         for item, each in zip(shown, found, strict=True)

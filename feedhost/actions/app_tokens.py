@@ -11,7 +11,7 @@ from feedhost.actions.errors import NotFound
 from feedhost.config.duration import MINUTE
 from feedhost.formats.text import one_line
 from feedhost.problems import FeedhostError
-from feedhost.store.readers import app_tokens, users
+from feedhost.store.readers import app_tokens
 from feedhost.store.readers.app_tokens import AppToken
 from feedhost.store.readers.users import User
 
@@ -58,7 +58,8 @@ async def log_in(core: Core, name: str | None, token: str, client: str) -> Login
     nor a forgotten app at the same address can lock anybody out.
     """
     now = core.now()
-    login = await core.store.read(_find, token.strip().lower())
+    found = await core.store.read(app_tokens.find, token.strip().lower())
+    login = Login(*found) if found else None
     if not login or (name is not None and accounts.fold_name(name) != login.user.name):
         throttles = {f"app {client}": accounts.MOST_TRIES_FROM_AN_ADDRESS}
         await core.store.write(accounts.begin_try, throttles, now)
@@ -66,9 +67,3 @@ async def log_in(core: Core, name: str | None, token: str, client: str) -> Login
     if abs(now - (login.token.used_at or 0)) > USE_NOTED_EVERY:
         await core.store.write(app_tokens.note_use, login.token.id, now)
     return login
-
-
-def _find(conn: Connection, token: str) -> Login | None:
-    found = app_tokens.find(conn, token)
-    user = found and users.get(conn, found.user_id)
-    return Login(user, found) if found and user else None

@@ -15,6 +15,7 @@ from feedhost.actions.subscribing import Subscribed, subscribe_or_resume
 from feedhost.actions.subscription_settings import checked_title, count_passing
 from feedhost.config.duration import MINUTE
 from feedhost.formats.text import one_line
+from feedhost.language import _
 from feedhost.model import FeedRef
 from feedhost.net.names import UnknownName
 from feedhost.net.urls import PLUGIN_SCHEME, host_of, redact
@@ -29,6 +30,7 @@ from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.readers import own_filters, read_state, views
 from feedhost.store.readers.users import User
+from feedhost.wording import full_stop
 
 MAX_FEEDS = 10_000
 LOOKUPS_AT_ONCE = 8
@@ -115,7 +117,7 @@ async def _follow_each(
     added, skipped = {}, []
     for ref in refs:
         try:
-            made, _ = await follow(core, user, ref.url, ref.folder or "", False)
+            made = (await follow(core, user, ref.url, ref.folder or "", False)).subscription
             added[ref.url] = made.feed_id
         except StoreError:
             raise
@@ -163,10 +165,10 @@ async def set_own(core: Core, user: User, feed_id: int, title: str, query: str) 
 
     followed = await core.store.write(write)
     if not query:
-        return "Saved."
+        return _("Saved.")
     await catch_up(core, user.id, feed_id)
     passing = await core.store.search([f"user {user.id}"], count_passing, followed, query)
-    return f"Saved: {passing}{advice(query) or '.'}"
+    return _("Saved: {trial}").format(trial=passing) + (advice(query) or full_stop(""))
 
 
 async def set_title(core: Core, user: User, feed_id: int, title: str) -> None:

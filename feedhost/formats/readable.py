@@ -9,11 +9,11 @@ from collections.abc import Callable
 from html import escape, unescape
 
 from feedhost.formats.direction import RTL_LETTER, by_words, count_words
+from feedhost.formats.item_files import WITH_FILES, file_tag
 from feedhost.formats.links import clean_link
 from feedhost.formats.videos import video_at
 
 _VALUES = r'(?: [^\s=>]++="[^"]*+")'
-_VALUE = re.compile(r' ([^\s=>]++)="([^"]*+)"')
 # Every tag that has values is matched, so that nothing inside one is taken for text.
 _PART = re.compile(
     rf"""<(?:([a-z][a-z0-9]*+)({_VALUES}++)|(/?(?:a|code|math|pre|table)))>"""
@@ -22,7 +22,6 @@ _PART = re.compile(
 )
 _FRAME = re.compile(rf'<a href="([^"]*+)"{_VALUES}*+>([^<]*+)</a>')
 _TAG = re.compile(rf"<(/?)([a-z][a-z0-9]*+)({_VALUES}*+)>")
-_WITH_FILES = {"img", "source", "audio", "video"}
 _CODE = {"code", "math", "pre"}
 _BLOCKS = {
     *("p", "div", "blockquote", "center", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li"),
@@ -62,8 +61,8 @@ class _Rewriter:
         if not name:
             in_prose = not (depths["a"] or any(depths[each] for each in _CODE))
             return _linked(part[0]) if in_prose else part[0]
-        if name in _WITH_FILES:
-            return f"<{name}{_VALUE.sub(self._with_our_address, values)}>"
+        if name in WITH_FILES:
+            return file_tag(name, values, self._file_address)
         if name[0] == "/":
             depths[name[1:]] -= 1
             return part[0] + "</div>" * (name == "/table" and not depths["table"])
@@ -74,14 +73,6 @@ class _Rewriter:
         if name == "pre":
             return f'<pre{values} class="sideways" tabindex="0">'
         return _TABLE_FRAME + part[0] if name == "table" and depths[name] == 1 else part[0]
-
-    def _with_our_address(self, value: re.Match[str]) -> str:
-        name, text = value.groups()
-        if name not in ("src", "srcset", "poster") or text.startswith("data:"):
-            return value[0]
-        choices = (each.partition(" ") for each in unescape(text).split(", "))
-        ours = ", ".join(self._file_address(url) + gap + size for url, gap, size in choices)
-        return f' {name}="{escape(ours)}"'
 
 
 def _linked(html: str) -> str:

@@ -32,8 +32,6 @@ def podcast(world, name):
     web = world.web
     picture = web.serve(f"/{name}.png", b"picture", headers=PNG)
     sound = web.serve(f"/{name}.mp3", b"sound", headers={"Content-Type": "audio/mpeg"})
-    web.serve("/", "", headers={"Content-Type": "text/html"})
-    web.serve("/favicon.ico", b"icon", headers=PNG)
     text = f'<p onclick="x()">Hello<script>x()</script><img src="{picture}"></p>'
     return web.serve(
         f"/{name}.xml",
@@ -83,7 +81,9 @@ def test_entries_are_chosen_ordered_and_paged(world, app):
         for offset, limit in (0, 0), (0, 2), (1, 2), (4, 2), (9, 1):
             page = app.get_entries(**query, offset=offset, limit=limit)
             titles = "".join(each["title"] for each in page["entries"])
-            assert (titles, page["total"]) == (expected[offset:][: limit or 9], len(expected)), query
+            assert (titles, page["total"]) == (expected[offset:][: limit or 9], len(expected)), (
+                query
+            )
     assert app.send("GET", "entries/ids", status="read").json()["entry_ids"] == [ids["e"], ids["a"]]
     assert app.get_feed_counters()["unreads"][str(first)] == 2
     assert app.get_feed_counters()["reads"][str(first)] == 1
@@ -182,7 +182,10 @@ def test_a_feed_is_found_added_changed_and_left(world, app):
     assert (app.get_feeds(), app.titles()) == ([], [])
     (flagged,) = app.get_entries(starred=True)["entries"]
     assert (flagged["status"], flagged["feed"]["feed_url"]) == ("read", "")
-    assert "1" in app.import_feeds(f'<opml><body><outline xmlUrl="{blog.url}"/></body></opml>')["message"]
+    assert (
+        "1"
+        in app.import_feeds(f'<opml><body><outline xmlUrl="{blog.url}"/></body></opml>')["message"]
+    )
     assert [each["feed_url"] for each in app.get_feeds()] == [blog.url]
 
 
@@ -203,7 +206,10 @@ def test_items_are_sanitised_and_their_files_last_as_long_as_the_token(world, ap
     for url, data in (picture, b"picture"), (sound["url"], b"sound"):
         assert url.startswith(f"{world.url}/media/")
         file = requests.get(url, headers={"Sec-Fetch-Site": "cross-site"})
-        assert (file.content, file.headers["Cross-Origin-Resource-Policy"]) == (data, "cross-origin")
+        assert (file.content, file.headers["Cross-Origin-Resource-Policy"]) == (
+            data,
+            "cross-origin",
+        )
     app.update_enclosure(sound["id"], 42)
     assert app.get_enclosure(sound["id"]) == sound | {"media_progression": 42}
     icon = wait_for(lambda: app.get_feeds()[0]["icon"], "the icon")
@@ -291,7 +297,10 @@ def test_answers_have_the_shapes_of_a_real_miniflux(world, app, miniflux):
 
         def ask(method, pattern, body=None):
             answer = requests.request(
-                method, f"{base}/v1/{pattern.format(**ids)}", json=body, headers={"X-Auth-Token": token}
+                method,
+                f"{base}/v1/{pattern.format(**ids)}",
+                json=body,
+                headers={"X-Auth-Token": token},
             )
             is_json = answer.content and "json" in answer.headers["Content-Type"]
             value = answer.json() if is_json else None

@@ -18,6 +18,8 @@ class Account(NamedTuple):
 class World:
     def __init__(self, fh, web):
         self.fh, self.web = fh, web
+        web.serve("/", "", headers={"Content-Type": "text/html"})
+        web.serve("/favicon.ico", b"icon", headers={"Content-Type": "image/png"})
         self.site = Site(fh).start()
         self.url = self.site.url
         self.database = Database(Home(fh.home), fh.config.get("database"))

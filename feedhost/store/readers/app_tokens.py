@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, bindparam, select
 
 from feedhost.store.engine.rows import columns
+from feedhost.store.readers.users import User
 from feedhost.store.schema.apps import app_tokens
 from feedhost.store.schema.readers import users
 
@@ -24,7 +25,10 @@ class AppToken(Struct, frozen=True):
 _ALL = select(*columns(app_tokens, AppToken)).order_by(app_tokens.c.id)
 _OF_USER = _ALL.where(app_tokens.c.user_id == bindparam("user"))
 _WORKING = _ALL.join_from(app_tokens, users).where(~users.c.barred)
-_BY_HASH = _WORKING.where(app_tokens.c.token == bindparam("token"))
+_WIDTH = len(AppToken.__struct_fields__)
+_BY_HASH = _WORKING.add_columns(*columns(users, User)).where(
+    app_tokens.c.token == bindparam("token")
+)
 _BY_ID = _WORKING.where(app_tokens.c.id == bindparam("id"))
 
 
@@ -40,10 +44,10 @@ def of_user(conn: Connection, user_id: int) -> list[AppToken]:
     return [AppToken(*row) for row in conn.execute(_OF_USER, {"user": user_id})]
 
 
-def find(conn: Connection, token: str) -> AppToken | None:
+def find(conn: Connection, token: str) -> tuple[User, AppToken] | None:
     """None while its user is barred."""
     row = conn.execute(_BY_HASH, {"token": _hashed(token)}).first()
-    return AppToken(*row) if row else None
+    return (User(*row[_WIDTH:]), AppToken(*row[:_WIDTH])) if row else None
 
 
 def works(conn: Connection, token_id: int) -> bool:

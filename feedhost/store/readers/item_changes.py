@@ -1,18 +1,32 @@
 """When an item last changed for a user, by which apps sync."""
 
 from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, func, literal, select, union
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    bindparam,
+    case,
+    func,
+    literal,
+    select,
+    union,
+)
 
-from feedhost.store.engine.rows import among, insert
+from feedhost.room import Room
+from feedhost.store.engine.rows import among, among_given, insert
 from feedhost.store.readers.read_state import Who
 from feedhost.store.readers.users import User
 from feedhost.store.schema.apps import app_tokens, item_changes
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import items
+from feedhost.store.schema.rooms import subscriptions
 
 STORING_SECONDS = 60  # at most, from an item's time until it can be seen
 
+_STORED = func.coalesce(items.c.edited, items.c.found)
 _HAS_APP = select(app_tokens.c.id).where(app_tokens.c.user_id == bindparam("user")).limit(1)
 
 
@@ -31,16 +45,36 @@ def note(conn: Connection, user_id: int, item_ids: Collection[int], now: float) 
         conn.execute(insertion.on_conflict_do_update(["user_id", "item_id"], set_={"at": at}))
 
 
-def marked_at(user_id: Who) -> ColumnElement[int]:
-    """For a row of `items`; 0 if never."""
-    this = item_changes.c.user_id == user_id, item_changes.c.item_id == items.c.id
-    return func.coalesce(select(item_changes.c.at).where(*this).scalar_subquery(), 0)
+def _others(user_id: Who, room: Room | BindParameter[Room]) -> list[ColumnElement[Any]]:
+    """When a row of `items` was last marked, and its subscription made or changed; 0 if never."""
+    marked = select(item_changes.c.at).where(
+        item_changes.c.user_id == user_id, item_changes.c.item_id == items.c.id
+    )
+    followed = select(subscriptions.c.changed_at).where(
+        subscriptions.c.room == room, subscriptions.c.feed_id == items.c.feed_id
+    )
+    return [func.coalesce(each.scalar_subquery(), 0) for each in (marked, followed)]
 
 
-def changed_at(user: User) -> ColumnElement[int]:
+_TIMES = select(
+    items.c.id, _STORED, *_others(bindparam("user", type_=Id), bindparam("room"))
+).where(among_given(items.c.id))
+
+
+def times(conn: Connection, user: User, ids: Collection[int]) -> dict[int, int]:
+    """`changed_at`, for these items."""
+    rows = conn.execute(_TIMES, {"user": user.id, "room": user.room, "ids": list(ids)}).all()
+    return {
+        item_id: int(max(stored, marked, followed)) for item_id, stored, marked, followed in rows
+    }
+
+
+def changed_at(user: User) -> ColumnElement[Any]:
     """For a row of `items`."""
-    stored, marked = func.coalesce(items.c.edited, items.c.found), marked_at(user.id)
-    return case((marked > stored, marked), else_=stored)
+    latest: ColumnElement[Any] = _STORED
+    for other in _others(user.id, user.room):
+        latest = case((other > latest, other), else_=latest)
+    return latest
 
 
 def changed_since(user: User, time: int, last_seen: int | None) -> ColumnElement[bool]:
@@ -51,7 +85,11 @@ def changed_since(user: User, time: int, last_seen: int | None) -> ColumnElement
     other = items.alias()
     ids = select(other.c.id)
     marked = item_changes.c.user_id == user.id, item_changes.c.at >= time
+    new_feeds = select(subscriptions.c.feed_id).where(
+        subscriptions.c.room == user.room, subscriptions.c.changed_at >= time
+    )
     parts = [
+        ids.where(other.c.feed_id.in_(new_feeds)),
         ids.where(other.c.found >= time),
         ids.where(other.c.edited >= time),
         select(item_changes.c.item_id).where(*marked),

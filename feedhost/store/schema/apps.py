@@ -44,4 +44,4 @@ item_changes = Table(
 
 _EDITED = items.c.edited.is_not(None)
 Index("items_by_found", items.c.found)
-Index("items_by_edited", items.c.edited, sqlite_where=_EDITED, postgresql_where=_EDITED)
+Index("items_by_edited", items.c.edited, sqlite_where=_EDITED)

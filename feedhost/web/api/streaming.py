@@ -1,10 +1,10 @@
 """Sends a long JSON list in parts."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import msgspec
+from isal import isal_zlib
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IPushProducer
 from zope.interface import implementer
@@ -26,7 +26,7 @@ class JsonStream:
         self._headers = Response(kind="application/json", headers=headers).headers
         self._packer = None
         if b"gzip" in (request.getHeader(b"accept-encoding") or b""):
-            self._packer = zlib.compressobj(1, wbits=_GZIP)
+            self._packer = isal_zlib.compressobj(1, wbits=_GZIP)
             self._headers["Content-Encoding"] = "gzip"
         self._resumed: Deferred[None] | None = None
         self._begun = False
