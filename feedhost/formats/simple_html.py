@@ -27,7 +27,9 @@ _INSIDE = {None: _ANY} | {_ENDS[name]: children for name, children in _CHILDREN.
 _DEEPEST = 30
 _TAG = re.compile(r'([a-z][a-z0-9]*+)((?: [a-z][a-z-]*+="[^"]*+")*+) ?(/?)')
 _VALUE = re.compile(r' ([a-z-]++)="([^"]*+)"')
-_REFERENCE = re.compile(r"&(?:([a-zA-Z0-9]{2,31};)|#([0-9]{2,5});|#[xX]([0-9a-fA-F]{2,4});|(?= )|(.?))")
+_REFERENCE = re.compile(
+    r"&(?:([a-zA-Z0-9]{2,31};)|#([0-9]{2,5});|#[xX]([0-9a-fA-F]{2,4});|(?= )|(.?))"
+)
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 Attributes = Callable[[str, dict[str, str]], dict[str, str]]
@@ -74,7 +76,9 @@ def _opening(tag: str, allowed: frozenset[str], attributes: Attributes) -> tuple
     if not found or (name := found[1]) not in allowed or (found[3] and name in _CHILDREN):
         raise NotSimple
     pairs = _VALUE.findall(found[2])
-    given = {key: _REFERENCE.sub(_character, value) if "&" in value else value for key, value in pairs}
+    given = {
+        key: _REFERENCE.sub(_character, value) if "&" in value else value for key, value in pairs
+    }
     if len(given) < len(pairs):
         raise NotSimple
     tag = name

@@ -7,9 +7,61 @@ from feedhost.formats import links, sanitize
 from feedhost.formats.simple_html import NotSimple, rewritten
 
 BASE = "https://site.example/a/b/page"
-NAMES = "a a b p p li ul ol div pre img img br hr h1 h2 span figure code blockquote q time".split()
-ODD_NAMES = "script svg table td P iframe textarea nobr video a/ !-- /p".split()
-KEYS = "href src srcset alt title id class lang width style onclick data-src rel start name".split()
+NAMES = [
+    "a",
+    "a",
+    "b",
+    "p",
+    "p",
+    "li",
+    "ul",
+    "ol",
+    "div",
+    "pre",
+    "img",
+    "img",
+    "br",
+    "hr",
+    "h1",
+    "h2",
+    "span",
+    "figure",
+    "code",
+    "blockquote",
+    "q",
+    "time",
+]
+ODD_NAMES = [
+    "script",
+    "svg",
+    "table",
+    "td",
+    "P",
+    "iframe",
+    "textarea",
+    "nobr",
+    "video",
+    "a/",
+    "!--",
+    "/p",
+]
+KEYS = [
+    "href",
+    "src",
+    "srcset",
+    "alt",
+    "title",
+    "id",
+    "class",
+    "lang",
+    "width",
+    "style",
+    "onclick",
+    "data-src",
+    "rel",
+    "start",
+    "name",
+]
 VALUES = [
     *("x", "", "1", "/p.png", "../q?a=1&amp;b=2", "https://o.example/?utm_source=x", "p.png 2x"),
     *("javascript:x()", "#x", "a&quot; onclick=&quot;x", "&lt;b&gt;", "a>b", "a<b", "?a&copy=1"),
@@ -20,7 +72,10 @@ TEXTS = [
     *("word ", "two words", "\n", "é語", "&amp;", "&lt;script&gt;", "&mdash;", "&#8217;", "&#x3c;"),
     *("&nbsp;", "\xa0", '"', "&quot;", "a & b", "&#39;", "\t", "&NewLine;"),
 ]
-ODD_TEXTS = "< > & &amp &#0; &#150; &nosuch; &nvlt; &notit; <!--x--> </b> <p> &#10;".split() + ["\r\n"]
+ODD_TEXTS = [
+    *("<", ">", "&", "&amp", "&#0;", "&#150;", "&nosuch;", "&nvlt;", "&notit;", "<!--x-->"),
+    *("</b>", "<p>", "&#10;", "\r\n"),
+]
 
 
 def fragment(chance, depth=0):
@@ -29,7 +84,9 @@ def fragment(chance, depth=0):
 
     def element():
         name = pick(NAMES, ODD_NAMES)
-        keys = {"a": ["href"], "img": ["src"]}.get(name, []) + chance.sample(KEYS, chance.randrange(3))
+        keys = {"a": ["href"], "img": ["src"]}.get(name, []) + chance.sample(
+            KEYS, chance.randrange(3)
+        )
         tag = name + "".join(f' {key}="{chance.choice(VALUES)}"' for key in keys)
         if name in ("img", "br", "hr"):
             return f"<{tag}{chance.choice(['', '/', ' /'])}>"
