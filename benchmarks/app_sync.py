@@ -132,7 +132,7 @@ def app_sync(bench):
         peer.cold()
         peer.settle()
         account = peer.account
-        theirs = (peer.server.port, account.name, account.password, account.api_key), peer._pids
+        theirs = (peer.server.port, account.name, account.password, account.api_key), peer.pids
         servers = mine, theirs
         for kind in (MinifluxApp, GoogleApp):
             (count, ours), (same, peers) = (_first_sync(bench, kind, *each) for each in servers)

@@ -27,7 +27,7 @@ class MinifluxPeer:
             self._postgres = stack.enter_context(Postgres(stock=True))
             self.server = stack.enter_context(Miniflux(self._postgres, BATCH_SIZE=len(self._urls)))
             self.account = self.server.admin
-            self._pids = self.server.server.process.pid, self._postgres.pid
+            self.pids = self.server.server.process.pid, self._postgres.pid
             self._stack = stack.pop_all()
         return self
 
@@ -54,7 +54,7 @@ class MinifluxPeer:
         return self.sql("SELECT pg_database_size(current_database())") / 1e6
 
     def memory(self):
-        return shared_megabytes(*self._pids)
+        return shared_megabytes(*self.pids)
 
     def settle(self):
         """Do now what PostgreSQL would soon do by itself."""
@@ -73,7 +73,7 @@ class MinifluxPeer:
 
     def _with_servers(self, work):
         """`work` returns the CPU time of any process of its own."""
-        before, started = sum(map(cpu_seconds, self._pids)), time.perf_counter()
+        before, started = sum(map(cpu_seconds, self.pids)), time.perf_counter()
         own = work() or 0
         wall = time.perf_counter() - started
-        return Usage(wall, own + sum(map(cpu_seconds, self._pids)) - before)
+        return Usage(wall, own + sum(map(cpu_seconds, self.pids)) - before)
