@@ -131,7 +131,7 @@ def _import_account(address: str, login: str, name: str) -> None:
     marks = f"{plural(done.read, 'item')} marked read, {done.flagged:,} flagged"
     click.echo(f"Imported {plural(done.added, 'feed')} for {user.name}: {marks}.")
     if done.unreachable:
-        later = "What was read there is marked when they can."
+        later = "Their marks follow when they can be."
         click.echo(f"{plural(done.unreachable, 'feed')} could not be fetched. {later}")
     if done.left_behind:
         click.echo(

@@ -54,6 +54,8 @@ class FreshRSS:
         address = urlsplit(visit.path)
         if address.path.startswith("/rss/i/"):
             return b"Unauthorized", 401, {"WWW-Authenticate": 'Basic realm="The pages alone"'}
+        if address.path.startswith("/rss/reader/"):
+            return visit.redirect("p/")
         folder, _, path = address.path.partition("/greader.php")
         if folder != "/rss/api":
             return b"Not Found", 404

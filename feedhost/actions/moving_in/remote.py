@@ -163,7 +163,12 @@ async def _find_api(core: Core, typed: str, trusted: bool) -> str:
     site = place._replace(target="").anonymous
     forbidden, failure, is_down = None, None, False
     for path in _api_paths(place.target):
-        answer = await core.fetcher.client.fetch(Request(site + path + _PROBE, trusted=trusted))
+        try:
+            answer = await core.fetcher.client.fetch(Request(site + path + _PROBE, trusted=trusted))
+        except FetchError as error:
+            if error.code != "net.too_many_redirects":
+                raise
+            continue  # FreshRSS's front page may answer any address with a relative redirect.
         address = answer.url.removesuffix(_PROBE)
         if address == answer.url:  # it led to some other page, such as one for logging in
             continue
