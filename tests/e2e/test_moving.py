@@ -6,6 +6,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import func, select
 
 from feedhost.actions import accounts, item_lists, lists
 from feedhost.config.home import Home
@@ -13,6 +14,9 @@ from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import read_state, users
 from feedhost.store.readers.read_state import Stretch
+from feedhost.store.maintenance import retention
+from feedhost.store.schema.feeds import items
+from feedhost.store.schema.moving import moved_items
 from tests.e2e.forked import Forked
 from tests.e2e.harness import PROGRAM, Blog, Feedhost
 from tests.servers.freshrss import FreshRSS
@@ -190,7 +194,10 @@ def test_a_run_goes_on_after_a_failure_and_after_a_kill(fh, web, freshrss):
     move(fh, freshrss, freshrss.url + "i/?a=normal&get=c_2")
     assert marks(fh) == ["Stray*", "a & 2", "a1*", "b & 2", "b1*", "c & 2", "c1*"]
     assert fh("export", "--user", "bea").count('text="Who, what &amp; why?"') == 3
-    assert not any(freshrss.password.encode() in p.read_bytes() for p in fh.home.glob("*.db*"))
+    stored = b"".join(path.read_bytes() for path in fh.home.rglob("*") if path.is_file())
+    assert b"alice" in stored
+    assert freshrss.password.encode() not in stored
+    assert b"alice/1f" not in stored
 
 
 def test_a_second_run_brings_what_is_new_and_undoes_nothing(fh, web, freshrss):
@@ -303,6 +310,32 @@ def test_an_account_moves_on_to_another_feedhost(fh, web, freshrss, tmp_path):
     prepare(other)
     move(other, SimpleNamespace(url=f"{site.url}/all", login="bea", password=token))
     assert marks(other) == marks(fh) == ["Gone*", "Liked*!", "Read"]
+
+
+def test_copies_outlive_retention_and_a_backup_but_not_their_user(fh, web, freshrss, tmp_path):
+    def sweep():
+        with database(other) as stored, stored.write() as conn:
+            for each in retention.sweeps(lambda age: 1e12, retention=1):
+                if found := each.find(conn):
+                    each.remove(conn, found)
+            return [conn.scalar(select(func.count()).select_from(t)) for t in (items, moved_items)]
+
+    prepare(fh)
+    blog = Blog(web, posts=["Gone", "Read"])
+    mirror(freshrss, blog, Gone="starred", Read="read")
+    del blog.posts[0]
+    blog.save()
+    move(fh, freshrss)
+    fh("backup", tmp_path / "backup")
+    other = Feedhost(tmp_path / "other")
+    other.configure(**fh.config | {"database": new_url("postgres")})
+    other("restore", tmp_path / "backup")
+    assert sweep() == [1, 2]
+    freshrss.add("feed/1", "Also", "https://town.example/also", 1_700_000_000, states=["starred"])
+    move(other, freshrss)
+    assert marks(other) == ["Also*", "Gone*"]
+    other("user", "remove", "bea")
+    assert sweep() == [0, 0]
 
 
 def test_addresses_from_a_page_or_a_reader_pass_the_guard(fh, web, freshrss):
