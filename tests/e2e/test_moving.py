@@ -12,9 +12,9 @@ from feedhost.actions import accounts, item_lists, lists
 from feedhost.config.home import Home
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import Database
+from feedhost.store.maintenance import retention
 from feedhost.store.readers import read_state, users
 from feedhost.store.readers.read_state import Stretch
-from feedhost.store.maintenance import retention
 from feedhost.store.schema.feeds import items
 from feedhost.store.schema.moving import moved_items
 from tests.e2e.forked import Forked
