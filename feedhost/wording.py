@@ -17,10 +17,6 @@ _UNITS: dict[str, Unit] = {"s": "second", "m": "minute", "h": "hour", "d": "day"
 _WIDE = {" ": "", ", ": "、", "; ": "；", ". ": "。"}  # in Japanese and Chinese
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def counted(singular: str, plural: str, count: int, /, **facts: object) -> str:
     """The sentence's form for `count`, with `{count}` and the other facts filled in."""
     return ngettext(singular, plural, count).format(count=number(count), **facts)

@@ -72,8 +72,8 @@ def move_to_postgres() -> None:
 def _contents() -> str:
     from sqlalchemy import func, select
 
+    from feedhost.cli.english import plural
     from feedhost.store.schema.feeds import feeds, items
-    from feedhost.wording import plural
 
     with context.transaction() as conn:
         return " and ".join(

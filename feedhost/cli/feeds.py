@@ -145,10 +145,10 @@ def fetch_feeds(
     from feedhost.actions.naming import named
     from feedhost.actions.refreshing import Refreshed, refresh_feeds
     from feedhost.actions.status import held_notice
+    from feedhost.cli.english import plural
     from feedhost.cli.progress import countdown
     from feedhost.plugin_host.after_store import AfterStoreQueues
     from feedhost.polling.deciding import describe
-    from feedhost.wording import plural
 
     async def work(core: "Core") -> Refreshed:
         ids = {each.feed_id for name in names for each in await core.store.read(named, None, name)}

@@ -48,9 +48,9 @@ def import_(source: str, to: str | None, fetch: bool, login: str | None, user: s
 def _import_file(data: bytes, to: str | None, fetch: bool) -> None:
     from feedhost.actions.lists import import_feeds
     from feedhost.actions.rooms import make_reachable
+    from feedhost.cli.english import plural
     from feedhost.formats.feedlist import read_feed_list
     from feedhost.formats.limnoria import is_limnoria
-    from feedhost.wording import plural
 
     if is_limnoria(data):
         if to not in (None, "console"):
@@ -73,8 +73,8 @@ def _import_file(data: bytes, to: str | None, fetch: bool) -> None:
 
 def _import_limnoria(data: bytes) -> None:
     from feedhost.actions.limnoria import move_in
+    from feedhost.cli.english import plural
     from feedhost.formats.limnoria import read_limnoria
-    from feedhost.wording import plural
 
     bot, path = read_limnoria(data), context.home().config
     with context.transaction(writing=True) as conn:
@@ -97,9 +97,9 @@ def _import_account(address: str, login: str, name: str) -> None:
     from feedhost.actions import accounts
     from feedhost.actions.moving_in.remote import log_in
     from feedhost.actions.moving_in.run import move_in
+    from feedhost.cli.english import plural
     from feedhost.cli.progress import stages
     from feedhost.store.moving.runs import Stage
-    from feedhost.wording import plural
 
     with context.transaction() as conn:
         user = accounts.existing(conn, name)

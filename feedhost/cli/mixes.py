@@ -30,10 +30,10 @@ def add(name: str, feeds: tuple[str, ...], **options: object) -> None:
 
     from feedhost.actions import mixing
     from feedhost.actions.naming import named
+    from feedhost.cli.english import plural
     from feedhost.problems import FeedhostError
     from feedhost.store.announcing import subscriptions
     from feedhost.store.readers import mixes
-    from feedhost.wording import plural
 
     names: dict[int, str] = {}
     addresses = []

@@ -48,7 +48,7 @@ def apply(file: IO[bytes], dry_run: bool, prune: bool) -> None:
     from feedhost.actions.setup import applying
     from feedhost.actions.setup.reading import MAX_FILE_BYTES, Refused, SetupFile
     from feedhost.actions.setup.references import Secrets
-    from feedhost.wording import plural
+    from feedhost.cli.english import plural
 
     try:
         secrets = Secrets(Path(file.name).parent, os.environ)

@@ -58,7 +58,6 @@ class Networks:
 
     async def connect(self, config: Config) -> None:
         """Be on exactly its networks, and in its rooms."""
-        await self.languages.refresh()
         await self._connections.connect(config)
         self._memberships.wake()
 
@@ -97,10 +96,9 @@ class Networks:
         else:
             raise Offline("delivery.no_such_network", network=network or room)
 
-    def tell_owners(self, notice: Problem | str) -> None:
+    def tell_owners(self, notice: Problem) -> None:
         """In private, now or when one of them next speaks, and each in their own language."""
         log.warning("%s", notice)
-        notice = Problem.quoting(notice) if isinstance(notice, str) else notice
         present = self._owners_in_chat()
         if not present:
             self._relay.leave_for_owners(notice)

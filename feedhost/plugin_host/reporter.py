@@ -80,7 +80,7 @@ class Reporter:
             del self._told[next(iter(self._told))]
         self._told[topic] = now + limits.TELL_AGAIN_AFTER
         note = Problem("plugin_host.note", {"name": self._plugin}, problem)
-        self._services.tell_owners(str(note))
+        self._services.tell_owners(note)
         return True
 
     def forget(self) -> None:

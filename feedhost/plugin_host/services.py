@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from feedhost.model import Document, Entry, Item
+from feedhost.problems import Problem
 
 
 class FeedInfo(Struct, frozen=True):
@@ -73,4 +74,4 @@ class Services(Protocol):
     async def claim_timer(self, plugin: str, timer: str, due: float) -> bool:
         """True for just one of the daemons that ask with the same `due`; never in a one-shot."""
 
-    def tell_owners(self, text: str) -> None: ...
+    def tell_owners(self, notice: Problem) -> None: ...

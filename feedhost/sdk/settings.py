@@ -12,9 +12,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from feedhost.problems import Problem
+if TYPE_CHECKING:
+    from feedhost.problems import Problem
 
 Declared = Mapping[str, Mapping[str, Any]] | None
 
@@ -34,9 +35,17 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 class SettingError(ValueError):
-    def __init__(self, problem: Problem | str) -> None:
-        self.problem = Problem.quoting(problem) if isinstance(problem, str) else problem
+    def __init__(self, problem: "Problem | str") -> None:
         super().__init__(str(problem))
+        if isinstance(problem, str):
+            problem = _problem("general.quoted", {"text": problem})
+        self.problem = problem
+
+
+def _problem(code: str, facts: dict[str, Any] | None = None) -> "Problem":
+    from feedhost.problems import Problem  # the SDK starts with the standard library alone
+
+    return Problem(code, facts or {})
 
 
 def check_declarations(declared: Declared) -> None:
@@ -45,7 +54,7 @@ def check_declarations(declared: Declared) -> None:
             raise SettingError(f"[settings.{key}] {mistake}")
 
 
-def mistakes(declared: Declared, values: Mapping[str, Any]) -> list[Problem]:
+def mistakes(declared: Declared, values: Mapping[str, Any]) -> "list[Problem]":
     """What is wrong with the values that are there. `missing` tells of the others."""
     found = []
     for key, value in values.items():
@@ -82,8 +91,10 @@ def declaration_of(declared: Declared, key: str) -> Mapping[str, Any]:
     if found := declared.get(key) or declared.get(ANY_OTHER):
         return found
     if not declared:
-        raise SettingError(Problem("settings.none_declared", {"key": key}))
-    raise SettingError(Problem("settings.unknown", {"key": key, "nearest": nearest(key, declared)}))
+        raise SettingError(_problem("settings.none_declared", {"key": key}))
+    raise SettingError(
+        _problem("settings.unknown", {"key": key, "nearest": nearest(key, declared)})
+    )
 
 
 def is_required(declared: Declared, key: str) -> bool:
@@ -114,7 +125,7 @@ def read_key(text: str) -> tuple[str, ...]:
     # A room or an address, which TOML would have in quotes.
     table, _, name = text.partition(".")
     if not (_KEY.fullmatch(table) and name):
-        raise SettingError(Problem("settings.bad_key"))
+        raise SettingError(_problem("settings.bad_key"))
     return table, name
 
 
@@ -130,7 +141,7 @@ def read_value(declared: Declared, path: Sequence[str], text: str) -> Any:
     kind = declaration.get("type")
     if len(path) > 1:
         if kind not in ("table", None):
-            raise SettingError(Problem("settings.not_a_table", {"key": key}))
+            raise SettingError(_problem("settings.not_a_table", {"key": key}))
         kind, declaration = None, {}
     value = _from_toml(text)
     if kind in ("text", "secret"):
@@ -141,7 +152,7 @@ def read_value(declared: Declared, path: Sequence[str], text: str) -> Any:
         value = [word.strip() for word in text.split(",") if word.strip()]
     elif kind is None and text.startswith(("[", "{")):
         if value is None:
-            raise SettingError(Problem("settings.not_toml", {"key": spell_key(path)}))
+            raise SettingError(_problem("settings.not_toml", {"key": spell_key(path)}))
     elif kind is None and (value is None or is_secret(declared, key)):
         value = value if isinstance(value, str) else text
     if reason := _unfit(key, declaration, value):
@@ -159,15 +170,15 @@ def _from_toml(text: str) -> Any:
     return None
 
 
-def _unfit(key: str, declaration: Mapping[str, Any], value: object) -> Problem | None:
+def _unfit(key: str, declaration: Mapping[str, Any], value: object) -> "Problem | None":
     if not declaration:
         return None
     types, code = _TYPES[declaration["type"]]
     if type(value) not in types or (isinstance(value, float) and not math.isfinite(value)):
-        return Problem(code, {"key": key})
+        return _problem(code, {"key": key})
     choices = declaration.get("choices")
     if choices and any(each not in choices for each in _each(value)):
-        return Problem(
+        return _problem(
             "settings.not_a_choice", {"key": key, "choices": ", ".join(map(str, choices))}
         )
     return None

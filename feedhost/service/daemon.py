@@ -28,7 +28,7 @@ from feedhost.net.tls import Trust
 from feedhost.plugin_host.after_store import AfterStoreQueues
 from feedhost.plugin_host.service_hooks import ServiceHooks
 from feedhost.polling.deciding import describe
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.service import logs
 from feedhost.service.maintenance import Maintenance
@@ -119,6 +119,7 @@ class Daemon:
         matcher.wake()
 
         stack.push_async_callback(self._leave_chat)
+        await networks.languages.refresh()  # before the first command can be heard
         networks.open_console(interactive=not core.config.chat)
         await networks.connect(core.config)
         if not core.config.chat:
@@ -204,7 +205,10 @@ class Daemon:
         except Exception as error:
             if not isinstance(error, FeedhostError):
                 log.exception("the reload failed unexpectedly")
-            core.networks.tell_owners(f"the config was not reloaded, and nothing changed: {error}")
+            cause = (
+                error.problem if isinstance(error, FeedhostError) else Problem.quoting(str(error))
+            )
+            core.networks.tell_owners(Problem("service.not_reloaded", cause=cause))
             return
         if config.database != core.config.database:
             log.warning("a change of database takes effect at the next start")

@@ -11,6 +11,7 @@ from feedhost.chat.network import Line
 from feedhost.model import Document, Entry, Item
 from feedhost.net import exchange
 from feedhost.plugin_host.services import Request, Response
+from feedhost.problems import Problem
 from feedhost.query.syntax import check_search_size, parse_search
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
@@ -110,5 +111,5 @@ class PluginServices:
             return False
         return await self.core.store.write(plugin_state.claim_timer, plugin, timer, due)
 
-    def tell_owners(self, text: str) -> None:
-        self.core.networks.tell_owners(text)
+    def tell_owners(self, notice: Problem) -> None:
+        self.core.networks.tell_owners(notice)

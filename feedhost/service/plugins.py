@@ -74,7 +74,7 @@ class PluginUpdater:
         self._following.wake()
         self._checking.wake()
         while self._doubts:
-            self._core.networks.tell_owners(str(self._doubts.pop()))
+            self._core.networks.tell_owners(self._doubts.pop())
 
     async def stop(self) -> None:
         stopping = [self._following.stop(), self._checking.stop(), self._self_checking.stop()]
@@ -90,7 +90,7 @@ class PluginUpdater:
         """Once, for a config that was changed between runs. A failure must not stop the start."""
         core = self._core
         for problem in await core.installer.self_check(core.config, core.config.plugins):
-            core.networks.tell_owners(str(problem))
+            core.networks.tell_owners(problem)
 
     def _crashing(self, package: Package, cause: Problem) -> None:
         async def roll_back() -> None:
@@ -113,7 +113,7 @@ class PluginUpdater:
                 self._followers[name] = Job(reactor, f"following the {name} plugin", following)
             self._followers[name].wake()
         for problem in await self._core.store.write(installs.claim_untold):
-            self._core.networks.tell_owners(str(problem))
+            self._core.networks.tell_owners(problem)
 
     async def _check(self) -> float:
         from feedhost.actions.plugin_updates import groups, tidy
@@ -165,4 +165,4 @@ class _Checker:
 
     def _report(self, outcome: "Outcome") -> None:
         if outcome.state in ("updated", "offered"):
-            self._core.networks.tell_owners(outcome.text)
+            self._core.networks.tell_owners(outcome.said)

@@ -145,6 +145,17 @@ def test_a_confined_plugin_from_a_bundle_reads_its_catalogue(fh, pseudo, tmp_pat
     assert daemon.ask("count 5") == disguised("5 sheep")
 
 
+def test_an_owner_hears_a_notice_in_their_language_and_the_log_in_english(fh, pseudo, certificates):
+    with chat_server("ngircd", certificates) as server:
+        room = Room(fh, server).start()
+        in_private(room.alice, room, f"language {pseudo}")
+        fh.configure(fetch={"interval": "9d"})
+        room.daemon.reload()
+        assert "must be from 1s to 7d" in room.daemon.wait_for_log("the config was not reloaded")
+        notice = disguised("an interval must be from 1s to 7d")
+        wait_for(lambda: any(notice in each.text for each in list(room.alice.heard)), notice)
+
+
 def test_a_bundled_plugin_is_translated(tmp_path):
     folder = shutil.copytree(catalogues.ROOT / "plugins/minesweeper", tmp_path / "minesweeper")
     pseudo_locale.write(folder, folder / "locales")

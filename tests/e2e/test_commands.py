@@ -183,9 +183,9 @@ def test_chat_cannot_reach_a_private_address_or_pass_the_caps(fh, certificates, 
         room.daemon.wait_for_log("reloaded")
         secret = blog.url.replace("//", "//ann:hunter2@") + "?token=s3cr3t"
         assert "Subscribed" in room.ask(f"subscribe {secret} town")
-        assert "limit of 1 feeds" in room.ask(f"subscribe {blog.url}")
+        assert "limit of 1 feed is" in room.ask(f"subscribe {blog.url}")
         room.ask("watch one")
-        assert "limit of 1 watches" in room.ask("watch two")
+        assert "limit of 1 watch is" in room.ask("watch two")
         web.serve(blog.path, "Oops", status=500)
         assert "HTTP 500" in room.ask("refresh town")
         room.ask("feeds")

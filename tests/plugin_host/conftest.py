@@ -74,8 +74,8 @@ class Services:
         self.claims.append(due)
         return self.leads
 
-    def tell_owners(self, text):
-        self.told.append(text)
+    def tell_owners(self, notice):
+        self.told.append(str(notice))
 
 
 class Rig:

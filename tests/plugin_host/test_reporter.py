@@ -7,7 +7,8 @@ from feedhost.problems import Problem
 
 
 def reporter(told, **settings):
-    return Reporter("demo", Clock(), SimpleNamespace(tell_owners=told.append), settings)
+    services = SimpleNamespace(tell_owners=lambda notice: told.append(str(notice)))
+    return Reporter("demo", Clock(), services, settings)
 
 
 def waiting(room, why):
