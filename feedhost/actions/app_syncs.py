@@ -10,6 +10,7 @@ else. So each listing notes how far the ids had come, for its token and scope, a
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ from feedhost.store.readers.users import User
 
 EVERYTHING = "all"
 COUNTS = "counts"  # the app was told how many there are, so its user may mark them all
+_SPARSEST = 20  # ids that are looked at for each one that is listed, before asking feed by feed
 
 
 def feed_scope(feed_id: int) -> str:
@@ -57,24 +59,41 @@ def page(conn: Connection, user: User, token_id: int, wanted: Wanted) -> Page:
         selection = replace(selection, after_id=wanted.past)
     else:
         selection = replace(selection, before_id=wanted.past)
-    if selection.unread is None and selection.flagged is None:
-        parts = [replace(selection, found_since=since)]
-    else:  # an old item that was marked since is new to such a list
-        parts = [replace(selection, changed_since=since)]
-    to_save = None
+    to_save, parts = None, []
     if wanted.scope:
         # Before the items are read, so that it never covers one that they lack.
         sync, changed = _advanced(conn, user, token_id, wanted.scope, since)
         to_save = sync if changed and wanted.past is None else None
         if since:
             parts += _not_offered(conn, user, selection, sync)
-    down, most = not wanted.oldest_first, wanted.most
-    found = [
-        selections.ids(conn, user, part, order="id", descending=down, limit=most + 1)
-        for part in parts
-    ]
-    ids = sorted(set().union(*found), reverse=down)
-    return Page(ids[:most], len(ids) > most, to_save)
+    if not since:
+        parts.append(selection)
+    elif selection.unread is not None or selection.flagged is not None:
+        parts.append(replace(selection, changed_since=since))  # it may have been marked since
+    elif first := selections.first_found(conn, since):
+        parts.append(_within(replace(selection, found_since=since), after=first - 1))
+    found = {each for part in parts for each in _ids(conn, user, part, wanted)}
+    ids = sorted(found, reverse=not wanted.oldest_first)
+    return Page(ids[: wanted.most], len(ids) > wanted.most, to_save)
+
+
+def _ids(conn: Connection, user: User, selection: Selection, wanted: Wanted) -> list[int]:
+    """One more than a page has, if there are so many."""
+    down, most = not wanted.oldest_first, wanted.most + 1
+    listed = partial(selections.ids, conn, user, order="id", descending=down, limit=most)
+    if wanted.past:
+        # The nearest ids mostly fill it. To read all the feeds for each page would be quadratic.
+        span = min(most * _SPARSEST, selections.FEW_IDS)
+        near = listed(_within(selection, wanted.past - span, wanted.past + span))
+        if len(near) == most:
+            return near
+    return listed(selection)
+
+
+def _within(selection: Selection, after: int, before: int | None = None) -> Selection:
+    befores = [each for each in (selection.before_id, before) if each]
+    after = max(selection.after_id or 0, after)
+    return replace(selection, after_id=after, before_id=min(befores, default=None))
 
 
 def counted(conn: Connection, user: User, token_id: int) -> Sync | None:
@@ -99,7 +118,7 @@ def _advanced(
 def _not_offered(conn: Connection, user: User, selection: Selection, sync: Sync) -> list[Selection]:
     parts = []
     if sync.reach.item > sync.earlier.item:
-        parts.append(replace(selection, after_id=max(selection.after_id or 0, sync.earlier.item)))
+        parts.append(_within(selection, after=sync.earlier.item))
     if sync.reach.subscription > sync.earlier.subscription:
         new = app_syncs.feeds_followed_after(conn, user, sync.earlier)
         chosen = new if selection.feed_ids is None else new.intersection(selection.feed_ids)

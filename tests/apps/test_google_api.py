@@ -25,7 +25,9 @@ from tests.apps.google import (
     other_app,
     publish,
 )
-from tests.web.site import PASSWORD
+from tests.e2e.harness import Feedhost
+from tests.servers.process import is_listening, wait_for
+from tests.web.site import PASSWORD, Site
 
 HOUR = 3600
 CALLS = [
@@ -225,6 +227,14 @@ def test_pages_skip_nothing_while_items_arrive_and_are_marked(world, app, order)
     assert app.titles(xt=READ) == ["late"] * (order == "n")
 
 
+def test_pages_reach_across_other_peoples_items(world, app):
+    app.follow(world.blog("a", "b", "c"))
+    new_app(world).follow(world.blog(*map(str, range(100))))
+    app.follow(world.blog("d", "e", "f"))
+    assert "".join(app.titles(n=1)) == "fedcba"
+    assert "".join(app.titles(n=1, r="o", xt=READ, ot=1)) == "abcdef"
+
+
 def test_times_are_those_of_storing_in_any_unit(world, app):
     now, blog = int(time.time()), world.blog("old")
     stored_at(world, app.follow(blog), now - HOUR)
@@ -359,3 +369,20 @@ def test_what_is_wrong_with_a_request_is_named(world, app):
         answer = app.try_post(call, **form)
         assert answer.status_code == status and words in answer.text, (call, form)
     assert "5000" in app.session.get(f"{world.url}/reader/atom/{ALL}?n=5001").text.replace(",", "")
+
+
+def test_it_is_found_when_the_site_itself_is_at_reader(tmp_path):
+    fh = Feedhost(tmp_path / "home")
+    site = Site(fh)
+    fh.configure(web={"listen": f"127.0.0.1:{site.port}", "url": f"{site.url}/reader"})
+    fh("user", "add", "ada", input=f"{PASSWORD}\n")
+    token = fh("user", "token", "ada").strip()
+    try:
+        fh.start()
+        wait_for(lambda: is_listening(site.port), "the web server")
+        for address in f"{site.url}/reader", site.url:  # a proxy may have taken the prefix off
+            app = App(address, "ada", token)
+            assert app.ids() == []
+            assert app.session.get(f"{address}/reader/atom/{ALL}").content.startswith(b"<?xml")
+    finally:
+        fh.close()

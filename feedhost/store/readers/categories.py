@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, func, select
 
+from feedhost.store.announcing.subscriptions import folder_list
 from feedhost.store.engine.rows import columns, insert
 from feedhost.store.readers.users import User
 from feedhost.store.schema.apps import categories
@@ -25,6 +26,7 @@ _IN_USE = (
     .where(subscriptions.c.room == bindparam("room"))
     .distinct()
 )
+_FILED = _IN_USE.add_columns(subscriptions.c.other_folders)
 
 
 def of_user(conn: Connection, user: User) -> dict[str, Category]:
@@ -34,6 +36,12 @@ def of_user(conn: Connection, user: User) -> dict[str, Category]:
 def in_use(conn: Connection, user: User) -> set[str]:
     """The folders that are some feed's first, and the empty name."""
     return {"", *conn.scalars(_IN_USE, {"room": user.room})}
+
+
+def with_feeds(conn: Connection, user: User) -> set[str]:
+    """The folders that any feed is in."""
+    rows = conn.execute(_FILED, {"room": user.room})
+    return {name for first, others in rows for name in folder_list(first, others)}
 
 
 def add(conn: Connection, user: User, folders: Collection[str]) -> None:

@@ -12,12 +12,30 @@ from feedhost.store.readers import item_changes, read_state
 from feedhost.store.readers.own_filters import is_shown
 from feedhost.store.readers.read_state import Position
 from feedhost.store.readers.users import User
+from feedhost.store.schema import rooms
+from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import items
 from feedhost.store.schema.own_filters import own_filters
 
 Order = Literal["date", "id", "changed", "unread"]
 S = TypeVar("S", bound=Select[*tuple[Any, ...]])
 
+FEW_IDS = 20_000  # a range of ids that is quicker to walk than all the user's feeds are
+
+# The unread items of all feeds, with each feed's mark looked up once and not for each item.
+_USER, _FEED = bindparam("user", type_=Id), rooms.subscriptions.c.feed_id
+_MARKS = (
+    subscriptions.followed(bindparam("room"))
+    .add_columns(read_state.mark_of(_USER, _FEED).label("mark"))
+    .cte("marks")
+    .prefix_with("MATERIALIZED")
+)
+_ABOVE_MARKS = (
+    (items.c.feed_id == _MARKS.c.feed_id)
+    & (items.c.id + 0 > _MARKS.c.mark)
+    & read_state.is_unread(_USER)
+)
+_FIRST_FOUND = select(func.min(items.c.id + 0)).where(items.c.found >= bindparam("since"))
 _HAS_FILTERS = select(own_filters.c.feed_id).where(own_filters.c.user_id == bindparam("user"))
 
 
@@ -85,6 +103,12 @@ def listed(
     return [Listed(*row) for row in rows]
 
 
+def first_found(conn: Connection, since: int) -> int | None:
+    """The lowest id among everybody's items that were found since then."""
+    first: int | None = conn.scalar(_FIRST_FOUND, {"since": since})
+    return first
+
+
 def count(conn: Connection, user: User, selection: Selection) -> int:
     query = select(func.count()).select_from(items)
     return conn.scalar(_narrowed(conn, user, selection, query)) or 0
@@ -109,18 +133,24 @@ def _ordered(query: S, user: User, order: Order, descending: bool) -> S:
 def _narrowed(conn: Connection, user: User, wanted: Selection, query: S) -> S:
     # Where a list of ids is at hand, `+ 0` keeps the database from reading every feed's items.
     has_ids = wanted.flagged or wanted.changed_since or wanted.item_ids is not None
+    if wanted.after_id is not None and wanted.before_id:
+        has_ids = has_ids or wanted.before_id - wanted.after_id <= FEW_IDS
     feed_id = items.c.feed_id + 0 if has_ids else items.c.feed_id
     followed = feed_id.in_(subscriptions.followed(user.room))
     where = [read_state.is_flagged(user.id) if wanted.flagged else followed]
     if not wanted.flagged and conn.scalar(_HAS_FILTERS, {"user": user.id}):
         where.append(is_shown(user.id))
+    values: dict[str, object] = {}
     if wanted.flagged is False:
         where.append(~read_state.is_flagged(user.id))
     if wanted.feed_ids is not None:
         where.append(among(feed_id, wanted.feed_ids))
     if wanted.item_ids is not None:
         where.append(among(items.c.id, wanted.item_ids))
-    if wanted.unread is not None:
+    if wanted.unread and not has_ids and wanted.feed_ids is None:
+        where[0] = _ABOVE_MARKS
+        values = {"user": user.id, "room": user.room}
+    elif wanted.unread is not None:
         unread = read_state.is_unread(user.id)
         unread = unread & followed if wanted.flagged else unread
         where.append(unread if wanted.unread else ~unread)
@@ -135,4 +165,4 @@ def _narrowed(conn: Connection, user: User, wanted: Selection, query: S) -> S:
     ):
         where += [column >= least] if least else []
         where += [column < beyond] if beyond is not None else []
-    return query.where(*where)
+    return query.where(*where).params(values) if values else query.where(*where)

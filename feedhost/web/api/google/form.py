@@ -41,7 +41,7 @@ class Form:
             return None
         if not (found := _WHOLE.fullmatch(text)):
             raise FeedhostError("google_reader.not_a_number", name=name)
-        return min(int(found[1]), 2**63 - 2) if int(found[1]) > 0 else None
+        return min(int(found[1]), 2**62) if int(found[1]) > 0 else None
 
 
 def _grouped(encoded: bytes) -> dict[str, list[str]]:

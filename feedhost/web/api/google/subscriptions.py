@@ -12,6 +12,7 @@ from feedhost.net.urls import without_password
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.database import StoreError
+from feedhost.store.readers import categories
 from feedhost.web.api.base import Call, json_response
 from feedhost.web.api.google import identifiers, streams
 from feedhost.web.api.google.form import Form, ok
@@ -40,8 +41,7 @@ async def list_feeds(call: Call, form: Form) -> Response:
 
 
 async def list_folders(call: Call, form: Form) -> Response:
-    followed = await call.load(app_items.feeds_of, call.user)
-    folders = sorted({folder for each in followed for folder in each.folders}, key=str.casefold)
+    folders = sorted(await call.load(categories.with_feeds, call.user), key=str.casefold)
     return json_response({"tags": [{"id": f"{STATE}starred"}, *map(_label, folders)]})
 
 
@@ -123,7 +123,7 @@ async def rename_folder(call: Call, form: Form) -> Response:
     if len(old) > 1:
         raise FeedhostError("google_reader.repeated", name="s")
     new = identifiers.name_of("label", form.need("dest"))
-    if not any(old[0] in s.folders for s in await call.load(app_items.feeds_of, call.user)):
+    if old[0] not in await call.load(categories.with_feeds, call.user):
         raise NotFound("actions.no_such_folder")
     await app_folders.rename(call.core, call.user, old[0], new)
     return ok()
