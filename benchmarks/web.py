@@ -15,8 +15,8 @@ from benchmarks.why import why_times
 from feedhost.actions import search
 from feedhost.config.home import Home
 from feedhost.room import CONSOLE_ROOM
-from feedhost.store.content import items
-from feedhost.store.content.packing import unpack, words_of
+from feedhost.store.content import bodies, items
+from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.database import Database
 from feedhost.store.schema.feeds import items as table
 from tests.servers.process import free_port, is_listening, wait_for
@@ -89,7 +89,8 @@ def _grow(ours, total):
     database = Database(Home(ours.data))
     with database.read() as conn:
         originals = select(*table.c["feed_id", "date", "body"]).order_by(table.c.id).limit(25_000)
-        rows = [(*row, words_of(unpack(row.body))) for row in conn.execute(originals)]
+        entries = [(*row[:2], bodies.entry(conn, row.body)) for row in conn.execute(originals)]
+        rows = [(feed_id, date, pack(entry), words_of(entry)) for feed_id, date, entry in entries]
         stored = conn.exec_driver_sql("SELECT count(*) FROM items").scalar()
     while stored < total:
         for start in range(0, len(rows), 5000):

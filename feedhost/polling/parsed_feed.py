@@ -9,7 +9,7 @@ from feedhost.model import Document, Entry, FeedRef
 from feedhost.problems import Problem
 from feedhost.query.words import Words
 from feedhost.store.content.entry_hashes import EntryHashes, address_hash, digest, hashes_of
-from feedhost.store.content.packing import compress, encode, words_of
+from feedhost.store.content.packing import pack, words_of
 
 
 class Task(Struct, frozen=True, array_like=True):
@@ -55,16 +55,14 @@ def prepare(document: Document, listed: Collection[int]) -> ParsedFeed:
     pages = Counter((entry.link or "").partition("#")[0] for entry in document.entries)
 
     def ready(entry: Entry) -> NewEntry | int:
-        encoded = encode(entry)
-        fingerprint = digest(encoded)
+        packed = pack(entry)
+        fingerprint = digest(packed)
         if fingerprint in listed:
             return fingerprint
         words = words_of(entry)
         page, _, fragment = (entry.link or "").partition("#")
         page_hash = address_hash(page) if fragment and pages[page] == 1 else None
-        return NewEntry(
-            fingerprint, hashes_of(entry, words, site), compress(encoded), words, page_hash
-        )
+        return NewEntry(fingerprint, hashes_of(entry, words, site), packed, words, page_hash)
 
     entries = [ready(entry) for entry in document.entries]
     return ParsedFeed(

@@ -14,7 +14,7 @@ from feedhost.formats.item_json import entry_json
 from feedhost.formats.sanitize import safe_html
 from feedhost.model import MAX_LINE, Enclosure, Entry, Item, Picture
 from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content.packing import compress, unpack
+from feedhost.store.content.packing import unpack
 from feedhost.web.templating import body_of
 from tests.formats.test_feed import TWO, atom, json_feed, only, rss, titles
 
@@ -246,5 +246,5 @@ def test_one_line_fields_are_capped():
 
 def test_a_row_of_format_0001_decodes_with_its_title_capped():
     row = ["1", "x" * 100_000, *[None] * 7, ["tag"], [], *[None] * 4, []]
-    stored = unpack(compress(msgspec.msgpack.encode(row)))
+    stored = unpack(msgspec.msgpack.encode(row))
     assert stored == Entry("1", "x" * (MAX_LINE - 1) + "…", tags=("tag",))

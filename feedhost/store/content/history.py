@@ -12,8 +12,8 @@ from sqlalchemy import Column, Connection, Select, func, select
 
 from feedhost.store.announcing import id_ranges, mix_subscriptions, outbox
 from feedhost.store.announcing.fates import EVERY_ROOM
-from feedhost.store.content import items
-from feedhost.store.content.packing import unpack, words_of
+from feedhost.store.content import bodies, items
+from feedhost.store.content.packing import words_of
 from feedhost.store.engine.rows import among, insert, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
@@ -120,7 +120,9 @@ def _copy_items(conn: Connection, source_id: int, feed_id: int, new_ids: Mapping
     copied(_seen.item_id)
     copied(stories.c.item_id)
     copied(dropped_items.c.item_id)
-    words = [(row["id"], feed_id, words_of(unpack(row["body"]))) for row in copied(_item.id)]
+    words = [
+        (row["id"], feed_id, words_of(bodies.entry(conn, row["body"]))) for row in copied(_item.id)
+    ]
     index_for(conn).add(conn, words)
     signal(conn, Topic.ITEMS)
     followers = select(subscriptions.c.id).filter_by(feed_id=feed_id)

@@ -9,8 +9,9 @@ from feedhost.model import Entry, Item
 from feedhost.query.words import Words
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
+from feedhost.store.content import bodies
 from feedhost.store.content.entry_hashes import address_hash
-from feedhost.store.content.packing import pack, unpack, words_of
+from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.rows import among, among_given, chunks, insert_tuples
 from feedhost.store.engine.side_by_side import overlap_of
 from feedhost.store.engine.signals import Topic, signal
@@ -37,7 +38,7 @@ class NewItem(Struct, frozen=True, gc=False):
     id: int
     feed_id: int
     date: int
-    body: bytes
+    body: bytes  # packed, and not yet compressed
     words: Words
     revised: bool = False
 
@@ -53,7 +54,9 @@ def reserve_ids(conn: Connection, count: int) -> range:
 def add(conn: Connection, new: Sequence[NewItem], now: float) -> None:
     if new:
         found = int(now)
-        rows = [(i.id, i.feed_id, i.date, found, None, i.revised, i.body) for i in new]
+        bodies.train_if_due(conn, max(i.id for i in new), [(i.feed_id, i.body) for i in new])
+        stored = zip(new, bodies.compress(conn, [i.body for i in new]), strict=True)
+        rows = [(i.id, i.feed_id, i.date, found, None, i.revised, body) for i, body in stored]
         insert_tuples(conn, items, rows)
         index_for(conn).add(conn, [(item.id, item.feed_id, item.words) for item in new])
         signal(conn, Topic.ITEMS)
@@ -67,7 +70,8 @@ def rewrite(
     changes = {"revised": revised} | ({} if edited is None else {"edited": int(edited)})
     for item in get(conn, sorted(entries)):
         entry = entries[item.id]
-        conn.execute(items.update().where(items.c.id == item.id), changes | {"body": pack(entry)})
+        (body,) = bodies.compress(conn, [pack(entry)])
+        conn.execute(items.update().where(items.c.id == item.id), changes | {"body": body})
         old, new = words_of(item.entry), words_of(entry)
         if old != new:
             before.append((item.id, item.feed_id, old))
@@ -82,7 +86,7 @@ def get(conn: Connection, ids: Iterable[int]) -> list[Item]:
     """The items that exist, in the order asked for."""
     wanted = list(ids)
     found = {
-        item_id: Item(item_id, feed_id, date, seen, edited, unpack(body))
+        item_id: Item(item_id, feed_id, date, seen, edited, bodies.entry(conn, body))
         for chunk in chunks(wanted)
         for item_id, feed_id, date, seen, edited, body in conn.execute(_BY_IDS, {"ids": chunk})
     }

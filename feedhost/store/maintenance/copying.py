@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, MetaData, Row, Select, Table, func, inspect, select, tuple_
 
-from feedhost.store.content.packing import unpack, words_of
+from feedhost.store.content import bodies
+from feedhost.store.content.packing import words_of
 from feedhost.store.index import index_for
 from feedhost.store.maintenance.versions import FORMAT, format_of, version
 from feedhost.store.schema import metadata
@@ -41,7 +42,9 @@ def reindex(conn: Connection) -> None:
     conn.exec_driver_sql("DROP TABLE IF EXISTS words")
     index.create(conn)
     for rows in _pages(conn, items, select(*items.c["id", "feed_id", "body"])):
-        index.add(conn, [(item, feed, words_of(unpack(body))) for item, feed, body in rows])
+        index.add(
+            conn, [(item, feed, words_of(bodies.entry(conn, body))) for item, feed, body in rows]
+        )
 
 
 def _tables(source: Connection, target: Connection) -> list[Table]:

@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select
 from feedhost.config.duration import DAY, MINUTE
 from feedhost.room import Room
 from feedhost.store.announcing.outbox import UNSENT, State, waiting_rooms
-from feedhost.store.content.packing import unpack, words_of
+from feedhost.store.content import bodies
+from feedhost.store.content.packing import words_of
 from feedhost.store.engine.rows import among, upsert
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.index import index_for
@@ -127,7 +128,7 @@ def _spans_item(table: Table) -> ColumnElement[bool]:
 def _delete_items(conn: Connection, table: Table, which: ColumnElement[bool]) -> None:
     rows = conn.execute(select(*items.c["id", "feed_id", "body"]).where(which)).all()
     index_for(conn).remove(
-        conn, [(item, feed, words_of(unpack(body))) for item, feed, body in rows]
+        conn, [(item, feed, words_of(bodies.entry(conn, body))) for item, feed, body in rows]
     )
     _delete(conn, table, among(items.c.id, [row.id for row in rows]))
     signal(conn, Topic.ITEMS)

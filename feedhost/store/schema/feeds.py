@@ -95,7 +95,7 @@ items = Table(
     Column("found", BigInteger, nullable=False),
     Column("edited", BigInteger),
     flag("revised"),  # by a plugin, so it differs from what the feed lists
-    Column("body", LargeBinary, nullable=False),  # see store/content/packing.py
+    Column("body", LargeBinary, nullable=False),  # see store/content/bodies.py
     Index("items_by_feed", "feed_id", "date"),
     # With these, lists and counts read no rows. See store/readers/positions.py.
     postgres_index("items_above_marks", "feed_id", "id", "date"),

@@ -18,7 +18,8 @@ from feedhost.net.redaction import Address, Redaction
 from feedhost.net.urls import is_plugin_feed
 from feedhost.query.matching import fold_texts, redacted_texts
 from feedhost.query.words import Words
-from feedhost.store.content.packing import plain_text, unpack, words_of
+from feedhost.store.content import bodies
+from feedhost.store.content.packing import plain_text, words_of
 from feedhost.store.engine.rows import among, among_given, insert, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.base import Id
@@ -71,12 +72,14 @@ class RedactedIndex:
             return
         secrets = secrets_of_feeds(conn, {feed for _, feed, _ in rows})
         if suspects := [item for item, feed, _ in rows if feed in secrets]:
-            bodies = dict(conn.execute(_BODIES, {"ids": suspects}).all())
+            stored = dict(conn.execute(_BODIES, {"ids": suspects}).all())
             shown = [
                 (
                     item,
                     feed,
-                    _without(secrets[feed], unpack(bodies[item]), own) if feed in secrets else own,
+                    _without(secrets[feed], bodies.entry(conn, stored[item]), own)
+                    if feed in secrets
+                    else own,
                 )
                 for item, feed, own in rows
             ]
@@ -141,7 +144,7 @@ def catch_up(conn: Connection) -> bool:
     secrets = secrets_of_feeds(conn, [feed]).get(feed)
     own, shown = [], []
     for *reached, body in conn.execute(left.limit(TURN_ITEMS)).all():
-        words = words_of(entry := unpack(body))
+        words = words_of(entry := bodies.entry(conn, body))
         own.append((reached[1], feed, words))
         shown.append((reached[1], feed, _without(secrets, entry, words) if secrets else words))
         if time.monotonic() > give_up_at:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from feedhost.net.tokens import is_secret_name
-from feedhost.store.content.packing import unpack
+from feedhost.store.content import bodies
 from feedhost.store.content.sharing import key_of
 from feedhost.store.maintenance.copying import reindex
 
@@ -152,15 +152,15 @@ def _find_moved_feeds() -> None:
     """Only a hash is left of a feed's first address, so its tokens are looked for in its items."""
     conn = op.get_bind()
     feeds = conn.execute(sa.text("SELECT id, key, url, headers FROM feeds")).all()
-    bodies = sa.text("SELECT body FROM items WHERE feed_id = :id")
+    stored = sa.text("SELECT body FROM items WHERE feed_id = :id")
     remember = sa.text("INSERT INTO past_addresses (feed_id, url, headers) VALUES (:id, :url, '')")
     for feed_id, key, url, headers in feeds:
         if key in (key_of(each, headers) for each in _respellings(url)):
             continue
         conn.execute(sa.text("UPDATE feeds SET moved = true WHERE id = :id"), {"id": feed_id})
         found: Counter[str] = Counter()
-        for body in conn.scalars(bodies, {"id": feed_id}):
-            pairs = _PARAMETER.findall(repr(unpack(body)).replace("&amp;", "&"))
+        for body in conn.scalars(stored, {"id": feed_id}):
+            pairs = _PARAMETER.findall(repr(bodies.entry(conn, body)).replace("&amp;", "&"))
             found.update({f"{name}={value}" for name, value in pairs if is_secret_name(name)})
         # A feed's own token is the commonest. The rest are likely to be signatures of single files.
         for pair, _ in found.most_common(_MOST_TOKENS):

@@ -1,0 +1,102 @@
+"""Compresses each item by itself, with a dictionary of what the store's items have in common.
+
+A dictionary is trained on recent items, and again each time that the store has grown sixteenfold.
+A body names its dictionary, so none is ever rewritten. Dictionaries outlive the items that they
+quote, so private feeds' items are not among those.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+
+import zstandard
+from sqlalchemy import Connection, bindparam, select
+from zstandard import ZstdCompressionDict, ZstdCompressor, ZstdDecompressor
+
+from feedhost.model import Entry
+from feedhost.net.urls import redact
+from feedhost.store.content.packing import unpack
+from feedhost.store.engine.rows import among, insert
+from feedhost.store.engine.side_by_side import take_turn
+from feedhost.store.schema.dictionaries import dictionaries
+from feedhost.store.schema.feeds import feeds, items
+
+FEWEST_SAMPLES = 1000
+GROWTH = 16
+_MOST_SAMPLES, _SAMPLE_BYTES = 2000, 4000  # so that training takes a tenth of a second or two
+_DICTIONARY_BYTES = 256 * 1024
+_LEVEL = 3
+_NO_DICTIONARY = 0
+
+_NEWEST = (
+    select(*dictionaries.c["id", "first_item"]).order_by(dictionaries.c.first_item.desc()).limit(1)
+)
+_CONTENT = select(dictionaries.c.content).where(dictionaries.c.id == bindparam("id"))
+
+# An id is a hash of the content, so these hold for any database.
+_loaded: dict[int, ZstdCompressionDict | None] = {_NO_DICTIONARY: None}
+
+
+class _Codecs(threading.local):
+    def __init__(self) -> None:
+        self.compressor_for: int | None = None
+        self.compress: Callable[[bytes], bytes]
+        self.decompress: dict[int, Callable[[bytes], bytes]] = {}
+
+
+_codecs = _Codecs()
+
+
+def entry(conn: Connection, body: bytes) -> Entry:
+    return unpack(_packed(conn, body))
+
+
+def _packed(conn: Connection, body: bytes) -> bytes:
+    wanted = zstandard.get_frame_parameters(body).dict_id
+    if wanted not in _codecs.decompress:
+        decompressor = ZstdDecompressor(dict_data=_dictionary(conn, wanted))
+        _codecs.decompress[wanted] = decompressor.decompress
+    return _codecs.decompress[wanted](body)
+
+
+def compress(conn: Connection, entries: Sequence[bytes]) -> list[bytes]:
+    """Bodies for these packed entries."""
+    newest = conn.scalar(_NEWEST) or _NO_DICTIONARY
+    if _codecs.compressor_for != newest:
+        _codecs.compress = ZstdCompressor(_LEVEL, _dictionary(conn, newest)).compress
+        _codecs.compressor_for = newest
+    return list(map(_codecs.compress, entries))
+
+
+def train_if_due(conn: Connection, last_id: int, coming: Sequence[tuple[int, bytes]]) -> None:
+    """`coming` are the feeds' ids and the packed entries of the items up to that id."""
+    if last_id % FEWEST_SAMPLES >= len(coming):
+        return  # a store of only private feeds must not be sampled for every item
+    if (newest := conn.execute(_NEWEST).first()) and last_id < newest.first_item * GROWTH:
+        return
+    if len(samples := _samples(conn, coming)) < FEWEST_SAMPLES:
+        return
+    size = min(_DICTIONARY_BYTES, sum(map(len, samples)) // 10)
+    try:
+        made = zstandard.train_dictionary(size, list(samples), k=200, d=8, steps=1, split_point=1)
+    except zstandard.ZstdError:  # they have too little in them to learn from
+        return
+    take_turn(conn)
+    row = {"id": made.dict_id(), "first_item": last_id, "content": made.as_bytes()}
+    conn.execute(insert(conn, dictionaries).values(row).on_conflict_do_nothing())
+
+
+def _samples(conn: Connection, coming: Sequence[tuple[int, bytes]]) -> list[bytes]:
+    recent = select(*items.c["feed_id", "body"]).order_by(items.c.id.desc())
+    stored = conn.execute(recent.limit(max(_MOST_SAMPLES - len(coming), 0)))
+    found = [(feed, _packed(conn, body)[:_SAMPLE_BYTES]) for feed, body in stored.all()]
+    found += coming[:_MOST_SAMPLES]
+    sources = select(*feeds.c["id", "url"]).filter_by(private=False, headers="")
+    sources = sources.where(among(feeds.c.id, {feed for feed, _ in found}))
+    public = {feed for feed, url in conn.execute(sources) if redact(url) == url}
+    return [sample[:_SAMPLE_BYTES] for feed, sample in found if feed in public]
+
+
+def _dictionary(conn: Connection, wanted: int) -> ZstdCompressionDict | None:
+    if wanted not in _loaded:
+        _loaded[wanted] = ZstdCompressionDict(conn.execute(_CONTENT, {"id": wanted}).scalar_one())
+    return _loaded[wanted]
