@@ -14,6 +14,7 @@ from feedhost.store.announcing import mix_subscriptions, subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
 from feedhost.store.engine.time_limit import TimeLimit
+from feedhost.store.schema.feeds import items as item_table
 from feedhost.store.search.queries import newest_of
 from feedhost.store.search.queries import search as search_store
 
@@ -48,7 +49,7 @@ def search(
         room,
         limit,
         by_relevance=by_relevance,
-        feed_ids=subscriptions.feed_ids(conn, None) if room is None else None,
+        where=[item_table.c.feed_id.in_(subscriptions.followed(None))] if room is None else [],
         flagged_by=flagged_by,
         with_mixes=flagged_by is None,  # the web reader shows none
         time_limit=time_limit,

@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from feedhost.problems import FeedhostError, Problem
 from feedhost.query.links import link_phrases
 from feedhost.query.patterns import Pattern, bytes_to_read, compile_pattern, too_large
@@ -54,6 +56,7 @@ class Parser:
     def __init__(self, text: str, with_patterns: bool) -> None:
         self._with_patterns = with_patterns
         self._patterns: list[Pattern] = []
+        self._texts: list[tuple[Node, str]] = []
         self._mistake: Problem | None = None
         self._depth = 0
         self._tokens = self._balanced(text)[::-1]
@@ -61,7 +64,10 @@ class Parser:
     def query(self) -> Query:
         root = self._all(None)
         mistake = self._mistake or too_large(self._patterns)
-        return Query(root, mistake, self._depth, bytes_to_read(self._patterns), needed_words(root))
+        query = Query(root, mistake, self._depth, bytes_to_read(self._patterns), needed_words(root))
+        wanted = set(query.plain_terms())
+        typed = " ".join(text for node, text in self._texts if node in wanted)
+        return replace(query, typed=tuple(fold(typed).split()))
 
     def _balanced(self, text: str) -> list[re.Match[str]]:
         """The tokens, less parentheses that close nothing or lie too deep."""
@@ -154,6 +160,7 @@ class Parser:
             except FeedhostError as error:
                 self._note(error.problem)
         if node := _phrase(text, field, prefix):
+            self._texts.append((node, text))
             return node
         if text == "-":
             self._note(Problem("query.lone_minus"))

@@ -60,10 +60,16 @@ class Query(Struct, frozen=True):
     depth: int = 0  # of its parentheses, as they were typed
     pattern_bytes: int = 0  # how much of an item its regular expressions read
     needed: tuple[bytes, ...] = ()  # if it has any, no item matches without one of these words
+    typed: tuple[bytes, ...] = ()  # the words of `plain_terms` in their order, with any repeats
 
     def terms(self) -> Iterator[tuple[Node, bool]]:
         """Each leaf, and whether it is wanted rather than negated."""
         return _terms(self.root, True) if self.root else iter(())
+
+    def plain_terms(self) -> list[Phrase]:
+        """Those that it wants anywhere, or in the title."""
+        phrases = (term for term, wanted in self.terms() if wanted and isinstance(term, Phrase))
+        return [each for each in phrases if each.field in (None, "title")]
 
 
 def needed_words(node: Node | None) -> tuple[bytes, ...]:

@@ -175,7 +175,7 @@ def test_a_filter_and_a_search_give_the_same_verdict(conn):
     assert telling > 100
 
 
-def test_a_title_too_old_to_rank_first_is_still_found(conn, monkeypatch):
-    monkeypatch.setattr("feedhost.store.search.queries.RANKED_ITEMS", 1)
-    ids = store(conn, subscribe(conn).feed_id, [SHELF[3], SHELF[0]])
-    assert find(conn, "brown", by_relevance=True) == ids[::-1]
+def test_an_old_title_ranks_first_among_few_matches(conn, monkeypatch):
+    monkeypatch.setattr("feedhost.store.search.finder.RECENT_ITEMS", 1)
+    ids = store(conn, subscribe(conn).feed_id, [Entry(title="Brown owl"), SHELF[0]])
+    assert find(conn, "brown", by_relevance=True) == ids

@@ -1,20 +1,32 @@
 """The index on SQLite: a contentless FTS5 table over words that are folded already."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, column, select, table
 
 from feedhost.query.tree import And, Node, Or, Phrase
+from feedhost.query.words import Words
 from feedhost.store.schema.feeds import items
-from feedhost.store.search.index import Indexed, split_negated
-
-# Up to here, naming the feeds in the match is quicker than discarding other feeds' hits.
-_MOST_FEEDS_IN_MATCH = 250
+from feedhost.store.search.index import (
+    MOST_HINTED_FEEDS,
+    WHOLE_TITLE,
+    Conditions,
+    Indexed,
+    split_negated,
+    title_word,
+)
 
 # Few, large segments and pages: a fifth less time to store, and searches as quick.
 _TUNING = {"hashsize": 8_000_000, "automerge": 16, "crisismerge": 32, "pgsz": 16000}
 
 _words = table("words", column("rowid"), column("words"))
+_MATCHING = (
+    select(_words.c.rowid.label("id"), items.c.date)
+    # The sum keeps the planner from walking `items` and asking the index row by row.
+    .join_from(_words, items, items.c.id == _words.c.rowid + 0)
+    .order_by(_words.c.rowid.desc())
+)
 
 
 class Fts5:
@@ -32,32 +44,61 @@ class Fts5:
     def remove(self, conn: Connection, rows: Sequence[Indexed]) -> None:
         self._write(conn, "delete", rows)
 
-    def has(self, node: Node) -> ColumnElement[bool]:
-        found = select(_words.c.rowid).where(_words.c.words.match(match_expression(node)))
+    def has(self, node: Node, feed_ids: Collection[int] | None) -> ColumnElement[bool]:
+        found = select(_words.c.rowid).where(_words.c.words.match(_in_feeds(node, feed_ids)))
         return items.c.id.in_(found)
 
-    def matching(self, node: Node, feed_ids: Collection[int] | None) -> Select[int, int]:
-        expression = match_expression(node)
-        if feed_ids and len(feed_ids) <= _MOST_FEEDS_IN_MATCH:
-            expression += " AND " + _any_of(_feed_word(each).decode() for each in feed_ids)
-        return (
-            select(_words.c.rowid.label("id"), items.c.date)
-            # The sum keeps the planner from walking `items` and asking the index row by row.
-            .join_from(_words, items, items.c.id == _words.c.rowid + 0)
-            .where(_words.c.words.match(expression))
-            .order_by(_words.c.rowid.desc())
-        )
+    def lacks(self, node: Node, feed_ids: Collection[int] | None) -> ColumnElement[bool]:
+        return ~self.has(node, feed_ids)
+
+    def matching(
+        self, node: Node, feed_ids: Collection[int] | None, where: Conditions, ids: range | None
+    ) -> Select[int, int]:
+        within = [] if ids is None else [_words.c.rowid.between(ids.start, ids.stop - 1)]
+        return _MATCHING.where(_words.c.words.match(_in_feeds(node, feed_ids)), *within, *where)
+
+    def which(
+        self, conn: Connection, ids: Collection[int], found_by: Node | None, nodes: Sequence[Node]
+    ) -> list[set[int]]:
+        # With what found them, the index skips from one to the next as it did then.
+        wanted = (And((found_by, node)) if found_by else node for node in nodes)
+        listed = f"AND rowid + 0 IN ({','.join(map(str, ids))})"
+        lists = _ask(conn, "group_concat(rowid)", wanted, range(min(ids), max(ids) + 1), listed)
+        return [set(map(int, found.split(","))) if found else set() for found in lists]
+
+    def count(self, conn: Connection, nodes: Sequence[Node], ids: range) -> list[int]:
+        return list(_ask(conn, "count(*)", nodes, ids))
 
     def _write(self, conn: Connection, command: str | None, rows: Sequence[Indexed]) -> None:
-        # The words of a feed and a link are like no others, so they need no column of their own.
         if rows:
             conn.exec_driver_sql(
                 "INSERT INTO words (words, rowid, body, title, author, tag) VALUES (?,?,?,?,?,?)",
                 [
-                    (command, item, w.body, w.title, w.author, w.tag + _feed_word(feed) + w.link)
+                    (command, item, w.body, w.title, w.author, w.tag + _others(feed, w))
                     for item, feed, w in rows
                 ],
             )
+
+
+def _ask(
+    conn: Connection, what: str, nodes: Iterable[Node], ids: range, condition: str = ""
+) -> Sequence[Any]:
+    """One value for each node, of its matches in a range."""
+    expressions = tuple(map(match_expression, nodes))
+    within = f"rowid BETWEEN {ids.start} AND {ids.stop - 1} {condition}"
+    each = [f"(SELECT {what} FROM words WHERE words MATCH ? AND {within})"] * len(expressions)
+    return conn.exec_driver_sql(f"SELECT {', '.join(each)}", expressions).one()
+
+
+def _in_feeds(node: Node, feed_ids: Collection[int] | None) -> str:
+    if not feed_ids or len(feed_ids) > MOST_HINTED_FEEDS:
+        return match_expression(node)
+    return f"{match_expression(node)} AND {_any_of(_feed_word(id_).decode() for id_ in feed_ids)}"
+
+
+def _others(feed_id: int, words: Words) -> bytes:
+    """Words that are like no others, so that they need no column of their own."""
+    return b"%b%b %b" % (_feed_word(feed_id), title_word(words.title), words.link)
 
 
 def _feed_word(feed_id: int) -> bytes:
@@ -74,6 +115,8 @@ def match_expression(node: Node) -> str:
         without = f" NOT {_any(unwanted)}" if unwanted else ""
         return f"({' AND '.join(map(match_expression, wanted))}{without})"
     assert isinstance(node, Phrase)
+    if node.field == WHOLE_TITLE:
+        return title_word(b" ".join(node.words)).decode()
     field = f"{node.field}:" if node.field not in (None, "link") else ""
     return f'{field}"{b" ".join(node.words).decode()}"' + "*" * node.prefix
 
