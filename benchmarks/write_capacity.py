@@ -9,10 +9,14 @@ import random
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from urllib.request import urlopen
 
 from msgspec.structs import replace
 
+from benchmarks.report import alone
 from feedhost.actions.lists import import_feeds
+from feedhost.config.home import Home
+from feedhost.formats.feed import parse_feed
 from feedhost.model import Document, FeedRef
 from feedhost.polling.changes import Arrival, Changes
 from feedhost.polling.parsed_feed import prepare
@@ -23,8 +27,30 @@ from feedhost.room import Room
 from feedhost.store.announcing.stories import Story
 from feedhost.store.content import leases
 from feedhost.store.engine.database import Database
+from tests.servers.postgres import Postgres
+from tests.servers.relay import Relay
 
 FEEDS = 5000
+SECONDS = 4
+ROUND_TRIP = 0.002  # as between two zones of a data centre
+
+
+def write_capacity(bench):
+    (home := Home(bench.scratch / "writers")).make()
+    entries = _entries(bench.farm)
+    with Postgres(stock=True) as server, Relay(server.port, ROUND_TRIP / 2) as relay:
+        subscribe(home, near := server.new_database())
+        far = near.replace(f":{server.port}/", f":{relay.port}/")
+        for where, url in (("on this machine", near), ("2 ms away", far)):
+            for label, changed in (("a tenth", 0.1), ("all", 1)):
+                one, two = (polls_a_second(home, url, entries, n, changed, SECONDS) for n in (1, 2))
+                alone(f"PostgreSQL {where}, {label} changed: polls stored a second", one, "")
+                alone("The same with two writers, against one", two / one, "x")
+
+
+def _entries(farm):
+    documents = (parse_feed(urlopen(url).read(), url) for url in farm.urls[:30])
+    return [entry for document in documents for entry in document.entries]
 
 
 def subscribe(home, url):
