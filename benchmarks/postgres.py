@@ -1,29 +1,76 @@
-"""PostgreSQL with its stock settings: pages and searches in a million items, and write capacity."""
+"""Pages and searches in a million items, on PostgreSQL with its stock settings."""
+
+import random
+from contextlib import closing
 
 import psycopg
 
+from benchmarks.measure import percentile, timed
+from benchmarks.programs import Ours
+from benchmarks.report import alone
+from benchmarks.search_speed import copy_words, search_times
+from benchmarks.visitor import PASSWORD, Visitor
+from feedhost.config.home import Home
+from feedhost.room import CONSOLE_ROOM
+from feedhost.store.engine.database import Database
+from tests.servers.postgres import Postgres
+from tests.servers.process import free_port, is_listening, wait_for
 
-def grow(url, total):
-    """Store the items again and again, each time dated later. The index is made at the end."""
+ITEMS = 1_000_000
+ASKED = 60
+
+
+def postgres_store(bench):
+    ours, chance = Ours(bench.scratch, bench.farm.urls), random.Random(bench.seed)
+    with Postgres(stock=True) as server:
+        ours.fh.configure(database=(url := server.new_database()))
+        alone("PostgreSQL: cold import, wall", ours.cold().wall)
+        ours.fh("user", "add", "admin", "--admin", input=PASSWORD)
+        _grow(url, bench.farm.items)
+        time_pages(ours.fh, url, chance)
+        with closing(Database(Home(ours.data), url)) as database:
+            found = search_times(database, CONSOLE_ROOM, bench.farm.words(), chance)
+        for kind, times in found.items():
+            alone(f"Search in them, {kind}, p95", percentile(times, 0.95), most=0.1)
+
+
+def time_pages(fh, url, chance):
+    with psycopg.connect(url) as conn:
+        feeds, last = conn.execute("SELECT max(feed_id), max(id) FROM items").fetchone()
+        flagged = chance.sample(range(1, last), 500)
+        conn.execute(
+            "INSERT INTO flags SELECT users.id, unnest(%s) FROM users ON CONFLICT DO NOTHING",
+            [flagged],
+        )
+    fh.configure(web={"listen": f"127.0.0.1:{(port := free_port())}"}, fetch={"interval": "1d"})
+    daemon = fh.start()
+    try:
+        wait_for(lambda: is_listening(port), "the web server")
+        visitor = Visitor(port).log_in()
+        first = timed(lambda: visitor.ask("/"))
+        alone("PostgreSQL, a million items: the first page after a start", first)
+        for label, path in {
+            "unread": lambda: "/",
+            "all": lambda: "/all",
+            "the river": lambda: "/river",
+            "a feed": lambda: f"/feed/{chance.randint(1, feeds)}",
+            "any item in its list, marking it read": lambda: f"/?item={chance.randint(1, last)}",
+            "flagged": lambda: "/flagged",
+            "counts": lambda: f"/counts?last={last - 100}&unread=1",
+        }.items():
+            alone(f"In them, {label}, p95", visitor.p95(path() for _ in range(ASKED)), most=0.03)
+    finally:
+        daemon.kill()
+
+
+def _grow(url, originals):
+    """Store the items again and again, each time dated later."""
+    copies = -(-ITEMS // originals) - 1
     with psycopg.connect(url, autocommit=True) as conn:
-        (last,) = conn.execute("SELECT value FROM counters WHERE name = 'items'").fetchone()
-        copies = -(-total // last) - 1
-        indexes = conn.execute(
-            "SELECT indexname, indexdef FROM pg_indexes"
-            " WHERE tablename = 'words' AND indexdef NOT LIKE '%USING btree%'"
-        ).fetchall()
-        for name, _ in indexes:
-            conn.execute(f"DROP INDEX {name}")
-        for table, key in (("items", "id"), ("words", "item_id")):
-            names = [c.name for c in conn.execute(f"SELECT * FROM {table} LIMIT 0").description]
-            for shift in range(last, (copies + 1) * last, last):
-                changed = {key: f"{key} + {shift}", "date": f"date + {shift * 50}"}
-                values = ", ".join(changed.get(name, name) for name in names)
-                conn.execute(
-                    f"INSERT INTO {table} SELECT {values} FROM {table}"
-                    f" WHERE {key} <= {last} ORDER BY {key}"
-                )
-        conn.execute("UPDATE counters SET value = %s WHERE name = 'items'", [(copies + 1) * last])
-        conn.execute("SET maintenance_work_mem = '1GB'")
-        for _, definition in indexes:
-            conn.execute(definition)
+        names = [each.name for each in conn.execute("SELECT * FROM items LIMIT 0").description]
+        for shift in range(originals, (copies + 1) * originals, originals):
+            changed = {"id": f"id + {shift}", "date": f"date + {shift * 50}"}
+            values = ", ".join(changed.get(name, name) for name in names)
+            conn.execute(f"INSERT INTO items SELECT {values} FROM items WHERE id <= {originals}")
+        conn.execute(f"UPDATE counters SET value = value * {copies + 1} WHERE name = 'items'")
+        copy_words(conn, originals, copies)
