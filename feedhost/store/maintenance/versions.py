@@ -6,7 +6,7 @@ from feedhost.problems import FeedhostError
 from feedhost.store.index import index_for
 from feedhost.store.schema import metadata
 
-FORMAT = "0003"
+FORMAT = "0004"
 
 # Alembic's own table. Reading it here spares each start the import of Alembic.
 version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))

@@ -12,7 +12,6 @@ from alembic import op
 from feedhost.net.tokens import is_secret_name
 from feedhost.store.content import bodies
 from feedhost.store.content.sharing import key_of
-from feedhost.store.maintenance.copying import reindex
 
 revision = "0002"
 down_revision = "0001"
@@ -35,7 +34,6 @@ def upgrade() -> None:
     _find_moved_feeds()
     _move_stories()
     _quote_errors()
-    reindex(op.get_bind())
 
 
 def _add_tables() -> None:
