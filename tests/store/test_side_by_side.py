@@ -235,6 +235,7 @@ def test_a_stalled_poll_is_cut_off_by_the_one_behind_it(cluster, monkeypatch):
 
 def test_before_its_turn_a_poll_writes_only_what_belongs_to_its_feed(cluster):
     own = {"feeds", "items", "words", "sightings", "fates", "past_addresses"}
+    own |= {"words_redacted", "words_behind"}
     cluster.publish("ash", "old")
     cluster.entries["ash"]["old"] = Entry("old", "Edited", "https://ash.example/old")
     attempt = Attempt(internal=True, retry_after=5, secret_url="https://ash.example/?key=secret")
