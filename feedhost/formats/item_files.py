@@ -26,6 +26,8 @@ def file_tag(name: str, values: str, file_address: Callable[[str], str]) -> str:
         others, key, text = found.groups()
         if not key or text.startswith("data:"):
             return found[0]
+        if key != "srcset":
+            return f'{others} {key}="{escape(file_address(unescape(text)))}"'
         choices = (each.partition(" ") for each in unescape(text).split(", "))
         ours = ", ".join(file_address(url) + gap + size for url, gap, size in choices)
         return f'{others} {key}="{escape(ours)}"'

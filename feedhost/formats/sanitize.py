@@ -92,9 +92,23 @@ def safe_html(html: str, base: str | None, scope: str | None = None) -> str:
     """
     html = without_controls(html)
     try:
-        return simple_html.rewritten(html, partial(_simple_attributes, base)).strip()
+        return _simple(html, base)
     except NotSimple:
         return _parsed(html, base, scope)
+
+
+def _simple(html: str, base: str | None) -> str:
+    def link_tag(href: str) -> str:
+        return f'a href="{simple_html.escaped(_simple_link(href, base))}" rel="{_LINK_RELATION}"'
+
+    return simple_html.rewritten(html, partial(_simple_attributes, base), link_tag).strip()
+
+
+def _simple_link(href: str, base: str | None) -> str:
+    link = clean_link(href, base)
+    if not link or "#" in href:  # which may lead to a footnote
+        raise NotSimple
+    return link
 
 
 def _simple_attributes(base: str | None, tag: str, given: dict[str, str]) -> dict[str, str]:
@@ -103,10 +117,7 @@ def _simple_attributes(base: str | None, tag: str, given: dict[str, str]) -> dic
     kept = {name: value for name, value in given.items() if name in allowed and name != "id"}
     if tag == "a":
         if "href" in kept:
-            link = clean_link(kept["href"], base)
-            if not link or "#" in kept["href"]:  # which may lead to a footnote
-                raise NotSimple
-            kept["href"] = link
+            kept["href"] = _simple_link(kept["href"], base)
         kept["rel"] = _LINK_RELATION
     elif tag == "img":
         source = _source(kept.get("src", ""), base)

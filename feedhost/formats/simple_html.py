@@ -1,8 +1,8 @@
 """Rewrites simple HTML as nh3 would, several times as fast. For anything else it gives up.
 
 Simple means: a few everyday elements, in lower case, each closed and where it may be, with values
-in double quotes. A parser would change none of that. No tag is copied from the input: each is
-written anew from a known name and escaped values. A test holds the result equal to nh3's.
+in double quotes. A parser would change none of that. A tag is either a known name alone, or
+written anew with escaped values. A test holds the result equal to nh3's.
 """
 
 import re
@@ -30,6 +30,10 @@ _VALUE = re.compile(r' ([a-z-]++)="([^"]*+)"')
 _REFERENCE = re.compile(
     r"&(?:([a-zA-Z0-9]{2,31};)|#([0-9]{2,5});|#[xX]([0-9a-fA-F]{2,4});|(?= )|(.?))"
 )
+_TO_REWRITE = re.compile(f"&(?!amp;|lt;|gt;|nbsp;){_REFERENCE.pattern[1:]}")
+_LINK = re.compile(r'a href="((?:[^"&]++|&amp;)++)"(?: (?:rel|target|class)="[^"]*+")*+')
+_NEVER_BARE = frozenset({"a", "img", "pre"})
+_DROPPED_BREAKS = ">\n", ">&NewLine;"  # by a parser, where they begin a `pre`
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 Attributes = Callable[[str, dict[str, str]], dict[str, str]]
@@ -39,36 +43,48 @@ class NotSimple(Exception):
     pass
 
 
-def rewritten(html: str, attributes: Attributes) -> str:
-    """`attributes` gives those to write, for a tag's name and its own. It may give up too."""
+def rewritten(html: str, attributes: Attributes, link_tag: Callable[[str], str]) -> str:
+    """`attributes` gives those to write, for a tag's name and its own. It may give up too.
+
+    `link_tag` gives the tag, less its brackets, for the commonest: a link with only an address.
+    """
     parts = html.replace(">", "<>").split("<")  # text, tag, >text, tag, >text...
-    if "\r" in html or len(parts) != 2 * html.count(">") + 1:
+    tags, texts = parts[1::2], parts[2::2]
+    if "\r" in html or not len(tags) == len(texts) == html.count(">"):
         raise NotSimple
-    written = [_REFERENCE.sub(_in_text, parts[0])]
     outer: list[str | None] = []  # the end tags that are to follow `end`
     end, allowed = None, _ANY
-    rest = iter(parts[1:])
-    for tag, text in zip(rest, rest, strict=True):
-        if text[:1] != ">":
-            raise NotSimple
+    for place, tag in enumerate(tags):
         if tag == end:
             end = outer.pop()
             allowed = _INSIDE[end]
-        else:
-            name = tag
-            if name not in allowed or name in ("a", "img"):
-                name, tag = _opening(tag, allowed, attributes)
-            if name in _CHILDREN:
-                in_link = name == "a" and (end == "/a" or "/a" in outer)
-                loses_break = name == "pre" and text.startswith((">\n", ">&NewLine;"))
-                if in_link or loses_break or len(outer) > _DEEPEST:
-                    raise NotSimple
-                outer.append(end)
-                end, allowed = _ENDS[name], _CHILDREN[name]
-        written += "<", tag, _REFERENCE.sub(_in_text, text) if "&" in text else text
+            continue
+        if tag not in allowed or tag in _NEVER_BARE:
+            if "a" in allowed and (link := _LINK.fullmatch(tag)):
+                tag, tags[place] = "a", link_tag(link[1].replace("&amp;", "&"))
+            else:
+                tag, tags[place] = _opening(tag, allowed, attributes)
+            in_link = tag == "a" and (end == "/a" or "/a" in outer)
+            if in_link or (tag == "pre" and texts[place].startswith(_DROPPED_BREAKS)):
+                raise NotSimple
+        if tag in _ENDS:
+            outer.append(end)
+            end = _ENDS[tag]
+            allowed = _INSIDE[end]
+            if len(outer) > _DEEPEST:
+                raise NotSimple
     if end:
         raise NotSimple
-    return "".join(written).replace("\xa0", "&nbsp;")
+    parts[1::2] = [f"<{tag}" for tag in tags]
+    if "&" in html:
+        parts[::2] = [_TO_REWRITE.sub(_in_text, t) if "&" in t else t for t in parts[::2]]
+    return "".join(parts).replace("\xa0", "&nbsp;")
+
+
+def escaped(value: str) -> str:
+    if "<" in value or ">" in value:
+        raise NotSimple
+    return value.replace("&", "&amp;").replace('"', "&quot;")
 
 
 def _opening(tag: str, allowed: frozenset[str], attributes: Attributes) -> tuple[str, str]:
@@ -83,10 +99,7 @@ def _opening(tag: str, allowed: frozenset[str], attributes: Attributes) -> tuple
         raise NotSimple
     tag = name
     for key, value in attributes(name, given).items():
-        if "<" in value or ">" in value:
-            raise NotSimple
-        value = value.replace("&", "&amp;").replace('"', "&quot;")
-        tag += f' {key}="{value}"'
+        tag += f' {key}="{escaped(value)}"'
     return name, tag
 
 

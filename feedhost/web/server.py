@@ -18,6 +18,7 @@ from feedhost.actions.core import Core
 from feedhost.actions.view_making import ViewMaker
 from feedhost.config import Config
 from feedhost.config.listen import TcpAddress, parse_listen
+from feedhost.language import _, speaking
 from feedhost.polling.websub import CALLBACK_PATH
 from feedhost.web.addresses import path_prefix, plain_address
 from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
@@ -32,10 +33,6 @@ if TYPE_CHECKING:
 
 IDLE_SECONDS = 75
 LINGER_SECONDS = 5  # for a browser to finish sending, without which it shows no refusal
-_TOO_LARGE = (
-    f"That is too large. A file can have {MAX_UPLOAD_BYTES >> 20} MB, and a form "
-    f"{MAX_FORM_BYTES >> 10} kB. Go back, and send it in parts.\n"
-)
 
 
 class LimitedRequest(Request):
@@ -43,14 +40,14 @@ class LimitedRequest(Request):
 
     target = b""  # the path and query, which Twisted tells only after the body
     _bytes_left = 0
+    _endpoints_limit: int | None = None
 
     def gotLength(self, length: int | None) -> None:
         upload = (self.getHeader(b"content-type") or b"").lower().startswith(b"multipart/")
         self._bytes_left = MAX_UPLOAD_BYTES if upload else MAX_FORM_BYTES
-        self._too_large = _TOO_LARGE
         channel: Any = self.channel
         if length != 0 and (most := channel.site.max_body(self.target)) is not None:
-            self._bytes_left, self._too_large = most, f"This takes at most {most} bytes.\n"
+            self._bytes_left = self._endpoints_limit = most
         if (length or 0) > self._bytes_left:
             self.content = BytesIO()
             self._refuse()
@@ -73,13 +70,24 @@ class LimitedRequest(Request):
     def _refuse(self) -> None:
         self._bytes_left = -1
         self.requestHeaders.removeHeader(b"expect")
-        text = self._too_large
+        text = f"{self._why_too_large()}\n".encode()
         channel: Any = self.channel
         channel.transport.write(
             b"HTTP/1.1 413 Content Too Large\r\nContent-Type: text/plain; charset=utf-8\r\n"
-            b"Connection: close\r\nContent-Length: %d\r\n\r\n%b" % (len(text), text.encode())
+            b"Connection: close\r\nContent-Length: %d\r\n\r\n%b" % (len(text), text)
         )
         channel.factory.reactor.callLater(LINGER_SECONDS, channel.transport.abortConnection)
+
+    def _why_too_large(self) -> str:
+        if self._endpoints_limit is not None:
+            return f"This takes at most {self._endpoints_limit} bytes."
+        from feedhost.web.browser_language import browser_language
+
+        with speaking(browser_language(self)):
+            return _(
+                "That is too large. A file can have {megabytes} MB, and a form {kilobytes} kB. "
+                "Go back, and send it in parts."
+            ).format(megabytes=MAX_UPLOAD_BYTES >> 20, kilobytes=MAX_FORM_BYTES >> 10)
 
 
 class _Channel(HTTPChannel):

@@ -24,7 +24,7 @@ from feedhost.problems import FeedhostError
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import Database
-from feedhost.store.readers import count_stamps, read_state
+from feedhost.store.readers import count_stamps, read_state, selections
 from feedhost.store.readers.mixes import Mix
 from tests.store.conftest import KINDS, new_url
 from tests.store.sample import NOW, store, subscribe
@@ -174,3 +174,15 @@ def test_a_stamp_changes_with_the_users_own_counts_alone(core, conn, ada):
         change()
         stamps.append(count_stamps.stamp(conn, ada, last))
     assert len(set(stamps)) == len(stamps)
+
+
+def test_many_items_are_marked_at_once_as_one_by_one(core, conn, ada, monkeypatch):
+    monkeypatch.setattr(read_state, "ROWS_PER_STEP", 3)
+    feeds = [subscribe(conn, n, room=ada.room).feed_id for n in "ab"]
+    ids = [each for feed in feeds * 2 for each in store(conn, feed, [Entry()] * 5)]
+    chance, unread = random.Random(1), set(ids)
+    for _ in range(40):
+        some, wanted = set(chance.sample(ids, chance.randrange(len(ids)))), chance.random() < 0.4
+        run(marking.mark_items(core, ada, some, unread=wanted))
+        unread = unread | some if wanted else unread - some
+        assert set(selections.ids(conn, ada, selections.Selection(unread=True))) == unread

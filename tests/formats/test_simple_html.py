@@ -1,10 +1,10 @@
 """The shortcuts for simple HTML and plain links give just what the long ways give."""
 
 import random
-from functools import partial
+from contextlib import suppress
 
 from feedhost.formats import links, sanitize
-from feedhost.formats.simple_html import NotSimple, rewritten
+from feedhost.formats.simple_html import NotSimple
 
 BASE = "https://site.example/a/b/page"
 NAMES = [
@@ -103,12 +103,21 @@ def test_simple_html_comes_out_as_from_the_parser(soak):
     for _ in range(500_000 if soak else 10_000):
         html = fragment(chance)
         try:
-            quick = rewritten(html, partial(sanitize._simple_attributes, BASE)).strip()
+            quick = sanitize._simple(html, BASE)
         except NotSimple:
             continue
         assert quick == sanitize._parsed(html, BASE, None), html
         with_tags += "<" in html
     assert with_tags > 1000
+
+
+def test_stray_brackets_are_never_taken_for_simple():
+    chance = random.Random(1)
+    pieces = ["<", ">", "<", ">", "b", "/b", "br", "script", " "]
+    for _ in range(20_000):
+        html = "".join(chance.choices(pieces, k=chance.randrange(1, 9)))
+        with suppress(NotSimple):
+            assert sanitize._simple(html, BASE) == sanitize._parsed(html, BASE, None), html
 
 
 def test_plain_links_are_joined_as_all_others():
