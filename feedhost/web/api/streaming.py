@@ -1,6 +1,7 @@
 """Sends a long JSON list in parts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import msgspec
@@ -66,6 +67,9 @@ class JsonStream:
             for name, value in self._headers.items():
                 self._request.setHeader(name, value)
             self._request.notifyFinish().addErrback(lambda _: self.resumeProducing())
+            with suppress(OSError):  # on a Unix socket
+                # Or the last part would wait for the app to acknowledge the one before.
+                self._request.transport.setTcpNoDelay(True)
             self._request.registerProducer(self, True)
         self._request.write(data)
 

@@ -26,8 +26,7 @@ from feedhost.model import FeedRef
 from feedhost.net.urls import feed_url, locate, without_password
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing.subscriptions import Subscription, change_many
-from feedhost.store.content import feeds
-from feedhost.store.readers import media, read_state, selections
+from feedhost.store.readers import app_feeds, media, read_state, selections
 from feedhost.store.readers.selections import Selection
 from feedhost.web.api.base import Call, json_response
 from feedhost.web.api.miniflux import categories
@@ -88,16 +87,13 @@ async def shown_feeds(call: Call, ids: Collection[int] | None = None) -> list[Fe
     icons = call.api.media.icons
 
     def read(conn: Connection) -> list[FeedJson]:
-        followed = app_items.feeds_of(conn, call.user, ids)
-        states = feeds.get(conn, [each.feed_id for each in followed])
         return [
             feed_json(
                 each,
-                states[each.feed_id],
                 shown.get(each.folder or "", shown[""]),
                 bool(icons.name(each.feed_id, call.now)),
             )
-            for each in followed
+            for each in app_feeds.followed(conn, call.user, ids)
         ]
 
     return sorted(await call.load(read), key=lambda each: each.title.casefold())

@@ -6,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 from msgspec import Raw, Struct
 
 from feedhost.actions.app_items import AppItem
-from feedhost.net.urls import without_password
-from feedhost.store.announcing.subscriptions import Subscription
-from feedhost.store.content.feeds import Feed
+from feedhost.net.urls import is_plugin_feed, without_password
+from feedhost.store.readers.app_feeds import AppFeed
 from feedhost.store.readers.categories import Category
 from feedhost.web.api.presenting import MOST_ENCLOSURES, Presenter
 
@@ -106,20 +105,20 @@ def category_json(user_id: int, category: Category) -> CategoryJson:
     return CategoryJson(category.id, category.folder or NO_FOLDER, user_id, False)
 
 
-def feed_json(followed: Subscription, feed: Feed, category: CategoryJson, icon: bool) -> FeedJson:
+def feed_json(feed: AppFeed, category: CategoryJson, icon: bool) -> FeedJson:
     return FeedJson(
-        id=feed.id,
+        id=feed.feed_id,
         user_id=category.user_id,
-        title=followed.title or followed.name,
+        title=feed.title,
         category=category,
-        feed_url=without_password(feed.url),
-        site_url=followed.site or "",
+        feed_url=without_password(feed.url) if "@" in feed.url else feed.url,
+        site_url=feed.site or "",
         checked_at=time_of(feed.fetched_at or 0),
         next_check_at=time_of(feed.due_at or 0),
         parsing_error_message=str(feed.error or ""),
         parsing_error_count=feed.failures,
-        disabled=feed.due_at is None and not feed.is_emitted,
-        icon={"feed_id": feed.id, "icon_id": feed.id} if icon else None,
+        disabled=feed.due_at is None and not is_plugin_feed(feed.url),
+        icon={"feed_id": feed.feed_id, "icon_id": feed.feed_id} if icon else None,
     )
 
 
