@@ -6,14 +6,14 @@ from functools import partial
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions import app_items, app_syncs
+from feedhost.actions import app_syncs
 from feedhost.actions.app_items import AppItem
 from feedhost.actions.app_syncs import Page
 from feedhost.formats.direction import direction
 from feedhost.formats.syndication import Article, Category, Publication, write_atom
 from feedhost.problems import FeedhostError
-from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.rows import chunks
+from feedhost.store.readers.app_feeds import AppFeed, followed
 from feedhost.store.readers.app_syncs import save
 from feedhost.web.api.base import ITEMS_AT_ONCE, Call, json_response
 from feedhost.web.api.google import identifiers, streams
@@ -89,8 +89,8 @@ def _continuation(page: Page) -> dict[str, str]:
     return {"continuation": str(page.ids[-1])} if page.more else {}
 
 
-async def _feeds(call: Call) -> dict[int, Subscription]:
-    return {each.feed_id: each for each in await call.load(app_items.feeds_of, call.user)}
+async def _feeds(call: Call) -> dict[int, AppFeed]:
+    return {each.feed_id: each for each in await call.load(followed, call.user)}
 
 
 async def _send(
@@ -117,11 +117,10 @@ def _own_address(call: Call) -> str:
     return f"{call.address}/reader/{path.partition('/reader/')[2]}"
 
 
-def _title(text: str, feeds: Mapping[int, Subscription]) -> str:
+def _title(text: str, feeds: Mapping[int, AppFeed]) -> str:
     if (stream := identifiers.stream(text)).kind != "feed":
         return stream.name
-    feed = streams.feeds_named(list(feeds.values()), [stream.name])[0]
-    return feed.title or feed.name
+    return streams.feeds_named(list(feeds.values()), [stream.name])[0].title
 
 
 def _states(each: AppItem) -> list[str]:
@@ -130,7 +129,7 @@ def _states(each: AppItem) -> list[str]:
 
 
 def _as_json(
-    presenter: Presenter, feeds: Mapping[int, Subscription], file_key: str, each: AppItem
+    presenter: Presenter, feeds: Mapping[int, AppFeed], file_key: str, each: AppItem
 ) -> dict[str, object]:
     item, entry, feed = each.item, each.item.entry, feeds.get(each.item.feed_id)
     title = presenter.title(item)
@@ -160,7 +159,7 @@ def _as_json(
 
 
 def _articles(
-    presenter: Presenter, feeds: Mapping[int, Subscription], items: Sequence[AppItem]
+    presenter: Presenter, feeds: Mapping[int, AppFeed], items: Sequence[AppItem]
 ) -> list[Article]:
     return [
         Article(

@@ -1,22 +1,26 @@
 """Which items a stream has: a feed's, a folder's, or those in some state."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from feedhost.actions import app_items, app_syncs
+from feedhost.actions import app_syncs
 from feedhost.actions.app_syncs import Wanted
 from feedhost.actions.errors import NotFound
 from feedhost.config.duration import MINUTE
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.readers import app_feeds
 from feedhost.store.readers.selections import Selection
 from feedhost.store.readers.users import User
 from feedhost.web.api.google import identifiers
 from feedhost.web.api.google.form import Form
 from feedhost.web.api.google.identifiers import STATE, Stream
+
+F = TypeVar("F", Subscription, app_feeds.AppFeed)
 
 READING_LIST = f"{STATE}reading-list"
 MOST_FILTERS = 20
@@ -69,7 +73,7 @@ def selected(conn: Connection, user: User, text: str) -> tuple[Selection, str | 
     stream = identifiers.stream(text)
     if stream.kind == "state":
         return _in_state(stream)
-    followed = app_items.feeds_of(conn, user)
+    followed = app_feeds.followed(conn, user)
     if stream.kind == "feed":
         feed_id = feeds_named(followed, [stream.name])[0].feed_id
         return Selection(feed_ids={feed_id}), app_syncs.feed_scope(feed_id)
@@ -79,7 +83,7 @@ def selected(conn: Connection, user: User, text: str) -> tuple[Selection, str | 
     raise NotFound("actions.no_such_folder")
 
 
-def feeds_named(followed: Sequence[Subscription], names: Sequence[str]) -> list[Subscription]:
+def feeds_named(followed: Sequence[F], names: Sequence[str]) -> list[F]:
     """By their ids or addresses."""
     known = {name: each for each in followed for name in (each.url, str(each.feed_id))}
     if not known.keys() >= set(names):

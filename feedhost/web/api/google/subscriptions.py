@@ -12,7 +12,7 @@ from feedhost.net.urls import without_password
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.engine.database import StoreError
-from feedhost.store.readers import categories
+from feedhost.store.readers import app_feeds, categories
 from feedhost.web.api.base import Call, json_response
 from feedhost.web.api.google import identifiers, streams
 from feedhost.web.api.google.form import Form, ok
@@ -28,13 +28,13 @@ async def list_feeds(call: Call, form: Form) -> Response:
     listed = [
         {
             "id": f"feed/{each.feed_id}",
-            "title": each.title or each.name,
+            "title": each.title,
             "categories": [_label(folder) for folder in each.folders],
             "url": without_password(each.url),
             "htmlUrl": each.site or "",
             "iconUrl": icon(each.feed_id) or "",
         }
-        for each in await call.load(app_items.feeds_of, call.user)
+        for each in await call.load(app_feeds.followed, call.user)
     ]
     call.api.media.icons.fetch_wanted()
     return json_response({"subscriptions": listed})
