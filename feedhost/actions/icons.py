@@ -1,8 +1,9 @@
 """Finds and keeps the icons of the feeds that somebody's reader has shown, one at a time."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import repeat
 
 from msgspec.structs import replace
 from twisted.internet.threads import deferToThread
@@ -44,11 +45,16 @@ class Icons:
         self._known = await self._core.store.read(media.icon_names)
 
     def name(self, feed_id: int, now: float | None = None) -> str | None:
-        """For any thread. With `now`, one that is missing or old is noted for `fetch_wanted`."""
-        name, due = self._known.get(feed_id, (None, 0))
-        if now and due <= now:
-            self._wanted.add(feed_id)
-        return name
+        return self.names([feed_id], now)[0]
+
+    def names(self, feed_ids: Sequence[int], now: float | None = None) -> list[str | None]:
+        """For any thread. With `now`, the missing and the old are noted for `fetch_wanted`."""
+        known = [*map(self._known.get, feed_ids, repeat((None, 0.0)))]
+        if now:
+            self._wanted.update(
+                [each for each, (_, due) in zip(feed_ids, known, strict=True) if due <= now]
+            )
+        return [name for name, _ in known]
 
     def fetch_wanted(self) -> None:
         if self._wanted:

@@ -10,9 +10,8 @@ from feedhost.actions.errors import NotFound
 from feedhost.actions.search import search as search_ids
 from feedhost.actions.sidebar import Sidebar
 from feedhost.model import Item
-from feedhost.store.announcing import subscriptions
-from feedhost.store.content import feeds, items
-from feedhost.store.readers import read_state, unread_counts
+from feedhost.store.content import items
+from feedhost.store.readers import item_states, read_state, unread_counts
 from feedhost.store.readers.read_state import Position, Stretch
 from feedhost.store.readers.unread_counts import FollowedFeed
 from feedhost.store.readers.users import User
@@ -48,19 +47,14 @@ class Page(Struct, frozen=True):
 def visible_items(conn: Connection, user: User, ids: Sequence[int], now: float) -> list[UserItem]:
     """Of those among the items that the user may see: their feeds', and those they flagged."""
     found = items.get(conn, ids)
-    feed_ids = {item.feed_id for item in found}
-    followers = subscriptions.of_feeds(conn, feed_ids)
-    sources = {s.feed_id: s.title or s.name for s in followers if s.room == user.room}
-    left = feeds.get(conn, feed_ids - sources.keys()) if len(sources) < len(feed_ids) else {}
-    states = read_state.states(conn, user.id, ids)
+    states = item_states.of(conn, user, ids)
     shown = []
     for item in found:
-        unread, flagged = states.get(item.id, (False, False))
-        if item.feed_id in sources:
-            shown.append(UserItem(item, sources[item.feed_id], True, unread, flagged))
+        source, followed, unread, flagged = states[item.id]
+        if followed:
+            shown.append(UserItem(item, source, True, unread, flagged))
         elif flagged or read_state.was_just_unflagged(conn, user.id, item.id, now):
-            feed = left[item.feed_id]
-            shown.append(UserItem(item, feed.title or feed.host, False, False, flagged))
+            shown.append(UserItem(item, source, False, False, flagged))
     return shown
 
 

@@ -9,7 +9,6 @@ from werkzeug.routing import IntegerConverter, RequestRedirect
 
 from feedhost.actions.core import Core
 from feedhost.actions.view_making import ViewMaker
-from feedhost.store.engine.signals import Topic
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web import pages
 from feedhost.web.arguments import NUMBER
@@ -35,7 +34,6 @@ class Application:
         self._unread_counts = UnreadCounts()
         self._mix_cache = MixCache(core)
         self._queue = PageQueue(core.reactor)
-        core.store.on(Topic.ITEMS, self._unread_counts.items_changed)
         router = Klein()
         router.url_map.converters["int"] = _Id
         router.url_map.merge_slashes = False

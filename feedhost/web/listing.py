@@ -31,8 +31,8 @@ from feedhost.query.syntax import parse_search
 from feedhost.store.readers.read_state import Position
 from feedhost.web.arguments import number, numbers
 from feedhost.web.context import RequestContext
+from feedhost.web.item_text import title_of
 from feedhost.web.snippets import MOST_SEARCHED, Highlighter
-from feedhost.web.templating import title_of
 
 PAGE = 40
 SEARCH_PAGE = 25

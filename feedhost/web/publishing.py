@@ -11,8 +11,9 @@ from feedhost.store.readers.mixes import Mix
 from feedhost.web.arguments import number
 from feedhost.web.browser_language import VARY
 from feedhost.web.context import RequestContext
+from feedhost.web.item_text import title_of
 from feedhost.web.responses import POLICY, Response
-from feedhost.web.templating import body_of, render, title_of
+from feedhost.web.templating import body_of, render
 
 PAGE = 15
 IN_A_FEED = 100

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, urlsplit
-from zlib import crc32
 
 from importlib_resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -15,28 +14,23 @@ from xxhash import xxh3_64_hexdigest
 from feedhost.config.duration import spell
 from feedhost.formats.dates import format_date
 from feedhost.formats.direction import direction
-from feedhost.formats.html import excerpt
 from feedhost.formats.item_body import body_html, medium, with_text
 from feedhost.formats.links import clean_link
 from feedhost.formats.readable import readable
 from feedhost.formats.sanitize import safe_html
 from feedhost.formats.videos import video_at
-from feedhost.language import _
 from feedhost.language import current as current_language
 from feedhost.model import Entry, shortened
 from feedhost.net.urls import redact, without_password
-from feedhost.store.readers.unread_counts import FollowedFeed
 from feedhost.web import translating
+from feedhost.web.item_text import teaser, title_of
 from feedhost.web.media.links import MediaLinks
 from feedhost.web.quantities import age, ago, ahead, day, file_size, lasting, running_time
 from feedhost.web.responses import Response
+from feedhost.web.rows import badge, feed_rows, icon, item_rows, item_state
 from feedhost.web.script_words import script_words
 from feedhost.wording import full_stop
 
-HUES = 10  # as many as style.css has
-TITLE_LENGTH = 80  # of one that is made from the text
-TEASER_LENGTH = 200
-_TEASER_SOURCE = 6000  # characters of HTML
 _KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml", "png": "image/png"}
 _FOR_EVER = "public, max-age=31536000, immutable"
 _FIRST_WORD = re.compile(r"[^\W\dA-Z_]+(?:['’][^\W\d_]+)?[ ,]")
@@ -47,24 +41,6 @@ STATIC = {
     file.name: Response(file.read_bytes(), _KINDS[file.name.rpartition(".")[2]]).reusable(_FOR_EVER)
     for file in (_files / "static").iterdir()
 }
-
-
-def title_of(entry: Entry) -> str:
-    return entry.title or _opening(entry, TITLE_LENGTH) or _("Untitled")
-
-
-def _opening(entry: Entry, length: int) -> str:
-    return excerpt((entry.summary or entry.content or "")[:_TEASER_SOURCE], length)
-
-
-def teaser(entry: Entry, length: int = TEASER_LENGTH) -> str:
-    """The first words, less any that a post without a title has for one."""
-    title = title_of(entry)
-    start = title.removesuffix("…").removesuffix("...")
-    if start == title:
-        text = _opening(entry, length)
-        return "" if text == title else text
-    return _opening(entry, len(start) + length).removeprefix(start).lstrip(" ,;:")
 
 
 def body_of(entry: Entry, item_id: int | None = None, has_player: bool = False) -> Markup:
@@ -107,33 +83,6 @@ def host(url: str | None) -> str:
         return ""
 
 
-@lru_cache(maxsize=4096)
-def badge(title: str, icon: str | None = None) -> Markup:
-    """The icon at that address, or else a letter on a colour of the feed's own."""
-    if icon:
-        return Markup('<img class="badge" src="{}" alt="" loading="lazy">').format(icon)
-    letter = re.search(r"[^\W_]", re.sub(r"^(?:The|A|An) ", "", title))
-    return Markup('<i class="badge h{}" aria-hidden="true" data-letter="{}"></i>').format(
-        crc32(title.encode()) % HUES, letter[0].upper() if letter else "·"
-    )
-
-
-def feed_rows(media: MediaLinks, feeds: list[FollowedFeed], current: int | None) -> Markup:
-    language, root, icon = current_language(), media.root, media.icon
-    rows = [
-        _feed_row(language, root, feed, feed.feed_id == current, icon(feed.feed_id))
-        for feed in feeds
-    ]
-    return Markup("".join(rows))
-
-
-@lru_cache(maxsize=4096)
-def _feed_row(language: str, *values: object) -> str:
-    """Remembered, for a sidebar may have thousands and few change from page to page."""
-    macros: Any = _environment.get_template("parts.html").module
-    return str(macros.feed_row(*values))
-
-
 def bars(counts: list[int]) -> str:
     """An SVG path, 4 units a day and 20 high."""
     most = max(*counts, 3)
@@ -151,8 +100,10 @@ _environment = Environment(
 translating.install(_environment)
 _environment.globals |= {
     "version": xxh3_64_hexdigest(b"".join(each.body for _, each in sorted(STATIC.items())))[:8],
-    "feed_rows": feed_rows,
+    **{each.__name__: each for each in (feed_rows, item_rows, item_state)},
+    "icon_named": icon,
     "script_words": lambda: script_words(current_language()),
+    "fixed": lambda template, root="": _fixed(current_language(), template, root),
 }
 _environment.filters |= {
     each.__name__: each
@@ -168,6 +119,12 @@ _environment.filters |= {
     "iso": lambda seconds: format_date(int(seconds)),
     "link": lambda url: clean_link(url, None),
 }
+
+
+@lru_cache(maxsize=64)
+def _fixed(language: str, template: str, root: str) -> Markup:
+    """A part that is the same on every page. It is given nothing that could differ."""
+    return Markup(_environment.get_template(template).render(root=root))
 
 
 def render(template: str, **values: object) -> bytes:

@@ -43,7 +43,14 @@ def language_tag(code: str) -> str:
 
 
 def _(message: str, /, **values: object) -> Markup:
-    return _filled(message, language._(message), values)
+    if values:
+        return _filled(message, language._(message), values)
+    return _without_values(language.current(), message)
+
+
+@lru_cache(maxsize=2048)
+def _without_values(code: str, message: str) -> Markup:
+    return _filled(message, language._(message), {})
 
 
 def pgettext(context: str, message: str, /, **values: object) -> Markup:

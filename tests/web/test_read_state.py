@@ -14,27 +14,36 @@ from feedhost.actions import accounts, lists
 from feedhost.config.duration import DAY
 from feedhost.config.home import Home
 from feedhost.model import Entry, FeedRef
-from feedhost.store.content import items
+from feedhost.store.content import item_counters, items
 from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.database import Database
-from feedhost.store.readers import read_state
+from feedhost.store.readers import read_state, unread_counts
 from feedhost.store.readers.read_state import Stretch
 from feedhost.store.readers.unread_counts import UnreadCounts, newest_unread
 from feedhost.store.schema.feeds import items as items_table
 from feedhost.store.schema.readers import flags
+from feedhost.store.schema.rooms import subscriptions
 from tests.store.sample import store, subscribe
 
 STEPS = st.tuples(
-    st.sampled_from(["add", "add", "read", "unread", "all", "prune"]), st.integers(0, 50)
+    st.sampled_from(["add", "add", "read", "unread", "all", "prune", "rename"]), st.integers(0, 50)
 )
 
 
 @settings(max_examples=25)
-@given(st.lists(STEPS, min_size=15, max_size=40), st.sampled_from([1, 2, 5000]))
-def test_counts_and_lists_agree_with_a_set(steps, rows_per_step):
+@given(
+    st.lists(STEPS, min_size=15, max_size=40),
+    st.sampled_from([1, 2, 5000]),
+    st.sampled_from([0, 1000]),
+)
+def test_counts_and_lists_agree_with_a_set(steps, rows_per_step, many):
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Home(Path(folder)))
-        with database.write() as conn, patch.object(read_state, "ROWS_PER_STEP", rows_per_step):
+        with (
+            database.write() as conn,
+            patch.object(read_state, "ROWS_PER_STEP", rows_per_step),
+            patch.multiple(unread_counts, MANY_UNREAD=many, NEARBY=1),
+        ):
             play(conn, steps)
         database.close()
 
@@ -59,18 +68,22 @@ def play(conn, steps):
             while not read_state.mark_unread(conn, ada.id, feed_of[item], item):
                 pass
             unread.add(item)
+        elif step == "rename":
+            change = {("title", "folder", "other_folders")[n % 3]: str(n)}
+            conn.execute(subscriptions.update().filter_by(feed_id=feed).values(change))
         elif step == "all":
             while not read_state.mark_all_read(conn, ada.id, [feed], item):
                 pass
             unread = {each for each in unread if each > item or feed_of[each] != feed}
         else:
             conn.execute(items_table.delete().where(items_table.c.id == item))
-            counter.items_changed()
+            item_counters.note_removal(conn)
             del feed_of[item]
             unread.discard(item)
         for user, expected in ((ada, unread), (bob, feed_of)):
             counts = {each.feed_id: each.unread for each in counter.of(conn, user)}
             assert counts == {f: sum(feed_of[each] == f for each in expected) for f in feeds}
+            assert counter.of(conn, user) == UnreadCounts().of(conn, user)
         newest_first = sorted(unread, key=lambda each: (dates[each], each), reverse=True)
         positions = [(dates[each], each) for each in newest_first]
         listed = partial(newest_unread, conn, ada.id, counter.of(conn, ada))

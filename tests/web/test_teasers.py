@@ -1,7 +1,7 @@
 import pytest
 
 from feedhost.model import Entry
-from feedhost.web.templating import teaser, title_of
+from feedhost.web.item_text import teaser, title_of
 
 LONG = " ".join(f"word{n}" for n in range(20))
 

@@ -1,11 +1,12 @@
 """The few ways of reading and writing rows that Core does not spell the same everywhere."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from msgspec import Struct
-from sqlalchemy import Column, ColumnElement, Connection, Table, bindparam
+from sqlalchemy import Column, ColumnElement, Connection, Dialect, Table, bindparam
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.types import UserDefinedType
 
 T = TypeVar("T")
 
@@ -24,7 +25,7 @@ def chunks(values: Iterable[T], size: int = _VALUES_PER_STATEMENT) -> Iterator[l
 
 def among(column: ColumnElement[int], ids: Collection[int]) -> ColumnElement[bool]:
     """`column IN ids`, written out, since there may be more ids than can be bound."""
-    return column.in_(bindparam(None, list(ids), expanding=True, literal_execute=True))
+    return _in(column, bindparam(None, tuple(ids), type_=_Ids, literal_execute=True))
 
 
 def among_given(column: ColumnElement[int], name: str = "ids") -> ColumnElement[bool]:
@@ -32,7 +33,20 @@ def among_given(column: ColumnElement[int], name: str = "ids") -> ColumnElement[
 
     Building a statement takes several times as long as running a simple one.
     """
-    return column.in_(bindparam(name, expanding=True, literal_execute=True))
+    return _in(column, bindparam(name, type_=_Ids, literal_execute=True))
+
+
+def _in(column: ColumnElement[int], ids: ColumnElement[Collection[int]]) -> ColumnElement[bool]:
+    return column.bool_op("IN")(ids)
+
+
+class _Ids(UserDefinedType[Collection[int]]):
+    """Writes a list of ids in one go, where Core's own takes twenty times as long."""
+
+    cache_ok = True
+
+    def literal_processor(self, dialect: Dialect) -> Callable[[Collection[int]], str]:
+        return lambda ids: f"({','.join(['%d'] * len(ids)) % tuple(ids) or 'SELECT 0 WHERE 0 = 1'})"
 
 
 def insert(conn: Connection, table: Table) -> Any:

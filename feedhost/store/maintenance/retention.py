@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select
 from feedhost.config.duration import DAY, MINUTE
 from feedhost.room import Room
 from feedhost.store.announcing.outbox import UNSENT, State, waiting_rooms
-from feedhost.store.content import bodies
+from feedhost.store.content import bodies, item_counters
 from feedhost.store.content.packing import words_of
 from feedhost.store.engine.rows import among, upsert
 from feedhost.store.engine.signals import Topic, signal
@@ -131,6 +131,7 @@ def _delete_items(conn: Connection, table: Table, which: ColumnElement[bool]) ->
         conn, [(item, feed, words_of(bodies.entry(conn, body))) for item, feed, body in rows]
     )
     _delete(conn, table, among(items.c.id, [row.id for row in rows]))
+    item_counters.note_removal(conn)
     signal(conn, Topic.ITEMS)
 
 

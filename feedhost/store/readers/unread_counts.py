@@ -3,23 +3,30 @@
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import filterfalse
 from operator import attrgetter
 
-from msgspec import Struct
-from sqlalchemy import Connection, bindparam, func, select
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+from sqlalchemy import Connection, Text, bindparam, cast, func, select
+from xxhash import xxh3_128_digest
 
 from feedhost.config.duration import DAY
 from feedhost.room import MIX_SCHEME
+from feedhost.store.content import item_counters
 from feedhost.store.engine.rows import among
 from feedhost.store.readers import own_filters, read_state
 from feedhost.store.readers.read_state import Position, Stretch
 from feedhost.store.readers.users import User
+from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import feeds, items
 from feedhost.store.schema.readers import read_marks
 from feedhost.store.schema.rooms import subscriptions
 
 MOST_REMEMBERED = 100_000
+MOST_FOLLOWED = 20_000  # feeds that are remembered, over all users
+MANY_UNREAD = 1000  # above which a page is first looked for among the items nearby
+NEARBY = 40  # items of all feeds that may be passed over there
+_BETWEEN = "\x1f"
 
 
 class FollowedFeed(Struct, frozen=True, gc=False):
@@ -38,7 +45,7 @@ _FOLLOWED = (
         func.coalesce(read_marks.c.upto, 0),
         func.coalesce(subscriptions.c.title, feeds.c.title, subscriptions.c.name),
         subscriptions.c.folder,
-        feeds.c.failures,
+        feeds.c.failures > 0,
         subscriptions.c.other_folders,
     )
     .join_from(subscriptions, feeds)
@@ -48,6 +55,23 @@ _FOLLOWED = (
     )
     .where(subscriptions.c.room == bindparam("room"), ~feeds.c.url.startswith(MIX_SCHEME))
 )
+# All of that as one row of texts, which is a quarter of the work of fetching it.
+_OUTLINE = select(
+    item_counters.LAST_ID,
+    item_counters.REMOVALS,
+    *(
+        func.aggregate_strings(func.coalesce(cast(each, Text), ""), _BETWEEN)
+        for each in _FOLLOWED.subquery().c
+    ),
+)
+_USER = bindparam("user", type_=Id)
+_BY_DATE = select(
+    *items.c["date", "id", "feed_id"], read_state.is_unread(_USER) & own_filters.is_shown(_USER)
+).limit(bindparam("most"))
+_FROM_TOP = _BY_DATE.order_by(items.c.date.desc(), items.c.id.desc())
+_DOWNWARDS = _FROM_TOP.where(items.c.date <= bindparam("date"))
+_UPWARDS = _BY_DATE.order_by(*items.c["date", "id"]).where(items.c.date >= bindparam("date"))
+_GROWN = select(items.c.feed_id).where(items.c.id > bindparam("last"))
 _COUNT_ABOVE = (
     select(read_state.MARKS.c.id, func.count(), func.max(items.c.date))
     .select_from(read_state.ABOVE_MARKS)
@@ -56,58 +80,101 @@ _COUNT_ABOVE = (
 _Above = dict[tuple[int, int], tuple[int, int]]  # by feed and mark: a count and the latest date
 
 
+class _Counted(Struct, frozen=True):
+    """A user's feeds, and all that they were worked out from."""
+
+    outline: bytes  # a hash of their ids, titles, folders and failures
+    marks_text: str | None
+    marks: dict[int, int]  # by feed
+    above: _Above  # the very one, which is replaced when items come or go
+    less: Counter[int]  # by feed: the items above its mark that are read or hidden
+    feeds: list[FollowedFeed]
+
+
 class UnreadCounts:
-    """Remembers what each feed has above a mark. Threads may share it."""
+    """Remembers what each feed has above a mark, and users' feeds. Threads may share it.
+
+    Nothing has to tell it of a change: each call checks what it remembers against the database.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._above: _Above = {}
-        self._last_id = 0
-        self._total = 0
-        self._doubtful = True
-
-    def items_changed(self) -> None:
-        self._doubtful = True
+        self._last_id = self._removals = 0
+        self._counted: dict[int, _Counted] = {}  # by user, the last to ask last
 
     def of(self, conn: Connection, user: User) -> list[FollowedFeed]:
-        """By title."""
-        rows = conn.execute(_FOLLOWED, {"room": user.room, "user": user.id}).all()
-        read_or_hidden = Counter(read_state.read_singly(conn, user.id))
-        read_or_hidden.update(own_filters.hidden_unread(conn, user.id))
-        less = read_or_hidden.get
-        keys = [row[:2] for row in rows]
+        """By title. The list may be given again, so it must not be changed."""
+        values = {"room": user.room, "user": user.id}
+        last_id, removals, ids, marks_text, *described = conn.execute(_OUTLINE, values).one()
+        outline = xxh3_128_digest(msgpack.encode([ids, described]))
+        less = Counter(read_state.read_singly(conn, user.id))
+        less.update(own_filters.hidden_unread(conn, user.id))
+        old = self._counted.get(user.id)
+        if not old or old.outline != outline:
+            old = _Counted(outline, None, {}, {}, less, _uncounted(conn, values))
+        marks, changed = old.marks, {feed_id for feed_id, _ in less.items() ^ old.less.items()}
+        if marks_text != old.marks_text:
+            marks = dict(zip(_numbers(ids), _numbers(marks_text), strict=True))
+            changed.update([feed_id for feed_id, _ in marks.items() - old.marks.items()])
         with self._lock:
-            above = self._current(conn)
-            if missing := dict(filterfalse(above.__contains__, keys)):
+            above = self._current(conn, last_id, removals)
+            if above is not old.above:
+                changed = set(marks)
+            if missing := {
+                each: marks[each]
+                for each in changed & marks.keys()
+                if (each, marks[each]) not in above
+            }:
                 found = _count_above(conn, user, missing)
                 above |= {key: found.get(key[0], (0, 0)) for key in missing.items()}
-            counts = [above[key] for key in keys]
-        followed = [
-            FollowedFeed(feed, title, folder, failures > 0, count - less(feed, 0), newest, others)
-            for (feed, _, title, folder, failures, others), (count, newest) in zip(
-                rows, counts, strict=True
-            )
-        ]
-        return sorted(followed, key=lambda each: each.title.casefold())
 
-    def _current(self, conn: Connection) -> _Above:
+        def recounted(feed: FollowedFeed) -> FollowedFeed:
+            count, newest = above[feed.feed_id, marks[feed.feed_id]]
+            unread = count - less.get(feed.feed_id, 0)
+            is_same = unread == feed.unread and newest == feed.newest
+            return feed if is_same else replace(feed, unread=unread, newest=newest)
+
+        followed = old.feeds
+        if changed:
+            followed = [recounted(each) if each.feed_id in changed else each for each in followed]
+        self._keep(user.id, _Counted(outline, marks_text, marks, above, less, followed))
+        return followed
+
+    def _keep(self, user_id: int, counted: _Counted) -> None:
+        with self._lock:
+            self._counted.pop(user_id, None)
+            self._counted[user_id] = counted
+            while sum([len(each.feeds) + 50 for each in self._counted.values()]) > MOST_FOLLOWED:
+                del self._counted[next(iter(self._counted))]
+
+    def _current(self, conn: Connection, last_id: int, removals: int) -> _Above:
         """The counts that still hold in this transaction."""
-        last_id = read_state.last_item_id(conn)
-        if last_id < self._last_id:  # it began before one that has been here already
-            return {}
-        if self._doubtful or last_id > self._last_id:
-            self._doubtful = False
-            total = conn.scalar(select(func.count()).select_from(items)) or 0
-            newer = select(items.c.feed_id).where(items.c.id > self._last_id)
-            few = self._above and last_id - self._last_id < MOST_REMEMBERED
-            grown = conn.scalars(newer).all() if few else []
-            if total == self._total + len(grown) and len(self._above) < MOST_REMEMBERED:
-                changed = set(grown)
-                self._above = {key: n for key, n in self._above.items() if key[0] not in changed}
-            else:  # some were removed, and nothing says whose
-                self._above = {}
-            self._last_id, self._total = last_id, total
+        if last_id < self._last_id or removals < self._removals:
+            return {}  # it began before one that has been here already
+        if (
+            removals > self._removals
+            or len(self._above) + last_id - self._last_id > MOST_REMEMBERED
+        ):
+            self._above = {}  # nothing says whose items were removed
+        elif last_id > self._last_id and self._above:
+            grown = set(conn.scalars(_GROWN, {"last": self._last_id}).all())
+            self._above = {key: n for key, n in self._above.items() if key[0] not in grown}
+        self._last_id, self._removals = last_id, removals
         return self._above
+
+
+def _numbers(text: str | None) -> Iterable[int]:
+    return map(int, text.split(_BETWEEN)) if text else ()
+
+
+def _uncounted(conn: Connection, values: dict[str, object]) -> list[FollowedFeed]:
+    rows = conn.execute(_FOLLOWED, values).all()
+    followed = [
+        FollowedFeed(feed_id, title, folder, bool(failing), 0, 0, others)
+        for feed_id, _, title, folder, failing, others in rows
+    ]
+    return sorted(followed, key=lambda each: each.title.casefold())
 
 
 def _count_above(
@@ -121,9 +188,12 @@ def newest_unread(
     conn: Connection, user_id: int, followed: Iterable[FollowedFeed], stretch: Stretch
 ) -> list[Position]:
     """Asks the feeds with the latest news first, which mostly spares it all the others."""
-    fresh = sorted(
-        (each for each in followed if each.unread), key=attrgetter("newest"), reverse=True
-    )
+    fresh = [each for each in followed if each.unread]
+    if sum([each.unread for each in fresh]) > MANY_UNREAD:
+        near = _unread_nearby(conn, user_id, {each.feed_id for each in fresh}, stretch)
+        if len(near) == stretch.most:
+            return near
+    fresh.sort(key=attrgetter("newest"), reverse=True)
     if stretch.at and stretch.above:
         later = [each.feed_id for each in fresh if each.newest >= stretch.at[0]]
         return read_state.newest_unread(conn, user_id, later, stretch)
@@ -134,6 +204,18 @@ def newest_unread(
     if len(rivals) > len(first):
         found = read_state.newest_unread(conn, user_id, rivals, stretch)
     return found
+
+
+def _unread_nearby(
+    conn: Connection, user_id: int, feed_ids: Collection[int], stretch: Stretch
+) -> list[Position]:
+    """Those among the next few items of all feeds. Where most are unread, they fill a page."""
+    query = _FROM_TOP if not stretch.at else _UPWARDS if stretch.above else _DOWNWARDS
+    values = {"user": user_id, "most": stretch.most + NEARBY, "date": stretch.at and stretch.at[0]}
+    rows = conn.execute(query, values).all()
+    return stretch.of(
+        (date, item) for date, item, feed, is_new in rows if is_new and feed in feed_ids
+    )
 
 
 def activity(

@@ -14,7 +14,6 @@ from feedhost.actions.app_tokens import Login
 from feedhost.actions.core import Core
 from feedhost.actions.sidebar import Sidebar
 from feedhost.store.engine.rows import chunks
-from feedhost.store.engine.signals import Topic
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web.addresses import client_of
 from feedhost.web.api.listings import Listings
@@ -38,7 +37,6 @@ class Api(Endpoint):
         self.queue = PageQueue(core.reactor)
         self.unread_counts = UnreadCounts()
         self.listings = Listings()
-        core.store.on(Topic.ITEMS, self.unread_counts.items_changed)
 
     @abstractmethod
     async def answer(self, request: Any, path: list[str]) -> Response | None: ...

@@ -24,8 +24,11 @@ class MediaLinks:
         return f"{self.root}/media/{token}{mark}{fragment}"
 
     def icon(self, feed_id: int) -> str | None:
-        name = self.icons.name(feed_id, self.now)
-        return name and f"{self.root}/media/icon/{name}"
+        return self.icons_of([feed_id])[0]
+
+    def icons_of(self, feed_ids: list[int]) -> list[str | None]:
+        folder = f"{self.root}/media/icon/"
+        return [name and folder + name for name in self.icons.names(feed_ids, self.now)]
 
     def player(self, url: str) -> str:
         return f"{self.root}/play?{urlencode({'video': url})}"

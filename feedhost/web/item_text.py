@@ -1,0 +1,31 @@
+"""The title and the first words by which an item is listed."""
+
+from functools import lru_cache
+
+from feedhost.formats.html import excerpt
+from feedhost.language import _
+from feedhost.model import Entry
+
+TITLE_LENGTH = 80  # of one that is made from the text
+TEASER_LENGTH = 200
+_TEASER_SOURCE = 6000  # characters of HTML
+
+_excerpt = lru_cache(maxsize=256)(excerpt)  # a list's first page is shown again and again
+
+
+def title_of(entry: Entry) -> str:
+    return entry.title or _opening(entry, TITLE_LENGTH) or _("Untitled")
+
+
+def _opening(entry: Entry, length: int) -> str:
+    return _excerpt((entry.summary or entry.content or "")[:_TEASER_SOURCE], length)
+
+
+def teaser(entry: Entry, length: int = TEASER_LENGTH) -> str:
+    """The first words, less any that a post without a title has for one."""
+    title = title_of(entry)
+    start = title.removesuffix("…").removesuffix("...")
+    if start == title:
+        text = _opening(entry, length)
+        return "" if text == title else text
+    return _opening(entry, len(start) + length).removeprefix(start).lstrip(" ,;:")
