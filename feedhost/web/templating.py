@@ -89,7 +89,17 @@ def bars(counts: list[int]) -> str:
     return "".join(f"M{4 * x + 2} 21v-{2 + 18 * n // most}" for x, n in enumerate(counts) if n)
 
 
-_environment = Environment(
+def fixed(template: str, root: str = "") -> Markup:
+    """A part that is the same on every page. It is given nothing that could differ."""
+    return _fixed(current_language(), template, root)
+
+
+@lru_cache(maxsize=64)
+def _fixed(language: str, template: str, root: str) -> Markup:
+    return Markup(_environment.get_template(template).render(root=root))
+
+
+_environment: Environment = Environment(
     loader=FunctionLoader(lambda name: (_files / "templates" / name).read_text("utf-8")),
     autoescape=True,
     auto_reload=False,
@@ -103,7 +113,7 @@ _environment.globals |= {
     **{each.__name__: each for each in (feed_rows, item_rows, item_state)},
     "icon_named": icon,
     "script_words": lambda: script_words(current_language()),
-    "fixed": lambda template, root="": _fixed(current_language(), template, root),
+    "fixed": fixed,
 }
 _environment.filters |= {
     each.__name__: each
@@ -119,12 +129,6 @@ _environment.filters |= {
     "iso": lambda seconds: format_date(int(seconds)),
     "link": lambda url: clean_link(url, None),
 }
-
-
-@lru_cache(maxsize=64)
-def _fixed(language: str, template: str, root: str) -> Markup:
-    """A part that is the same on every page. It is given nothing that could differ."""
-    return Markup(_environment.get_template(template).render(root=root))
 
 
 def render(template: str, **values: object) -> bytes:

@@ -14,13 +14,14 @@ from feedhost.actions import accounts, lists
 from feedhost.config.duration import DAY
 from feedhost.config.home import Home
 from feedhost.model import Entry, FeedRef
-from feedhost.store.content import item_counters, items
+from feedhost.store.content import history, item_counters, items
 from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import read_state, unread_counts
 from feedhost.store.readers.read_state import Stretch
 from feedhost.store.readers.unread_counts import UnreadCounts, newest_unread
 from feedhost.store.schema.feeds import items as items_table
+from feedhost.store.schema.feeds import seen_entries
 from feedhost.store.schema.readers import flags
 from feedhost.store.schema.rooms import subscriptions
 from tests.store.sample import store, subscribe
@@ -77,7 +78,7 @@ def play(conn, steps):
             unread = {each for each in unread if each > item or feed_of[each] != feed}
         else:
             conn.execute(items_table.delete().where(items_table.c.id == item))
-            item_counters.note_removal(conn)
+            item_counters.note_other_change(conn)
             del feed_of[item]
             unread.discard(item)
         for user, expected in ((ada, unread), (bob, feed_of)):
@@ -91,6 +92,20 @@ def play(conn, steps):
         for n, at in enumerate(positions):
             assert listed(Stretch(at, 2)) == positions[n : n + 2]
             assert listed(Stretch(at, 2, above=True)) == positions[:n][::-1][:2]
+
+
+def test_counts_follow_a_history_that_is_copied_under_earlier_ids(tmp_path):
+    with closing(Database(Home(tmp_path))) as database, database.write() as conn:
+        ada, counter = accounts.add_user(conn, "ada", None), UnreadCounts()
+        old = subscribe(conn).feed_id
+        seen = [{"feed_id": old, "item_id": each} for each in store(conn, old, [Entry()] * 2)]
+        conn.execute(seen_entries.insert(), seen)
+        lists.import_feeds(conn, ada.room, [FeedRef("https://example.org/new")], 0, trusted=False)
+        [new] = counter.of(conn, ada)
+        history.begin(conn, old, new.feed_id)
+        assert counter.of(conn, ada)[0].unread == 0
+        history.copy_some(conn)
+        assert counter.of(conn, ada)[0].unread == 2
 
 
 def test_unflagging_can_be_undone_for_a_day(tmp_path):

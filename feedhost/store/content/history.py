@@ -12,7 +12,7 @@ from sqlalchemy import Column, Connection, Select, func, select
 
 from feedhost.store.announcing import id_ranges, mix_subscriptions, outbox
 from feedhost.store.announcing.fates import EVERY_ROOM
-from feedhost.store.content import bodies, items
+from feedhost.store.content import bodies, item_counters, items
 from feedhost.store.content.packing import words_of
 from feedhost.store.engine.rows import among, insert, insert_tuples
 from feedhost.store.engine.signals import Topic, signal
@@ -124,6 +124,7 @@ def _copy_items(conn: Connection, source_id: int, feed_id: int, new_ids: Mapping
         (row["id"], feed_id, words_of(bodies.entry(conn, row["body"]))) for row in copied(_item.id)
     ]
     index_for(conn).add(conn, words)
+    item_counters.note_other_change(conn)
     signal(conn, Topic.ITEMS)
     followers = select(subscriptions.c.id).filter_by(feed_id=feed_id)
     if conn.scalar(followers.where(is_mix(subscriptions.c.room)).limit(1)):

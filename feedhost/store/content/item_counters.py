@@ -5,14 +5,15 @@ from sqlalchemy import Connection, func, select
 from feedhost.store.engine.rows import insert
 from feedhost.store.schema.feeds import counters
 
-_REMOVALS = "item removals"
+_OTHER = "item changes"
 
-LAST_ID, REMOVALS = (
+LAST_ID, OTHER_CHANGES = (
     func.coalesce(select(counters.c.value).where(counters.c.name == name).scalar_subquery(), 0)
-    for name in ("items", _REMOVALS)
+    for name in ("items", _OTHER)
 )
 
 
-def note_removal(conn: Connection) -> None:
-    first = insert(conn, counters).values(name=_REMOVALS, value=1)
+def note_other_change(conn: Connection) -> None:
+    """Items were removed, or stored under ids that an earlier transaction reserved."""
+    first = insert(conn, counters).values(name=_OTHER, value=1)
     conn.execute(first.on_conflict_do_update(["name"], set_={"value": counters.c.value + 1}))

@@ -131,7 +131,7 @@ def _delete_items(conn: Connection, table: Table, which: ColumnElement[bool]) ->
         conn, [(item, feed, words_of(bodies.entry(conn, body))) for item, feed, body in rows]
     )
     _delete(conn, table, among(items.c.id, [row.id for row in rows]))
-    item_counters.note_removal(conn)
+    item_counters.note_other_change(conn)
     signal(conn, Topic.ITEMS)
 
 

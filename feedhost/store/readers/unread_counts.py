@@ -58,7 +58,7 @@ _FOLLOWED = (
 # All of that as one row of texts, which is a quarter of the work of fetching it.
 _OUTLINE = select(
     item_counters.LAST_ID,
-    item_counters.REMOVALS,
+    item_counters.OTHER_CHANGES,
     *(
         func.aggregate_strings(func.coalesce(cast(each, Text), ""), _BETWEEN)
         for each in _FOLLOWED.subquery().c
@@ -66,7 +66,10 @@ _OUTLINE = select(
 )
 _USER = bindparam("user", type_=Id)
 _BY_DATE = select(
-    *items.c["date", "id", "feed_id"], read_state.is_unread(_USER) & own_filters.is_shown(_USER)
+    items.c.date,
+    items.c.id,
+    items.c.feed_id,
+    read_state.is_unread(_USER) & own_filters.is_shown(_USER),
 ).limit(bindparam("most"))
 _FROM_TOP = _BY_DATE.order_by(items.c.date.desc(), items.c.id.desc())
 _DOWNWARDS = _FROM_TOP.where(items.c.date <= bindparam("date"))
@@ -100,13 +103,13 @@ class UnreadCounts:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._above: _Above = {}
-        self._last_id = self._removals = 0
+        self._last_id = self._changes = 0
         self._counted: dict[int, _Counted] = {}  # by user, the last to ask last
 
     def of(self, conn: Connection, user: User) -> list[FollowedFeed]:
         """By title. The list may be given again, so it must not be changed."""
         values = {"room": user.room, "user": user.id}
-        last_id, removals, ids, marks_text, *described = conn.execute(_OUTLINE, values).one()
+        last_id, changes, ids, marks_text, *described = conn.execute(_OUTLINE, values).one()
         outline = xxh3_128_digest(msgpack.encode([ids, described]))
         less = Counter(read_state.read_singly(conn, user.id))
         less.update(own_filters.hidden_unread(conn, user.id))
@@ -118,7 +121,7 @@ class UnreadCounts:
             marks = dict(zip(_numbers(ids), _numbers(marks_text), strict=True))
             changed.update([feed_id for feed_id, _ in marks.items() - old.marks.items()])
         with self._lock:
-            above = self._current(conn, last_id, removals)
+            above = self._current(conn, last_id, changes)
             if above is not old.above:
                 changed = set(marks)
             if missing := {
@@ -148,19 +151,16 @@ class UnreadCounts:
             while sum([len(each.feeds) + 50 for each in self._counted.values()]) > MOST_FOLLOWED:
                 del self._counted[next(iter(self._counted))]
 
-    def _current(self, conn: Connection, last_id: int, removals: int) -> _Above:
+    def _current(self, conn: Connection, last_id: int, changes: int) -> _Above:
         """The counts that still hold in this transaction."""
-        if last_id < self._last_id or removals < self._removals:
+        if last_id < self._last_id or changes < self._changes:
             return {}  # it began before one that has been here already
-        if (
-            removals > self._removals
-            or len(self._above) + last_id - self._last_id > MOST_REMEMBERED
-        ):
-            self._above = {}  # nothing says whose items were removed
+        if changes > self._changes or len(self._above) + last_id - self._last_id > MOST_REMEMBERED:
+            self._above = {}  # nothing says which feeds changed
         elif last_id > self._last_id and self._above:
             grown = set(conn.scalars(_GROWN, {"last": self._last_id}).all())
             self._above = {key: n for key, n in self._above.items() if key[0] not in grown}
-        self._last_id, self._removals = last_id, removals
+        self._last_id, self._changes = last_id, changes
         return self._above
 
 

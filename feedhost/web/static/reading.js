@@ -6,7 +6,7 @@ import { has, mark, showButtons } from "./marks.js";
 import { $, clickedLink, counted, emit, offer, on, remove, root, tell, words } from "./page.js";
 import { argument, current, openedId, remember } from "./place.js";
 
-const AHEAD = 3;
+const AHEAD = 5; // enough for a press every 25 ms, with 100 ms to feedhost and back
 const MOST_FETCHED = 30;
 const fetched = new Map(); // answers by item, the last used last
 let stepping = Promise.resolve();
@@ -58,7 +58,9 @@ export async function open(item, { byHistory = false } = {}) {
     mark(item, "unread", false);
     return remember();
   }
-  const answer = await fetchItem(item);
+  const fetching = fetchItem(item);
+  fetchAhead();
+  const answer = await fetching;
   if (!item.isConnected) return;
   if (answer?.ok) mark(item, "unread", false);
   if (item !== current()) return;
@@ -81,7 +83,6 @@ function show(item, html, byHistory) {
   showButtons(item);
   emit("shown", $(".opened"));
   remember(isFirst ? { fromList: true } : undefined);
-  fetchAhead();
 }
 
 export function hide() {
