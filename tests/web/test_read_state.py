@@ -21,7 +21,6 @@ from feedhost.store.readers import read_state, unread_counts
 from feedhost.store.readers.read_state import Stretch
 from feedhost.store.readers.unread_counts import UnreadCounts, newest_unread
 from feedhost.store.schema.feeds import items as items_table
-from feedhost.store.schema.feeds import seen_entries
 from feedhost.store.schema.readers import flags
 from feedhost.store.schema.rooms import subscriptions
 from tests.store.sample import store, subscribe
@@ -98,8 +97,7 @@ def test_counts_follow_a_history_that_is_copied_under_earlier_ids(tmp_path):
     with closing(Database(Home(tmp_path))) as database, database.write() as conn:
         ada, counter = accounts.add_user(conn, "ada", None), UnreadCounts()
         old = subscribe(conn).feed_id
-        seen = [{"feed_id": old, "item_id": each} for each in store(conn, old, [Entry()] * 2)]
-        conn.execute(seen_entries.insert(), seen)
+        store(conn, old, [Entry(), Entry()])
         lists.import_feeds(conn, ada.room, [FeedRef("https://example.org/new")], 0, trusted=False)
         [new] = counter.of(conn, ada)
         history.begin(conn, old, new.feed_id)
