@@ -11,7 +11,14 @@ from feedhost.web.script_words import script_words
 from tests.web import unmarked
 
 WEB = Path(web.__file__).parent
-PYTHON = ["pages/**/*.py", "listing.py", "routing.py", "context.py", "publishing.py", "item_text.py"]
+PYTHON = [
+    "pages/**/*.py",
+    "listing.py",
+    "routing.py",
+    "context.py",
+    "publishing.py",
+    "item_text.py",
+]
 SOURCES = [
     ("templates/**/*.html", unmarked.in_template),
     ("static/*.js", unmarked.in_script),

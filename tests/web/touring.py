@@ -11,7 +11,8 @@ from tests.web.site import PASSWORD, Site
 
 # The names that have to be in Latin letters, what is typed as it stands, and a server's own words.
 NAMES = re.compile(
-    r"\b(ada|bob|echo|console|Echoes|UTC|network|template|app|on, 2h, daily|default|tag(?=:)|Not Found|zz\w*)\b"
+    r"\b(ada|bob|echo|console|Echoes|UTC|network|template|app|"
+    r"on, 2h, daily|default|tag(?=:)|Not Found|zz\w*)\b"
 )
 _TOURED = re.compile(r"/(?!/|media/|admin/plugins/(?!echo))")  # one plugin stands for all
 TYPED = {
