@@ -26,22 +26,21 @@ def postgres_store(bench):
         ours.fh.configure(database=(url := server.new_database()))
         alone("PostgreSQL: cold import, wall", ours.cold().wall)
         ours.fh("user", "add", "admin", "--admin", input=PASSWORD)
-        _grow(url, bench.farm.items)
-        time_pages(ours.fh, url, chance)
+        originals, copies = bench.farm.items, (ITEMS - 1) // bench.farm.items
+        with psycopg.connect(url, autocommit=True) as conn:
+            _copy_items(conn, originals, copies)
+            _time_pages(ours.fh, conn, chance)
+            copy_words(conn, originals, copies)  # most of the time that this suite takes
         with closing(Database(Home(ours.data), url)) as database:
             found = search_times(database, CONSOLE_ROOM, bench.farm.words(), chance)
         for kind, times in found.items():
             alone(f"Search in them, {kind}, p95", percentile(times, 0.95), most=0.1)
 
 
-def time_pages(fh, url, chance):
-    with psycopg.connect(url) as conn:
-        feeds, last = conn.execute("SELECT max(feed_id), max(id) FROM items").fetchone()
-        flagged = chance.sample(range(1, last), 500)
-        conn.execute(
-            "INSERT INTO flags SELECT users.id, unnest(%s) FROM users ON CONFLICT DO NOTHING",
-            [flagged],
-        )
+def _time_pages(fh, conn, chance):
+    feeds, last = conn.execute("SELECT max(feed_id), max(id) FROM items").fetchone()
+    flagged = chance.sample(range(1, last), 500)
+    conn.execute("INSERT INTO flags SELECT users.id, unnest(%s) FROM users", [flagged])
     fh.configure(web={"listen": f"127.0.0.1:{(port := free_port())}"}, fetch={"interval": "1d"})
     daemon = fh.start()
     try:
@@ -63,14 +62,12 @@ def time_pages(fh, url, chance):
         daemon.kill()
 
 
-def _grow(url, originals):
+def _copy_items(conn, originals, copies):
     """Store the items again and again, each time dated later."""
-    copies = -(-ITEMS // originals) - 1
-    with psycopg.connect(url, autocommit=True) as conn:
-        names = [each.name for each in conn.execute("SELECT * FROM items LIMIT 0").description]
-        for shift in range(originals, (copies + 1) * originals, originals):
-            changed = {"id": f"id + {shift}", "date": f"date + {shift * 50}"}
-            values = ", ".join(changed.get(name, name) for name in names)
-            conn.execute(f"INSERT INTO items SELECT {values} FROM items WHERE id <= {originals}")
-        conn.execute(f"UPDATE counters SET value = value * {copies + 1} WHERE name = 'items'")
-        copy_words(conn, originals, copies)
+    names = [each.name for each in conn.execute("SELECT * FROM items LIMIT 0").description]
+    for shift in range(originals, (copies + 1) * originals, originals):
+        changed = {"id": f"id + {shift}", "date": f"date + {shift * 50}"}
+        values = ", ".join(changed.get(name, name) for name in names)
+        conn.execute(f"INSERT INTO items SELECT {values} FROM items WHERE id <= {originals}")
+    conn.execute(f"UPDATE counters SET value = value * {copies + 1} WHERE name = 'items'")
+    conn.execute("VACUUM ANALYZE items")  # as autovacuum would have, while they came in
