@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from feedhost.store.engine.rows import among_given, columns, insert
 from feedhost.store.schema.moving import moved_feeds as table
+from feedhost.store.schema.moving import moved_items
 from feedhost.store.schema.readers import users
 from feedhost.store.schema.rooms import subscriptions
 
@@ -49,6 +50,16 @@ def ensure(conn: Connection, user_id: int, added: Mapping[int, bool]) -> list[Mo
 
 def change(conn: Connection, moved_id: int, **values: object) -> None:
     conn.execute(table.update().where(table.c.id == moved_id), values)
+
+
+def follow_subscriptions(conn: Connection, old_id: int, new_id: int) -> None:
+    """Some subscriptions have gone to a new feed, where their items are paired anew."""
+    rooms = select(subscriptions.c.room).where(subscriptions.c.feed_id == new_id)
+    theirs = table.c.user_id.in_(select(users.c.id).where(users.c.room.in_(rooms)))
+    moving = table.update().where(table.c.feed_id == old_id, theirs).values(feed_id=new_id)
+    if ids := conn.scalars(moving.returning(table.c.id)).all():
+        paired = moved_items.update().where(moved_items.c.moved_feed_id.in_(ids))
+        conn.execute(paired.values(item_id=None))
 
 
 def is_followed(conn: Connection, moved_id: int) -> bool:
