@@ -4,13 +4,13 @@
     <api min="1" max="1"/>
     <description>Posts an item with a comment to a blog, by Micropub or MetaWeblog</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/blogpost-1.2.0.zip" size="8378" sha256="8ddefaf30cae4207a451e667e4ab6bca7169dbf22448f101376978e3be03d7b6"/>
+    <bundle path="bundles/blogpost-1.2.0.zip" size="15778" sha256="a878d901dd31a20dc3959452bb4c8ef7e00900935444e56708ebcbcb2ff421c4"/>
   </plugin>
   <plugin name="bugs" version="1.3.0">
     <api min="1" max="1"/>
     <description>Answers #123 in a room, and follows GitHub, GitLab, Gitea, Forgejo and Bugzilla</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/bugs-1.3.0.zip" size="33032" sha256="107399d60790d3783eda675a750cc911f3e999a6502a9dbb4a482373330b9780"/>
+    <bundle path="bundles/bugs-1.3.0.zip" size="39043" sha256="7e32e71501b16385fab02defe08260ed6dae896d75718c673fdfd9998894fd60"/>
   </plugin>
   <plugin name="forge" version="1.0.0">
     <api min="1" max="1"/>
@@ -21,7 +21,7 @@
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/fulltext-1.2.0.zip" size="6509" sha256="ff266dc3f318573439999e5883633ff209d720530cbb513c4612d91f8e752237"/>
+    <bundle path="bundles/fulltext-1.2.0.zip" size="10351" sha256="801c65d9734ce11129ac8dd33cc8bb6fba68a220afdf1c8a38a406b27d38795a"/>
   </plugin>
   <plugin name="gemini" version="1.1.1">
     <api min="1" max="1"/>
@@ -44,7 +44,7 @@
     <api min="1" max="1"/>
     <description>Minesweeper for a whole room, on boards that need no guessing</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/minesweeper-1.1.0.zip" size="11664" sha256="c29da946a38a11cda94c0b3511f090061e9a4718e576ca6ff69593429345f9a6"/>
+    <bundle path="bundles/minesweeper-1.1.0.zip" size="19225" sha256="88257cfba2ace62934ad5501fb9f1ca4c76c6e8865e3e76c7733e7f2ef08c3e3"/>
   </plugin>
   <plugin name="notify" version="1.2.0">
     <api min="1" max="1"/>
@@ -62,7 +62,7 @@
     <api min="1" max="1"/>
     <description>Makes a feed of a page that has none, from CSS or XPath selectors</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/scrape-1.3.0.zip" size="13847" sha256="019aadc89c9a5b48a7ca42a4feb760622062bf1cbafdecd3e4bf4c458050cd98"/>
+    <bundle path="bundles/scrape-1.3.0.zip" size="23230" sha256="480c5acc6698bd35589d76090a82be699792b9a3caef0b324b4c74d2f3ae5046"/>
   </plugin>
   <plugin name="share" version="1.1.0">
     <api min="1" max="1"/>
