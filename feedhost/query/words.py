@@ -23,6 +23,7 @@ _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "�
 _ASCII = bytes(
     byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)
 ).lower()
+_ASCII_IN_LINES = _ASCII[:10] + b"\n" + _ASCII[11:]
 _PLUS, _SHARP = b"+#"
 
 # The word that stands for a space or punctuation between two such characters, so that no phrase
@@ -52,14 +53,19 @@ class Words(Struct, frozen=True, array_like=True, gc=False):
     link: bytes
 
 
-def fold(text: str) -> bytes:
-    """The text's words in UTF-8, with one or more spaces between them."""
-    folded = _fold_letters(text)
+def fold(text: str, in_lines: bool = False) -> bytes:
+    """The text's words in UTF-8, with one or more spaces between them.
+
+    `in_lines` keeps its line ends, and folds each line as if it stood alone.
+    """
+    table = _ASCII_IN_LINES if in_lines else _ASCII
+    folded = _fold_letters(text, table)
     if text.isascii():
         return folded
     # Looking for a byte as a number is ten times as quick as looking for it as bytes.
     if 0xE1 in folded:  # as every jamo begins
-        folded = _fold_letters(_JAMO.sub(lambda run: unicodedata.normalize("NFC", run[0]), text))
+        composed = _JAMO.sub(lambda run: unicodedata.normalize("NFC", run[0]), text)
+        folded = _fold_letters(composed, table)
     if _NO_WIDTH[0] in folded:
         folded = folded.replace(_END + _NO_WIDTH + _START, b" ").replace(_NO_WIDTH, b" ")
     if _END[0] in folded:
@@ -86,14 +92,14 @@ def is_unspaced(character: str) -> bool:
     return _within(character, UNSPACED)
 
 
-def _fold_letters(text: str) -> bytes:
+def _fold_letters(text: str, table: bytes = _ASCII) -> bytes:
     # The codec scans in C and calls back only for the stretches that are not ASCII.
     folded = text.encode("ascii", "feedhost.fold")
     if _PLUS in folded:
         folded = folded.replace(b"++", b"plusplus ")
     if _SHARP in folded:
         folded = folded.replace(b"C#", b"csharp ").replace(b"c#", b"csharp ")
-    return folded.translate(_ASCII)
+    return folded.translate(table)
 
 
 def _within(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:

@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from html import escape
+from itertools import chain
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from feedhost.query.matching import needle_of, spaced
 from feedhost.query.tree import Phrase, Query
 from feedhost.query.words import BREAK, UNSPACED, fold
 
@@ -32,7 +33,11 @@ _WORD = re.compile(
     rf"[{_UNSPACED}\u1100-\u115f][{_MARKS}]*|[cC]#"
     rf"|[^{_PUNCTUATION}{_UNSPACED}\u1100-\u115f\u200b]+(?:\+\+)?"
 )
-_STRETCH = 400  # characters that are folded at once, to skip those without a match
+_STRETCH = 1000  # characters that are folded at once, to skip those without a match
+_SHORT_RUN = 60  # characters
+_GAP = b"(?: |%b)+" % BREAK
+
+_Span = tuple[int, int]
 
 
 class Highlighter:
@@ -40,12 +45,12 @@ class Highlighter:
         wanted = (term for term, is_wanted in query.terms() if is_wanted)
         phrases = [term for term in wanted if isinstance(term, Phrase)]
         self._phrases = {
-            field: [(each, needle_of(each)) for each in phrases if each.field in (None, field)]
+            field: [(each, _pattern(each)) for each in phrases if each.field in (None, field)]
             for field in (None, "title")
         }
 
     def title(self, text: str) -> Markup:
-        return self._marked(text, "title")
+        return Markup(self._marked(text, "title"))
 
     def snippet(self, text: str, besides: str = "") -> Markup:
         """Of the text, unless only what is `besides` it matches, such as the item's tags."""
@@ -58,39 +63,73 @@ class Highlighter:
         end = start + LENGTH
         if end < len(text) and (space := text.rfind(" ", end - LEAD, end)) > 0:
             end = space
-        return "…" * (start > 0) + self._marked(text[start:end], None) + "…" * (end < len(text))
+        marked = self._marked(text[start:end], None)
+        return Markup("…" * (start > 0) + marked + "…" * (end < len(text)))
 
     def _first_match(self, text: str) -> int | None:
         for offset in range(0, len(text), _STRETCH):
             # Stretches overlap, and begin at a word where there is one to begin at.
             start = text.rfind(" ", max(offset - LEAD, 0), offset) + 1 or offset
-            for found, _ in self._spans(text[start : offset + _STRETCH + LENGTH], None):
-                if start + found < offset + _STRETCH:
-                    return start + found
+            each = self._spans(text[start : offset + _STRETCH + LENGTH], None)
+            firsts = [span[0] for spans in each if (span := next(spans, None))]
+            if firsts and start + min(firsts) < offset + _STRETCH:
+                return start + min(firsts)
         return None
 
-    def _marked(self, text: str, field: str | None) -> Markup:
+    def _marked(self, text: str, field: str | None) -> str:
+        """As HTML."""
         parts, done = [], 0
-        for start, end in sorted(self._spans(text, field), key=lambda span: (span[0], -span[1])):
+        spans = chain.from_iterable(self._spans(text, field))
+        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if start >= done:
-                parts += [escape(text[done:start]), Markup("<mark>%s</mark>") % text[start:end]]
+                parts += [escape(text[done:start]), "<mark>", escape(text[start:end]), "</mark>"]
                 done = end
-        return Markup().join([*parts, text[done:]])
+        return "".join([*parts, escape(text[done:])])
 
-    def _spans(self, text: str, field: str | None) -> Iterator[tuple[int, int]]:
-        """In the order in which they end."""
-        # Folding the whole text is far quicker than finding where each word is.
-        whole = spaced(fold(text))
-        phrases = [each for each, needle in self._phrases[field] if needle in whole]
-        words, starts = [], []
-        for word, start, end in _words_in(text) if phrases else ():
-            words.append(word)
-            starts.append(start)
-            for phrase in phrases:
-                last, size = phrase.words[-1], len(phrase.words)
-                ends_here = word.startswith(last) if phrase.prefix else word == last
-                if ends_here and tuple(words[-size:-1]) == phrase.words[:-1]:
-                    yield starts[-size], end
+    def _spans(self, text: str, field: str | None) -> list[Iterator[_Span]]:
+        """Each phrase's, in order.
+
+        Folding the whole text is far quicker than finding where each word is. So it is folded with
+        a line for each run between spaces, and only the runs that seem to match are looked into.
+        """
+        lines = b" %b " % fold(text.replace("\n", "\t").replace(" ", "\n"), in_lines=True)
+        flat = lines.replace(b"\n", b" ")
+
+        def spans_of(phrase: Phrase, pattern: re.Pattern[bytes]) -> Iterator[_Span]:
+            looked_into = None
+            for found in pattern.finditer(flat):
+                runs = [lines.count(b"\n", 0, at) for at in (found.end(), found.end(1))]
+                if runs != looked_into:
+                    looked_into, rest = runs, text.split(" ", runs[0])[-1]
+                    count, start = runs[1] - runs[0] + 1, len(text) - len(rest)
+                    part = " ".join(rest.split(" ", count)[:count])
+                    exactly = _known_spans if len(part) <= _SHORT_RUN else _exact_spans
+                    yield from ((start + a, start + b) for a, b in exactly(part, phrase))
+
+        return [spans_of(*each) for each in self._phrases[field]]
+
+
+def _pattern(phrase: Phrase) -> re.Pattern[bytes]:
+    """It finds the first word of at least each match in folded text. Its group is the others."""
+    first, *others = (re.escape(word) for word in phrase.words if word != BREAK)
+    rest = b"".join(_GAP + word for word in others)
+    return re.compile(b" %b(?=(%b)%b)" % (first, rest, b"" if phrase.prefix else b" "))
+
+
+def _exact_spans(text: str, phrase: Phrase) -> Iterator[_Span]:
+    words, starts = [], []
+    last, size = phrase.words[-1], len(phrase.words)
+    for word, start, end in _words_in(text):
+        words.append(word)
+        starts.append(start)
+        ends_here = word.startswith(last) if phrase.prefix else word == last
+        if ends_here and tuple(words[-size:-1]) == phrase.words[:-1]:
+            yield starts[-size], end
+
+
+@lru_cache(maxsize=256)
+def _known_spans(text: str, phrase: Phrase) -> list[_Span]:
+    return list(_exact_spans(text, phrase))
 
 
 def _words_in(text: str) -> Iterator[tuple[bytes, int, int]]:
