@@ -37,6 +37,7 @@ from feedhost.store.content import items
 from feedhost.store.content.packing import subject_of
 from feedhost.store.engine.database import Database
 from feedhost.store.engine.job import Job
+from feedhost.store.engine.rows import chunks
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.threads import Store
 from feedhost.store.search import queries, redacted
@@ -47,6 +48,7 @@ SECONDS_AN_ITEM = 0.0001  # a guess, by which a few items go ahead of a burst
 RECHECK_SECONDS = 0.5  # of matching, after which the room's queries are read again
 KEPT_CHARACTERS = 2_000_000  # of the items that are ready for the next room
 READ_AHEAD = 20
+WATCHES_A_STEP = 20
 
 
 class Task(Struct, frozen=True):
@@ -113,15 +115,22 @@ def match(
             parse(text), name, title, now
         )
 
+    few_at_a_time = list(chunks(task.watches, WATCHES_A_STEP))
     unwatched = queueing.unwatched_state(follower), None, False
     chosen: dict[tuple[State, str | None, bool], array[int]] = defaultdict(lambda: array("q"))
     left: dict[tuple[Fate, str | None], array[int]] = defaultdict(lambda: array("q"))
     for item_id in array("q", row.item_ids):
         in_reach = not follower.mix_query or matches(follower.mix_query, item_id)
         matched = []
-        for watch in task.watches if in_reach else ():
-            if matches(watch.query, item_id):
-                matched.append(watch)
+        for some in few_at_a_time if in_reach else ():
+            watches = some
+            if not indexed:  # most want a word that the item lacks, which is seen at a glance
+                item = redacted_subject(item_id)
+                watches = [w for w in some if item and item.may_match(parse(w.query))]
+            for watch in watches:
+                if matches(watch.query, item_id):
+                    matched.append(watch)
+                yield
             yield
         if not in_reach:
             left[Fate.NOT_IN_MIX, follower.mix_query].append(item_id)

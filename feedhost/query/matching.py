@@ -7,7 +7,7 @@ from typing import Protocol
 
 from feedhost.model import Entry
 from feedhost.query.links import fold_link
-from feedhost.query.tree import And, FromFeed, Node, Not, Or, Phrase, Query, Regex, Since
+from feedhost.query.tree import BEGINNING, And, FromFeed, Node, Not, Or, Phrase, Query, Regex, Since
 from feedhost.query.words import TEXT_FIELDS, Words, fold
 
 Texts = dict[str, str]  # the unfolded text of each field of `Words`
@@ -39,10 +39,15 @@ class Subject:
             self._redacted[secrets.secrets] = Subject(fold_texts(texts), self._date, lambda: texts)
         return self._redacted[secrets.secrets]
 
+    def may_match(self, query: Query) -> bool:
+        if not query.needed or not self._vocabulary.isdisjoint(query.needed):
+            return True
+        return query.has_prefix and not self._beginnings.isdisjoint(query.needed)
+
     def matches(
         self, query: Query, feed_name: str, feed_title: str | None, now: float | None = None
     ) -> bool:
-        if query.needed and self._vocabulary.isdisjoint(query.needed):
+        if not self.may_match(query):
             return False
 
         def holds(node: Node) -> bool:
@@ -87,6 +92,10 @@ class Subject:
     @cached_property
     def _vocabulary(self) -> frozenset[bytes]:
         return frozenset(self._spaced[None].split())
+
+    @cached_property
+    def _beginnings(self) -> frozenset[bytes]:
+        return frozenset([word[:BEGINNING] for word in self._vocabulary])
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:

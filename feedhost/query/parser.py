@@ -67,7 +67,8 @@ class Parser:
         query = Query(root, mistake, self._depth, bytes_to_read(self._patterns), needed_words(root))
         wanted = set(query.plain_terms())
         typed = " ".join(text for node, text in self._texts if node in wanted)
-        return replace(query, typed=tuple(fold(typed).split()))
+        has_prefix = any(isinstance(term, Phrase) and term.prefix for term, _ in query.terms())
+        return replace(query, has_prefix=has_prefix, typed=tuple(fold(typed).split()))
 
     def _balanced(self, text: str) -> list[re.Match[str]]:
         """The tokens, less parentheses that close nothing or lie too deep."""

@@ -8,6 +8,8 @@ from msgspec import Struct
 from feedhost.problems import Problem
 from feedhost.query.patterns import Pattern
 
+BEGINNING = 4  # bytes of a prefix, by which an item that lacks it is passed over
+
 
 class Node(Struct, frozen=True):
     pass
@@ -60,6 +62,7 @@ class Query(Struct, frozen=True):
     depth: int = 0  # of its parentheses, as they were typed
     pattern_bytes: int = 0  # how much of an item its regular expressions read
     needed: tuple[bytes, ...] = ()  # if it has any, no item matches without one of these words
+    has_prefix: bool = False  # so one of `needed` may only begin a word
     typed: tuple[bytes, ...] = ()  # the words of `plain_terms` in their order, with any repeats
 
     def terms(self) -> Iterator[tuple[Node, bool]]:
@@ -73,8 +76,10 @@ class Query(Struct, frozen=True):
 
 
 def needed_words(node: Node | None) -> tuple[bytes, ...]:
-    """Words of which whatever matches has at least one, or none if there are no such words."""
+    """Words, or beginnings of words, of which whatever matches has one; if there are such."""
     if isinstance(node, Phrase):
+        if node.prefix and len(node.words) == 1 and len(node.words[0]) >= BEGINNING:
+            return (node.words[0][:BEGINNING],)
         return (node.words[:-1] if node.prefix else node.words)[-1:]
     if not isinstance(node, Group):
         return ()

@@ -1,3 +1,5 @@
+import random
+from feedhost.web import snippets
 import re
 from html import unescape
 
@@ -55,3 +57,19 @@ def test_marking_changes_no_text_and_adds_no_other_markup(query, text):
     bare = re.sub("</?mark>", "", str(Highlighter(parse_search(query + text[:5])).title(text)))
     assert "<" not in bare
     assert unescape(bare) == text
+
+
+def test_looking_only_where_a_match_seems_to_be_finds_every_one():
+    dice = random.Random(1)
+    pieces = [*"aab  \n-,'é東京、ドß<", "c++", "C#", "\u200b", "\u00a0", "\u3099", "ab "]
+    found = 0
+    for _ in range(1500):
+        text = "".join(dice.choices(pieces, k=dice.randint(1, 40)))
+        start = dice.randrange(len(text))
+        query = parse_search('"' + text[start : start + 5] + '"' + dice.choice(["", "*"]))
+        if query.root:
+            [spans] = Highlighter(query)._spans(text, None)
+            expected = set(snippets._exact_spans(text, query.root))
+            assert set(spans) == expected, (text, query.root)
+            found += bool(expected)
+    assert found > 500

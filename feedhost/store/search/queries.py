@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Collection, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
+from sqlalchemy import func
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
 from feedhost.query.matching import names_feed
@@ -40,6 +41,7 @@ _its = subscription_table.c
 _SOME_FOLLOWED = (
     select(_its.feed_id).where(_its.room == bindparam("room")).limit(MOST_HINTED_FEEDS + 1)
 )
+_NAMES = select(_its.feed_id, _its.name, func.coalesce(_its.title, feeds.c.title)).join(feeds)
 _PRIVATE = select(feeds.c.id).where(among_given(feeds.c.id), feeds.c.private)
 
 
@@ -86,7 +88,8 @@ def search(
 
     @cache
     def feeds_named(term: FromFeed) -> set[int]:
-        known = [(s.feed_id, s.name, s.title) for s in subscriptions.in_room(conn, room)]
+        named = _NAMES if room is None else _NAMES.where(_its.room == room)
+        known: list[_FeedName] = [*conn.execute(named).tuples().all()]
         left = flagged.keys() - {feed for feed, _, _ in known}
         known += [(s.feed_id, name, s.title) for s in members for name in (s.name, s.via or "")]
         return _named(conn, known + [(feed, "", flagged[feed]) for feed in left], term)
@@ -96,6 +99,7 @@ def search(
     return best_first(finder, query, limit) if by_relevance else finder.newest(query.root, limit)
 
 
+@lru_cache(maxsize=256)
 def _is_followed(room: Room) -> ColumnElement[bool]:
     """For a room with so many feeds that listing them would take longer than the search."""
     return subscriptions.followed(room).where(_its.feed_id == items.c.feed_id).exists()
