@@ -29,7 +29,7 @@ _WORD = re.compile(r"[A-Za-z]+")
 
 
 def words_in(text):
-    words = (each.strip(".,:;!?()“”\"") for each in text.split())
+    words = (each.strip('.,:;!?()“”"') for each in text.split())
     return [word.lower() if _WORD.fullmatch(word) else None for word in words]
 
 

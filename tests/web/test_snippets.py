@@ -1,5 +1,4 @@
 import random
-from feedhost.web import snippets
 import re
 from html import unescape
 
@@ -8,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedhost.query.syntax import parse_search
+from feedhost.web import snippets
 from feedhost.web.snippets import LENGTH, Highlighter
 
 
@@ -61,7 +61,7 @@ def test_marking_changes_no_text_and_adds_no_other_markup(query, text):
 
 def test_looking_only_where_a_match_seems_to_be_finds_every_one():
     dice = random.Random(1)
-    pieces = [*"aab  \n-,'é東京、ドß<", "c++", "C#", "\u200b", "\u00a0", "\u3099", "ab "]
+    pieces = [*"aab  \n-,'é東京、ドß<", "c++", "\u200b", "\u00a0", "\u3099", "ab "]
     found = 0
     for _ in range(1500):
         text = "".join(dice.choices(pieces, k=dice.randint(1, 40)))

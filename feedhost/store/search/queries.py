@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
-from sqlalchemy import func
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
 
 from feedhost.query.matching import names_feed
 from feedhost.query.syntax import parse_search
@@ -89,7 +88,7 @@ def search(
     @cache
     def feeds_named(term: FromFeed) -> set[int]:
         named = _NAMES if room is None else _NAMES.where(_its.room == room)
-        known: list[_FeedName] = [*conn.execute(named).tuples().all()]
+        known = [(feed, name, title) for feed, name, title in conn.execute(named).all()]
         left = flagged.keys() - {feed for feed, _, _ in known}
         known += [(s.feed_id, name, s.title) for s in members for name in (s.name, s.via or "")]
         return _named(conn, known + [(feed, "", flagged[feed]) for feed in left], term)

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from sqlalchemy import ColumnElement, Select, and_, false, or_, select
+from sqlalchemy import ColumnElement, Select, and_, column, false, or_, select
 
 from feedhost.query.tree import And, FromFeed, Group, Node, Not, Or, Since, join, negate, parts_of
 from feedhost.store.engine.rows import among
+from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import items
 from feedhost.store.search.index import Conditions, Index, is_indexed
 
 # Only this many of the last stored matches are ordered, so that a common word stays quick.
 WINDOW = 2000
+
+# By name, since asking a subquery for its columns takes longer than a quick search.
+_BY_DATE = select(column("id", Id)).order_by(column("date").desc(), column("id").desc())
 
 
 class Translator:
@@ -33,8 +37,7 @@ class Translator:
         matches = self.matches(root, ids)
         if not any(map(is_indexed, parts_of(And, root))):
             return matches.with_only_columns(items.c.id).limit(limit)
-        window = matches.limit(max(limit, WINDOW)).subquery()
-        return select(window.c.id).order_by(window.c.date.desc(), window.c.id.desc()).limit(limit)
+        return _BY_DATE.select_from(matches.limit(max(limit, WINDOW)).subquery()).limit(limit)
 
     def matches(self, root: Node, ids: range | None = None) -> Select[int, int]:
         """Ids and dates: the last stored first, or the newest if it needs no word."""
