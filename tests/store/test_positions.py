@@ -28,6 +28,8 @@ def test_any_stretch_is_that_part_of_the_sorted_list(conn, monkeypatch):
             flagged.add((date, item))
     for _ in range(100):
         monkeypatch.setattr(positions, "WALKED_ITEMS", chance.choice((1, 10, 1000)))
+        monkeypatch.setattr(positions, "FEW_FEEDS", chance.choice((0, 200)))
+        monkeypatch.setattr(positions, "SPARE_ITEMS", chance.choice((0, 3)))
         at = chance.choice([None, *feed_of])
         stretch = Stretch(at, chance.randint(1, 8), above=bool(at) and chance.random() < 0.5)
         some = chance.sample(feeds, chance.randint(0, 4))
@@ -38,7 +40,9 @@ def test_any_stretch_is_that_part_of_the_sorted_list(conn, monkeypatch):
 
 
 @pytest.mark.parametrize("url", ["postgres"], indirect=True)
-def test_a_list_of_old_items_does_not_read_all_the_newer_ones(conn):
+@pytest.mark.parametrize("few_feeds", [0, 200])
+def test_a_list_of_old_items_does_not_read_all_the_newer_ones(conn, monkeypatch, few_feeds):
+    monkeypatch.setattr(positions, "FEW_FEEDS", few_feeds)
     *quiet, busy = (subscribe(conn, f"feed{number}").feed_id for number in range(3))
     conn.exec_driver_sql(f"""
         INSERT INTO items (id, feed_id, date, found, body)
