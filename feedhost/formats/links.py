@@ -12,13 +12,6 @@ SAFE_SCHEMES = _HOST_SCHEMES | {"mailto", "magnet", "xmpp", "tel", "geo"}
 
 _SCRIPTS = (".php", ".asp", ".aspx", ".jsp", ".cgi", ".cfm")
 _ALREADY_CLEAN = re.compile(r"https?://[a-zA-Z0-9.-]++(?::[0-9]{1,5}|)(?:/[!$-;=@-\[\]-~]*+|)")
-_PLAIN_RELATIVE = re.compile(
-    r"(/|(?:\.\./)*+)((?:[\w-][\w.~%+,-]*+/?)++(?:\?[\w=&.%+-]++)?)", re.ASCII
-)
-_PLAIN_BASE = re.compile(
-    r"(https?://[a-zA-Z0-9.-]++(?::[0-9]{1,5}|))((?:/[\w-][\w.~%+,-]*+(?=/))*+)/[\w.~%+,-]*+",
-    re.ASCII,
-)
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 _AUTHORITY = re.compile(
     r"//(?:[^/?#]*@)?((?:\[[0-9a-fA-F:.]+\]|[^/?#@:\[\]%]+)(?::[0-9]{0,5})?)(?=[/?#]|\Z)"
@@ -45,19 +38,7 @@ def clean_link(link: str | None, base: str | None) -> str | None:
     """The link made absolute, less its credentials and tracking, or None if it is unsafe."""
     if not link or len(link) > MAX_LINK_LENGTH:
         return None
-    if _ALREADY_CLEAN.fullmatch(link):
-        return link
-    return (base and _plainly_joined(link, base)) or _cleaned(link, base)
-
-
-def _plainly_joined(link: str, base: str) -> str | None:
-    """The usual relative link, at a fifth of the cost of `_cleaned`."""
-    relative = len(base) <= MAX_BASE_LENGTH and _PLAIN_RELATIVE.fullmatch(link)
-    if not (relative and (place := _PLAIN_BASE.fullmatch(base))):
-        return None
-    start, rest = relative.groups()
-    folder = "" if start == "/" else place[2].rsplit("/", start.count("/"))[0]
-    return f"{place[1]}{folder}/{_without_tracking(rest)}"
+    return link if _ALREADY_CLEAN.fullmatch(link) else _cleaned(link, base)
 
 
 @lru_cache(maxsize=128)  # an item often gives one address several times

@@ -3,12 +3,10 @@
 import re
 import threading
 from collections import defaultdict
-from functools import partial
 from html import escape
 
 import nh3
 
-from feedhost.formats import simple_html
 from feedhost.formats.drawings import with_signs
 from feedhost.formats.footnotes import Footnotes
 from feedhost.formats.html import (
@@ -21,7 +19,6 @@ from feedhost.formats.html import (
     text_to_html,
 )
 from feedhost.formats.links import SAFE_SCHEMES, clean_link
-from feedhost.formats.simple_html import NotSimple
 from feedhost.formats.text import without_controls
 
 # nh3's time grows with these. HTML past one is shown as plain text.
@@ -54,9 +51,6 @@ _ATTRIBUTES = {
     "details": {"open"},
     "math": {"display"},
 }
-_WITH_GENERAL = {tag: names | _ATTRIBUTES["*"] for tag, names in _ATTRIBUTES.items()}
-_PLAIN_IMAGE = _IMAGE - {"id"} | {"class", "loading", "decoding", "sizes", "fetchpriority"}
-_LINK_RELATION = "noopener noreferrer"
 _PLAYER = {"controls": "", "preload": "none"}
 _INLINE_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp|avif);base64,[\w+/=\s]*")
 _CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,*\s*\Z|,+\s|\s+([\d.]+[wx])?[^,]*)")
@@ -71,7 +65,7 @@ _TRACKERS = re.compile(
     )""",
     re.X,
 )
-_PIXEL_SIZES = {"0", "1", "0px", "1px"}
+_PIXEL_SIZE = re.compile(r"[01](?:px)?")
 _HIDING_STYLE = re.compile(
     r"display: ?none|visibility: ?hidden"
     r"|(?<![\w-])(?:max-)?(?:width|height): ?[01](?:px)? ?(?:;|!|$)"
@@ -90,51 +84,7 @@ def safe_html(html: str, base: str | None, scope: str | None = None) -> str:
 
     `scope` goes into the ids of footnotes, and must differ between the items of one page.
     """
-    html = without_controls(html)
-    try:
-        return _simple(html, base)
-    except NotSimple:
-        return _parsed(html, base, scope)
-
-
-def _simple(html: str, base: str | None) -> str:
-    def link_tag(href: str) -> str:
-        return f'a href="{simple_html.escaped(_simple_link(href, base))}" rel="{_LINK_RELATION}"'
-
-    return simple_html.rewritten(html, partial(_simple_attributes, base), link_tag).strip()
-
-
-def _simple_link(href: str, base: str | None) -> str:
-    link = clean_link(href, base)
-    if not link or "#" in href:  # which may lead to a footnote
-        raise NotSimple
-    return link
-
-
-def _simple_attributes(base: str | None, tag: str, given: dict[str, str]) -> dict[str, str]:
-    """What `_parsed` would leave of them, where that takes no thought."""
-    allowed = _WITH_GENERAL.get(tag, _ATTRIBUTES["*"]) if tag != "img" else _IMAGE
-    kept = {name: value for name, value in given.items() if name in allowed and name != "id"}
-    if tag == "a":
-        if "href" in kept:
-            kept["href"] = _simple_link(kept["href"], base)
-        kept["rel"] = _LINK_RELATION
-    elif tag == "img":
-        source = _source(kept.get("src", ""), base)
-        if not source or _tiny_sides(given) or not _PLAIN_IMAGE.issuperset(given):
-            raise NotSimple
-        kept["src"] = source
-        if "srcset" in kept:
-            if not (sources := _sources(kept["srcset"], base)):
-                raise NotSimple
-            kept["srcset"] = sources
-        kept.setdefault("alt", "")
-        kept["loading"] = "lazy"
-    return kept
-
-
-def _parsed(html: str, base: str | None, scope: str | None) -> str:
-    html = join_surrogates(html)
+    html = join_surrogates(without_controls(html))
     if _too_deep(html) or _too_wide(html):
         return text_to_html(html_to_text(html))
     notes = Footnotes(html, base, scope)
@@ -157,7 +107,7 @@ class _Cleaner(threading.local):
             attributes=_ATTRIBUTES,
             attribute_filter=_attribute,
             url_schemes={*SAFE_SCHEMES, "data"},
-            link_rel=_LINK_RELATION,
+            link_rel="noopener noreferrer",
             set_tag_attribute_values={
                 "img": {"loading": "lazy"},
                 "audio": _PLAYER,
@@ -172,7 +122,8 @@ def _attribute(tag: str, name: str, value: str) -> str | None:
     if name == "id":
         return _current.notes.id(value)
     if name == "srcset":
-        return _sources(value, _current.base)
+        found = ((_source(url, _current.base), size) for url, size in _CANDIDATE.findall(value))
+        return ", ".join(f"{url} {size}".strip() for url, size in found if url) or None
     if name == "src" and tag == "img" and _INLINE_IMAGE.fullmatch(value):
         return value
     return _source(value, _current.base) if name in ("src", "poster") else value
@@ -187,15 +138,6 @@ def _source(link: str, base: str | None) -> str | None:
     return url if url and url.startswith("http") and not _TRACKERS.match(url) else None
 
 
-def _sources(srcset: str, base: str | None) -> str | None:
-    found = ((_source(url, base), size) for url, size in _CANDIDATE.findall(srcset))
-    return ", ".join(f"{url} {size}".strip() for url, size in found if url) or None
-
-
-def _tiny_sides(values: dict[str, str]) -> list[str]:
-    return [side for side in ("width", "height") if values.get(side, "").strip() in _PIXEL_SIZES]
-
-
 def _embed(tag: re.Match[str], base: str | None) -> str:
     """Drop a tracking pixel, give a lazy image its real source, and turn a frame into a link."""
     values = {name.lower(): decode_references(value) for name, value in attributes(tag[2]).items()}
@@ -203,7 +145,9 @@ def _embed(tag: re.Match[str], base: str | None) -> str:
     kind = tag[1].lower()
     if kind not in ("img", "iframe"):
         return f"<{kind}{_written(values | lazy)}>" if lazy else tag[0]
-    tiny = _tiny_sides(values)
+    tiny = [
+        side for side in ("width", "height") if _PIXEL_SIZE.fullmatch(values.get(side, "").strip())
+    ]
     if not lazy and (tiny or _HIDING_STYLE.search(values.get("style", ""))):
         return ""
     if lazy:  # what it had stood in for the picture
