@@ -10,7 +10,6 @@ from feedhost.actions.errors import NotFound
 from feedhost.actions.search import search as search_ids
 from feedhost.actions.sidebar import Sidebar
 from feedhost.model import Item
-from feedhost.store.content import items
 from feedhost.store.readers import item_states, read_state, unread_counts
 from feedhost.store.readers.read_state import Position, Stretch
 from feedhost.store.readers.unread_counts import FollowedFeed
@@ -46,11 +45,8 @@ class Page(Struct, frozen=True):
 
 def visible_items(conn: Connection, user: User, ids: Sequence[int], now: float) -> list[UserItem]:
     """Of those among the items that the user may see: their feeds', and those they flagged."""
-    found = items.get(conn, ids)
-    states = item_states.of(conn, user, ids)
     shown = []
-    for item in found:
-        source, followed, unread, flagged = states[item.id]
+    for item, source, followed, unread, flagged in item_states.of(conn, user, ids):
         if followed:
             shown.append(UserItem(item, source, True, unread, flagged))
         elif flagged or read_state.was_just_unflagged(conn, user.id, item.id, now):

@@ -67,7 +67,7 @@ class RequestContext:
         self.form: MultiDict[str, str] = MultiDict()
         self.files: MultiDict[str, FileStorage] = MultiDict()
         self.someone: User | None = None
-        self._chosen_language = ""
+        self.language = browser_language(request)  # until the user is known
         self.undo = ""  # where the notice's Undo button posts, once the notice is taken
         self._cookie = session_cookie(request, core.config)
         self.token = self._get_cookie(self._cookie)
@@ -94,10 +94,6 @@ class RequestContext:
         """This page's address with other arguments, less the root."""
         args = {name: value for name, value in (self.args | changes).items() if value}
         return (path or self.path) + (f"?{urlencode(args)}" if args else "")
-
-    @property
-    def language(self) -> str:
-        return negotiate([self._chosen_language]) or browser_language(self.request)
 
     @cached_property
     def client(self) -> str:
@@ -198,7 +194,9 @@ class RequestContext:
             user = await self.store.read(users.of_session, self.token, self.now)
             # A page that is still open after its user logged out does not act for the next one.
             if user and self.header("x-feedhost-user") in ("", str(user.id)):
-                self.someone, self._chosen_language = user, user.language or ""
+                self.someone = user
+                if user.language:
+                    self.language = negotiate([user.language]) or self.language
 
     async def read_form(self) -> None:
         kind, options = parse_options_header(self.header("content-type"))

@@ -1,4 +1,4 @@
-"""A list of items as a page shows it: its title, its highlights and the links to either side.
+"""A list of items as a page shows it: its title, its items and the links to either side.
 
 The address says which page:
 
@@ -15,24 +15,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
-from markupsafe import Markup
 from sqlalchemy import Connection
 
 from feedhost.actions import item_lists
 from feedhost.actions.item_lists import Page, Place, UserItem
 from feedhost.actions.item_views import ItemViews
 from feedhost.actions.sidebar import Sidebar
-from feedhost.formats.html import html_to_text
 from feedhost.language import N_, _
 from feedhost.model import Item
 from feedhost.plugin_host.hooks import Widget
 from feedhost.problems import FeedhostError, Problem
-from feedhost.query.syntax import parse_search
 from feedhost.store.readers.read_state import Position
 from feedhost.web.arguments import number, numbers
 from feedhost.web.context import RequestContext
-from feedhost.web.item_text import title_of
-from feedhost.web.snippets import MOST_SEARCHED, Highlighter
 
 PAGE = 40
 SEARCH_PAGE = 25
@@ -57,8 +52,6 @@ class Card:
     unread: bool
     flagged: bool
     at: str = ""  # the argument for a page that begins with it
-    title: Markup | None = None  # highlighted
-    snippet: Markup | None = None
     widgets: Sequence[Widget] = ()
     views: ItemViews | None = None
 
@@ -172,13 +165,3 @@ def _search(conn: Connection, context: RequestContext, view: str) -> Listing:
     if page.below:
         listing.older = listing.address(start=page.start + SEARCH_PAGE)
     return listing
-
-
-def highlight(cards: list[Card], query: str) -> None:
-    highlighter = Highlighter(parse_search(query))
-    for each in cards:
-        entry = each.item.entry
-        each.title = highlighter.title(title_of(entry))
-        text = html_to_text((entry.content or entry.summary or "")[:MOST_SEARCHED])
-        others = [entry.author or "", *entry.tags, *(value for _, value in entry.fields)]
-        each.snippet = highlighter.snippet(text, " · ".join(filter(None, others)))

@@ -13,12 +13,15 @@ from markupsafe import Markup, escape
 
 from feedhost.formats.dates import format_date
 from feedhost.formats.direction import direction
+from feedhost.formats.html import html_to_text
 from feedhost.language import _, current, pgettext
-from feedhost.model import shortened
+from feedhost.model import Entry, shortened
+from feedhost.query.syntax import parse_search
 from feedhost.store.readers.unread_counts import FollowedFeed
 from feedhost.web.item_text import teaser, title_of
 from feedhost.web.media.links import MediaLinks
 from feedhost.web.quantities import age
+from feedhost.web.snippets import MOST_SEARCHED, Highlighter
 from feedhost.web.translating import language_tag
 
 if TYPE_CHECKING:
@@ -44,7 +47,8 @@ def badge(title: str, icon: str | None = None) -> Markup:
     return Markup(f'<i class="badge h{hue}" aria-hidden="true" data-letter="{letter}"></i>')
 
 
-def feed_rows(media: MediaLinks, feeds: Sequence[FollowedFeed], shown: int | None) -> Markup:
+def feed_rows(media: MediaLinks, feeds: Sequence[FollowedFeed], shown: int | None) -> list[Markup]:
+    """In parts, since a text of them all would be slow to copy."""
     ids = [feed.feed_id for feed in feeds]
     icons, language, parts = media.icons_of(ids), current(), []
     for start in range(0, len(ids), FEEDS_TOGETHER):
@@ -53,7 +57,7 @@ def feed_rows(media: MediaLinks, feeds: Sequence[FollowedFeed], shown: int | Non
         parts.append(
             _feed_rows(language, media.root, tuple(feeds[some]), tuple(icons[some]), marked)
         )
-    return Markup("".join(parts))
+    return parts
 
 
 @lru_cache(maxsize=200)
@@ -63,18 +67,19 @@ def _feed_rows(
     feeds: tuple[FollowedFeed, ...],
     icons: tuple[str | None, ...],
     shown: int | None,
-) -> str:
+) -> Markup:
     """Remembered by all that they show, for few change from page to page."""
     root, marked = escape(root), {shown: ' aria-current="page"'}
     word = escape(_("failing"))
     failing = f'<span class="failing">{icon("warn")}<span class="unseen">{word}</span></span>'
-    return "".join(
+    rows = (
         f'<li><a href="{root}/feed/{feed.feed_id}"{marked.get(feed.feed_id, "")}>'
         f'{badge(feed.title, address)}<span class="name" dir="auto">{escape(shortened(feed.title))}'
         f"</span>{failing if feed.failing else ''}"
         f'<span class="count" data-count="{feed.feed_id}">{feed.unread or ""}</span></a></li>\n'
         for feed, address in zip(feeds, icons, strict=True)
     )
+    return Markup("".join(rows))
 
 
 def item_state(card: "Card") -> Markup:
@@ -94,8 +99,10 @@ def item_rows(
     opened: "Card | None",
     left_off: int | None,
     now: float,
+    query: str,
 ) -> Markup:
     """An item's id completes `link`. A line goes above the item `left_off`."""
+    highlighter = Highlighter(parse_search(query)) if query and cards else None
     link, flag, rows = escape(link), icon("flag"), []
     marked = {opened and opened.item.id: ' aria-current="true" autofocus'}
     updated = f'<span class="updated">{escape(_("updated"))}</span>'
@@ -106,18 +113,25 @@ def item_rows(
     icons = media.icons_of([card.item.feed_id for card in cards])
     for card, address in zip(cards, icons, strict=True):
         item = card.item
-        title, words = title_of(item.entry), card.snippet or escape(teaser(item.entry))
+        title, snippet = title_of(item.entry), highlighter and _snippet(highlighter, item.entry)
+        words = snippet or escape(teaser(item.entry))
         if item.id == left_off:
             rows.append(f'<li class="left-off">{escape(_("You left off here"))}</li>')
         when = f'<time datetime="{format_date(item.date)}">{escape(age(item.date, now))}</time>'
-        kind = "teaser snippet" if card.snippet else "teaser"
+        kind = "teaser snippet" if snippet else "teaser"
         rows.append(
             f'<li class="item" {item_state(card)}>'
             f'<a href="{link}{item.id}"{marked.get(item.id, "")}>\n'
             f'<span class="meta">{badge(card.source, address)}'
             f'<span class="name">{escape(card.source)}</span>{updated if item.edited else ""}{flag}'
             f'{when}</span>\n<strong lang="" dir="{direction(title)}">'
-            f"{unread}{card.title or escape(title)}</strong>\n"
+            f"{unread}{highlighter.title(title) if highlighter else escape(title)}</strong>\n"
             f'<span class="{kind}" lang="" dir="{direction(words)}">{words}</span></a></li>\n'
         )
     return Markup("".join(rows))
+
+
+def _snippet(highlighter: Highlighter, entry: Entry) -> Markup:
+    text = html_to_text((entry.content or entry.summary or "")[:MOST_SEARCHED])
+    others = [entry.author or "", *entry.tags, *(value for _name, value in entry.fields)]
+    return highlighter.snippet(text, " · ".join(filter(None, others)))

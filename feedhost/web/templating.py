@@ -132,4 +132,5 @@ _environment.filters |= {
 
 
 def render(template: str, **values: object) -> bytes:
-    return _environment.get_template(template).render(values).encode()
+    """Piece by piece, since one letter of another script would make all of a text wide."""
+    return b"".join(map(str.encode, _environment.get_template(template).generate(values)))

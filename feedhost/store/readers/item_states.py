@@ -1,9 +1,11 @@
-"""How items stand with a user, and what that user calls their feeds."""
+"""Items, how they stand with a user, and what that user calls their feeds."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from feedhost.model import Entry, Item
+from feedhost.store.content import bodies
 from feedhost.store.engine.rows import among_given
 from feedhost.store.readers.read_state import is_flagged, is_unread
 from feedhost.store.readers.users import User
@@ -11,10 +13,18 @@ from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import feeds, items
 from feedhost.store.schema.rooms import subscriptions
 
+MOST_DECODED = 200
+LONGEST_DECODED = 10_000  # characters
+
 _USER, _theirs = bindparam("user", type_=Id), subscriptions.c
 _STATES = (
     select(
         items.c.id,
+        items.c.feed_id,
+        items.c.date,
+        items.c.found,
+        items.c.edited,
+        items.c.body,
         func.coalesce(_theirs.title, feeds.c.title),
         func.coalesce(_theirs.name, feeds.c.host),
         _theirs.id.is_not(None),
@@ -26,13 +36,28 @@ _STATES = (
     .where(among_given(items.c.id))
 )
 
+# By the stored body, which says all that is in them. A list's first page is shown again and again.
+_decoded: dict[bytes, Entry] = {}
+
 
 def of(
-    conn: Connection, user: User, ids: Collection[int]
-) -> dict[int, tuple[str, bool, bool, bool]]:
-    """For each item: its feed's title, and whether it is followed, unread and flagged."""
+    conn: Connection, user: User, ids: Sequence[int]
+) -> list[tuple[Item, str, bool, bool, bool]]:
+    """Those that exist, in order: each with its feed's title, and whether it is followed, unread
+    and flagged."""
     rows = conn.execute(_STATES, {"user": user.id, "room": user.room, "ids": list(ids)}).all()
-    return {
-        item_id: (title or name, followed, unread, flagged)
-        for item_id, title, name, followed, unread, flagged in rows
+    found = {
+        id_: (Item(id_, feed, date, at, edited, _entry(conn, body)), title or name, ours, new, flag)
+        for id_, feed, date, at, edited, body, title, name, ours, new, flag in rows
     }
+    return [found[each] for each in ids if each in found]
+
+
+def _entry(conn: Connection, body: bytes) -> Entry:
+    if (entry := _decoded.get(body)) is None:
+        entry = bodies.entry(conn, body)
+        if len(body) + len(entry.content or "") + len(entry.summary or "") < LONGEST_DECODED:
+            if len(_decoded) >= MOST_DECODED:
+                _decoded.clear()
+            _decoded[body] = entry
+    return entry

@@ -10,7 +10,7 @@ from feedhost.actions.sidebar import Sidebar
 from feedhost.store.readers import read_state
 from feedhost.web.arguments import number
 from feedhost.web.context import RequestContext
-from feedhost.web.listing import NO_PLACE, Card, Listing, highlight, list_items
+from feedhost.web.listing import NO_PLACE, Card, Listing, list_items
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
 from feedhost.web.templating import sentence
@@ -43,8 +43,6 @@ async def reader(
         context.store.search([str(user.room)], load) if kind == "search" else context.load(load)
     )
     sidebar, listing, last = await loading
-    if kind == "search" and listing.cards:
-        await context.in_turn(lambda: highlight(listing.cards, context.args["q"].strip()))
     opened = None if only_list else opened
     await _add_widgets(context, listing.cards if kind == "river" else [opened] if opened else [])
     left_off = note_visit(context.core, user, last)
