@@ -112,7 +112,7 @@ def list_items(
     if kind == "flagged":
         listing.fill(item_lists.flagged(conn, user, place, size, now))
     else:
-        listing.unread = sum(each.unread for each in followed)
+        listing.unread = sum([each.unread for each in followed])
         unread = kind in ("unread", "river") or bool(context.args.get("unread"))
         listing.only_unread = unread
         listing.fill(item_lists.newest(conn, user, followed, place, size, now, only_unread=unread))

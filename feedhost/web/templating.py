@@ -1,7 +1,7 @@
 """Jinja2, the static files, and the small ways in which values are shown."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -99,7 +99,13 @@ def _fixed(language: str, template: str, root: str) -> Markup:
     return Markup(_environment.get_template(template).render(root=root))
 
 
-_environment: Environment = Environment(
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Jinja's own is a ChainMap, which is slow to copy for each template that a page uses."""
+        return {**self.globals, **(d or {})}
+
+
+_environment: Environment = _Environment(
     loader=FunctionLoader(lambda name: (_files / "templates" / name).read_text("utf-8")),
     autoescape=True,
     auto_reload=False,

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import accumulate
 from operator import attrgetter
 
 from msgspec import Struct, msgpack
@@ -189,7 +190,7 @@ def newest_unread(
 ) -> list[Position]:
     """Asks the feeds with the latest news first, which mostly spares it all the others."""
     fresh = [each for each in followed if each.unread]
-    if sum([each.unread for each in fresh]) > MANY_UNREAD:
+    if any(total > MANY_UNREAD for total in accumulate(each.unread for each in fresh)):
         near = _unread_nearby(conn, user_id, {each.feed_id for each in fresh}, stretch)
         if len(near) == stretch.most:
             return near
