@@ -4,13 +4,13 @@
     <api min="1" max="1"/>
     <description>Posts an item with a comment to a blog, by Micropub or MetaWeblog</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/blogpost-1.2.0.zip" size="15778" sha256="a878d901dd31a20dc3959452bb4c8ef7e00900935444e56708ebcbcb2ff421c4"/>
+    <bundle path="bundles/blogpost-1.2.0.zip" size="22576" sha256="e6c99ef6e960b186fb19a67f7385d6d1d4f4b4e14ced90de3dd12c23a6fba8ef"/>
   </plugin>
   <plugin name="bugs" version="1.3.0">
     <api min="1" max="1"/>
     <description>Answers #123 in a room, and follows GitHub, GitLab, Gitea, Forgejo and Bugzilla</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/bugs-1.3.0.zip" size="39043" sha256="7e32e71501b16385fab02defe08260ed6dae896d75718c673fdfd9998894fd60"/>
+    <bundle path="bundles/bugs-1.3.0.zip" size="44529" sha256="acc12e69a23c9f16bd46a412effb455b455335a63cbbf2a6be76c5c01f8b3d6b"/>
   </plugin>
   <plugin name="forge" version="1.0.0">
     <api min="1" max="1"/>
@@ -21,7 +21,7 @@
     <api min="1" max="1"/>
     <description>Fetches the article behind a teaser, so that it can be read and searched</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/fulltext-1.2.0.zip" size="10351" sha256="801c65d9734ce11129ac8dd33cc8bb6fba68a220afdf1c8a38a406b27d38795a"/>
+    <bundle path="bundles/fulltext-1.2.0.zip" size="13676" sha256="8058d32b954c9cd8300b5812565086d670327136c94af0c556a01233e6e5df30"/>
   </plugin>
   <plugin name="gemini" version="1.1.1">
     <api min="1" max="1"/>
@@ -44,7 +44,7 @@
     <api min="1" max="1"/>
     <description>Minesweeper for a whole room, on boards that need no guessing</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/minesweeper-1.1.0.zip" size="19225" sha256="88257cfba2ace62934ad5501fb9f1ca4c76c6e8865e3e76c7733e7f2ef08c3e3"/>
+    <bundle path="bundles/minesweeper-1.1.0.zip" size="26121" sha256="fbed1bed96d097414edc9b9a171fde3864b6c465aa99aaef2f38f31289ff072d"/>
   </plugin>
   <plugin name="notify" version="1.2.0">
     <api min="1" max="1"/>
@@ -62,7 +62,7 @@
     <api min="1" max="1"/>
     <description>Makes a feed of a page that has none, from CSS or XPath selectors</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/scrape-1.3.0.zip" size="23230" sha256="480c5acc6698bd35589d76090a82be699792b9a3caef0b324b4c74d2f3ae5046"/>
+    <bundle path="bundles/scrape-1.3.0.zip" size="31744" sha256="f7bda2993e085f69adcadae5819013d6fff6246d11847c994fe0e1cd920d2750"/>
   </plugin>
   <plugin name="share" version="1.1.0">
     <api min="1" max="1"/>
