@@ -10,7 +10,7 @@ from jinja2 import Environment, nodes
 from tests.pseudo_locale import english_in
 
 # Names, which are the same in every language.
-NAMES = re.compile(r"feedhost(\.toml)?|Atom|JSON Feed|Gemini|WebSub|README|English|YouTube")
+NAMES = re.compile(r"feedhost(\.toml)?|Atom|JSON Feed|Gemini|WebSub|README|English|Deutsch|YouTube")
 MARKERS = {"_", "N_", "gettext", "ngettext", "pgettext", "npgettext", "counted"}
 _PROSE = re.compile(r"^[A-Z][a-z]+( [a-z{]|[.?]$)|[a-z}] [a-z]+ [a-z{]|^[A-Z][a-z]+$")
 _AS_IT_IS = "self::code or self::kbd or self::pre or self::script or @translate='no'"
