@@ -175,29 +175,29 @@ def offline_is_a_notice_and_marks_follow(day):
     page, newest = day.page, day.posts
     day.go("Unread")
     unread = count(day.elsewhere.get("/"))
-    # The first item and three more are fetched ahead, which marks none.
+    # The first item and five more are fetched ahead, which marks none.
     page.wait_for_function(
-        """() => [...document.querySelectorAll(".item")].slice(0, 4).every(({ dataset }) =>
+        """() => [...document.querySelectorAll(".item")].slice(0, 6).every(({ dataset }) =>
           performance.getEntries().some((each) => each.name.endsWith(`/item/${dataset.id}`)))"""
     )
     assert count(day.elsewhere.get("/")) == unread
     day.town.proxy.is_cut = True
-    for n in range(4):
+    for n in range(6):
         day.press("j", f"Post {newest - n}")
     day.press("j")
     expect(page.locator(".toast")).to_contain_text("cannot be opened")
     expect(page.get_by_text("You are offline")).to_be_visible()
     day.press("s")
-    day.expect_unread(unread - 4)
+    day.expect_unread(unread - 6)
 
     page.reload()
     expect(page.get_by_role("heading", name="You are offline")).to_be_visible()
     day.town.proxy.is_cut = False
     page.evaluate("dispatchEvent(new Event('online'))")
-    day.expect_reading(f"Post {newest - 3}")
-    wait_for(lambda: count(day.elsewhere.get("/")) == unread - 4, "the marks")
-    assert day.elsewhere.get("/flagged").find(TITLES)[0] == f"Post {newest - 3}"
-    day.expect_unread(unread - 4)
+    day.expect_reading(f"Post {newest - 5}")
+    wait_for(lambda: count(day.elsewhere.get("/")) == unread - 6, "the marks")
+    assert day.elsewhere.get("/flagged").find(TITLES)[0] == f"Post {newest - 5}"
+    day.expect_unread(unread - 6)
 
 
 def marks_are_never_sent_as_another_user(day):
