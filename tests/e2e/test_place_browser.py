@@ -173,6 +173,7 @@ def it_installs_under_a_prefix(day):
 
 def offline_is_a_notice_and_marks_follow(day):
     page, newest = day.page, day.posts
+    page.evaluate("performance.clearResourceTimings()")
     day.go("Unread")
     unread = count(day.elsewhere.get("/"))
     # The first item and five more are fetched ahead, which marks none.
