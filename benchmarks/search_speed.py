@@ -66,6 +66,6 @@ def copy_words(conn, last, copies):
             f" array_to_tsvector(string_to_array({listing}, ' ')), body, title, author, tag, link"
             " FROM words JOIN listings USING (item_id) ORDER BY item_id"
         )
-    conn.execute("SET maintenance_work_mem = '1GB'")
+    conn.execute("SET maintenance_work_mem = '128MB'")
     conn.execute(definition)
     conn.execute("ANALYZE words")

@@ -157,7 +157,7 @@ def _found(
 ) -> tuple[FromClause, FromClause]:
     """The segments from the last, and one's items that may match, from the last."""
     if ids is None:
-        ends = (func.max(_words.c.item_id), func.min(_words.c.item_id))
+        ends = (func.max(items.c.id), func.min(items.c.id))
         last, first = (select(end // SEGMENT).correlate(None).scalar_subquery() for end in ends)
         series = func.generate_series(last, first, -1)
     else:
