@@ -23,10 +23,10 @@ from feedhost.reactor import Reactor
 from feedhost.room import Room
 from feedhost.store.announcing import (
     fates,
+    kept_watches,
     mix_subscriptions,
     outbox,
     queueing,
-    rooms,
     subscriptions,
 )
 from feedhost.store.announcing.fates import Fate, Note
@@ -73,7 +73,7 @@ Matching = Generator[None, None, Matched]
 def next_task(conn: Connection, room: Room) -> Task | None:
     if (row := outbox.first_unmatched(conn, room)) is None:
         return None
-    watches = rooms.watches_in(conn, [room]) if row.kind == Kind.ITEM else []
+    watches = kept_watches.watches_in(conn, room) if row.kind == Kind.ITEM else []
     source = mix_subscriptions.source(conn, row.subscription_id, row.member_id)
     source = source or subscriptions.get(conn, row.subscription_id)
     return Task(row, source, watches, RoomView(conn, source))

@@ -69,7 +69,7 @@ class TsVector:
             " WITH (toast_tuple_target = 500);"
             "ALTER TABLE words ALTER lexemes SET STORAGE EXTERNAL;"
             "CREATE INDEX words_by_lexemes ON words USING gin (lexemes)"
-            " WITH (gin_pending_list_limit = 1024)"
+            " WITH (gin_pending_list_limit = 512)"
         )
 
     def add(self, conn: Connection, rows: Sequence[Indexed]) -> None:
