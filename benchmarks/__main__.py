@@ -27,6 +27,8 @@ SUITES = {
     "webhooks": "webhooks",
     "confining": "confinement",
     "large_store": "web",
+    "postgres_store": "postgres",
+    "write_capacity": "write_capacity",
     **dict.fromkeys(["tenfold", "many_rooms"], "scale"),
     "hundred_thousand_on_sqlite": "hundred_thousand",
     "hundred_thousand_on_postgres": "hundred_thousand",

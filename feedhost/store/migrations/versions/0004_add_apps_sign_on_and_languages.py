@@ -198,6 +198,7 @@ def _add_tables() -> None:
         postgresql_where=sa.text("edited IS NOT NULL"),
     )
     op.create_index("items_by_found", "items", ["found"])
+    op.create_index("items_in_brief", "items", ["id", "feed_id", "date"])
     op.add_column("rooms", sa.Column("language", sa.Text()))
     op.add_column("subscriptions", sa.Column("changed_at", sa.Double()))
     op.add_column("users", sa.Column("language", sa.Text()))
