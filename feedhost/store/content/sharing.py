@@ -26,6 +26,7 @@ from feedhost.store.content import ended, feeds, plugin_feeds
 from feedhost.store.content.feeds import FEED, Feed
 from feedhost.store.engine.rows import among, among_given, chunks, upsert
 from feedhost.store.engine.side_by_side import take_turn
+from feedhost.store.moving import moved_feeds
 from feedhost.store.schema.feeds import feeds as table
 from feedhost.store.schema.readers import mixes, users
 from feedhost.store.schema.rooms import past_subscriptions, subscriptions
@@ -128,6 +129,7 @@ def move(conn: Connection, feed: Feed, rooms: Collection[Room], new_id: int) -> 
         upsert(conn, past_subscriptions, feed_id=feed.id, room=room, private=private)
     if feed.private:
         upsert(conn, past_subscriptions, feed_id=new_id, room=_NOBODY, private=True)
+    moved_feeds.follow_subscriptions(conn, feed.id, new_id)
 
 
 def forget_followers(conn: Connection, feed_ids: Collection[int]) -> None:
@@ -173,6 +175,7 @@ def _split_off(conn: Connection, feed: Feed, rooms: list[Room], now: float) -> i
     new_id: int = conn.execute(new).scalar_one()
     moving = subscriptions.update().where(of_feed, _its.room.in_(rooms) | _its.room.in_(theirs))
     conn.execute(moving.values(feed_id=new_id))
+    moved_feeds.follow_subscriptions(conn, feed.id, new_id)
     feeds.reconsider(conn, [feed.id, new_id], now)
     return new_id
 
