@@ -17,6 +17,7 @@ from tests.e2e.test_commands import in_private
 from tests.pseudo_locale import disguised, english_in
 from tests.sdk.test_translating import write_plugin
 from tests.servers.process import wait_for
+from tests.updates.publishing import Publisher
 
 # Words that are typed, or that name something, and so are the same in every language.
 KEYWORDS = {
@@ -131,10 +132,13 @@ def test_each_place_has_its_own_language(fh, blog, pseudo, certificates, tmp_pat
     assert "(en)" in fh("language", "--room", "console")
 
 
-def test_a_confined_plugin_from_a_bundle_reads_its_catalogue(fh, pseudo, tmp_path):
+def test_a_confined_plugin_from_a_site_reads_its_catalogue(fh, web, pseudo, tmp_path):
     folder = write_plugin(tmp_path / "sheep")
     pseudo_locale.write(folder, folder / "locales")
-    fh("plugin", "install", folder)
+    publisher = Publisher(tmp_path, web)
+    fh("publish", "add", publisher.folder, folder, "--keys", publisher.keys)
+    fh.configure(updates=publisher.settings)
+    fh("plugin", "install", "sheep")
     shutil.rmtree(folder)
     daemon = fh.start()
     wait_for(lambda: "Count sheep." in daemon.ask("help count"), "the plugin")

@@ -8,9 +8,10 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import func, select
 
-from feedhost.actions import accounts, item_lists, lists
+from feedhost.actions import accounts, changing, item_lists, lists
 from feedhost.config.home import Home
 from feedhost.store.announcing import subscriptions
+from feedhost.store.content import history
 from feedhost.store.engine.database import Database
 from feedhost.store.maintenance import retention
 from feedhost.store.readers import read_state, users
@@ -24,6 +25,7 @@ from tests.servers.miniflux import shared_miniflux
 from tests.servers.process import wait_for
 from tests.servers.web import WebServer
 from tests.store.conftest import KINDS, new_url
+from tests.updates.publishing import write_plugin
 from tests.web.site import PASSWORD, TITLES, Site
 
 PAGE = "/settings/moving"
@@ -64,6 +66,20 @@ def marks(fh, name="bea"):
         ids = {id_ for _, id_ in found + read_state.newest_flagged(conn, user.id, everything)}
         shown = item_lists.visible_items(conn, user, list(ids), 0)
     return sorted(each.item.entry.title + "*" * each.flagged + "!" * each.unread for each in shown)
+
+
+def sweep(fh):
+    """Delete all that retention ever would. Returns how many items remain, ours and theirs."""
+    with database(fh) as stored, stored.write() as conn:
+        for each in retention.sweeps(lambda age: 1e12, retention=1):
+            if found := each.find(conn):
+                each.remove(conn, found)
+        return [conn.scalar(select(func.count()).select_from(t)) for t in (items, moved_items)]
+
+
+def flagged_texts(fh):
+    exported = json.loads(fh("export", "--user", "bea", "--flagged"))["items"]
+    return sorted((each["title"], each["content_html"]) for each in exported)
 
 
 def command(remote, address=None):
@@ -156,6 +172,90 @@ def test_a_feed_that_comes_back_takes_over_the_marks(fh, web, freshrss, kind):
     assert marks(fh) == after
     move(fh, freshrss)
     assert marks(fh) == after
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+def test_a_starred_item_keeps_the_fuller_text(fh, web, freshrss, is_down):
+    prepare(fh)
+    article, picture = "The whole article. " * 20 + "End.", '<img src="https://town.example/a.png">'
+    texts = {"Article": article, "Comic": picture, "Cut": "Some", "Tidied": "Some text. More"}
+    blog = Blog(web, posts=texts)
+    mirror(freshrss, blog, **dict.fromkeys(texts, "read starred"))
+    for _, _, item in freshrss.items:
+        item["summary"]["content"] = texts[item["title"]]
+    if is_down:
+        web.serve(blog.path, status=404)
+    assert ", 4 flagged." in move(fh, freshrss)
+    blog.save()
+    fh("refresh", "--all")
+    assert "0 items marked read, 0 flagged." in move(fh, freshrss)
+    assert marks(fh) == ["Article", "Article*", "Comic", "Comic*", "Cut*", "Tidied*"]
+    kept = dict(flagged_texts(fh))
+    assert article in kept["Article"] and "a.png" in kept["Comic"] and "text." in kept["Cut"]
+
+
+def test_miniflux_gives_the_article_that_it_fetched(fh, web, miniflux):
+    prepare(fh)
+    article = "Only the page has this sentence, and the feed has not. " * 10
+    web.serve(
+        "/page", f"<article><p>{article}</p></article>", headers={"Content-Type": "text/html"}
+    )
+    blog = LocalBlog(web, posts=[])
+    blog.publish("Teaser", link=web.url("/page"))
+    [category] = miniflux.api("GET", "/v1/categories")
+    wanted = {"feed_url": blog.url, "category_id": category["id"], "crawler": True}
+    miniflux.api("POST", "/v1/feeds", wanted)
+    set_in_miniflux(miniflux, ["Teaser"], ["Teaser"])
+    assert "1 item marked read, 1 flagged." in move(fh, miniflux)
+    [(_, text)] = flagged_texts(fh)
+    assert article.strip() in text
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_marks_follow_a_shared_feed_to_its_new_address(fh, web, freshrss, kind):
+    prepare(fh, kind)
+    blog = Blog(web, posts=["One", "Two", "Three"])
+    fh("add", blog.url)
+    states = mirror(freshrss, blog, One="starred")
+    move(fh, freshrss)
+    with database(fh) as stored, stored.write() as conn:
+        followed = subscriptions.in_room(conn, users.named(conn, "bea").room)
+        changing.take_address(conn, followed, web.url("/new.xml"), "", 2e9, trusted=False)
+        history.copy_some(conn)
+    states["Two"] += ["starred"]
+    states["Three"] += ["read"]
+    assert "1 item marked read, 1 flagged." in move(fh, freshrss)
+    assert marks(fh) == ["One*!", "Three", "Two*!"]
+
+
+HOOKS = """
+@plugin.before_store()
+def tidy(feed, items):
+    for item in items:
+        if item.title == "Advert":
+            item.drop()
+        item.title, item.link = item.title.upper(), item.link + "?clean"
+"""
+
+
+def test_hooks_and_mixes_change_nothing_and_hear_nothing(fh, web, freshrss, tmp_path):
+    site = Site(fh)
+    fh.configure(announce={"template": "$title"})
+    fh("plugin", "install", write_plugin(tmp_path / "echo", 1, HOOKS))
+    blog, own = Blog(web, posts=["Read", "Advert", "Liked"]), Blog(web, "/own.xml", "Own", ["Old"])
+    mirror(freshrss, blog, Read="read", Advert="starred", Liked="starred")
+    mirror(freshrss, own)
+    fh("mix", "add", "planet", blog.url, "--public")
+    fh("add", "mix:planet")
+    site.start().user("bea")
+    move(fh, freshrss)
+    assert marks(fh) == ["Advert*", "LIKED*!", "OLD!", "READ"]
+    blog.publish("News")
+    fh("refresh", "--all")
+    site.daemon.wait_for_line("NEWS")
+    assert site.daemon.lines == ["NEWS"]
+    page = site.visitor().get("/mix/planet").text
+    assert "LIKED" in page and "Advert" not in page
 
 
 def test_a_run_goes_on_after_a_failure_and_after_a_kill(fh, web, freshrss):
@@ -313,13 +413,6 @@ def test_an_account_moves_on_to_another_feedhost(fh, web, freshrss, tmp_path):
 
 
 def test_copies_outlive_retention_and_a_backup_but_not_their_user(fh, web, freshrss, tmp_path):
-    def sweep():
-        with database(other) as stored, stored.write() as conn:
-            for each in retention.sweeps(lambda age: 1e12, retention=1):
-                if found := each.find(conn):
-                    each.remove(conn, found)
-            return [conn.scalar(select(func.count()).select_from(t)) for t in (items, moved_items)]
-
     prepare(fh)
     blog = Blog(web, posts=["Gone", "Read"])
     mirror(freshrss, blog, Gone="starred", Read="read")
@@ -330,12 +423,30 @@ def test_copies_outlive_retention_and_a_backup_but_not_their_user(fh, web, fresh
     other = Feedhost(tmp_path / "other")
     other.configure(**fh.config | {"database": new_url("postgres")})
     other("restore", tmp_path / "backup")
-    assert sweep() == [1, 2]
+    assert sweep(other) == [1, 2]
     freshrss.add("feed/1", "Also", "https://town.example/also", 1_700_000_000, states=["starred"])
     move(other, freshrss)
     assert marks(other) == ["Also*", "Gone*"]
     other("user", "remove", "bea")
-    assert sweep() == [0, 0]
+    assert sweep(other) == [0, 0]
+
+
+def test_a_copy_stays_out_of_a_feed_that_got_the_id_of_a_deleted_one(fh, web, freshrss, tmp_path):
+    prepare(fh)
+    stream = freshrss.subscribe(Blog(web, posts=[]).url)
+    freshrss.add(stream, "Gone", "https://town.example/gone", 1_700_000_000, states=["starred"])
+    move(fh, freshrss)
+    with database(fh) as stored, stored.write() as conn:
+        read_state.set_flag(conn, users.named(conn, "bea").id, 1, False, 2e9)
+    assert sweep(fh) == [0, 1]
+    fh("backup", tmp_path / "backup")
+    fh.configure(database=new_url("postgres"))
+    fh("restore", tmp_path / "backup")
+    fh("add", Blog(web, "/shared.xml").url)
+    freshrss.add(stream, "Private", "https://town.example/2", 1_700_000_060, states=["starred"])
+    move(fh, freshrss)
+    assert marks(fh) == ["Private*"]
+    assert not fh.json("search", "private")
 
 
 def test_addresses_from_a_page_or_a_reader_pass_the_guard(fh, web, freshrss):

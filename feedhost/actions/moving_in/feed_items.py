@@ -17,7 +17,7 @@ from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.rows import chunks
 from feedhost.store.moving import moved_feeds, moved_items
 from feedhost.store.moving.moved_feeds import MovedFeed
-from feedhost.store.moving.moved_items import Copy, MovedItem, State
+from feedhost.store.moving.moved_items import Applied, Copy, MovedItem, State
 
 ROWS_AT_ONCE = 250
 BYTES_AT_ONCE = 500_000  # compressed
@@ -45,6 +45,7 @@ class _Plan(NamedTuple):
     pairs: list[tuple[int, int]]  # their row and our item, where something is to be applied
     forgotten: list[int]
     to_copy: dict[str, int]  # their row, by its id in the other reader
+    to_compare: dict[int, int]  # those of the rows that we have with another text, and our item
     left_behind: int
 
 
@@ -82,9 +83,16 @@ async def bring_over(
     if feed.marked_before != feed.read_before:
         await write(moved_feeds.change, feed.id, marked_before=feed.read_before)
 
+    def copy(conn: Connection, copies: Sequence[Copy], now: float) -> Applied:
+        added = moved_items.add_copies(conn, feed, source, copies, now)
+        rows = (each.moved_id for each in copies if each.moved_id in plan.to_compare)
+        applied = moved_items.apply(conn, feed, {row: plan.to_compare[row] for row in rows}, now)
+        return Applied(applied.read, added + applied.flagged)
+
     async for page in remote.items(list(plan.to_copy)):
         for copies in await deferToThread(_copies, page, plan.to_copy, now):
-            flagged += await write(moved_items.add_copies, feed, source, copies, core.now())
+            applied = await write(copy, copies, core.now())
+            read, flagged = read + applied.read, flagged + applied.flagged
     return Counts(read, flagged, plan.left_behind)
 
 
@@ -113,11 +121,21 @@ def _plan(conn: Connection, feed: MovedFeed, found: Sequence[Listed]) -> _Plan:
     pairs = moved_in.pair(ours, theirs)
     dates = range(feed.marked_before or 0, feed.read_before or 0)
     remote_ids = {each.hashes: each.remote_id for each in found}
-    missing = [row for row in theirs if row.id not in pairs and row.hashes in remote_ids]
+    there = [row for row in theirs if row.hashes in remote_ids]
+    missing = [row for row in there if row.id not in pairs]
+    to_copy = {
+        remote_ids[row.hashes]: row.id
+        for row in there
+        if row.state.starred and not row.applied.starred
+        if row.id not in pairs or row.hashes.text != ours[pairs[row.id]].text
+    }
+    to_compare = {row: pairs[row] for row in to_copy.values() if row in pairs}
+    due = (row.id for row in theirs[::-1] if row.id in pairs and _is_due(row))
     return _Plan(
-        [(row.id, pairs[row.id]) for row in theirs[::-1] if row.id in pairs and _is_due(row)],
+        [(row, pairs[row]) for row in due if row not in to_compare],
         sorted(moved_in.forgotten(ours, theirs, pairs, dates)),
-        {remote_ids[r.hashes]: r.id for r in missing if r.state.starred and not r.applied.starred},
+        to_copy,
+        to_compare,
         sum(not (r.state.read or r.state.starred or r.item_id) for r in missing) if ours else 0,
     )
 

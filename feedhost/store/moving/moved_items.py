@@ -10,7 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from feedhost.model import FeedRef
+from feedhost.formats.html import html_to_text
+from feedhost.model import Entry, FeedRef
 from feedhost.net.urls import host_of
 from feedhost.query.words import Words
 from feedhost.store.content import items
@@ -20,7 +21,6 @@ from feedhost.store.engine.rows import among
 from feedhost.store.moving import moved_feeds
 from feedhost.store.moving.moved_feeds import MovedFeed
 from feedhost.store.readers import item_changes, item_marks, read_state
-from feedhost.store.readers.users import new_token
 from feedhost.store.schema.feeds import feeds, seen_entries
 from feedhost.store.schema.feeds import items as item_table
 from feedhost.store.schema.moving import moved_feeds as feed_table
@@ -29,6 +29,7 @@ from feedhost.store.schema.readers import flags
 
 PARTS = ("link", "title", "text", "date")  # the other reader gives no GUID
 _SPARE_ROWS = 100
+_SPARE_LETTERS = 100
 
 
 class State(Struct, frozen=True, gc=False):
@@ -118,8 +119,9 @@ def apply(conn: Connection, feed: MovedFeed, pairs: Mapping[int, int], now: floa
     rows = [row for row in _read(conn, among(_its.id, pairs)) if pairs[row.id] in stored]
     read = [pairs[row.id] for row in rows if row.state.read and not row.applied.read]
     starred = [pairs[row.id] for row in rows if row.state.starred and not row.applied.starred]
-    # The flag moves from a copy to the item itself. Retention then deletes the copy.
-    copies = {row.copy_id: pairs[row.id] for row in rows if row.copy_id}
+    # The flag moves from a copy to the item itself, unless that would lose some of its text.
+    # Retention then deletes the copy.
+    copies = _no_fuller(conn, {row.copy_id: pairs[row.id] for row in rows if row.copy_id})
     on_copies = flags.delete().where(
         flags.c.user_id == feed.user_id, among(flags.c.item_id, copies)
     )
@@ -131,6 +133,24 @@ def apply(conn: Connection, feed: MovedFeed, pairs: Mapping[int, int], now: floa
         done = _CHANGE.values(marked=_its.read, flagged=_its.starred, copy_id=None)
         conn.execute(done, [{"row": row.id, "item_id": pairs[row.id]} for row in rows])
     return Applied(mark_read(conn, feed, read, now), len(starred))
+
+
+def _no_fuller(conn: Connection, copies: Mapping[int, int]) -> dict[int, int]:
+    """Those of these copies whose item has as much."""
+    entries = {item.id: item.entry for item in items.get(conn, [*copies, *copies.values()])}
+    return {
+        copy: item_id
+        for copy, item_id in copies.items()
+        if copy in entries and not is_fuller(entries[copy], entries[item_id])
+    }
+
+
+def is_fuller(theirs: Entry, own: Entry) -> bool:
+    """As when their reader fetched the whole article. Each reader tidies a text in its own way."""
+    html, own_html = (each.content or each.summary or "" for each in (theirs, own))
+    if html.count("<img") > own_html.lower().count("<img") + len(own.pictures):
+        return True
+    return len(html_to_text(html)) > len(html_to_text(own_html)) + _SPARE_LETTERS
 
 
 def mark_read(conn: Connection, feed: MovedFeed, ids: Collection[int], now: float) -> int:
@@ -146,7 +166,7 @@ def mark_read(conn: Connection, feed: MovedFeed, ids: Collection[int], now: floa
 def add_copies(
     conn: Connection, feed: MovedFeed, source: FeedRef, copies: Sequence[Copy], now: float
 ) -> int:
-    """Store and flag starred items that we do not have. Returns how many that were."""
+    """Store and flag starred items that we may not have whole. Returns how many that were."""
     these = among(_its.id, [each.moved_id for each in copies])
     wanted = set(conn.scalars(select(_its.id).where(these, ~_its.flagged)))
     if not (copies := [each for each in copies if each.moved_id in wanted]):
@@ -162,11 +182,13 @@ def add_copies(
 
 def _feed_of_copies(conn: Connection, feed: MovedFeed, source: FeedRef, now: float) -> int:
     noted = select(feed_table.c.copies_id).where(feed_table.c.id == feed.id).scalar_subquery()
-    holder: int | None = conn.scalar(select(feeds.c.id).where(feeds.c.id == noted))
+    # Retention deletes an empty one, and after a restore any other feed may have got its id.
+    key = f"copies of {feed.id}"
+    holder: int | None = conn.scalar(select(feeds.c.id).filter_by(id=noted, key=key))
     if holder is None:
         host = host_of(source.site or source.url)
         row = {"url": source.url, "host": host, "title": source.title, "site": source.site}
-        unshared = {"key": new_token(), "headers": "", "exclusive": True, "orphaned_at": now}
+        unshared = {"key": key, "headers": "", "exclusive": True, "orphaned_at": now}
         holder = conn.execute(feeds.insert().returning(feeds.c.id), row | unshared).scalar_one()
         moved_feeds.change(conn, feed.id, copies_id=holder)
     return holder
