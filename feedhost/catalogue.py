@@ -1,7 +1,9 @@
 """One language's translations, read from a gettext `.po` file."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
+from io import BytesIO
 from os import PathLike
 
 # What stands for a value in a command's usage. The rest of it is typed as it is.
@@ -44,7 +46,8 @@ class Catalogue:
         from babel.messages.pofile import read_po
 
         with open(path, "rb") as file:  # noqa: PTH123 (pathlib would slow a plugin's start)
-            messages = read_po(file, ignore_obsolete=True, abort_invalid=True)
+            lines = BytesIO(file.read().removeprefix(BOM_UTF8))
+        messages = read_po(lines, ignore_obsolete=True, abort_invalid=True)
         self._form_for = c2py(messages.plural_expr)
         for message in messages:
             if message.id and message.string and not message.fuzzy:

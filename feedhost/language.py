@@ -121,7 +121,7 @@ def catalogue(language: str) -> Catalogue:
 def _files() -> dict[str, Path]:
     shipped = Path(__file__).with_name("locales")
     folders = shipped, Path(os.environ.get(MORE_LOCALES) or shipped)
-    return {path.stem: path for folder in folders for path in folder.glob("*.po")}
+    return {path.stem.replace("-", "_"): path for each in folders for path in each.glob("*.po")}
 
 
 def reload() -> None:

@@ -76,11 +76,10 @@ def dated(moment: date | datetime, english: str, skeleton: str) -> str:
     return format_skeleton(skeleton, moment, moment.tzinfo, locale=locale)
 
 
-def weekday(index: int, width: Literal["wide", "abbreviated"] = "wide") -> str:
-    """Monday is 0."""
-    if (locale := _foreign()) is None:
-        return date(2024, 1, 1 + index).strftime("%A" if width == "wide" else "%a")
-    return str(locale.days["format"][width][index])
+def weekday(index: int, english: str) -> str:
+    """Monday is 0. English is the caller's own."""
+    locale = _foreign()
+    return english if locale is None else str(locale.days["format"]["wide"][index])
 
 
 def language_name(language: str) -> str:
@@ -123,12 +122,20 @@ def spelt_length(text: str) -> str:
 
 
 def full_stop(sentence: str) -> str:
-    return sentence + ("。" if _is_wide() else ".")
+    return f"{_apart(sentence)}。" if _is_wide() else f"{sentence}."
 
 
 def joined(parts: Iterable[str | None], between: Literal[" ", ", ", "; ", ". "] = " ") -> str:
     """Sentences or clauses in a row, less the empty ones."""
-    return (_WIDE[between] if _is_wide() else between).join(filter(None, parts))
+    found = list(filter(None, parts))
+    if not _is_wide():
+        return between.join(found)
+    return _WIDE[between].join([*map(_apart, found[:-1]), *found[-1:]])
+
+
+def _apart(text: str) -> str:
+    """Chat clients take all up to a space for a link."""
+    return f"{text} " if "://" in text.rpartition(" ")[2] else text
 
 
 def _is_wide() -> bool:

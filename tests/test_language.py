@@ -98,7 +98,7 @@ def test_numbers_and_lists_follow_the_language():
             "1.234,5",
             "a, b oder c",
         )
-        assert (wording.weekday(1), wording.spelt_length("3h")) == ("Dienstag", "3 Std.")
+        assert (wording.weekday(1, "tue"), wording.spelt_length("3h")) == ("Dienstag", "3 Std.")
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,20 @@ def test_a_broken_catalogue_leaves_english(install, text, caplog):
     with speaking("it"):
         assert _("Resumed.") == "Resumed."
     assert "it.po" in caplog.text
+
+
+def test_a_catalogue_as_windows_saves_it_and_a_browser_names_it(install):
+    install("pt-BR", '\ufeffmsgid "Resumed."\r\nmsgstr "Retomado."\r\n')
+    with speaking(negotiate(["pt-br"])):
+        assert (_("Resumed."), wording.number(12345)) == ("Retomado.", "12.345")
+
+
+def test_a_link_ends_at_a_space_in_japanese_too():
+    link = "https://a.example/f.xml"
+    with speaking("ja"):
+        assert wording.joined([link, "一", link], "; ") == f"{link} ；一；{link}"
+        assert wording.full_stop(link) == f"{link} 。"
+        assert wording.weekday(0, "mon") == "月曜日"
 
 
 @given(st.lists(st.sampled_from([*"{}%!:.[]0rs ", "{name}", "%(name)s", "name"])).map("".join))

@@ -14,7 +14,7 @@ from feedhost.chat.kinds import fold_room, kind_of
 from feedhost.config import Config, duration
 from feedhost.config.duration import DAY, HOUR, MINUTE, Duration, spell
 from feedhost.delivery.timing import DAILY_DIGEST_MINUTE, UNTIL_RESUMED, held_until
-from feedhost.language import ENGLISH, _, available, current, negotiate
+from feedhost.language import ENGLISH, _, available, negotiate
 from feedhost.problems import FeedhostError
 from feedhost.query.syntax import parse_filter
 from feedhost.room import CONSOLE_ROOM, Room
@@ -193,13 +193,10 @@ def digest_text(room: RoomSettings) -> str:
 
 def describe_digest(room: RoomSettings) -> str:
     """The schedule of a room that has one."""
-    time = digest_text(room).rpartition(" ")[2]
+    *_every, day, time = digest_text(room).split()
     if room.digest_weekday is None:
         return _("daily {time}").format(time=time)
-    day = weekday(room.digest_weekday, "abbreviated")
-    return _("weekly {day} {time}").format(
-        day=day.lower() if current() == ENGLISH else day, time=time
-    )
+    return _("weekly {day} {time}").format(day=weekday(room.digest_weekday, day), time=time)
 
 
 def set_language(conn: Connection, room: Room, text: str) -> RoomSettings:

@@ -18,7 +18,7 @@ from feedhost.store.content import sharing
 from feedhost.store.readers import identities, mixes, users
 from feedhost.store.readers.identities import Linked
 from feedhost.store.readers.users import User
-from feedhost.wording import counted
+from feedhost.wording import counted, joined
 
 LINK_SECONDS = 7 * DAY
 
@@ -131,7 +131,7 @@ def link(
         said = [_("Nobody can log in as {name} from chat.").format(name=user.name)]
         if user.is_from_chat:
             users.change(conn, user.id, made_by=None)
-        return " ".join(said + [unlink(conn, user, each, force) for each in in_chat])
+        return joined(said + [unlink(conn, user, each, force) for each in in_chat])
     identity = checked_identity(conn, config, typed)
     said = [_("{identity} can log in as {name}.").format(identity=identity, name=user.name)]
     if (replaced := identities.from_same_source(conn, user.id, identity)) == identity:
@@ -144,7 +144,7 @@ def link(
         said.append(unlink(conn, user, replaced, force=True))
     identities.unmark_removed(conn, identity)
     identities.add(conn, user.id, identity)
-    return " ".join(said)
+    return joined(said)
 
 
 def unlink(conn: Connection, user: User, identity: str, force: bool = False) -> str:
@@ -152,7 +152,7 @@ def unlink(conn: Connection, user: User, identity: str, force: bool = False) -> 
         raise FeedhostError("sign_on.no_such_identity", name=user.name, identity=identity[:300])
     _spare_last_way_in(conn, user, force)
     said = _("{identity} no longer opens {name}.").format(identity=identity, name=user.name)
-    return " ".join([said, *_unlink(conn, user, identity)])
+    return joined([said, *_unlink(conn, user, identity)])
 
 
 def _spare_last_way_in(conn: Connection, user: User, force: bool) -> None:
@@ -209,7 +209,7 @@ async def remove(core: Core, name: str, force: bool = False) -> str:
     kept_out = _("{identity} cannot log in until `feedhost user link` names it.")
     for identity in await core.store.write(delete, user, core.now()):
         said.append(kept_out.format(identity=identity))
-    return " ".join(said)
+    return joined(said)
 
 
 def delete(conn: Connection, user: User, now: float) -> list[str]:

@@ -171,12 +171,12 @@ async def _explain(known: Command, prefix: str) -> str:
     else:
         usage, help = known.usage, _(known.help)
     usage = re.sub(USAGE_WORD, lambda word: pgettext("usage", word[0]), usage)
-    parts = [f"{prefix}{known.name} {usage}".rstrip() + ":", help]
+    parts = [help]
     if known.rights in _ONLY_FOR:
         parts.append(_(_ONLY_FOR[known.rights]))
     if known.example:
         parts.append(for_example(prefix + known.example))
-    return " ".join(parts)
+    return f"{prefix}{known.name} {usage}".rstrip() + f": {joined(parts)}"
 
 
 async def _next_page(call: Call) -> list[Line]:
