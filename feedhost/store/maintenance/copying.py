@@ -31,7 +31,8 @@ def copy_all(source: Connection, target: Connection) -> None:
         if to_postgres and (key := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, key.name)
             target.execute(select(func.setval(sequence, func.max(key))))
-    reindex(target)
+    if format_of(source) == FORMAT:  # today's code cannot index an older one; its migration will
+        reindex(target)
     if to_postgres:
         target.exec_driver_sql("ANALYZE")
 
