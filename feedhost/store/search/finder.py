@@ -6,11 +6,10 @@ from functools import cached_property
 
 from sqlalchemy import Connection, func, select
 
-from feedhost.query.tree import And, Node, join, parts_of
+from feedhost.query.tree import And, Node, Phrase, parts_of
 from feedhost.store.engine.time_limit import TimeLimit
 from feedhost.store.schema.feeds import items
 from feedhost.store.search.choice import words_table
-from feedhost.store.search.index import is_indexed
 from feedhost.store.search.translation import Translator
 
 # Looking for common words in titles alone reads all their postings, so it goes back this far.
@@ -44,11 +43,11 @@ class Finder:
 
     def which(self, ids: Collection[int], root: Node, nodes: Sequence[Node]) -> list[set[int]]:
         """For each node, the ids that match it, of some that `root` found."""
-        found_by = [part for part in parts_of(And, root) if is_indexed(part)]
+        # Longer words are rarer, and the rarest lets the index skip furthest.
+        needed = [part for part in parts_of(And, root) if isinstance(part, Phrase)]
+        rarest = max(needed, key=lambda each: sum(map(len, each.words)), default=None)
         with self._timed():
-            return self._index.which(
-                self._conn, ids, join(And, found_by) if found_by else None, nodes
-            )
+            return self._index.which(self._conn, ids, rarest, nodes)
 
     def count(self, nodes: Sequence[Node], ids: range) -> list[int]:
         with self._timed():

@@ -61,7 +61,6 @@ class Fts5:
     def which(
         self, conn: Connection, ids: Collection[int], found_by: Node | None, nodes: Sequence[Node]
     ) -> list[set[int]]:
-        # With what found them, the index skips from one to the next as it did then.
         wanted = (And((found_by, node)) if found_by else node for node in nodes)
         listed = f"AND rowid + 0 IN ({','.join(map(str, ids))})"
         lists = _ask(conn, "group_concat(rowid)", wanted, range(min(ids), max(ids) + 1), listed)
