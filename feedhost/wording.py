@@ -129,7 +129,8 @@ def joined(parts: Iterable[str | None], between: Literal[" ", ", ", "; ", ". "] 
     """Sentences or clauses in a row, less the empty ones."""
     found = list(filter(None, parts))
     if not _is_wide():
-        return between.join(found)
+        is_spaced = between == "; " and current().partition("_")[0] == "fr"
+        return (" ; " if is_spaced else between).join(found)
     return _WIDE[between].join([*map(_apart, found[:-1]), *found[-1:]])
 
 

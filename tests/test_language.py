@@ -117,12 +117,14 @@ def test_a_catalogue_as_windows_saves_it_and_a_browser_names_it(install):
         assert (_("Resumed."), wording.number(12345)) == ("Retomado.", "12.345")
 
 
-def test_a_link_ends_at_a_space_in_japanese_too():
+def test_a_link_ends_at_a_space_in_each_language():
     link = "https://a.example/f.xml"
     with speaking("ja"):
         assert wording.joined([link, "一", link], "; ") == f"{link} ；一；{link}"
         assert wording.full_stop(link) == f"{link} 。"
         assert wording.weekday(0, "mon") == "月曜日"
+    with speaking("fr"):
+        assert wording.joined([link, "un"], "; ") == f"{link} ; un"
 
 
 @given(st.lists(st.sampled_from([*"{}%!:.[]0rs ", "{name}", "%(name)s", "name"])).map("".join))

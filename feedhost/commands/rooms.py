@@ -129,7 +129,7 @@ async def resume(call: Call) -> Reply:
     return await call.core.store.write(write)
 
 
-@command("[FROM-UNTIL [ZONE]|off]", Rights.OPERATOR)
+@command("[START-END [ZONE]|off]", Rights.OPERATOR)
 async def quiet(call: Call) -> Reply:
     """Hold announcements back between two times of every day.
     Example: quiet 22:00-08:00 Europe/Berlin
