@@ -172,7 +172,7 @@ def it_installs_under_a_prefix(day):
 
 
 def offline_is_a_notice_and_marks_follow(day):
-    page, newest = day.page, day.posts
+    page, titles = day.page, day.elsewhere.get("/").find(TITLES)[:6]
     page.evaluate("performance.clearResourceTimings()")
     day.go("Unread")
     unread = count(day.elsewhere.get("/"))
@@ -183,8 +183,8 @@ def offline_is_a_notice_and_marks_follow(day):
     )
     assert count(day.elsewhere.get("/")) == unread
     day.town.proxy.is_cut = True
-    for n in range(6):
-        day.press("j", f"Post {newest - n}")
+    for title in titles:
+        day.press("j", title)
     day.press("j")
     expect(page.locator(".toast")).to_contain_text("cannot be opened")
     expect(page.get_by_text("You are offline")).to_be_visible()
@@ -195,9 +195,9 @@ def offline_is_a_notice_and_marks_follow(day):
     expect(page.get_by_role("heading", name="You are offline")).to_be_visible()
     day.town.proxy.is_cut = False
     page.evaluate("dispatchEvent(new Event('online'))")
-    day.expect_reading(f"Post {newest - 5}")
+    day.expect_reading(titles[-1])
     wait_for(lambda: count(day.elsewhere.get("/")) == unread - 6, "the marks")
-    assert day.elsewhere.get("/flagged").find(TITLES)[0] == f"Post {newest - 5}"
+    assert day.elsewhere.get("/flagged").find(TITLES)[0] == titles[-1]
     day.expect_unread(unread - 6)
 
 
