@@ -11,22 +11,20 @@ The address says which page:
 | `also=ID.ID` | These stay in the list, although they have been read or unflagged |
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from sqlalchemy import Connection
 
 from feedhost.actions import item_lists
-from feedhost.actions.item_lists import Page, Place, UserItem
-from feedhost.actions.item_views import ItemViews
+from feedhost.actions.item_lists import Page, Place
 from feedhost.actions.sidebar import Sidebar
 from feedhost.language import N_, _
 from feedhost.model import Item
-from feedhost.plugin_host.hooks import Widget
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.readers.read_state import Position
 from feedhost.web.arguments import number, numbers
+from feedhost.web.cards import Card
 from feedhost.web.context import RequestContext
 
 PAGE = 40
@@ -40,26 +38,6 @@ _TITLES = {
     "river": N_("River"),
 }
 NO_PLACE = dict.fromkeys(("at", "before", "start", "above", "item", "also", "keep"))
-
-
-@dataclass
-class Card:
-    """An item in a list or open, with what only a page shows of it."""
-
-    item: Item
-    source: str
-    followed: bool
-    unread: bool
-    flagged: bool
-    at: str = ""  # the argument for a page that begins with it
-    widgets: Sequence[Widget] = ()
-    views: ItemViews | None = None
-
-    @classmethod
-    def of(cls, found: UserItem) -> "Card":
-        item = found.item
-        at = f"{item.date}_{item.id}"
-        return cls(item, found.source, found.followed, found.unread, found.flagged, at)
 
 
 @dataclass

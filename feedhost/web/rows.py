@@ -6,7 +6,6 @@ They are written here and not in templates, which take six times as long over th
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 from zlib import crc32
 
 from markupsafe import Markup, escape
@@ -18,14 +17,12 @@ from feedhost.language import _, current, pgettext
 from feedhost.model import Entry, shortened
 from feedhost.query.syntax import parse_search
 from feedhost.store.readers.unread_counts import FollowedFeed
+from feedhost.web.cards import Card
 from feedhost.web.item_text import teaser, title_of
 from feedhost.web.media.links import MediaLinks
 from feedhost.web.quantities import age
 from feedhost.web.snippets import MOST_SEARCHED, Highlighter
 from feedhost.web.translating import language_tag
-
-if TYPE_CHECKING:
-    from feedhost.web.listing import Card
 
 HUES = 10  # as many as style.css has
 FEEDS_TOGETHER = 50
@@ -82,7 +79,7 @@ def _feed_rows(
     return Markup("".join(rows))
 
 
-def item_state(card: "Card") -> Markup:
+def item_state(card: Card) -> Markup:
     """The attributes by which the scripts know an item."""
     item = card.item
     link = f' data-link="{escape(item.entry.link)}"' if item.entry.link else ""
@@ -93,10 +90,10 @@ def item_state(card: "Card") -> Markup:
 
 
 def item_rows(
-    cards: Sequence["Card"],
+    cards: Sequence[Card],
     media: MediaLinks,
     link: str,
-    opened: "Card | None",
+    opened: Card | None,
     left_off: int | None,
     now: float,
     query: str,

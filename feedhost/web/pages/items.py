@@ -9,8 +9,9 @@ from feedhost.actions.left_off import note_visit
 from feedhost.actions.sidebar import Sidebar
 from feedhost.store.readers import read_state
 from feedhost.web.arguments import number
+from feedhost.web.cards import Card
 from feedhost.web.context import RequestContext
-from feedhost.web.listing import NO_PLACE, Card, Listing, list_items
+from feedhost.web.listing import NO_PLACE, Listing, list_items
 from feedhost.web.responses import Response
 from feedhost.web.routing import get, post
 from feedhost.web.templating import sentence
