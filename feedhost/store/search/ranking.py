@@ -76,7 +76,8 @@ class _Ranking:
         if not features or len(found) < 2:
             return found
         scored = found[:SCORED]
-        if sought and len(scored) == SCORED:
+        # If these reach further back than that, they include the recent matches already.
+        if sought and len(scored) == SCORED and min(scored) in self._finder.recent:
             best = max(sought, key=self._worth) if len(sought) > 1 else sought[0]
             more = self._finder.newest(join(And, [root, best]), SCORED, self._finder.recent)
             scored = list(dict.fromkeys(scored + more))
