@@ -47,13 +47,14 @@ def move_in(conn: Connection, config: Config, bot: LimnoriaBot, now: float) -> M
         refs = [FeedRef(each.url, each.name) for each in announcements]
         imported = _import(conn, room, refs, now)
         added += imported.added
-        notes += imported.skipped
+        notes += map(str, imported.skipped)
         for each in announcements:
             feed_id = imported.feed_ids.get(each.url)
             if feed_id and feed_id not in before:
                 notes += _carry_settings(conn, config, room, feed_id, each, now)
     unannounced = _import(conn, CONSOLE_ROOM, bot.unannounced, now)
-    return MovedIn(added + unannounced.added, "".join(sections), notes + unannounced.skipped)
+    notes += map(str, unannounced.skipped)
+    return MovedIn(added + unannounced.added, "".join(sections), notes)
 
 
 def _room(config: Config, network: str, channel: str) -> Room:

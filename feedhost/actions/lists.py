@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from feedhost.actions.naming import make_up_name
 from feedhost.model import FeedRef
 from feedhost.net.urls import feed_url, locate, redact
-from feedhost.problems import FeedhostError
+from feedhost.problems import FeedhostError, Problem
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
@@ -27,7 +27,7 @@ class Listed(Struct, frozen=True):
 class Imported(Struct, frozen=True):
     added: int
     present: int  # already
-    skipped: list[str]  # a reason each
+    skipped: list[Problem]
     feed_ids: dict[str, int]  # by URL as given
 
 
@@ -74,7 +74,7 @@ def import_feeds(
         try:
             urls[ref] = as_written(ref.url)
         except FeedhostError as error:
-            skipped.append(f"{redact(ref.url)[:200]}: {error}")
+            skipped.append(why_skipped(ref, error))
     asker = Asker(room, trusted)
     stored = sharing.ensure(conn, asker, list(urls.values()))
     present = subscriptions.in_room(conn, room)
@@ -100,6 +100,10 @@ def import_feeds(
     sharing.join(conn, asker, rows, now)
     ids = {ref.url: stored[url].id for ref, url in urls.items()}
     return Imported(len(rows), len(set(ids.values())) - len(rows), skipped, ids)
+
+
+def why_skipped(ref: FeedRef, error: FeedhostError) -> Problem:
+    return Problem("actions.at_address", {"url": redact(ref.url)[:200]}, error.problem)
 
 
 def export_feeds(conn: Connection, room: Room | None) -> bytes:

@@ -18,8 +18,8 @@ from feedhost.formats.text import one_line
 from feedhost.language import _
 from feedhost.model import FeedRef
 from feedhost.net.names import UnknownName
-from feedhost.net.urls import PLUGIN_SCHEME, host_of, redact
-from feedhost.problems import FeedhostError
+from feedhost.net.urls import PLUGIN_SCHEME, host_of
+from feedhost.problems import FeedhostError, Problem
 from feedhost.query.syntax import advice, parse_filter
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
@@ -93,7 +93,7 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
         refusal = None if ref.url in mine else refusals[host_of(ref.url) or ref.url]
         # A name that is not found today may be tomorrow, and then the guard will judge it.
         if refusal and not isinstance(refusal, UnknownName):
-            skipped.append(f"{redact(ref.url)[:200]}: {refusal}")
+            skipped.append(lists.why_skipped(ref, refusal))
         else:
             allowed.append(ref)
 
@@ -112,7 +112,7 @@ async def import_list(core: Core, user: User, refs: Sequence[FeedRef]) -> lists.
 
 async def _follow_each(
     core: Core, user: User, refs: Sequence[FeedRef]
-) -> tuple[dict[str, int], list[str]]:
+) -> tuple[dict[str, int], list[Problem]]:
     """Returns the ids of the feeds that were added, by address, and why others were not."""
     added, skipped = {}, []
     for ref in refs:
@@ -122,7 +122,7 @@ async def _follow_each(
         except StoreError:
             raise
         except FeedhostError as error:
-            skipped.append(f"{redact(ref.url)[:200]}: {error}")
+            skipped.append(lists.why_skipped(ref, error))
     return added, skipped
 
 

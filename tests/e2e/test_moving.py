@@ -461,6 +461,11 @@ def test_addresses_from_a_page_or_a_reader_pass_the_guard(fh, web, freshrss):
     assert "Imported 0 feeds" in result.stdout
     assert "private" in result.stderr
     assert not web.requests
+    [skipped] = bea.get(PAGE, headers={"Accept-Language": "es"}).find("//*[@class='skipped']/li")
+    assert skipped.startswith(web.url()) and "privada" in skipped
+
+    fh.configure(fetch={"allow_private": ["127.0.0.1/32"]})
+    assert "Imported 1 feed" in move(fh, freshrss)
 
 
 def test_a_refusal_names_its_cause(fh, web, freshrss, tmp_path):

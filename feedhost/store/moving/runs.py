@@ -30,7 +30,7 @@ class Progress(Struct, frozen=True):
     flagged: int = 0
     left_behind: int = 0  # unread items that their feeds do not list
     unreachable: int = 0  # feeds that have never been read here
-    skipped: tuple[str, ...] = ()  # feeds, each with the reason
+    skipped: tuple[Problem, ...] = ()  # feeds
 
 
 class Move(Struct, frozen=True):
