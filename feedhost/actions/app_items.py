@@ -1,6 +1,8 @@
 """A user's feeds and items, as both APIs need them."""
 
+from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,8 +14,11 @@ from feedhost.formats.item_body import medium, with_text
 from feedhost.model import Item
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
+from feedhost.store.content import items
 from feedhost.store.readers import item_changes, playback
 from feedhost.store.readers.users import User
+
+BYTES_AT_ONCE = 500_000  # compressed
 
 
 class AppItem(Struct, frozen=True, gc=False):
@@ -39,6 +44,16 @@ def feeds_of(
 def played_enclosures(item: Item) -> list[int]:
     """The places of those that have a player, by which pages number their players too."""
     return [n for n, each in enumerate(item.entry.enclosures) if medium(each) in ("audio", "video")]
+
+
+def load_first(
+    conn: Connection, user: User, ids: Sequence[int], views: Mapping[str, str], now: float
+) -> tuple[list[AppItem], int]:
+    """From as many of the ids as fit in memory together, and how many that was."""
+    sizes = items.stored_sizes(conn, ids)
+    totals = list(accumulate(sizes.get(each, 0) for each in ids))
+    count = max(bisect(totals, BYTES_AT_ONCE), 1)
+    return load(conn, user, ids[:count], views, now), count
 
 
 def load(

@@ -1,4 +1,4 @@
-"""Keeps an app that syncs by the clock from losing items.
+"""Keeps an app that asks only for what is new from losing items.
 
 Times cannot say what an app has had. Its clock may be fast, an item is stamped before it is
 committed, and a feed that the user has just followed may have been stored long ago for somebody
@@ -96,6 +96,57 @@ def _within(selection: Selection, after: int, before: int | None = None) -> Sele
     return replace(selection, after_id=after, before_id=min(befores, default=None))
 
 
+class Catching(Struct, frozen=True):
+    """A listing by `changed_since` or `after_id`, with what those alone would miss."""
+
+    selection: Selection
+    to_save: dict[str, Sync]  # by scope
+    to_save_if_whole: dict[str, Sync]  # if the answer has all that is selected
+
+
+def catch_up(
+    conn: Connection, user: User, token_id: int, scope: str, selection: Selection, offset: int
+) -> Catching:
+    """For apps that page by offset. Call it before reading the items.
+
+    Scripts rely on these bounds, so only what an app cannot have had is added.
+    """
+    by_time, by_id = f"changed in {scope}", f"after id in {scope}"
+    since, after = selection.changed_since, selection.after_id
+    now = app_syncs.reach_now(conn, user)
+    known = {name: was for name in (by_time, by_id) if (was := app_syncs.get(conn, token_id, name))}
+    syncs = {name: Sync(now, None, now) for name in (by_time, by_id) if name not in known}
+    if since and (was := known.get(by_time)):
+        syncs[by_time] = sync = _next(was, now, since)
+        selection = replace(selection, last_seen=sync.earlier.item)
+    if after and (was := known.get(by_id)) and _has_all_unread(replace(selection, after_id=None)):
+        syncs[by_id], selection = _with_older_items(conn, user, was, now, selection, offset)
+    whole = {}
+    if not offset and _has_all_unread(selection):
+        whole = {name: _next(was, now, None) for name, was in known.items()}
+
+    def changes(syncs: dict[str, Sync]) -> dict[str, Sync]:
+        return {name: sync for name, sync in syncs.items() if _differs(known.get(name), sync)}
+
+    return Catching(selection, changes(syncs), changes(whole))
+
+
+def _with_older_items(
+    conn: Connection, user: User, was: Sync, now: Reach, selection: Selection, offset: int
+) -> tuple[Sync, Selection]:
+    """With those of feeds that were followed since, whose ids may be below `after_id`."""
+    after = selection.after_id or 0
+    if was.since and after < was.since:
+        new = app_syncs.feeds_followed_after_item(conn, user, was.earlier, was.since)
+        if new and selections.count(conn, user, Selection(feed_ids=new, item_ids=[after])):
+            # The app goes on from the last of those items that it got.
+            return was, replace(selection, after_id=was.since, also_after=(after, new))
+    # They are given once, or an app that asks until nothing is left would never stop.
+    sync = was if offset else Sync(Reach(*map(max, now, was.reach)), after, was.reach)
+    new = app_syncs.feeds_followed_after_item(conn, user, sync.earlier, after)
+    return sync, replace(selection, also_after=(0, new) if new else None)
+
+
 def counted(conn: Connection, user: User, token_id: int) -> Sync | None:
     """What to save for `COUNTS`. Call it before counting."""
     sync, changed = _advanced(conn, user, token_id, COUNTS, None)
@@ -109,10 +160,23 @@ def _advanced(
     now = app_syncs.reach_now(conn, user)
     if not (was := app_syncs.get(conn, token_id, scope)):
         return Sync(now, since, now), True
+    sync = _next(was, now, since)
+    return sync, _differs(was, sync)
+
+
+def _next(was: Sync, now: Reach, since: int | None) -> Sync:
     now = Reach(*map(max, now, was.reach))
     # A further page, or a second try, has the same `since`, and so is given the same items.
-    sync = replace(was, reach=now) if since in (None, was.since) else Sync(now, since, was.reach)
-    return sync, (sync.reach, sync.earlier) != (was.reach, was.earlier)
+    return replace(was, reach=now) if since in (None, was.since) else Sync(now, since, was.reach)
+
+
+def _differs(was: Sync | None, sync: Sync) -> bool:
+    """`since` matters only with items to add, and so an idle sync writes nothing."""
+    return not was or (sync.reach, sync.earlier) != (was.reach, was.earlier)
+
+
+def _has_all_unread(selection: Selection) -> bool:
+    return selection == Selection(feed_ids=selection.feed_ids, unread=selection.unread or None)
 
 
 def _not_offered(conn: Connection, user: User, selection: Selection, sync: Sync) -> list[Selection]:
@@ -131,7 +195,7 @@ async def mark_all_read(
 ) -> None:
     """Of the items stored up to the second `until`, those that this app has been offered.
 
-    A token that has never listed anything is a script's, which is taken at its word.
+    One that has been offered none of the feeds, such as a script, is taken at its word.
     """
     if selection.unread is False:
         return
@@ -155,12 +219,15 @@ def _bounds(
         for first in selections.ids(conn, user, later, order="id", descending=False, limit=1):
             last = min(last, first - 1)
     syncs = app_syncs.of_token(conn, token_id)
-    bounds = defaultdict(list)
+    offered: dict[int, int] = {}
     for each in app_items.feeds_of(conn, user):
         if selection.feed_ids is None or each.feed_id in selection.feed_ids:
             scopes = EVERYTHING, COUNTS, feed_scope(each.feed_id), *map(folder_scope, each.folders)
             reached = [syncs[scope].reach for scope in scopes if scope in syncs]
-            offered = max((r.item for r in reached if r.subscription >= each.id), default=0)
-            if upto := min(last, offered) if syncs else last:
-                bounds[upto].append(each.feed_id)
+            items = [reach.item for reach in reached if reach.subscription >= each.id]
+            offered[each.feed_id] = max(items, default=0)
+    bounds, has_listed = defaultdict(list), any(offered.values())
+    for feed_id, item in offered.items():
+        if upto := min(last, item) if has_listed else last:
+            bounds[upto].append(feed_id)
     return dict(bounds)

@@ -10,7 +10,8 @@ from feedhost.formats.html import REST_OF_TAG, attributes, decode_references
 from feedhost.formats.links import clean_link
 
 _OPENING = re.compile(rf"<([a-zA-Z][a-zA-Z0-9]*)(\s{REST_OF_TAG})")
-_LINK_TO_A_PLACE = re.compile(r"""(?:href|HREF)\s*=\s*["']?[^"'<>#]{0,2000}+#""")
+# It begins at the "=" of `href`, since a pattern that begins with one fixed character is quick.
+_LINK_TO_A_PLACE = re.compile(r"""=(?<=[fF\s]=)\s*["']?[^"'<>#]{0,2000}+#""")
 _HASH = re.compile("#|&num")
 _NAMING = re.compile(r"(?:id|name)\s*=")
 _SECTION = re.compile(r"<(/?)(?:aside|article|footer|header|nav|section)(?=[\s>])", re.I)

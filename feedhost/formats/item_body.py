@@ -1,13 +1,14 @@
 """An item's text and the pictures that come beside it, as safe HTML for pages and apps."""
 
 import re
+from collections.abc import Iterable
 from html import escape, unescape
 from mimetypes import guess_type
 
 from msgspec.structs import replace
 
 from feedhost.formats.sanitize import safe_html
-from feedhost.model import Enclosure, Entry, Picture
+from feedhost.model import Enclosure, Entry, Item, Picture
 
 MOST_PICTURES = 20
 _SHOWN = re.compile(r'<img[^>]* src="([^"]+)"')
@@ -24,6 +25,10 @@ def body_html(entry: Entry, item_id: int | None = None, has_player: bool = False
     figures = "".join(map(_figure, _pictures(entry, text, has_player)))
     leads = figures.count("<img") == 1 and "<img" not in text
     return figures + text if leads else text + figures
+
+
+def bodies_html(items: Iterable[Item]) -> list[str]:
+    return [body_html(item.entry, item.id) for item in items]
 
 
 def with_text(entry: Entry, html: str | None) -> Entry:

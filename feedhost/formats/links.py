@@ -84,7 +84,8 @@ def _join(base: str | None, link: str) -> str:
     if not rest or len(rest) > MAX_BASE_LENGTH:
         return ""
     # urljoin knows few schemes, and an empty reference would inherit the base's query.
-    return scheme + urljoin(f"http://{re.split('[?#]', rest)[0]}", link).removeprefix("http")
+    page = rest.partition("?")[0].partition("#")[0]
+    return scheme + urljoin(f"http://{page}", link).removeprefix("http")
 
 
 def _without_tracking(path: str) -> str:

@@ -41,6 +41,9 @@ class ParserTurns(Generic[T]):
             if self._bytes > CROWDED_BYTES:
                 self._crowded_at = self._now()
 
+    def expect_crowd(self) -> None:
+        self._crowded_at = self._now()
+
     def withdraw(self, document: T) -> None:
         """If it is still waiting."""
         with self._lock:

@@ -1,13 +1,15 @@
-"""The pool of parsing processes, each driven by a thread that waits on its pipes."""
+"""The processes that parse and sanitise, each driven by a thread that waits on its pipes."""
 
 import logging
 import os
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, LifoQueue
+from typing import Any
 
 import msgspec
 from twisted.internet.defer import Deferred
@@ -15,11 +17,12 @@ from twisted.internet.interfaces import IDelayedCall
 from twisted.python.failure import Failure
 from twisted.python.threadpool import ThreadPool
 
+from feedhost.model import Item
 from feedhost.net.exchange import Body
 from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable
 from feedhost.polling.parser_turns import MOST_WORKERS, STUCK_SECONDS, ParserTurns
-from feedhost.polling.worker import PARSE_SECONDS, receive, send, send_pieces
-from feedhost.problems import Problem
+from feedhost.polling.worker import PARSE_SECONDS, SANITISE, Job, receive, send, send_pieces
+from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 
 log = logging.getLogger(__name__)
@@ -31,27 +34,46 @@ PIPE_BYTES = 512 * 1024  # most documents then cross in one write
 # A process keeps the memory that a large document took, so it is replaced after one.
 LARGE_BYTES = 4_000_000
 
-_decode = msgspec.msgpack.Decoder(ParsedFeed | Unreadable).decode
+_decode_feed = msgspec.msgpack.Decoder(ParsedFeed | Unreadable).decode
+_decode_html = msgspec.msgpack.Decoder(list[str]).decode
+
+_Result = ParsedFeed | Unreadable | list[str]
+
+
+class WorkerFailed(FeedhostError):
+    pass
+
+
+class _Items:
+    """Sent as a `Body` is, but never kept on disk."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self._data = msgspec.msgpack.encode(items)
+        self.size = len(self._data)
+
+    def pieces(self) -> list[bytes]:
+        return [self._data]
 
 
 @dataclass(frozen=True, eq=False)
 class _Document:
-    task: Task
-    body: Body
-    parsed: Deferred[ParsedFeed | Unreadable]
+    task: Job
+    body: Body | _Items
+    parsed: Deferred[Any]
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, first: Job | None = None) -> None:
+        purpose = [SANITISE] if first == SANITISE else []
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "feedhost.polling.worker"],
+            [sys.executable, "-P", "-m", "feedhost.polling.worker", *purpose],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pipesize=PIPE_BYTES,
             process_group=0,  # out of reach of the terminal's Ctrl-C
         )
 
-    def read(self, task: Task, body: Body) -> ParsedFeed | Unreadable | None:
+    def read(self, task: Job, body: Body | _Items) -> _Result | None:
         """None if the process died."""
         assert self._process.stdin and self._process.stdout
         with suppress(BrokenPipeError):
@@ -60,7 +82,8 @@ class _Worker:
         answer = receive(self._process.stdout)
         if body.size > LARGE_BYTES:
             self.kill()  # before the answer is unpacked, which takes memory too
-        return _decode(answer) if answer else None
+        decode = _decode_html if task == SANITISE else _decode_feed
+        return decode(answer) if answer else None
 
     def kill(self) -> None:
         self._process.kill()
@@ -90,9 +113,21 @@ class Parsers:
             self._end_when_idle()
 
     async def read(self, task: Task, body: Body) -> ParsedFeed | Unreadable:
-        document = _Document(task, body, Deferred())
         # A feed that has been read before may have news, and an import has none.
-        self._turns.add(document, body.size, first=bool(task.listed))
+        parsed: ParsedFeed | Unreadable = await self._run(task, body, first=bool(task.listed))
+        return parsed
+
+    async def sanitise(self, items: Sequence[Item]) -> list[str]:
+        """`bodies_html` of one part of many, for which all the usual processes are started."""
+        self._turns.expect_crowd()
+        result: list[str] | Unreadable = await self._run(SANITISE, _Items(items), first=True)
+        if isinstance(result, Unreadable):
+            raise WorkerFailed(result.reason)
+        return result
+
+    async def _run(self, task: Job, body: Body | _Items, first: bool) -> Any:
+        document = _Document(task, body, Deferred())
+        self._turns.add(document, body.size, first)
         try:
             self._start_threads()
             return await document.parsed
@@ -123,7 +158,7 @@ class Parsers:
             document = self._turns.take()
 
     def _parse(self, document: _Document) -> None:
-        result: ParsedFeed | Unreadable | Failure
+        result: _Result | Failure
         try:
             result = self._read(document.task, document.body)
         except Exception:
@@ -131,10 +166,10 @@ class Parsers:
         self._turns.finish(document)
         self._reactor.callFromThread(document.parsed.callback, result)
 
-    def _read(self, task: Task, body: Body) -> ParsedFeed | Unreadable:
+    def _read(self, task: Job, body: Body | _Items) -> _Result:
         # An idle process may have been killed, so one death does not condemn the document.
         for start in (self._take, _Worker):
-            self._busy.add(worker := start())
+            self._busy.add(worker := start(task))
             result = None if self._closed else worker.read(task, body)
             self._busy.remove(worker)
             if result and body.size <= LARGE_BYTES:
@@ -148,11 +183,11 @@ class Parsers:
             log.warning("a parsing process ended with status %d; starting another", status)
         return Unreadable(Problem("polling.parser_crashed"))
 
-    def _take(self) -> _Worker:
+    def _take(self, task: Job | None = None) -> _Worker:
         try:
             return self._idle.get_nowait()
         except Empty:
-            return _Worker()
+            return _Worker(task)
 
     def _keep_one(self) -> None:
         worker = self._take()

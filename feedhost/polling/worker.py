@@ -1,18 +1,22 @@
-"""A parsing process: tasks on standard input, results on standard output, until its parent goes."""
+"""A process that parses feeds and sanitises items, from standard input to standard output."""
 
 import gc
 import os
 import signal
 import sys
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Final, Literal
 
 import msgspec
 
+from feedhost.model import Item
 from feedhost.polling.parsed_feed import ParsedFeed, Task, Unreadable, prepare
 from feedhost.problems import FeedhostError
 
 PARSE_SECONDS = 60
+SANITISE: Final = "sanitise"  # the job whose body is a list of items
+
+Job = Task | Literal["sanitise"]
 
 
 def send(pipe: IO[bytes], value: object) -> None:
@@ -53,15 +57,25 @@ def read(task: Task, body: bytes) -> ParsedFeed | Unreadable:
     return parsed
 
 
+def sanitise(body: bytes) -> list[str]:
+    from feedhost.formats.item_body import bodies_html
+
+    return bodies_html(msgspec.msgpack.decode(body, type=list[Item]))
+
+
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.nice(4)  # chat and the database's one writer go first
     gc.set_threshold(20_000)
-    read(Task("http://localhost/", None, frozenset()), b"<rss/>")  # imports, ahead of need
+    if SANITISE not in sys.argv:
+        read(Task("http://localhost/", None, frozenset()), b"<rss/>")  # imports, ahead of need
     gc.freeze()
+    decode = msgspec.msgpack.Decoder(Job).decode
     while data := receive(sys.stdin.buffer):
         signal.alarm(PARSE_SECONDS)
-        result = read(msgspec.msgpack.decode(data, type=Task), receive(sys.stdin.buffer))
+        job, body = decode(data), receive(sys.stdin.buffer)
+        result = read(job, body) if isinstance(job, Task) else sanitise(body)
+        del body
         signal.alarm(0)
         send(sys.stdout.buffer, result)
 

@@ -25,6 +25,7 @@ from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from feedhost.web.endpoint import Answering, Endpoint, LazyEndpoint, plain
 from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.monitoring import Monitoring
+from feedhost.web.page_queue import PageQueue
 from feedhost.web.plugin_routes import PluginRoutes
 from feedhost.web.websub import WebSubCallback
 
@@ -113,6 +114,7 @@ class WebSite(Site):
         self._core = core
         self._monitors = Monitoring(core).endpoints
         self._media = MediaProxy(core)
+        self._api_queue = PageQueue(core.reactor)
         self._view_maker = ViewMaker(core)
         self._view_maker.start()
         self._endpoints: dict[bytes, Endpoint] = {
@@ -175,7 +177,7 @@ class WebSite(Site):
     def _google_reader_api(self) -> Endpoint:
         from feedhost.web.api.google.endpoint import GoogleReaderApi
 
-        return GoogleReaderApi(self._core, self._media)
+        return GoogleReaderApi(self._core, self._media, self._api_queue)
 
     @cached_property
     def _application(self) -> "Application":
@@ -190,7 +192,7 @@ class WebSite(Site):
     def _miniflux_api(self) -> Endpoint:
         from feedhost.web.api.miniflux.endpoint import MinifluxApi
 
-        return MinifluxApi(self._core, self._media)
+        return MinifluxApi(self._core, self._media, self._api_queue)
 
 
 def _is_our_host(header: bytes, config: Config, reached: object) -> bool:

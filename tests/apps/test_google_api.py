@@ -294,6 +294,19 @@ def test_marking_all_leaves_what_this_app_was_not_offered(world, app):
     assert phone.titles(xt=READ) == []
 
 
+def test_marking_a_feed_that_this_app_never_listed_is_not_passed_over(world, app):
+    app.follow(world.blog("a"))
+    app.ids()
+    app.do("mark-all-as-read", s=app.follow(world.blog("b")))
+    assert app.titles(xt=READ) == ["a"]
+
+
+def test_a_feed_with_a_password_is_known_by_the_address_that_is_listed(world, app):
+    app.post("subscription/quickadd", quickadd=world.blog("a").url.replace("//", "//al:sesame@"))
+    [listed] = app.get("subscription/list")["subscriptions"]
+    assert "sesame" not in str(listed) and app.titles(f"feed/{listed['url']}") == ["a"]
+
+
 def test_marking_all_that_is_starred(world, app):
     app.follow(world.blog("a", "b"))
     app.do("edit-tag", i=app.id_of("b"), a=STARRED)
@@ -364,6 +377,8 @@ def test_what_is_wrong_with_a_request_is_named(world, app):
         ("subscription/edit", {"ac": "drop", "s": "feed/1"}, 400, "ac must be"),
         ("subscription/edit", {"ac": "edit", "s": ALL}, 400, "not the id of a feed"),
         ("subscription/edit", {"ac": "edit", "s": "feed/1", "t": ["a", "b"]}, 400, "each feed"),
+        ("subscription/list", {"output": "xml"}, 400, "output must be"),
+        ("mark-all-as-read", {"s": ALL, "xt": STARRED}, 400, "does not support xt"),
         ("friend/list", {}, 404, "no such call"),
     ]:
         answer = app.try_post(call, **form)

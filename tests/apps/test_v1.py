@@ -1,6 +1,7 @@
 """Miniflux's API, on both databases."""
 
 import os
+import random
 import subprocess
 import time
 from html import escape
@@ -10,13 +11,15 @@ import requests
 from lxml import html
 from sqlalchemy import select
 
+from feedhost.actions import app_items
 from feedhost.store.readers import own_filters, users
 from feedhost.store.schema.apps import item_changes
 from feedhost.store.schema.feeds import items
 from feedhost.store.schema.rooms import subscriptions
-from feedhost.web.api.base import ITEMS_AT_ONCE
 from feedhost.web.api.miniflux.endpoint import routing
+from feedhost.web.api.sanitising import FEW_ITEMS
 from tests.apps.client import App
+from tests.apps.google import publish
 from tests.servers.process import require, wait_for
 
 PNG = {"Content-Type": "image/png"}
@@ -90,7 +93,7 @@ def test_entries_are_chosen_ordered_and_paged(world, app):
 
 
 def test_a_long_list_comes_whole_and_can_be_marked_at_once(world, app):
-    titles = [f"Post {number}" for number in range(2 * ITEMS_AT_ONCE + 1)]
+    titles = [f"Post {number}" for number in range(FEW_ITEMS + 1)]
     app.create_feed(world.blog(*titles).url)
     assert app.titles() == titles[:100]
     ids = list(app.ids(limit=0).values())
@@ -140,7 +143,63 @@ def test_an_item_that_was_being_stored_during_a_sync_comes_with_the_next(world, 
     with world.database.write() as conn:
         conn.execute(items.update().filter_by(feed_id=late).values(found=since - 5))
         conn.execute(subscriptions.update().filter_by(feed_id=late).values(changed_at=0))
-    assert app.titles(changed_after=since) == ["late"]
+    app.titles(limit=1)  # as for a badge
+    for _ in range(2):  # the first answer may have been lost
+        assert app.titles(changed_after=since) == ["late"]
+    assert app.titles(changed_after=since + 1) == []
+
+
+@pytest.mark.parametrize("paging", ["offset", "last id", "highest id"])
+def test_after_entry_id_has_a_newly_followed_feeds_older_items_once(world, app, paging):
+    shared, mine = world.blog("a", "b", "c"), world.blog("x", "y")
+    App(world.url, world.account()).create_feed(shared.url)
+    app.create_feed(mine.url)
+    after = start = max(app.ids().values())
+    publish(world, mine, "z")
+    app.create_feed(shared.url)
+    assert app.titles(after_entry_id=after, starred=True) == []
+    got, limit = [], 3 if paging == "highest id" else 2
+    while page := app.ids(
+        after_entry_id=after, order="id", limit=limit, offset=len(got) * (paging == "offset")
+    ):
+        got += page
+        assert len(got) <= 4
+        last = max(page.values())
+        after = {"offset": after, "last id": last, "highest id": max(after, last)}[paging]
+    assert got == ["a", "b", "c", "z"]
+    assert app.titles(after_entry_id=start) == ["z"]
+
+
+def test_after_entry_id_is_exact_once_an_app_has_had_everything(world, app):
+    shared = world.blog("a")
+    App(world.url, world.account()).create_feed(shared.url)
+    app.create_feed(world.blog("x", "y").url)
+    app.ids()
+    app.create_feed(shared.url)
+    assert app.titles(after_entry_id=app.ids()["x"]) == ["y"]
+
+
+def test_many_items_are_sanitised_just_as_one_is(world, app):
+    blog = world.blog()
+    text = "<p onclick='x()'>é<a href='#n'>1</a><img src='/p.png'><b id='n'>note</b>"
+    blog.publish(*map(str, range(FEW_ITEMS + 1)), text=text)
+    app.create_feed(blog.url)
+    entries = app.get_entries(limit=0)["entries"]
+    for each in entries[0], entries[-1]:
+        assert each == app.get_entry(each["id"])
+        assert "/media/" in each["content"] and "x()" not in each["content"]
+
+
+def test_large_items_are_loaded_a_few_at_a_time(world, app):
+    blog, chance = world.blog(), random.Random(1)
+    for title, share in zip("abcd", (1.1, 0.4, 0.4, 0.4), strict=True):
+        blog.publish(title, text=chance.randbytes(int(app_items.BYTES_AT_ONCE * share)).hex())
+    app.create_feed(blog.url)
+    found = app.ids()
+    with world.database.read() as conn:
+        user, ids = users.named(conn, app.name), list(found.values())
+        counts = [app_items.load_first(conn, user, ids[n:], {}, 0)[1] for n in (0, 1)]
+    assert (list(found), counts) == (list("abcd"), [1, 2])
 
 
 def test_categories_keep_their_ids_and_may_be_empty(world, app):

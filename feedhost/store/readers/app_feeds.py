@@ -10,7 +10,7 @@ from feedhost.room import MIX_SCHEME
 from feedhost.store.announcing.subscriptions import folder_list
 from feedhost.store.engine.rows import among_given
 from feedhost.store.readers.users import User
-from feedhost.store.schema.feeds import feeds
+from feedhost.store.schema.feeds import feeds, items
 from feedhost.store.schema.rooms import subscriptions
 
 
@@ -43,6 +43,15 @@ _ALL = (
     .where(subscriptions.c.room == bindparam("room"), ~feeds.c.url.startswith(MIX_SCHEME))
 )
 _SOME = _ALL.where(among_given(subscriptions.c.feed_id))
+_OF_ITEMS = _ALL.where(
+    subscriptions.c.feed_id.in_(select(items.c.feed_id).where(among_given(items.c.id)))
+)
+
+
+def of_items(conn: Connection, user: User, item_ids: Collection[int]) -> dict[int, AppFeed]:
+    """By their own ids, the followed feeds that these items are in."""
+    rows = conn.execute(_OF_ITEMS, {"room": user.room, "ids": list(item_ids)})
+    return {row.feed_id: AppFeed(*row) for row in rows.all()}
 
 
 def followed(conn: Connection, user: User, ids: Collection[int] | None = None) -> list[AppFeed]:

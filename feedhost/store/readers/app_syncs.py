@@ -44,6 +44,7 @@ _REACH = select(
 _FOLLOWED_AFTER = select(subscriptions.c.feed_id).where(
     subscriptions.c.room == bindparam("room"), subscriptions.c.id > bindparam("after")
 )
+_FOLLOWED_AFTER_ITEM = _FOLLOWED_AFTER.where(subscriptions.c.since_item >= bindparam("item"))
 _LAST_OF_FEED = (
     select(func.max(items.c.id + 0))
     .where(items.c.feed_id == subscriptions.c.feed_id)
@@ -64,6 +65,12 @@ def reach_now(conn: Connection, user: User) -> Reach:
 
 def feeds_followed_after(conn: Connection, user: User, reach: Reach) -> set[int]:
     return set(conn.scalars(_FOLLOWED_AFTER, {"room": user.room, "after": reach.subscription}))
+
+
+def feeds_followed_after_item(conn: Connection, user: User, reach: Reach, item: int) -> set[int]:
+    """Of `feeds_followed_after`, those that were followed when that item was there already."""
+    values = {"room": user.room, "after": reach.subscription, "item": item}
+    return set(conn.scalars(_FOLLOWED_AFTER_ITEM, values))
 
 
 def last_stored(conn: Connection, user: User) -> dict[int, int]:

@@ -50,8 +50,10 @@ def find(conn: Connection, token: str) -> tuple[User, AppToken] | None:
     return (User(*row[_WIDTH:]), AppToken(*row[:_WIDTH])) if row else None
 
 
-def works(conn: Connection, token_id: int) -> bool:
-    return conn.execute(_BY_ID, {"id": token_id}).first() is not None
+def works(conn: Connection, token_id: int, user_id: int) -> bool:
+    """After a restore, the id of a token that had ended may be given to another user's."""
+    row = conn.execute(_BY_ID, {"id": token_id}).first()
+    return row is not None and row.user_id == user_id
 
 
 def note_use(conn: Connection, token_id: int, now: float) -> None:

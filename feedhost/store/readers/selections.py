@@ -1,16 +1,16 @@
 """The items that an app asks for: by feed, state, time and id, in an order, a page at a time."""
 
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.rows import among
 from feedhost.store.readers import item_changes, read_state
 from feedhost.store.readers.own_filters import is_shown
-from feedhost.store.readers.read_state import Position
 from feedhost.store.readers.users import User
 from feedhost.store.schema import rooms
 from feedhost.store.schema.base import Id
@@ -58,14 +58,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     last_seen: int | None = None  # see item_changes.changed_since
     changed_before: int | None = None
     after_id: int | None = None
+    also_after: tuple[int, Collection[int]] | None = None  # a lower `after_id` for these feeds
     before_id: int | None = None
-
-
-class Listed(Struct, frozen=True, gc=False):
-    id: int
-    feed_id: int
-    date: int
-    found: int
 
 
 def ids(
@@ -82,25 +76,24 @@ def ids(
     return list(conn.scalars(_ordered(query, user, order, descending).limit(limit).offset(offset)))
 
 
-def listed(
+def ids_and_feeds(
     conn: Connection,
     user: User,
     selection: Selection,
     *,
-    order: Order = "date",
-    descending: bool = True,
-    limit: int | None = None,
-    offset: int = 0,
-    past: Position | None = None,
-) -> list[Listed]:
-    """`past` is the date and id of the item before this page, for those two orders."""
-    query = _narrowed(conn, user, selection, select(*items.c["id", "feed_id", "date", "found"]))
-    if past:
-        key: Any = tuple_(items.c.date, items.c.id) if order == "date" else items.c.id
-        last = past if order == "date" else past[1]
-        query = query.where(key < last if descending else key > last)
-    rows = conn.execute(_ordered(query, user, order, descending).limit(limit).offset(offset)).all()
-    return [Listed(*row) for row in rows]
+    order: Order,
+    descending: bool,
+    limit: int | None,
+    offset: int,
+) -> tuple[Sequence[int], set[int]]:
+    """The ids take eight bytes each, since they may be those of all the user's items."""
+    query = _narrowed(conn, user, selection, select(items.c.id, items.c.feed_id))
+    rows = conn.execute(_ordered(query, user, order, descending).limit(limit).offset(offset))
+    found, feed_ids = array("q"), set[int]()
+    for part in rows.partitions(10_000):
+        found.extend([row[0] for row in part])
+        feed_ids.update([row[1] for row in part])
+    return found, feed_ids
 
 
 def first_found(conn: Connection, since: int) -> int | None:
@@ -133,7 +126,7 @@ def _ordered(query: S, user: User, order: Order, descending: bool) -> S:
 def _narrowed(conn: Connection, user: User, wanted: Selection, query: S) -> S:
     # Where a list of ids is at hand, `+ 0` keeps the database from reading every feed's items.
     has_ids = wanted.flagged or wanted.changed_since or wanted.item_ids is not None
-    if wanted.after_id is not None and wanted.before_id:
+    if wanted.after_id is not None and wanted.before_id and not wanted.also_after:
         has_ids = has_ids or wanted.before_id - wanted.after_id <= FEW_IDS
     feed_id = items.c.feed_id + 0 if has_ids else items.c.feed_id
     followed = feed_id.in_(subscriptions.followed(user.room))
@@ -158,10 +151,15 @@ def _narrowed(conn: Connection, user: User, wanted: Selection, query: S) -> S:
         where.append(item_changes.changed_since(user, wanted.changed_since, wanted.last_seen))
     if wanted.changed_before is not None:
         where.append(item_changes.changed_at(user) < wanted.changed_before)
+    after = wanted.after_id
+    if after and wanted.also_after:
+        lower, feed_ids = wanted.also_after
+        where.append((items.c.id > after) | among(items.c.feed_id, feed_ids))
+        after = lower
     for column, least, beyond in (
         (items.c.date, wanted.dated_since, wanted.dated_before),
         (items.c.found, wanted.found_since, wanted.found_before),
-        (items.c.id, wanted.after_id and wanted.after_id + 1, wanted.before_id),
+        (items.c.id, after and after + 1, wanted.before_id),
     ):
         where += [column >= least] if least else []
         where += [column < beyond] if beyond is not None else []

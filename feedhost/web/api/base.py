@@ -1,23 +1,25 @@
 """What both APIs share: logging in, and work that is off the reactor and taken in turns."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import starmap
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
 from sqlalchemy import Connection
+from twisted.internet.defer import Deferred
 
 from feedhost.actions import app_items, app_tokens
 from feedhost.actions.app_items import AppItem
 from feedhost.actions.app_tokens import Login
 from feedhost.actions.core import Core
 from feedhost.actions.sidebar import Sidebar
-from feedhost.store.engine.rows import chunks
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web.addresses import client_of
-from feedhost.web.api.listings import Listings
 from feedhost.web.api.presenting import Presenter
+from feedhost.web.api.sanitising import Sanitiser
 from feedhost.web.api.streaming import JsonStream
 from feedhost.web.endpoint import Endpoint
 from feedhost.web.media.proxy import MediaProxy
@@ -27,16 +29,19 @@ from feedhost.web.responses import Response
 T = TypeVar("T")
 P = ParamSpec("P")
 
-ITEMS_AT_ONCE = 250
+ITEMS_AT_ONCE = 75
+PARTS_AHEAD = 4  # that are being sanitised while one is sent
+
+Sanitised = list[tuple[AppItem, str]]  # each with its HTML
 
 
 class Api(Endpoint):
-    def __init__(self, core: Core, media: MediaProxy) -> None:
+    def __init__(self, core: Core, media: MediaProxy, queue: PageQueue) -> None:
         self.core = core
         self.media = media
-        self.queue = PageQueue(core.reactor)
+        self.queue = queue
+        self.sanitiser = Sanitiser(core, queue)
         self.unread_counts = UnreadCounts()
-        self.listings = Listings()
 
     @abstractmethod
     async def answer(self, request: Any, path: list[str]) -> Response | None: ...
@@ -86,34 +91,57 @@ class Call:
         """In a thread, outside any transaction."""
         return await self.api.queue.render(self._asker, work)
 
-    async def items(self, ids: Sequence[int]) -> list[AppItem]:
-        """A few. For a list of any length there is `send_items`."""
+    async def item(self, item_id: int) -> AppItem | None:
+        found, _ = await self._first_items([item_id])
+        return found[0] if found else None
+
+    async def _first_items(self, ids: Sequence[int]) -> tuple[list[AppItem], int]:
         views = self.core.plugins.hooks.views
-        return await self.load(app_items.load, self.user, ids, views, self.now)
+        return await self.load(app_items.load_first, self.user, ids, views, self.now)
+
+    async def for_each_part(
+        self, ids: Sequence[int], use: Callable[[Sanitised], Awaitable[bool]]
+    ) -> None:
+        """Pass on those that the user may see, in order, for as long as `use` returns True."""
+        self.api.sanitiser.expect(len(ids))
+        coming: deque[Deferred[Sanitised]] = deque()
+        done = 0
+        try:
+            while coming or done < len(ids):
+                if done < len(ids) and len(coming) < PARTS_AHEAD:
+                    found, count = await self._first_items(ids[done : done + ITEMS_AT_ONCE])
+                    done += count
+                    if found:
+                        coming.append(Deferred.fromCoroutine(self._sanitised(found)))
+                elif not await use(await coming.popleft()):
+                    return
+        finally:
+            for unwanted in coming:
+                unwanted.addErrback(lambda _: None)
+
+    async def _sanitised(self, found: list[AppItem]) -> Sanitised:
+        html = await self.api.sanitiser.html(self._asker, [each.item for each in found])
+        return list(zip(found, html, strict=True))
 
     async def send_items(
         self,
         others: Mapping[str, object],
         key: str,
         ids: Sequence[int],
-        shape: Callable[[AppItem], object],
-        headers: Mapping[str, str] | None = None,
+        shape: Callable[[AppItem, str], object],
     ) -> None:
-        """Answer with `{**others, key: [shape(item), ...]}`. `shape` runs in a thread.
+        """Answer with `{**others, key: [shape(item, html), ...]}`. `shape` runs in a thread.
 
         It is made in parts, no faster than the app reads, so any number of items may be asked for.
         """
-        opening = msgspec.json.encode({**others, key: []}).removesuffix(b"]}")
-        with JsonStream(self.request, opening, b"]}", headers) as stream:
-            for part in chunks(ids, ITEMS_AT_ONCE):
-                if not await stream.is_wanted():
-                    return
-                stream.write(await self._encoded(stream, await self.items(part), shape))
 
-    async def _encoded(
-        self, stream: JsonStream, items: list[AppItem], shape: Callable[[AppItem], object]
-    ) -> bytes:
-        return await self.in_turn(lambda: stream.encode([shape(each) for each in items]))
+        async def send(part: Sanitised) -> bool:
+            stream.write(await self.in_turn(lambda: stream.encode([*starmap(shape, part)])))
+            return await stream.is_wanted()
+
+        opening = msgspec.json.encode({**others, key: []}).removesuffix(b"]}")
+        with JsonStream(self.core.reactor, self.request, opening, b"]}") as stream:
+            await self.for_each_part(ids, send)
 
 
 def json_response(

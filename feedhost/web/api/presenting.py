@@ -1,9 +1,9 @@
-"""An item as an app gets it: sanitised, and with its files at our own addresses."""
+"""An item as an app gets it: with a title, and with its files at our own addresses."""
 
 from functools import partial
 
 from feedhost.formats.html import excerpt
-from feedhost.formats.item_body import body_html, type_of
+from feedhost.formats.item_body import type_of
 from feedhost.formats.item_files import with_file_addresses
 from feedhost.model import Enclosure, Item
 from feedhost.web.media.links import MediaLinks
@@ -24,9 +24,8 @@ class Presenter:
         text = entry.summary or entry.content or ""
         return entry.title or excerpt(text[:_TITLE_SOURCE], TITLE_LENGTH)
 
-    def html(self, item: Item) -> str:
-        """Slow, so call it in a thread."""
-        html = body_html(item.entry, item.id)
+    def proxied(self, item: Item, html: str) -> str:
+        """From its sanitised HTML."""
         if not self.links.signer:
             return html
         return with_file_addresses(html, partial(self.links.file, item.feed_id))

@@ -1,6 +1,6 @@
 """Sends a long JSON list in parts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -10,8 +10,10 @@ from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IPushProducer
 from zope.interface import implementer
 
+from feedhost.reactor import Reactor
 from feedhost.web.responses import Response
 
+STALLED_SECONDS = 120  # for an app to read one part; Twisted has no timeout during an answer
 _GZIP = 31  # zlib's name for that framing
 
 
@@ -19,12 +21,11 @@ _GZIP = 31  # zlib's name for that framing
 class JsonStream:
     """Nothing is sent before the first `write`, so until then a failure can have its own answer."""
 
-    def __init__(
-        self, request: Any, opening: bytes, closing: bytes, headers: Mapping[str, str] | None
-    ) -> None:
+    def __init__(self, reactor: Reactor, request: Any, opening: bytes, closing: bytes) -> None:
+        self._reactor = reactor
         self._request = request
         self._opening, self._closing = opening, closing
-        self._headers = Response(kind="application/json", headers=headers).headers
+        self._headers = Response(kind="application/json").headers
         self._packer = None
         if b"gzip" in (request.getHeader(b"accept-encoding") or b""):
             self._packer = isal_zlib.compressobj(1, wbits=_GZIP)
@@ -49,7 +50,12 @@ class JsonStream:
     async def is_wanted(self) -> bool:
         """Waits until the app has read what it was sent. False if it has left."""
         if self._resumed:
+            timer = self._reactor.callLater(
+                STALLED_SECONDS, self._request.transport.abortConnection
+            )
             await self._resumed
+            if timer.active():
+                timer.cancel()
         return not self._is_gone
 
     def encode(self, values: Sequence[object]) -> bytes:

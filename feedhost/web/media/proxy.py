@@ -125,7 +125,7 @@ def _trust(conn: Connection, file: "MediaFile", session: str, now: float) -> boo
         mix = mixes.get(conn, file.audience)
         return False if mix and mix.public else None
     if file.app:
-        if not app_tokens.works(conn, file.app):
+        if not app_tokens.works(conn, file.app, file.audience):
             return None
     elif not ((user := users.of_session(conn, session, now)) and user.id == file.audience):
         return None

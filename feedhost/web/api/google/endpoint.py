@@ -8,6 +8,8 @@ from typing import Any
 from feedhost.actions.accounts import Throttled
 from feedhost.actions.app_tokens import WrongToken
 from feedhost.actions.errors import NotFound
+from feedhost.polling.parsers import WorkerFailed
+from feedhost.problems import FeedhostError
 from feedhost.web.api.base import Api, Call, json_response
 from feedhost.web.api.google import items, marks, subscriptions
 from feedhost.web.api.google.form import Form
@@ -16,11 +18,13 @@ from feedhost.web.endpoint import plain
 from feedhost.web.responses import Response
 
 Handler = Callable[[Call, Form], Awaitable[Response | None]]
+_InTurn = Callable[[Callable[[], Form]], Awaitable[Form]]
 
 FRESHRSS = ["api", "greader.php"]  # which apps add to the address of a FreshRSS account
 _LOGIN = "accounts/ClientLogin"
 _API = "reader/api/0/"
 _IMPORT = f"{_API}subscription/import"
+_NOT_JSON = ("reader/atom", _IMPORT, f"{_API}subscription/export")
 _AUTHORIZATION = re.compile(r'GoogleLogin\s+auth="?([^"]*)"?', re.IGNORECASE)
 _BAD_TOKEN = {
     "WWW-Authenticate": "GoogleLogin",
@@ -44,21 +48,30 @@ class GoogleReaderApi(Api):
             if address == _LOGIN:
                 return await self._client_login(request, await self._form(request, address))
             handler = _handler(address, as_freshrss)
-            form = await self._form(request, address)
-            call = await self.log_in(request, None, _token_in(request, form))
+            if token := _token_in_header(request):  # so that a stranger's form holds up no user's
+                call = await self.log_in(request, None, token)
+                form = await self._form(request, address, call.in_turn)
+            else:
+                form = await self._form(request, address)
+                call = await self.log_in(request, None, _token_in(request, form))
+            if form.get("output") not in ("", "json") and not address.startswith(_NOT_JSON):
+                raise FeedhostError("apps.bad_choice", name="output", choices="json")
             return await handler(call, form)
         except WrongToken as error:
             text = f"Error=BadAuthentication\nInfo={error}" if address == _LOGIN else error
             return plain(401, text, _BAD_TOKEN)
         except Throttled as error:
             return plain(429, error)
+        except WorkerFailed as error:
+            return plain(503, error, {"Retry-After": "5"})
         except NotFound as error:
             return plain(404, error)
 
-    async def _form(self, request: Any, address: str) -> Form:
+    async def _form(self, request: Any, address: str, in_turn: _InTurn | None = None) -> Form:
         body = b"" if address == _IMPORT else request.content.read()
         parse = partial(Form, request.uri.partition(b"?")[2], body)
-        return await self.queue.render("forms", parse) if len(body) > _PARSED_AT_ONCE else parse()
+        in_turn = in_turn or partial(self.queue.render, "strangers")
+        return await in_turn(parse) if len(body) > _PARSED_AT_ONCE else parse()
 
     async def _client_login(self, request: Any, form: Form) -> Response:
         """The app token itself is what the app is given to send from now on."""
@@ -81,10 +94,12 @@ def _token_in(request: Any, form: Form) -> str:
 
     It counts only where it is all that a POST has, which Miniflux allows.
     """
+    return _token_in_header(request) or (form.get("T") if request.method == b"POST" else "")
+
+
+def _token_in_header(request: Any) -> str:
     header = (request.getHeader(b"authorization") or b"").decode(errors="replace")
-    if found := _AUTHORIZATION.match(header):
-        return found[1]
-    return form.get("T") if request.method == b"POST" else ""
+    return found[1] if (found := _AUTHORIZATION.match(header)) else ""
 
 
 async def _token(call: Call, form: Form) -> Response:

@@ -12,10 +12,9 @@ from feedhost.actions.app_syncs import Page
 from feedhost.formats.direction import direction
 from feedhost.formats.syndication import Article, Category, Publication, write_atom
 from feedhost.problems import FeedhostError
-from feedhost.store.engine.rows import chunks
-from feedhost.store.readers.app_feeds import AppFeed, followed
+from feedhost.store.readers.app_feeds import AppFeed, followed, of_items
 from feedhost.store.readers.app_syncs import save
-from feedhost.web.api.base import ITEMS_AT_ONCE, Call, json_response
+from feedhost.web.api.base import Call, Sanitised, json_response
 from feedhost.web.api.google import identifiers, streams
 from feedhost.web.api.google.form import Form
 from feedhost.web.api.google.identifiers import LABEL, STATE, long_item_id
@@ -54,15 +53,17 @@ async def atom(call: Call, form: Form, stream: str | None) -> Response:
         raise FeedhostError("google_reader.atom_too_long", most=MOST_IN_ATOM)
     stream = stream or READING_LIST
     page = await _page(call, form, stream, USUAL_ITEMS)
-    feeds = await _feeds(call)
+    feeds = await call.load(of_items, call.user, page.ids)
     articles: list[Article] = []
-    for ids in chunks(page.ids, ITEMS_AT_ONCE):
-        articles += await call.in_turn(
-            partial(_articles, call.presenter, feeds, await call.items(ids))
-        )
+
+    async def add(part: Sanitised) -> bool:
+        articles.extend(await call.in_turn(partial(_articles, call.presenter, feeds, part)))
+        return True
+
+    await call.for_each_part(page.ids, add)
     publication = Publication(
         f"tag:google.com,2005:reader/{stream}",
-        _title(stream, feeds),
+        await _title(call, stream),
         call.address,
         articles,
         int(call.now),
@@ -89,18 +90,14 @@ def _continuation(page: Page) -> dict[str, str]:
     return {"continuation": str(page.ids[-1])} if page.more else {}
 
 
-async def _feeds(call: Call) -> dict[int, AppFeed]:
-    return {each.feed_id: each for each in await call.load(followed, call.user)}
-
-
 async def _send(
     call: Call, stream: str, ids: Sequence[int], more: Mapping[str, str], as_freshrss: bool
 ) -> None:
-    feeds = await _feeds(call)
+    feeds = await call.load(of_items, call.user, ids) if ids else {}
     head = {
         "direction": "ltr",
         "id": stream,
-        "title": _title(stream, feeds),
+        "title": await _title(call, stream),
         "self": [{"href": _own_address(call)}],
         "alternate": [{"href": call.address, "type": "text/html"}],
         "updated": int(call.now),
@@ -117,10 +114,10 @@ def _own_address(call: Call) -> str:
     return f"{call.address}/reader/{path.partition('/reader/')[2]}"
 
 
-def _title(text: str, feeds: Mapping[int, AppFeed]) -> str:
+async def _title(call: Call, text: str) -> str:
     if (stream := identifiers.stream(text)).kind != "feed":
         return stream.name
-    return streams.feeds_named(list(feeds.values()), [stream.name])[0].title
+    return streams.feeds_named(await call.load(followed, call.user), [stream.name])[0].title
 
 
 def _states(each: AppItem) -> list[str]:
@@ -129,11 +126,11 @@ def _states(each: AppItem) -> list[str]:
 
 
 def _as_json(
-    presenter: Presenter, feeds: Mapping[int, AppFeed], file_key: str, each: AppItem
+    presenter: Presenter, feeds: Mapping[int, AppFeed], file_key: str, each: AppItem, html: str
 ) -> dict[str, object]:
     item, entry, feed = each.item, each.item.entry, feeds.get(each.item.feed_id)
     title = presenter.title(item)
-    text = {"direction": direction(title), "content": presenter.html(item)}
+    text = {"direction": direction(title), "content": presenter.proxied(item, html)}
     categories = [STATE + state for state in _states(each)]
     return {
         "id": long_item_id(item.id),
@@ -158,9 +155,7 @@ def _as_json(
     }
 
 
-def _articles(
-    presenter: Presenter, feeds: Mapping[int, AppFeed], items: Sequence[AppItem]
-) -> list[Article]:
+def _articles(presenter: Presenter, feeds: Mapping[int, AppFeed], part: Sanitised) -> list[Article]:
     return [
         Article(
             replace(
@@ -169,12 +164,12 @@ def _articles(
                 enclosures=tuple(presenter.enclosures(each.item)),
             ),
             presenter.title(each.item),
-            presenter.html(each.item),
+            presenter.proxied(each.item, html),
             each.item.date,
             each.item.edited or each.item.date,
             each.source,
             feeds[each.item.feed_id].site if each.item.feed_id in feeds else None,
             [Category(STATE + state, _ATOM_SCHEME, state) for state in _states(each)],
         )
-        for each in items
+        for each, html in part
     ]

@@ -71,5 +71,8 @@ def _changes(form: Form) -> dict[str, bool]:
 async def mark_all_read(call: Call, form: Form) -> Response:
     until = identifiers.seconds(form.number("ts"))
     selection, _ = await call.load(streams.selected, call.user, form.need("s"))
+    for name in "it", "xt", "ot", "nt", "i":  # to pass one over would mark too much
+        if form.all(name):
+            raise FeedhostError("apps.unsupported", name=name)
     await app_syncs.mark_all_read(call.core, call.user, call.token.id, selection, until)
     return ok()

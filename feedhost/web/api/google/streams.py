@@ -10,6 +10,7 @@ from feedhost.actions import app_syncs
 from feedhost.actions.app_syncs import Wanted
 from feedhost.actions.errors import NotFound
 from feedhost.config.duration import MINUTE
+from feedhost.net.urls import without_password
 from feedhost.problems import FeedhostError
 from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
@@ -85,7 +86,8 @@ def selected(conn: Connection, user: User, text: str) -> tuple[Selection, str | 
 
 def feeds_named(followed: Sequence[F], names: Sequence[str]) -> list[F]:
     """By their ids or addresses."""
-    known = {name: each for each in followed for name in (each.url, str(each.feed_id))}
+    known = {without_password(each.url): each for each in followed if "@" in each.url}
+    known |= {name: each for each in followed for name in (each.url, str(each.feed_id))}
     if not known.keys() >= set(names):
         raise NotFound("actions.feed_not_followed")
     return [known[name] for name in names]

@@ -38,7 +38,6 @@ async def save_progress(call: Call, enclosure_id: int) -> Response:
 
 async def _find(call: Call, enclosure_id: int) -> tuple[AppItem, int]:
     item_id, place = divmod(enclosure_id, MOST_ENCLOSURES)
-    for each in await call.items([item_id]):
-        if place < len(each.item.entry.enclosures):
-            return each, place
+    if (shown := await call.item(item_id)) and place < len(shown.item.entry.enclosures):
+        return shown, place
     raise NotFound("apps.no_such_enclosure")

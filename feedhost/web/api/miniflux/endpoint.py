@@ -7,6 +7,7 @@ from typing import Any
 from feedhost.actions.accounts import THROTTLE_SECONDS, Throttled
 from feedhost.actions.app_tokens import WrongToken
 from feedhost.actions.errors import Forbidden, NotFound
+from feedhost.polling.parsers import WorkerFailed
 from feedhost.problems import FeedhostError
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.turns import TooManyWaiting
@@ -46,6 +47,8 @@ class MinifluxApi(Api):
         except StoreError as error:
             log.warning("an app's request failed: %s", error)
             return _refusal(503, "the database does not answer", {"Retry-After": "5"})
+        except WorkerFailed as error:
+            return _refusal(503, error, {"Retry-After": "5"})
         except FeedhostError as error:
             status = next(
                 (code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400

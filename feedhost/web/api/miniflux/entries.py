@@ -1,6 +1,6 @@
 """Listing entries, and marking them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Literal
 
@@ -8,14 +8,16 @@ import msgspec
 from msgspec import Raw, Struct
 from sqlalchemy import Connection
 
-from feedhost.actions import marking
+from feedhost.actions import app_syncs, marking
 from feedhost.actions.app_items import AppItem
 from feedhost.actions.errors import NotFound
 from feedhost.actions.search import search
+from feedhost.formats.item_body import body_html
 from feedhost.problems import FeedhostError
 from feedhost.store.content import feeds as stored_feeds
-from feedhost.store.readers import read_state, selections
-from feedhost.store.readers.selections import Listed, Order, Selection
+from feedhost.store.readers import selections
+from feedhost.store.readers.app_syncs import Sync, save
+from feedhost.store.readers.selections import Order, Selection
 from feedhost.store.search.queries import WINDOW
 from feedhost.web.api.base import Call, json_response
 from feedhost.web.api.miniflux import categories, feeds
@@ -41,6 +43,12 @@ _PARAMETERS = {
 }
 
 
+class _Page(Struct, frozen=True):
+    ids: Sequence[int]
+    feed_ids: set[int]
+    total: int  # on all pages
+
+
 class _Marks(Struct):
     entry_ids: list[Number]
     status: Literal["read", "unread", ""] = ""
@@ -49,9 +57,9 @@ class _Marks(Struct):
 
 @route("GET", "entries", "feeds/{}/entries", takes=_PARAMETERS)
 async def list_(call: Call, feed_id: int | None = None, category_id: int | None = None) -> None:
-    total, page = await _page(call, feed_id, category_id, DEFAULT_LIMIT, "date", False)
-    shape = await _shaper(call, {each.feed_id for each in page})
-    await call.send_items({"total": total}, "entries", [each.id for each in page], shape)
+    page = await _page(call, feed_id, category_id, DEFAULT_LIMIT, "date", False)
+    shape = await _shaper(call, page.feed_ids)
+    await call.send_items({"total": page.total}, "entries", page.ids, shape)
 
 
 @route("GET", "categories/{}/entries", takes=_PARAMETERS)
@@ -61,8 +69,8 @@ async def list_of_category(call: Call, category_id: int) -> None:
 
 @route("GET", "entries/ids", takes=_PARAMETERS)
 async def list_ids(call: Call) -> Response:
-    total, page = await _page(call, None, None, DEFAULT_IDS_LIMIT, "id", True)
-    return json_response({"total": total, "entry_ids": [each.id for each in page]})
+    page = await _page(call, None, None, DEFAULT_IDS_LIMIT, "id", True)
+    return json_response({"total": page.total, "entry_ids": list(page.ids)})
 
 
 @route("GET", "entries/{}")
@@ -71,7 +79,9 @@ async def one(call: Call, entry_id: int, among: Collection[int] | None = None) -
     if among is not None and shown.item.feed_id not in among:
         raise NotFound("actions.no_such_item")
     shape = await _shaper(call, {shown.item.feed_id})
-    return json_response(await call.in_turn(lambda: shape(shown)))
+    return json_response(
+        await call.in_turn(lambda: shape(shown, body_html(shown.item.entry, entry_id)))
+    )
 
 
 @route("GET", "feeds/{}/entries/{}")
@@ -108,8 +118,8 @@ async def toggle_star(call: Call, entry_id: int) -> Response:
 
 
 async def _entry(call: Call, entry_id: int) -> AppItem:
-    for each in await call.items([entry_id]):
-        return each
+    if shown := await call.item(entry_id):
+        return shown
     raise NotFound("actions.no_such_item")
 
 
@@ -120,32 +130,40 @@ async def _page(
     usual_limit: int,
     usual_order: Order,
     usually_descending: bool,
-) -> tuple[int, list[Listed]]:
-    """With how many there are on all pages."""
+) -> _Page:
     asked = Parameters(call)
     order = asked.choice("order", _ORDERS) or usual_order
     descending = asked.choice("direction", {"asc": False, "desc": True})
     limit, offset = asked.number("limit"), asked.number("offset") or 0
     limit = usual_limit if limit is None else limit or None
     wanted = await _selection(call, asked, await _feed_ids(call, asked, feed_id, category_id))
+    scope = app_syncs.EVERYTHING
+    if wanted.feed_ids is not None:
+        feed, category = asked.number("feed_id"), asked.number("category_id")
+        scope = f"feed {feed_id or feed or 0}, category {category_id or category or 0}"
 
-    def read(conn: Connection) -> tuple[int, list[Listed], int]:
-        page = selections.listed(
+    def read(conn: Connection) -> tuple[_Page, dict[str, Sync]]:
+        catching = app_syncs.catch_up(conn, call.user, call.token.id, scope, wanted, offset)
+        ids, feed_ids = selections.ids_and_feeds(
             conn,
             call.user,
-            wanted,
+            catching.selection,
             order=order,
             descending=usually_descending if descending is None else descending,
             limit=limit,
             offset=offset,
         )
-        is_last = len(page) != limit and bool(page or not offset)
-        total = offset + len(page) if is_last else selections.count(conn, call.user, wanted)
-        return total, page, read_state.last_item_id(conn)
+        if len(ids) != limit and (ids or not offset):
+            return _Page(
+                ids, feed_ids, offset + len(ids)
+            ), catching.to_save | catching.to_save_if_whole
+        total = selections.count(conn, call.user, catching.selection)
+        return _Page(ids, feed_ids, total), catching.to_save
 
-    total, page, last_id = await call.load(read)
-    call.api.listings.note(call.token.id, call.now, last_id)
-    return total, page
+    page, syncs = await call.load(read)
+    for name, sync in syncs.items():
+        await call.core.store.write(save, call.token.id, name, sync)
+    return page
 
 
 async def _selection(call: Call, asked: Parameters, feed_ids: set[int] | None) -> Selection:
@@ -155,7 +173,6 @@ async def _selection(call: Call, asked: Parameters, feed_ids: set[int] | None) -
     kept = statuses - {"removed"}  # which no entry is
     after = max(asked.number(name) or 0 for name in ("after", "published_after"))
     befores = filter(None, map(asked.number, ("before", "published_before")))
-    changed = asked.number("changed_after") or None
     found = None
     if text := asked.text("search"):
         room = call.user.room
@@ -169,8 +186,8 @@ async def _selection(call: Call, asked: Parameters, feed_ids: set[int] | None) -
         flagged=asked.truth("starred"),
         dated_since=after + 1 if after else None,
         dated_before=min(befores, default=None),
-        changed_since=changed,  # with that second itself, part of which came after it
-        last_seen=call.api.listings.last_seen(call.token.id, changed) if changed else None,
+        # With that second itself, part of which came after it.
+        changed_since=asked.number("changed_after") or None,
         changed_before=asked.number("changed_before") or None,
         after_id=asked.number("after_entry_id") or None,
         before_id=asked.number("before_entry_id") or None,
@@ -192,7 +209,7 @@ async def _feed_ids(
     return set.intersection(*named) if named else None
 
 
-async def _shaper(call: Call, feed_ids: set[int]) -> Callable[[AppItem], EntryJson]:
+async def _shaper(call: Call, feed_ids: set[int]) -> Callable[[AppItem, str], EntryJson]:
     """Each entry has its whole feed in it, which is encoded once."""
     shown = await feeds.shown_feeds(call, feed_ids) if feed_ids else []
     if left := feed_ids - {each.id for each in shown}:

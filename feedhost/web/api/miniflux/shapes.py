@@ -123,10 +123,10 @@ def feed_json(feed: AppFeed, category: CategoryJson, icon: bool) -> FeedJson:
 
 
 def entry_json(
-    presenter: Presenter, user_id: int, feeds: Mapping[int, Raw], shown: AppItem
+    presenter: Presenter, user_id: int, feeds: Mapping[int, Raw], shown: AppItem, html: str
 ) -> EntryJson:
     item = shown.item
-    entry, html = item.entry, presenter.html(item)
+    entry, html = item.entry, presenter.proxied(item, html)
     return EntryJson(
         id=item.id,
         user_id=user_id,
