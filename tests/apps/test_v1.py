@@ -11,13 +11,18 @@ import requests
 from lxml import html
 from sqlalchemy import select
 
-from feedhost.actions import app_items
-from feedhost.store.readers import own_filters, users
+from feedhost.actions import app_items, app_syncs
+from feedhost.actions.changing import take_address
+from feedhost.store.content import history
+from feedhost.store.readers import app_tokens, own_filters, users
+from feedhost.store.readers.app_syncs import save
+from feedhost.store.readers.selections import Selection
 from feedhost.store.schema.apps import item_changes
 from feedhost.store.schema.feeds import items
 from feedhost.store.schema.rooms import subscriptions
 from feedhost.web.api.miniflux.endpoint import routing
 from feedhost.web.api.sanitising import FEW_ITEMS
+from tests.apps import google
 from tests.apps.client import App
 from tests.apps.google import publish
 from tests.servers.process import require, wait_for
@@ -177,6 +182,29 @@ def test_after_entry_id_is_exact_once_an_app_has_had_everything(world, app):
     app.ids()
     app.create_feed(shared.url)
     assert app.titles(after_entry_id=app.ids()["x"]) == ["y"]
+
+
+def test_a_sync_during_a_change_of_address_loses_no_history(world, app):
+    blog = world.blog("a", "b")
+    for each in app, App(world.url, world.account()):  # a shared feed is copied
+        each.create_feed(blog.url)
+    phone = google.App(world.url, app.name, app.token)
+    phone.ids()
+    with world.database.write() as conn:  # no daemon can go on with the copy meanwhile
+        user = users.named(conn, app.name)
+        token = app_tokens.of_user(conn, user.id)[0].id
+        followed = app_items.feeds_of(conn, user)
+        take_address(conn, followed, world.blog().url, "", time.time(), trusted=False, wait=9999)
+        wanted = app_syncs.Wanted(Selection(), app_syncs.EVERYTHING, None, False, None, 9)
+        page = app_syncs.page(conn, user, token, wanted)
+        assert page.ids == []
+        if page.sync:
+            save(conn, token, app_syncs.EVERYTHING, page.sync)
+        conn.execute(subscriptions.update().values(changed_at=0))
+        conn.execute(items.update().values(found=1))
+        history.copy_some(conn)
+    since = int(time.time()) - 500
+    assert (phone.titles(ot=since), app.titles(changed_after=since)) == (["b", "a"], ["a", "b"])
 
 
 def test_many_items_are_sanitised_just_as_one_is(world, app):

@@ -6,6 +6,7 @@ the followers have that names an item follows it. The new feed is not polled unt
 """
 
 from collections.abc import Callable, Collection, Mapping
+from time import time
 from typing import Any
 
 from sqlalchemy import Column, Connection, Select, func, select
@@ -84,6 +85,10 @@ def copy_some(conn: Connection, feed_id: int | None = None) -> bool:
         conn.execute(copies.update().where(this), rest)
     else:
         conn.execute(copies.delete().where(this))
+        # An app that synced meanwhile got only some of the items.
+        conn.execute(
+            subscriptions.update().filter_by(feed_id=copy.feed_id).values(changed_at=time())
+        )
         signal(conn, Topic.FEEDS)
     return True
 

@@ -9,6 +9,7 @@ from feedhost.store.engine.rows import upsert
 from feedhost.store.readers.users import User
 from feedhost.store.schema.app_syncs import app_syncs
 from feedhost.store.schema.apps import app_tokens
+from feedhost.store.schema.changes import history_copies
 from feedhost.store.schema.feeds import counters, items, seen_entries
 from feedhost.store.schema.own_filters import own_filters
 from feedhost.store.schema.rooms import subscriptions
@@ -36,6 +37,10 @@ _REACH = select(
     select(func.min(_FIRST_UNJUDGED.scalar_subquery()))
     .where(own_filters.c.user_id == bindparam("user"))
     .scalar_subquery(),
+    select(func.min(history_copies.c.next_item))
+    .join_from(history_copies, subscriptions, subscriptions.c.feed_id == history_copies.c.feed_id)
+    .where(subscriptions.c.room == bindparam("room"))
+    .scalar_subquery(),
     select(counters.c.value).where(counters.c.name == "items").scalar_subquery(),
     select(func.max(subscriptions.c.id))
     .where(subscriptions.c.room == bindparam("room"))
@@ -57,10 +62,11 @@ _LAST_STORED = select(items.c.feed_id, items.c.found).where(
 
 
 def reach_now(conn: Connection, user: User) -> Reach:
-    """It stops short of an item that is hidden until one of the user's filters has judged it."""
+    """It stops short of items that wait to be judged by the user's filter, or to be copied."""
     values = {"user": user.id, "room": user.room}
-    unjudged, item, subscription = conn.execute(_REACH, values).one()
-    return Reach(unjudged - 1 if unjudged else item or 0, subscription or 0)
+    unjudged, uncopied, item, subscription = conn.execute(_REACH, values).one()
+    bounds = unjudged and unjudged - 1, uncopied, item or 0
+    return Reach(min(each for each in bounds if each is not None), subscription or 0)
 
 
 def feeds_followed_after(conn: Connection, user: User, reach: Reach) -> set[int]:

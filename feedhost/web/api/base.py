@@ -29,7 +29,7 @@ from feedhost.web.responses import Response
 T = TypeVar("T")
 P = ParamSpec("P")
 
-ITEMS_AT_ONCE = 75
+FEWEST_IN_A_PART, MOST_IN_A_PART = 75, 250
 PARTS_AHEAD = 4  # that are being sanitised while one is sent
 
 Sanitised = list[tuple[AppItem, str]]  # each with its HTML
@@ -105,11 +105,13 @@ class Call:
         """Pass on those that the user may see, in order, for as long as `use` returns True."""
         self.api.sanitiser.expect(len(ids))
         coming: deque[Deferred[Sanitised]] = deque()
+        # Each part has a cost of its own, but only several keep all the workers busy.
+        size = min(max(len(ids) // (2 * PARTS_AHEAD), FEWEST_IN_A_PART), MOST_IN_A_PART)
         done = 0
         try:
             while coming or done < len(ids):
                 if done < len(ids) and len(coming) < PARTS_AHEAD:
-                    found, count = await self._first_items(ids[done : done + ITEMS_AT_ONCE])
+                    found, count = await self._first_items(ids[done : done + size])
                     done += count
                     if found:
                         coming.append(Deferred.fromCoroutine(self._sanitised(found)))

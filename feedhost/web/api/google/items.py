@@ -26,6 +26,7 @@ USUAL_ITEMS = 20
 USUAL_IDS = 10_000
 MOST_ON_A_PAGE = 100_000  # with a continuation for the rest
 MOST_IN_ATOM = 5000  # which is made in one piece, and has no continuation
+MOST_HTML_IN_ATOM = 32_000_000  # characters
 _ATOM_SCHEME = "http://www.google.com/reader/"
 
 
@@ -58,7 +59,7 @@ async def atom(call: Call, form: Form, stream: str | None) -> Response:
 
     async def add(part: Sanitised) -> bool:
         articles.extend(await call.in_turn(partial(_articles, call.presenter, feeds, part)))
-        return True
+        return sum(len(each.html) for each in articles) < MOST_HTML_IN_ATOM
 
     await call.for_each_part(page.ids, add)
     publication = Publication(
