@@ -18,6 +18,8 @@ SUITES = {
     **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
     **dict.fromkeys(["beside_miniflux", "corpus_disk"], "storing"),
     "app_sync": "app_sync",
+    "ranking": "ranking",
+    "keys": "browser",
     "pages": "pages",
     "commands": "commands",
     "pushes": "pushes",
