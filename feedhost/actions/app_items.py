@@ -1,8 +1,6 @@
 """A user's feeds and items, as both APIs need them."""
 
-from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
-from itertools import accumulate
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,10 +48,9 @@ def load_first(
     conn: Connection, user: User, ids: Sequence[int], views: Mapping[str, str], now: float
 ) -> tuple[list[AppItem], int]:
     """From as many of the ids as fit in memory together, and how many that was."""
-    sizes = items.stored_sizes(conn, ids)
-    totals = list(accumulate(sizes.get(each, 0) for each in ids))
-    count = max(bisect(totals, BYTES_AT_ONCE), 1)
-    return load(conn, user, ids[:count], views, now), count
+    while len(ids) > 1 and items.stored_size(conn, ids) > BYTES_AT_ONCE:
+        ids = ids[: (len(ids) + 1) // 2]
+    return load(conn, user, ids, views, now), len(ids)
 
 
 def load(

@@ -151,7 +151,7 @@ def same_origin(a: str, b: str) -> bool:
 
 def without_password(url: str) -> str:
     """The address as the operator's own lists show it. Any text is accepted."""
-    return _USERINFO.sub(r"\1", _BROKEN_USERINFO.sub(r"\1", url))
+    return _USERINFO.sub(r"\1", _BROKEN_USERINFO.sub(r"\1", url)) if "@" in url else url
 
 
 def redact(url: str, private: bool = False) -> str:

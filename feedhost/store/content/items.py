@@ -21,7 +21,7 @@ from feedhost.store.schema.feeds import counters, feeds, items, seen_entries
 _BY_IDS = select(*items.c["id", "feed_id", "date", "found", "edited", "body"]).where(
     items.c.id.in_(bindparam("ids"))
 )
-_SIZES = select(items.c.id, func.length(items.c.body)).where(among_given(items.c.id))
+_SIZE = select(func.sum(func.length(items.c.body))).where(among_given(items.c.id))
 _NEWEST = (
     select(items.c.id).order_by(items.c.date.desc(), items.c.id.desc()).limit(bindparam("most"))
 )
@@ -94,8 +94,8 @@ def get(conn: Connection, ids: Iterable[int]) -> list[Item]:
     return [found[each] for each in wanted if each in found]
 
 
-def stored_sizes(conn: Connection, ids: Collection[int]) -> dict[int, int]:
-    return dict(conn.execute(_SIZES, {"ids": list(ids)}).all())
+def stored_size(conn: Connection, ids: Collection[int]) -> int:
+    return conn.scalar(_SIZE, {"ids": list(ids)}) or 0
 
 
 def exists(conn: Connection, item_id: int) -> bool:

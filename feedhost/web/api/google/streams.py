@@ -86,7 +86,7 @@ def selected(conn: Connection, user: User, text: str) -> tuple[Selection, str | 
 
 def feeds_named(followed: Sequence[F], names: Sequence[str]) -> list[F]:
     """By their ids or addresses."""
-    known = {without_password(each.url): each for each in followed if "@" in each.url}
+    known = {without_password(each.url): each for each in followed}
     known |= {name: each for each in followed for name in (each.url, str(each.feed_id))}
     if not known.keys() >= set(names):
         raise NotFound("actions.feed_not_followed")

@@ -24,7 +24,8 @@ MOST_FOLLOWED_AT_ONCE = 100  # each is fetched while the app waits
 
 
 async def list_feeds(call: Call, form: Form) -> Response:
-    icon = call.presenter.links.icon
+    followed = await call.load(app_feeds.followed, call.user)
+    icons = call.presenter.links.icons_of([each.feed_id for each in followed])
     listed = [
         {
             "id": f"feed/{each.feed_id}",
@@ -32,9 +33,9 @@ async def list_feeds(call: Call, form: Form) -> Response:
             "categories": [_label(folder) for folder in each.folders],
             "url": without_password(each.url),
             "htmlUrl": each.site or "",
-            "iconUrl": icon(each.feed_id) or "",
+            "iconUrl": icon or "",
         }
-        for each in await call.load(app_feeds.followed, call.user)
+        for each, icon in zip(followed, icons, strict=True)
     ]
     call.api.media.icons.fetch_wanted()
     return json_response({"subscriptions": listed})

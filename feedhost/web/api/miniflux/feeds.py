@@ -87,13 +87,11 @@ async def shown_feeds(call: Call, ids: Collection[int] | None = None) -> list[Fe
     icons = call.api.media.icons
 
     def read(conn: Connection) -> list[FeedJson]:
+        followed = app_feeds.followed(conn, call.user, ids)
+        names = icons.names([each.feed_id for each in followed], call.now)
         return [
-            feed_json(
-                each,
-                shown.get(each.folder or "", shown[""]),
-                bool(icons.name(each.feed_id, call.now)),
-            )
-            for each in app_feeds.followed(conn, call.user, ids)
+            feed_json(each, shown.get(each.folder or "", shown[""]), bool(icon))
+            for each, icon in zip(followed, names, strict=True)
         ]
 
     return sorted(await call.load(read), key=lambda each: each.title.casefold())

@@ -111,7 +111,7 @@ def feed_json(feed: AppFeed, category: CategoryJson, icon: bool) -> FeedJson:
         user_id=category.user_id,
         title=feed.title,
         category=category,
-        feed_url=without_password(feed.url) if "@" in feed.url else feed.url,
+        feed_url=without_password(feed.url),
         site_url=feed.site or "",
         checked_at=time_of(feed.fetched_at or 0),
         next_check_at=time_of(feed.due_at or 0),
