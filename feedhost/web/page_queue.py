@@ -25,6 +25,17 @@ class NamedLocks:
         return self._locks.setdefault(name, DeferredLock())
 
 
+class NamedSemaphores:
+    """As `NamedLocks`, for several holders at once."""
+
+    def __init__(self, holders: int) -> None:
+        self._holders = holders
+        self._semaphores: WeakValueDictionary[str, DeferredSemaphore] = WeakValueDictionary()
+
+    def __getitem__(self, name: str) -> DeferredSemaphore:
+        return self._semaphores.setdefault(name, DeferredSemaphore(self._holders))
+
+
 class PageQueue:
     def __init__(self, reactor: Reactor) -> None:
         self.turns = NamedLocks()  # held while loading or rendering for someone

@@ -23,7 +23,7 @@ from feedhost.web.api.sanitising import Sanitiser
 from feedhost.web.api.streaming import JsonStream
 from feedhost.web.endpoint import Endpoint
 from feedhost.web.media.proxy import MediaProxy
-from feedhost.web.page_queue import PageQueue
+from feedhost.web.page_queue import NamedSemaphores, PageQueue
 from feedhost.web.responses import Response
 
 T = TypeVar("T")
@@ -31,6 +31,7 @@ P = ParamSpec("P")
 
 FEWEST_IN_A_PART, MOST_IN_A_PART = 75, 250
 PARTS_AHEAD = 4  # that are being sanitised while one is sent
+LONG_ANSWERS = 6  # at once for one user, since each holds its parts in memory
 
 Sanitised = list[tuple[AppItem, str]]  # each with its HTML
 
@@ -41,6 +42,7 @@ class Api(Endpoint):
         self.media = media
         self.queue = queue
         self.sanitiser = Sanitiser(core, queue)
+        self.long_answers = NamedSemaphores(LONG_ANSWERS)
         self.unread_counts = UnreadCounts()
 
     @abstractmethod
@@ -103,6 +105,15 @@ class Call:
         self, ids: Sequence[int], use: Callable[[Sanitised], Awaitable[bool]]
     ) -> None:
         """Pass on those that the user may see, in order, for as long as `use` returns True."""
+        if len(ids) <= FEWEST_IN_A_PART:
+            await self._for_each_part(ids, use)
+        else:
+            async with self.api.long_answers[self._asker]:
+                await self._for_each_part(ids, use)
+
+    async def _for_each_part(
+        self, ids: Sequence[int], use: Callable[[Sanitised], Awaitable[bool]]
+    ) -> None:
         self.api.sanitiser.expect(len(ids))
         coming: deque[Deferred[Sanitised]] = deque()
         # Each part has a cost of its own, but only several keep all the workers busy.

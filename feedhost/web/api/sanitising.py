@@ -5,15 +5,12 @@ Those use the other cores, and leave the interpreter to chat.
 
 from collections.abc import Sequence
 from functools import partial
-from weakref import WeakValueDictionary
-
-from twisted.internet.defer import DeferredSemaphore
 
 from feedhost.actions.core import Core
 from feedhost.formats.item_body import bodies_html
 from feedhost.model import Item
 from feedhost.polling.parsers import IDLE_SECONDS, WORKERS
-from feedhost.web.page_queue import PageQueue
+from feedhost.web.page_queue import NamedSemaphores, PageQueue
 
 FEW_ITEMS = 300  # are sanitised sooner than a process could start
 
@@ -22,7 +19,8 @@ class Sanitiser:
     def __init__(self, core: Core, queue: PageQueue) -> None:
         self._core = core
         self._queue = queue
-        self._shares: WeakValueDictionary[str, DeferredSemaphore] = WeakValueDictionary()
+        # One more than can run, so that no process idles, and a poll waits for little.
+        self._shares = NamedSemaphores(WORKERS + 1)
         self._asked = 0  # items, since the last pause
         self._asked_at = 0.0
 
@@ -35,6 +33,5 @@ class Sanitiser:
     async def html(self, asker: str, items: Sequence[Item]) -> list[str]:
         if self._asked <= FEW_ITEMS:
             return await self._queue.render(asker, partial(bodies_html, items))
-        # One more than can run, so that no process idles, and a poll waits for little.
-        async with self._shares.setdefault(asker, DeferredSemaphore(WORKERS + 1)):
+        async with self._shares[asker]:
             return await self._core.fetcher.parsers.sanitise(items)
