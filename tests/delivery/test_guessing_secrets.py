@@ -159,3 +159,15 @@ def test_the_index_stays_as_a_new_one_would_be_whatever_changes(town, seed, monk
     before = town.do(state)
     town.do(reindex)
     assert before == town.do(state) and all(before[-2:])
+
+
+@on_both
+def test_a_move_between_addresses_without_secrets_reads_no_item_again(town, monkeypatch):
+    follow(town, "https://a.example/feed")
+    town.publish("a", "apple", "pear")
+    town.do(feeds.remember_address, town.feed_ids["a"], ("http://a.example/feed", ""))
+    assert town.do(redacted.is_behind)
+    read = []
+    monkeypatch.setattr(redacted, "words_of", read.append)
+    catch_up(town)
+    assert not read

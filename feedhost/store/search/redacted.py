@@ -141,7 +141,8 @@ def catch_up(conn: Connection) -> bool:
     left = select(*place, items.c.body).filter_by(feed_id=feed).order_by(*place)
     if reached[1] is not None:
         left = left.where(tuple_(*place) > tuple(reached))
-    secrets = secrets_of_feeds(conn, [feed]).get(feed)
+    if not (secrets := secrets_of_feeds(conn, [feed]).get(feed)):  # as after most redirects
+        left = left.where(select(_redacted).filter_by(item_id=items.c.id).exists())
     own, shown = [], []
     for *reached, body in conn.execute(left.limit(TURN_ITEMS)).all():
         words = words_of(entry := bodies.entry(conn, body))
