@@ -132,3 +132,16 @@ def test_unfit_postgres_databases_are_refused(home):
 def test_a_partial_index_is_partial_on_either_database(conn):
     (index,) = [i for i in inspect(conn).get_indexes("sightings") if i["name"].endswith("pushed")]
     assert "listed" in str(index["dialect_options"][f"{conn.dialect.name}_where"])
+
+
+@pytest.mark.parametrize("kind", ["read", "write", "outside"])
+def test_connections_that_died_in_the_pool_fail_no_transaction(home, kind):
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    with closing(Database(home, url := shared_postgres().new_database())) as database:
+        with database.read(), database.read(), database.write() as conn:
+            subscribe(conn)
+        with psycopg.connect(url) as other:
+            ended = other.execute(f"SELECT pg_terminate_backend(pid, 30000) {others}").fetchall()
+        assert len(ended) >= 3
+        with getattr(database, kind)() as first, database.read() as second:
+            assert first.scalar(select(feeds.c.id)) == second.scalar(select(feeds.c.id)) == 1
