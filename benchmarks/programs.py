@@ -44,7 +44,7 @@ class Ours(Program):
         return run(PROGRAM, *arguments, env=self.env)
 
     def cold(self):
-        return self.command("import", self.list) + self.sweep()
+        return self.command("import", self.list, "--fetch")
 
     def start_up(self):
         return self.command("refresh")  # with nothing due

@@ -157,6 +157,8 @@ class Poller:
                 self._give_back([feed])
             else:
                 self._queues.add(feed, self.settings.per_host)
+        if not all(feed.primed for feed in claimed):  # these are sure to need one
+            self._fetcher.parsers.warm_up()
         self._starting.wake()
         wait: float = (look_again or float("inf")) - self._reactor.seconds()
         if wait > WARM_UP_SECONDS:

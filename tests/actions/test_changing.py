@@ -162,7 +162,9 @@ def small_batches(monkeypatch):
     ],
 )
 @ensureDeferred
-async def test_each_room_hears_each_item_once_and_nobody_elses(tmp_path, seed, style, kind):
+async def test_soak_each_room_hears_each_item_once_and_nobody_elses(
+    tmp_path, seed, style, kind, soak
+):
     chance, tokens = random.Random(seed), ["first", "second", "faraway"]
     async with rig(tmp_path, style, kind) as r:
         publisher, core = r.publisher, r.core
@@ -179,7 +181,7 @@ async def test_each_room_hears_each_item_once_and_nobody_elses(tmp_path, seed, s
             for room in at.keys() - away:
                 reads(room)
 
-        for _ in range(70):
+        for _ in range(200 if soak else 30):
             room, token = chance.choice([ONE, TWO, THREE]), chance.choice(tokens)
             step = chance.choice(["publish", "publish", "change", "apply", "leave", "hear"])
             if room not in at:
