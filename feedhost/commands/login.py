@@ -6,7 +6,7 @@ from feedhost.actions import accounts, room_access
 from feedhost.chat.network import Line, Rights, Span
 from feedhost.commands.table import Call, Declined, Reply, command
 from feedhost.config.duration import MINUTE
-from feedhost.language import _
+from feedhost.language import _, ngettext
 from feedhost.problems import FeedhostError
 from feedhost.room import CONSOLE, Room
 from feedhost.store.readers import users
@@ -42,9 +42,17 @@ async def login(call: Call) -> Reply:
     await room_access.note_login(core, identity, message)
     minutes = accounts.CHAT_LINK_SECONDS // MINUTE
     advice = (
-        _("Open this where you are logged in, within {minutes} minutes; do not share it:")
+        ngettext(
+            "Open this where you are logged in, within {minutes} minute; do not share it:",
+            "Open this where you are logged in, within {minutes} minutes; do not share it:",
+            minutes,
+        )
         if word
-        else _("This logs you in once, within {minutes} minutes; do not share it:")
+        else ngettext(
+            "This logs you in once, within {minutes} minute; do not share it:",
+            "This logs you in once, within {minutes} minutes; do not share it:",
+            minutes,
+        )
     ).format(minutes=minutes)
     line = Line((Span(f"{advice} "), Span(f"{address}/login/{token}", keep=True)))
     try:

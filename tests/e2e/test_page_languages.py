@@ -134,6 +134,22 @@ def test_a_room_is_given_a_language(fh, pseudo):
     assert press(ada, page, "Save the language", language="tlh").status == 422
     page = press(ada, page, "Save the language", language=pseudo)
     assert page.find("//select[@name='language']/*[@selected]/@value") == [pseudo]
+    wait_for(lambda: "⟦" in site.daemon.ask("feeds"), "the console to speak it")
+
+
+@with_chromium
+def test_long_buttons_stay_on_a_phones_screen(browser, fh):
+    site = Site(fh).start()
+    ada = site.admin()
+    with browser.new_context(locale="de", **SCREENS["phone"]) as context:
+        address = f"http://127.0.0.1:{site.port}"
+        context.add_cookies(
+            [{"name": k, "value": v, "url": address} for k, v in ada.cookies.items()]
+        )
+        page = context.new_page()
+        page.goto(f"{address}/subscriptions")
+        boxes = [each.bounding_box() for each in page.locator("header .actions a").all()]
+        assert len(boxes) == 3 and all(0 <= box["x"] <= 390 - box["width"] for box in boxes)
 
 
 def test_english_pages_need_no_babel():
