@@ -1,7 +1,5 @@
 """One request to a page: who makes it, what they sent, and the ways to answer."""
 
-import hashlib
-import hmac
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -24,6 +22,7 @@ from feedhost.language import carried, negotiate, speaking
 from feedhost.store.readers import users
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
+from feedhost.web import csrf
 from feedhost.web.addresses import client_of, path_prefix, session_cookie
 from feedhost.web.arguments import MAX_FORM_BYTES, arguments, form_pairs, number
 from feedhost.web.browser_language import VARY, browser_language
@@ -31,7 +30,7 @@ from feedhost.web.media.links import MediaLinks
 from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.mix_cache import MixCache
 from feedhost.web.page_queue import PageQueue
-from feedhost.web.responses import WITHOUT_PROXY, Response
+from feedhost.web.responses import WITHOUT_PROXY, Response, accepts_gzip
 from feedhost.web.templating import render
 
 T = TypeVar("T")
@@ -77,9 +76,9 @@ class RequestContext:
         assert self.someone, "only pages for users have one"
         return self.someone
 
-    @property
+    @cached_property
     def csrf(self) -> str:
-        return hashlib.sha256(f"csrf {self.token}".encode()).hexdigest()[:32]
+        return csrf.new_token(self.token)
 
     @property
     def address(self) -> str:
@@ -119,6 +118,7 @@ class RequestContext:
 
     def set_token(self, token: str) -> None:
         self.token = token
+        self.csrf = csrf.new_token(token)
         self._set_cookie(self._cookie, token, SESSION_SECONDS)
 
     def redirect(self, to: str, notice: str = "", undo: str = "") -> Response:
@@ -168,14 +168,26 @@ class RequestContext:
 
     async def render(self, template: str, status: int = 200, **values: object) -> Response:
         values |= {"context": self, "root": self.root, "now": self.now, "user": self.someone}
+        # Another site could choose a search, and learn what is beside it from the page's size.
+        may_compress = self._is_our_own and accepts_gzip(self.request)
+
+        def rendered() -> Response:
+            page = Response(render(template, **values), status=status, headers=self.page_headers)
+            return page.compressed() if may_compress else page
+
         with speaking(self.language):
-            html = await self.in_turn(lambda: render(template, **values))
+            response = await self.in_turn(rendered)
         if self.someone and "text/html" in self.header("accept"):  # a person, and not a program
             self.media_proxy.icons.fetch_wanted()
-        return Response(html, status=status, headers=self.page_headers)
+        return response
 
     async def in_turn(self, work: Callable[[], T]) -> T:
         return await self.queue.render(self._asker, work)
+
+    @property
+    def _is_our_own(self) -> bool:
+        """False if the browser says that another site made the request."""
+        return self.header("sec-fetch-site") in ("", "same-origin", "none")
 
     @property
     def _asker(self) -> str:
@@ -210,9 +222,7 @@ class RequestContext:
             self.form = MultiDict((k, v.replace("\0", "")) for k, v in form.items(multi=True))
         else:
             self.form = MultiDict(form_pairs(self.request.content.read(MAX_FORM_BYTES)))
-        ours = self.header("sec-fetch-site") in ("", "same-origin", "none")
-        offered = self.field("csrf").encode()
-        if not (ours and self.token and hmac.compare_digest(offered, self.csrf.encode())):
+        if not (self._is_our_own and csrf.is_valid(self.field("csrf"), self.token)):
             raise Forbidden("web.stale_form")
 
     def _get_cookie(self, name: str) -> str:

@@ -2,8 +2,10 @@
 
 import gzip
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Self
 
+from isal import igzip
 from twisted.web.resource import Resource
 from xxhash import xxh3_64_hexdigest
 
@@ -26,6 +28,17 @@ WITHOUT_PROXY = {
 }
 
 
+def accepts_gzip(request: Any) -> bool:
+    return _names_gzip(request.getHeader(b"accept-encoding") or b"")
+
+
+@lru_cache(maxsize=16)
+def _names_gzip(header: bytes) -> bool:
+    from werkzeug.http import parse_accept_header  # slow to import, and the daemon starts without
+
+    return parse_accept_header(header.decode("latin-1"))["gzip"] > 0
+
+
 class Response(Resource):
     isLeaf = True
 
@@ -42,6 +55,11 @@ class Response(Resource):
         self.headers = {**_ALWAYS, "Content-Type": f"{kind}; charset=utf-8", **(headers or {})}
         self._gzipped = b""
 
+    def compressed(self) -> Self:
+        """Quickly, for it is sent once."""
+        self._gzipped = igzip.compress(self.body, 1, mtime=0)
+        return self
+
     def reusable(self, cache_control: str = "no-cache") -> Self:
         """Make it ready to be sent many times, to anyone."""
         self._gzipped = gzip.compress(self.body, 5, mtime=0)
@@ -56,11 +74,15 @@ class Response(Resource):
         request.setResponseCode(self.status)
         for name, value in self.headers.items():
             request.setHeader(name, value)
-        if self._gzipped:
-            if self.headers["ETag"][2:].encode() in (request.getHeader(b"if-none-match") or b""):
-                request.setResponseCode(304)
-                return b""
-            if b"gzip" in (request.getHeader(b"accept-encoding") or b""):
-                request.setHeader(b"Content-Encoding", b"gzip")
-                return self._gzipped
+        tag = self.headers.get("ETag")
+        if (
+            self._gzipped
+            and tag
+            and tag[2:].encode() in (request.getHeader(b"if-none-match") or b"")
+        ):
+            request.setResponseCode(304)
+            return b""
+        if self._gzipped and accepts_gzip(request):
+            request.setHeader(b"Content-Encoding", b"gzip")
+            return self._gzipped
         return self.body

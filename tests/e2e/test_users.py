@@ -1,3 +1,4 @@
+import gzip
 from contextlib import closing
 
 import pytest
@@ -83,6 +84,32 @@ def test_inviting_resetting_and_barring_from_the_command_line(site, fh):
     assert not is_in(bob) and "is barred" in bob.log_in("bob", PASSWORD).text
     fh("user", "unbar", "bob")
     assert bob.log_in("bob", PASSWORD).status == 200
+
+
+def test_each_page_has_another_token_which_only_its_browser_can_use(site):
+    ada = site.start().admin()
+    [first], [second] = (ada.get("/").find("//meta[@name='csrf']/@content") for _ in range(2))
+    assert first[:16] != second[:16] and first[-16:] != second[-16:]
+    other = site.visitor()
+    other.get("/login")
+    for wrong in (other.csrf, first[:32] + second[32:], first[:32], first[32:], "é" * 64):
+        assert ada.post("/logout", csrf=wrong).status == 403
+    assert ada.post("/logout", csrf=first, follow=False).status == 303
+
+
+def test_pages_are_compressed_unless_another_site_asked_for_them(site):
+    ada = site.start().admin()
+    for accepted, sender, is_compressed in (
+        ("gzip, br", "same-origin", True),
+        ("gzip, br", "none", True),
+        ("gzip, br", "cross-site", False),
+        ("gzip, br", "same-site", False),
+        ("gzip;q=0, br", "same-origin", False),
+    ):
+        headers = {"Accept-Encoding": accepted, "Sec-Fetch-Site": sender}
+        page = ada.get("/search?q=cats", headers=headers)
+        assert page.headers["Content-Encoding"] == ("gzip" if is_compressed else None)
+        assert b"Nothing matches" in (gzip.decompress(page.body) if is_compressed else page.body)
 
 
 def test_forged_forms_and_guessing_are_refused(site, fh):

@@ -11,7 +11,7 @@ from twisted.internet.interfaces import IPushProducer
 from zope.interface import implementer
 
 from feedhost.reactor import Reactor
-from feedhost.web.responses import Response
+from feedhost.web.responses import Response, accepts_gzip
 
 STALLED_SECONDS = 120  # for an app to read one part; Twisted has no timeout during an answer
 _GZIP = 31  # zlib's name for that framing
@@ -27,7 +27,7 @@ class JsonStream:
         self._opening, self._closing = opening, closing
         self._headers = Response(kind="application/json").headers
         self._packer = None
-        if b"gzip" in (request.getHeader(b"accept-encoding") or b""):
+        if accepts_gzip(request):
             self._packer = isal_zlib.compressobj(1, wbits=_GZIP)
             self._headers["Content-Encoding"] = "gzip"
         self._resumed: Deferred[None] | None = None

@@ -17,7 +17,7 @@ function become(next) {
 }
 
 /** `{ ok, status, url, text }`, or null when the notice says why there is no answer. */
-export async function ask(address, { body, kind = "fetch", keepalive = false, isSlow = false } = {}) {
+export async function ask(address, { body, kind = "fetch", keepalive = false, isSlow = false, isRetry = false } = {}) {
   const headers = { "X-Requested-With": kind, "X-Feedhost-User": user };
   const signal = AbortSignal.timeout(isSlow ? SLOW_TIMEOUT_MS : TIMEOUT_MS);
   let answer;
@@ -30,7 +30,7 @@ export async function ask(address, { body, kind = "fetch", keepalive = false, is
   if (!answer || UNREACHABLE.includes(answer.status)) become("offline");
   else if (answer.status === 403 && !body) become("logged-out");
   else if (answer.status !== 403) become("online");
-  else if (await renewCsrf(body)) return ask(address, { body, kind, isSlow });
+  else if (!isRetry && (await renewCsrf(body))) return ask(address, { body, kind, isSlow, isRetry: true });
   return state === "online" ? answer : null;
 }
 
@@ -44,9 +44,8 @@ export function useCsrf(token) {
 async function renewCsrf(body) {
   const answer = await ask(`${root}/counts`);
   if (answer?.ok) useCsrf(JSON.parse(answer.text).csrf);
-  const isNew = body.get("csrf") !== csrf();
   body.set("csrf", csrf());
-  return isNew;
+  return answer?.ok;
 }
 
 $("#connection a").addEventListener("click", ({ currentTarget: link }) => {
