@@ -34,6 +34,7 @@ _WORD = re.compile(
     rf"|[^{_PUNCTUATION}{_UNSPACED}\u1100-\u115f\u200b]+(?:\+\+)?"
 )
 _STRETCH = 1000  # characters that are folded at once, to skip those without a match
+_MOST_WORDS = LENGTH // 2 + 1
 _SHORT_RUN = 60  # characters
 _GAP = b"(?: |%b)+" % BREAK
 
@@ -54,11 +55,11 @@ class Highlighter:
 
     def snippet(self, text: str, besides: str = "") -> Markup:
         """Of the text, unless only what is `besides` it matches, such as the item's tags."""
-        text = " ".join(text[:MOST_SEARCHED].split())
+        text = text[:MOST_SEARCHED].replace("\n", " ")
         first = self._first_match(text)
         if first is None and (first := self._first_match(besides[:MOST_SEARCHED])) is not None:
             text = besides
-        first = first or 0
+        text, first = _words_around(text, first or 0)
         start = 0 if first <= LEAD else text.find(" ", first - LEAD, first) + 1 or first - LEAD
         end = start + LENGTH
         if end < len(text) and (space := text.rfind(" ", end - LEAD, end)) > 0:
@@ -107,6 +108,13 @@ class Highlighter:
                     yield from ((start + a, start + b) for a, b in exactly(part, phrase))
 
         return [spans_of(*each) for each in self._phrases[field]]
+
+
+def _words_around(text: str, at: int) -> tuple[str, int]:
+    """More than a snippet takes on either side, singly spaced, and where that place is in it."""
+    before = " ".join(f"{text[:at]}.".rsplit(None, LEAD)[-LEAD:])[:-1]
+    after = " ".join(text[at:].split(None, _MOST_WORDS)[:_MOST_WORDS])
+    return before + after, len(before)
 
 
 def _pattern(phrase: Phrase) -> re.Pattern[bytes]:

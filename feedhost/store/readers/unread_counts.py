@@ -5,10 +5,21 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import accumulate
 from operator import attrgetter
+from typing import Any
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
-from sqlalchemy import Connection, Text, bindparam, cast, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Function,
+    Text,
+    bindparam,
+    case,
+    cast,
+    func,
+    select,
+)
 from xxhash import xxh3_128_digest
 
 from feedhost.config.duration import DAY
@@ -40,32 +51,38 @@ class FollowedFeed(Struct, frozen=True, gc=False):
     other_folders: str | None = None
 
 
-_FOLLOWED = (
-    select(
-        subscriptions.c.feed_id,
-        func.coalesce(read_marks.c.upto, 0),
-        func.coalesce(subscriptions.c.title, feeds.c.title, subscriptions.c.name),
-        subscriptions.c.folder,
-        feeds.c.failures > 0,
-        subscriptions.c.other_folders,
-    )
-    .join_from(subscriptions, feeds)
-    .outerjoin(
-        read_marks,
-        (read_marks.c.user_id == bindparam("user")) & (read_marks.c.feed_id == feeds.c.id),
-    )
-    .where(subscriptions.c.room == bindparam("room"), ~feeds.c.url.startswith(MIX_SCHEME))
-)
-# All of that as one row of texts, which is a quarter of the work of fetching it.
-_OUTLINE = select(
+_USER = bindparam("user", type_=Id)
+_TITLE = func.coalesce(subscriptions.c.title, feeds.c.title, subscriptions.c.name)
+_IS_FAILING = feeds.c.failures > 0
+_SUBSCRIBED = select().select_from(subscriptions.join(feeds))
+_SUBSCRIBED = _SUBSCRIBED.where(subscriptions.c.room == bindparam("room"))
+_FOLLOWED = _SUBSCRIBED.add_columns(
+    feeds.c.id, _TITLE, subscriptions.c.folder, _IS_FAILING, subscriptions.c.other_folders
+).where(~feeds.c.url.startswith(MIX_SCHEME))
+
+
+def _listed(values: ColumnElement[Any]) -> Function[str]:
+    """As one text, without the nulls."""
+    return func.aggregate_strings(cast(values, Text), _BETWEEN)
+
+
+def _of_feed(feed_id: ColumnElement[int], value: ColumnElement[Any]) -> ColumnElement[str]:
+    return cast(feed_id, Text) + _BETWEEN + cast(value, Text)
+
+
+# All of that and the marks as one row of texts, which is far less work than fetching it.
+_OUTLINE = _SUBSCRIBED.add_columns(
     item_counters.LAST_ID,
     item_counters.OTHER_CHANGES,
-    *(
-        func.aggregate_strings(func.coalesce(cast(each, Text), ""), _BETWEEN)
-        for each in _FOLLOWED.subquery().c
-    ),
+    select(_listed(_of_feed(read_marks.c.feed_id, read_marks.c.upto)))
+    .where(read_marks.c.user_id == _USER)
+    .scalar_subquery(),
+    _listed(feeds.c.id),
+    _listed(_TITLE),
+    _listed(func.coalesce(subscriptions.c.folder, "")),
+    _listed(case((_IS_FAILING, feeds.c.id))),
+    _listed(_of_feed(feeds.c.id, subscriptions.c.other_folders)),
 )
-_USER = bindparam("user", type_=Id)
 _BY_DATE = select(
     items.c.date,
     items.c.id,
@@ -88,7 +105,7 @@ class _Counted(Struct, frozen=True):
     """A user's feeds, and all that they were worked out from."""
 
     outline: bytes  # a hash of their ids, titles, folders and failures
-    marks_text: str | None
+    marks_text: str | None  # None until it is read
     marks: dict[int, int]  # by feed
     above: _Above  # the very one, which is replaced when items come or go
     less: Counter[int]  # by feed: the items above its mark that are read or hidden
@@ -110,16 +127,18 @@ class UnreadCounts:
     def of(self, conn: Connection, user: User) -> list[FollowedFeed]:
         """By title. The list may be given again, so it must not be changed."""
         values = {"room": user.room, "user": user.id}
-        last_id, changes, ids, marks_text, *described = conn.execute(_OUTLINE, values).one()
-        outline = xxh3_128_digest(msgpack.encode([ids, described]))
+        last_id, changes, marks_text, *described = conn.execute(_OUTLINE, values).one()
+        outline = xxh3_128_digest(msgpack.encode(described))
         less = Counter(read_state.read_singly(conn, user.id))
         less.update(own_filters.hidden_unread(conn, user.id))
         old = self._counted.get(user.id)
         if not old or old.outline != outline:
             old = _Counted(outline, None, {}, {}, less, _uncounted(conn, values))
         marks, changed = old.marks, {feed_id for feed_id, _ in less.items() ^ old.less.items()}
-        if marks_text != old.marks_text:
-            marks = dict(zip(_numbers(ids), _numbers(marks_text), strict=True))
+        if (marks_text := marks_text or "") != old.marks_text:
+            numbers = [*map(int, marks_text.split(_BETWEEN))] if marks_text else []
+            stored = dict(zip(numbers[::2], numbers[1::2], strict=True))
+            marks = {each.feed_id: stored.get(each.feed_id, 0) for each in old.feeds}
             changed.update([feed_id for feed_id, _ in marks.items() - old.marks.items()])
         with self._lock:
             above = self._current(conn, last_id, changes)
@@ -165,15 +184,11 @@ class UnreadCounts:
         return self._above
 
 
-def _numbers(text: str | None) -> Iterable[int]:
-    return map(int, text.split(_BETWEEN)) if text else ()
-
-
 def _uncounted(conn: Connection, values: dict[str, object]) -> list[FollowedFeed]:
     rows = conn.execute(_FOLLOWED, values).all()
     followed = [
         FollowedFeed(feed_id, title, folder, bool(failing), 0, 0, others)
-        for feed_id, _, title, folder, failing, others in rows
+        for feed_id, title, folder, failing, others in rows
     ]
     return sorted(followed, key=lambda each: each.title.casefold())
 
