@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import func, select
 
 from feedhost.model import Entry
@@ -71,3 +72,18 @@ def test_another_process_reads_them_from_a_backup(database, tmp_path):
     feedhost = [sys.executable, "-m", "feedhost", "--home", tmp_path / "other"]
     subprocess.run([*feedhost, "restore", tmp_path / "backup"], check=True)
     assert b"Post 777" in subprocess.check_output([*feedhost, "search", "777"])
+
+
+def test_a_dictionary_that_was_rolled_back_is_not_taken_for_the_next(database, monkeypatch):
+    """Nearly the same items give the same content with other tables, and zstd gives them one id."""
+    entries = posts(FEWEST_SAMPLES)
+    with pytest.raises(ZeroDivisionError), database.write() as conn:
+        store(conn, subscribe(conn).feed_id, entries)
+        raise ZeroDivisionError
+    entries[990] = replace(entries[990], title="Post ~~~")
+    with database.write() as conn:
+        ids = store(conn, subscribe(conn).feed_id, entries)
+    monkeypatch.setattr(bodies, "_loaded", {})  # as after a restart
+    monkeypatch.setattr(bodies, "_codecs", bodies._Codecs())
+    with database.read() as conn:
+        assert [item.entry for item in items.get(conn, ids)] == entries

@@ -5,6 +5,7 @@ A body names its dictionary, so none is ever rewritten. Dictionaries outlive the
 quote, so private feeds' items are not among those.
 """
 
+import random
 import threading
 from collections.abc import Callable, Sequence
 
@@ -26,13 +27,15 @@ _MOST_SAMPLES, _SAMPLE_BYTES = 2000, 4000  # so that training takes a tenth of a
 _DICTIONARY_BYTES = 256 * 1024
 _LEVEL = 3
 _NO_DICTIONARY = 0
+_IDS = range(2**15, 2**31)  # those that zstd leaves to its users
 
 _NEWEST = (
     select(*dictionaries.c["id", "first_item"]).order_by(dictionaries.c.first_item.desc()).limit(1)
 )
 _CONTENT = select(dictionaries.c.content).where(dictionaries.c.id == bindparam("id"))
 
-# An id is a hash of the content, so these hold for any database.
+# Ids are random, so these hold for any database, and after a rollback. zstd's own ids would not do:
+# it gives the same one to dictionaries that differ only in their entropy tables.
 _loaded: dict[int, ZstdCompressionDict | None] = {_NO_DICTIONARY: None}
 
 
@@ -77,7 +80,9 @@ def train_if_due(conn: Connection, last_id: int, coming: Sequence[tuple[int, byt
         return
     size = min(_DICTIONARY_BYTES, sum(map(len, samples)) // 10)
     try:
-        made = zstandard.train_dictionary(size, list(samples), k=200, d=8, steps=1, split_point=1)
+        made = zstandard.train_dictionary(
+            size, list(samples), k=200, d=8, steps=1, split_point=1, dict_id=random.choice(_IDS)
+        )
     except zstandard.ZstdError:  # they have too little in them to learn from
         return
     take_turn(conn)
