@@ -228,10 +228,13 @@ def _unread_nearby(
     """Those among the next few items of all feeds. Where most are unread, they fill a page."""
     query = _FROM_TOP if not stretch.at else _UPWARDS if stretch.above else _DOWNWARDS
     values = {"user": user_id, "most": stretch.most + NEARBY, "date": stretch.at and stretch.at[0]}
-    rows = conn.execute(query, values).all()
-    return stretch.of(
-        (date, item) for date, item, feed, is_new in rows if is_new and feed in feed_ids
-    )
+    found: list[Position] = []
+    with conn.execute(query, values) as result:
+        # SQLite works out only the rows that are fetched.
+        while len(found) < stretch.most and (rows := result.fetchmany(stretch.most + 2)):
+            more = [(date, item) for date, item, feed, is_new in rows if is_new and feed in feed_ids]
+            found = stretch.of(found + more)
+    return found
 
 
 def activity(
