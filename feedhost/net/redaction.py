@@ -24,7 +24,7 @@ class Redaction:
         """`private` says that any part of an address may be secret, however it looks."""
         found = {each for url, headers in addresses for each in secrets_of(url, headers, private)}
         self.secrets = tuple(sorted(found, key=lambda each: (-len(each), each)))
-        self._secret = re.compile("|".join(map(re.escape, self.secrets))) if found else None
+        self._secret = re.compile("|".join(map(_pattern, self.secrets))) if found else None
 
     def entry(self, entry: Entry) -> Entry:
         if not self._secret:
@@ -54,12 +54,22 @@ class Redaction:
         return None if self._secret.search(shorter) else shorter
 
     def text(self, text: str) -> str:
-        return self._secret.sub(tokens.HIDDEN, text) if self._secret else text
+        return self._secret.sub(_hidden, text) if self._secret else text
 
     def _scrubbed(self, value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [self._scrubbed(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _pattern(secret: str) -> str:
+    """A last slash only ends a word: it may be missing, or begin the next secret."""
+    return re.escape(secret.removesuffix("/")) + r"(?![\w-])" * secret.endswith("/")
+
+
+def _hidden(secret: re.Match[str]) -> str:
+    """A first slash stays, or the rest of a path would read as part of the host."""
+    return "/" * secret[0].startswith("/") + tokens.HIDDEN
 
 
 @lru_cache(maxsize=256)  # each line about a feed asks

@@ -171,3 +171,13 @@ def test_a_move_between_addresses_without_secrets_reads_no_item_again(town, monk
     monkeypatch.setattr(redacted, "words_of", read.append)
     catch_up(town)
     assert not read
+
+
+@pytest.mark.parametrize("end", ["/one", "", "?page=2"])
+def test_each_of_two_short_parts_of_a_path_is_hidden_and_the_site_is_still_found(town, end):
+    follow(town, "https://a.example/club/k7q2/feed")
+    town.set("a", private="on")
+    link = f"https://a.example/club/k7q2{end}"
+    town.publish("a", f"see {link}", link=link)
+    assert [found(town, each) for each in ("link:k7*", "k7*", "link:a.example")] == [0, 0, 1]
+    assert town.hears() == [f"see https://a.example/***/***{end}"]
