@@ -21,6 +21,7 @@ def small(monkeypatch):
     """Every bound, so low that a few items pass it."""
     for name, value in {
         "translation.WINDOW": 40,
+        "translation.COUNTED": 10,
         "ranking.SCORED": 8,
         "ranking.SAMPLED_ITEMS": 30,
         "finder.RECENT_ITEMS": 70,
@@ -122,3 +123,11 @@ def test_both_databases_give_one_order_and_each_page_goes_on_from_the_last(tmp_p
             orders.append(order)
     assert orders[0] == orders[1]
     assert sum(len(found) > 8 for found in orders[0].values()) > 25
+
+
+def test_the_order_says_nothing_of_feeds_that_the_room_cannot_see(conn):
+    store(conn, subscribe(conn).feed_id, [Entry(summary="zebra"), Entry(summary="quay")])
+    before = find(conn, "zeb* OR qua*", CONSOLE_ROOM, by_relevance=True)
+    others = subscribe(conn, "other", Room.parse("net/#other")).feed_id
+    store(conn, others, [Entry(summary="quarantine")] * 8)
+    assert find(conn, "zeb* OR qua*", CONSOLE_ROOM, by_relevance=True) == before

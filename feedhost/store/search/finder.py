@@ -50,8 +50,9 @@ class Finder:
             return self._index.which(self._conn, ids, rarest, nodes)
 
     def count(self, nodes: Sequence[Node], ids: range) -> list[int]:
+        statement = self._translator.counts(nodes, ids)
         with self._timed():
-            return self._index.count(self._conn, nodes, ids)
+            return list(self._conn.execute(statement).one())
 
     def _timed(self) -> AbstractContextManager[None]:
         return self._time_limit.on(self._conn) if self._time_limit else nullcontext()

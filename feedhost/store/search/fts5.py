@@ -1,7 +1,6 @@
 """The index on SQLite: a contentless FTS5 table over words that are folded already."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, column, select, table
 
@@ -62,12 +61,14 @@ class Fts5:
         self, conn: Connection, ids: Collection[int], found_by: Node | None, nodes: Sequence[Node]
     ) -> list[set[int]]:
         wanted = (And((found_by, node)) if found_by else node for node in nodes)
-        listed = f"AND rowid + 0 IN ({','.join(map(str, ids))})"
-        lists = _ask(conn, "group_concat(rowid)", wanted, range(min(ids), max(ids) + 1), listed)
+        expressions = tuple(map(match_expression, wanted))
+        each = (
+            "(SELECT group_concat(rowid) FROM words WHERE words MATCH ?"
+            f" AND rowid BETWEEN {min(ids)} AND {max(ids)}"
+            f" AND rowid + 0 IN ({','.join(map(str, ids))}))"
+        )
+        lists = conn.exec_driver_sql(f"SELECT {', '.join([each] * len(nodes))}", expressions).one()
         return [set(map(int, found.split(","))) if found else set() for found in lists]
-
-    def count(self, conn: Connection, nodes: Sequence[Node], ids: range) -> list[int]:
-        return list(_ask(conn, "count(*)", nodes, ids))
 
     def _write(self, conn: Connection, command: str | None, rows: Sequence[Indexed]) -> None:
         if rows:
@@ -78,16 +79,6 @@ class Fts5:
                     for item, feed, w in rows
                 ],
             )
-
-
-def _ask(
-    conn: Connection, what: str, nodes: Iterable[Node], ids: range, condition: str = ""
-) -> Sequence[Any]:
-    """One value for each node, of its matches in a range."""
-    expressions = tuple(map(match_expression, nodes))
-    within = f"rowid BETWEEN {ids.start} AND {ids.stop - 1} {condition}"
-    each = [f"(SELECT {what} FROM words WHERE words MATCH ? AND {within})"] * len(expressions)
-    return conn.exec_driver_sql(f"SELECT {', '.join(each)}", expressions).one()
 
 
 def _in_feeds(node: Node, feed_ids: Collection[int] | None) -> str:

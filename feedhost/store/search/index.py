@@ -45,9 +45,6 @@ class Index(Protocol):
     ) -> list[set[int]]:
         """For each node, those of the ids that match it. All of them match `found_by`."""
 
-    def count(self, conn: Connection, nodes: Sequence[Node], ids: range) -> list[int]:
-        """For each node, how many items in the range match it."""
-
 
 def title_word(title: bytes) -> bytes:
     """One word for a whole folded title, by which it is found however common its words are."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from sqlalchemy import ColumnElement, Select, and_, column, false, or_, select
+from sqlalchemy import ColumnElement, Select, and_, case, column, false, func, or_, select
 
 from feedhost.query.tree import And, FromFeed, Group, Node, Not, Or, Since, join, negate, parts_of
 from feedhost.store.engine.rows import among
@@ -12,6 +12,8 @@ from feedhost.store.search.index import Conditions, Index, is_indexed
 
 # Only this many of the last stored matches are ordered, so that a common word stays quick.
 WINDOW = 2000
+# With more matches than this, their number is judged by how far back the last of them reach.
+COUNTED = 200
 
 # By name, since asking a subquery for its columns takes longer than a quick search.
 _BY_DATE = select(column("id", Id)).order_by(column("date").desc(), column("id").desc())
@@ -60,6 +62,13 @@ class Translator:
             conditions.append(items.c.id.between(ids.start, ids.stop - 1))
         found = select(items.c.id, items.c.date).where(*conditions)
         return found.order_by(items.c.date.desc(), items.c.id.desc())
+
+    def counts(self, nodes: Sequence[Node], ids: range) -> Select[*tuple[int, ...]]:
+        """About how many match each. Others' items do not count, or an order would tell of them."""
+        count, reached = func.count(), ids.stop - func.min(column("id", Id))
+        estimate = select(case((count < COUNTED, count), else_=COUNTED * len(ids) // reached))
+        found = (self.matches(node, ids).limit(COUNTED).subquery() for node in nodes)
+        return select(*(estimate.select_from(its).scalar_subquery() for its in found))
 
     def condition(self, node: Node) -> ColumnElement[bool]:
         if is_indexed(node):

@@ -110,14 +110,6 @@ class TsVector:
         lists = conn.execute(select(*each).where(among(_words.c.item_id, ids))).one()
         return [set(found or ()) for found in lists]
 
-    def count(self, conn: Connection, nodes: Sequence[Node], ids: range) -> list[int]:
-        def counted(node: Node) -> ColumnElement[int]:
-            segments, found = _found(node, None, ids)
-            rows = select(func.count()).join_from(segments, found, true())
-            return rows.where(_confirmed(node, found)).scalar_subquery()
-
-        return list(conn.execute(select(*map(counted, nodes))).one())
-
 
 def _row(item_id: int, feed_id: int, words: Words) -> tuple[object, ...]:
     fields = [list(map(bytes.decode, folded.split())) for folded in astuple(words)]
