@@ -26,6 +26,7 @@ from feedhost.store.engine.side_by_side import take_turn
 from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.plugins import after_store_queue
 from feedhost.store.schema.feeds import PUSHED
+from feedhost.store.search import redacted
 
 # In small items: a transaction of about a quarter of a second, and the most of one poll in it.
 MOST_WEIGHT, PART_WEIGHT = 5000, 1500
@@ -126,6 +127,7 @@ def _advanced(
         feed = replace(feed, due_at=feeds.ASKED, unconditional=before.unconditional)
     if feed.url != before.url:
         feeds.remember_address(conn, feed.id, (before.url, before.headers))
+        redacted.secrets_changed(conn, [feed.id])  # even if it has been at the old one before
         feed = with_hub(feed, feed.hub, None if feed.topic == before.url else feed.topic)
     return feed
 

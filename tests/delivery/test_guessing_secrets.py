@@ -8,6 +8,7 @@ from feedhost.actions import previewing, search, trials
 from feedhost.actions.rooms import watch
 from feedhost.config import Config
 from feedhost.model import Document, Entry
+from feedhost.polling.recording import Poll, record
 from feedhost.polling.schedule import Attempt
 from feedhost.room import Room
 from feedhost.store.announcing import subscriptions
@@ -171,6 +172,18 @@ def test_a_move_between_addresses_without_secrets_reads_no_item_again(town, monk
     monkeypatch.setattr(redacted, "words_of", read.append)
     catch_up(town)
     assert not read
+
+
+def test_a_move_from_an_address_that_the_feed_has_left_before_hides_the_new_secret(town):
+    home, token = "https://a.example/feed", "q7w8e9r0t1y2u3i4o5p6"
+    follow(town, home)
+    town.publish("a", f"see {token}")
+    for url in ("https://a.example/other", home, f"{home}?token={token}"):
+        assert found(town, "q7w*") == 1
+        (feed,) = town.do(feeds.get, [town.feed_ids["a"]]).values()
+        town.do(record, [Poll(feed, Attempt(moved_to=url, discovered=True))], 1e9, 900)
+        catch_up(town)
+    assert found(town, "q7w*") == 0
 
 
 @pytest.mark.parametrize("end", ["/one", "", "?page=2"])

@@ -2,7 +2,7 @@
 
 A dictionary is trained on recent items, and again each time that the store has grown sixteenfold.
 A body names its dictionary, so none is ever rewritten. Dictionaries outlive the items that they
-quote, so private feeds' items are not among those.
+quote, so none is trained on a feed that is marked private, or has a header or a secret in its URL.
 """
 
 import random
@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 import zstandard
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 from zstandard import ZstdCompressionDict, ZstdCompressor, ZstdDecompressor
 
 from feedhost.model import Entry
@@ -92,7 +92,8 @@ def train_if_due(conn: Connection, last_id: int, coming: Sequence[tuple[int, byt
 
 def _samples(conn: Connection, coming: Sequence[tuple[int, bytes]]) -> list[bytes]:
     recent = select(*items.c["feed_id", "body"]).order_by(items.c.id.desc())
-    stored = conn.execute(recent.limit(max(_MOST_SAMPLES - len(coming), 0)))
+    recent = recent.limit(max(_MOST_SAMPLES - len(coming), 0)).subquery()
+    stored = conn.execute(select(recent).where(func.length(recent.c.body) <= _SAMPLE_BYTES))
     found = [(feed, _packed(conn, body)[:_SAMPLE_BYTES]) for feed, body in stored.all()]
     found += coming[:_MOST_SAMPLES]
     sources = select(*feeds.c["id", "url"]).filter_by(private=False, headers="")

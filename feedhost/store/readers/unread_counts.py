@@ -232,7 +232,9 @@ def _unread_nearby(
     with conn.execute(query, values) as result:
         # SQLite works out only the rows that are fetched.
         while len(found) < stretch.most and (rows := result.fetchmany(stretch.most + 2)):
-            more = [(date, item) for date, item, feed, is_new in rows if is_new and feed in feed_ids]
+            more = [
+                (date, item) for date, item, feed, is_new in rows if is_new and feed in feed_ids
+            ]
             found = stretch.of(found + more)
     return found
 
