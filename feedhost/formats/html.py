@@ -71,7 +71,11 @@ def attributes(tag: str) -> dict[str, str]:
 
 def excerpt(html: str, length: int) -> str:
     """The start of the text, on one line of at most `length` characters, cut at a word."""
-    line = one_line(" ".join(html_to_text(html).split(None, length)[:length]))
+    enough = html.find("<", 3 * length)  # as a rule, and a cut before a tag changes no word
+    for start in (html[:enough], html) if enough > 0 else (html,):
+        line = one_line(" ".join(html_to_text(start).split(None, length)[:length]))
+        if len(line) > length + 1:
+            break
     if len(line) <= length:
         return line
     space = line.rfind(" ", length // 2, length)  # some scripts have none

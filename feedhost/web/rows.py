@@ -107,25 +107,35 @@ def item_rows(
         f'<span class="unseen if-unread" lang="{escape(language_tag(current()))}">'
         f"{escape(pgettext('one item', 'Unread:'))} </span>"
     )
+    kind = "teaser snippet" if highlighter else "teaser"
     icons = media.icons_of([card.item.feed_id for card in cards])
     for card, address in zip(cards, icons, strict=True):
         item = card.item
-        title, snippet = title_of(item.entry), highlighter and _snippet(highlighter, item.entry)
-        words = snippet or escape(teaser(item.entry))
+        title, words = _found(highlighter, item.entry) if highlighter else _listed(item.entry)
         if item.id == left_off:
             rows.append(f'<li class="left-off">{escape(_("You left off here"))}</li>')
         when = f'<time datetime="{format_date(item.date)}">{escape(age(item.date, now))}</time>'
-        kind = "teaser snippet" if snippet else "teaser"
         rows.append(
             f'<li class="item" {item_state(card)}>'
             f'<a href="{link}{item.id}"{marked.get(item.id, "")}>\n'
             f'<span class="meta">{badge(card.source, address)}'
             f'<span class="name">{escape(card.source)}</span>{updated if item.edited else ""}{flag}'
             f'{when}</span>\n<strong lang="" dir="{direction(title)}">'
-            f"{unread}{highlighter.title(title) if highlighter else escape(title)}</strong>\n"
+            f"{unread}{title}</strong>\n"
             f'<span class="{kind}" lang="" dir="{direction(words)}">{words}</span></a></li>\n'
         )
     return Markup("".join(rows))
+
+
+def _listed(entry: Entry) -> tuple[Markup, Markup]:
+    return escape(title_of(entry)), escape(teaser(entry))
+
+
+def _found(highlighter: Highlighter, entry: Entry) -> tuple[Markup, Markup]:
+    """A title that shows why the item was found is followed by its first words, as in any list."""
+    title, has_all = highlighter.title(title_of(entry))
+    words = highlighter.line(teaser(entry)) if has_all else _snippet(highlighter, entry)
+    return title, words or escape(teaser(entry))
 
 
 def _snippet(highlighter: Highlighter, entry: Entry) -> Markup:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from html import escape
 from itertools import chain
@@ -50,8 +50,13 @@ class Highlighter:
             for field in (None, "title")
         }
 
-    def title(self, text: str) -> Markup:
-        return Markup(self._marked(text, "title"))
+    def title(self, text: str) -> tuple[Markup, bool]:
+        """And whether it has all of the query's words."""
+        each = [[*spans] for spans in self._spans(text, "title")]
+        return Markup(_marked(text, each)), all(each)
+
+    def line(self, text: str) -> Markup:
+        return Markup(_marked(text, self._spans(text, None)))
 
     def snippet(self, text: str, besides: str = "") -> Markup:
         """Of the text, unless only what is `besides` it matches, such as the item's tags."""
@@ -64,7 +69,7 @@ class Highlighter:
         end = start + LENGTH
         if end < len(text) and (space := text.rfind(" ", end - LEAD, end)) > 0:
             end = space
-        marked = self._marked(text[start:end], None)
+        marked = str(self.line(text[start:end]))
         return Markup("…" * (start > 0) + marked + "…" * (end < len(text)))
 
     def _first_match(self, text: str) -> int | None:
@@ -76,16 +81,6 @@ class Highlighter:
             if firsts and start + min(firsts) < offset + _STRETCH:
                 return start + min(firsts)
         return None
-
-    def _marked(self, text: str, field: str | None) -> str:
-        """As HTML."""
-        parts, done = [], 0
-        spans = chain.from_iterable(self._spans(text, field))
-        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-            if start >= done:
-                parts += [escape(text[done:start]), "<mark>", escape(text[start:end]), "</mark>"]
-                done = end
-        return "".join([*parts, escape(text[done:])])
 
     def _spans(self, text: str, field: str | None) -> list[Iterator[_Span]]:
         """Each phrase's, in order.
@@ -108,6 +103,16 @@ class Highlighter:
                     yield from ((start + a, start + b) for a, b in exactly(part, phrase))
 
         return [spans_of(*each) for each in self._phrases[field]]
+
+
+def _marked(text: str, spans: Iterable[Iterable[_Span]]) -> str:
+    """As HTML."""
+    parts, done = [], 0
+    for start, end in sorted(chain.from_iterable(spans), key=lambda span: (span[0], -span[1])):
+        if start >= done:
+            parts += [escape(text[done:start]), "<mark>", escape(text[start:end]), "</mark>"]
+            done = end
+    return "".join([*parts, escape(text[done:])])
 
 
 def _words_around(text: str, at: int) -> tuple[str, int]:

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from feedhost.model import Entry
 from feedhost.query.syntax import parse_search
-from feedhost.web import snippets
+from feedhost.web import rows, snippets
 from feedhost.web.snippets import LENGTH, Highlighter
 
 
@@ -48,13 +49,39 @@ def test_the_snippet_is_where_the_match_is(before, filler):
     assert len(snippet.striptags()) <= LENGTH + 2
 
 
+@given(
+    st.lists(st.sampled_from([" ", "\n", "\t\t", " " * 50, "a", "hay", "語"]), max_size=300),
+    st.data(),
+)
+def test_white_space_makes_no_difference(pieces, data):
+    pieces.insert(data.draw(st.integers(0, len(pieces))), " (needle) ")
+    text, snippet = "".join(pieces), Highlighter(parse_search("needle")).snippet
+    assert snippet(text) == snippet(" ".join(text.split()))
+    assert marks(snippet(text)) == ["needle"]
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [
+        ("red", "First <mark>red</mark>"),
+        ("red fox", "First <mark>red</mark>"),
+        ("hen", "First red"),
+        ("fox", "<mark>fox</mark>"),
+        ("hen fox", "<mark>fox</mark>"),
+    ],
+)
+def test_the_text_is_searched_for_what_the_title_lacks(query, shown):
+    entry = Entry(title="Red hen", content=f"First red {'hay ' * 200} fox")
+    assert shown in rows._found(Highlighter(parse_search(query)), entry)[1]
+
+
 def test_a_match_in_the_tags_is_shown():
     assert marks(Highlighter(parse_search("sea")).snippet("Nothing here", "Ann · sea")) == ["sea"]
 
 
 @given(st.text(max_size=30), st.text())
 def test_marking_changes_no_text_and_adds_no_other_markup(query, text):
-    bare = re.sub("</?mark>", "", str(Highlighter(parse_search(query + text[:5])).title(text)))
+    bare = re.sub("</?mark>", "", str(Highlighter(parse_search(query + text[:5])).title(text)[0]))
     assert "<" not in bare
     assert unescape(bare) == text
 

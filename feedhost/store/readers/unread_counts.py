@@ -41,7 +41,7 @@ NEARBY = 40  # items of all feeds that may be passed over there
 _BETWEEN = "\x1f"
 
 
-class FollowedFeed(Struct, frozen=True, gc=False):
+class FollowedFeed(Struct, frozen=True, gc=False, cache_hash=True):
     feed_id: int
     title: str
     folder: str | None

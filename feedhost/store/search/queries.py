@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, or_, select
 
 from feedhost.query.matching import names_feed
 from feedhost.query.syntax import parse_search
@@ -37,9 +37,9 @@ QUICK_TERMS = 32
 
 _FeedName = tuple[int, str, str | None]  # a feed's id, a room's name for it, and its title
 _its = subscription_table.c
-_SOME_FOLLOWED = (
-    select(_its.feed_id).where(_its.room == bindparam("room")).limit(MOST_HINTED_FEEDS + 1)
-)
+_SOME = select(_its.feed_id).where(_its.room == bindparam("room")).limit(MOST_HINTED_FEEDS + 1)
+# As one text, since fetching the rows takes longer than a quick search.
+_SOME_FOLLOWED = select(func.aggregate_strings(cast(_SOME.subquery().c.feed_id, Text), " "))
 _NAMES = select(_its.feed_id, _its.name, func.coalesce(_its.title, feeds.c.title)).join(feeds)
 _PRIVATE = select(feeds.c.id).where(among_given(feeds.c.id), feeds.c.private)
 
@@ -72,7 +72,7 @@ def search(
     if room is not None:
         members = _searchable(conn, mix_subscriptions.members_in(conn, room)) if with_mixes else []
         flagged = {} if flagged_by is None else read_state.feeds_of_flags(conn, flagged_by)
-        followed = set(conn.scalars(_SOME_FOLLOWED, {"room": room}).all())
+        followed = set(map(int, (conn.scalar(_SOME_FOLLOWED, {"room": room}) or "").split()))
         are_all = len(followed) <= MOST_HINTED_FEEDS
         seen = [among(items.c.feed_id, followed) if are_all else _is_followed(room)]
         if members:
