@@ -104,12 +104,25 @@ def match_expression(node: Node) -> str:
         wanted, unwanted = split_negated(node)
         # NOT binds more tightly than AND, which comes to the same.
         without = f" NOT {_any(unwanted)}" if unwanted else ""
-        return f"({' AND '.join(map(match_expression, wanted))}{without})"
+        return f"({' AND '.join(map(match_expression, _less_implied(wanted)))}{without})"
     assert isinstance(node, Phrase)
     if node.field == WHOLE_TITLE:
         return title_word(b" ".join(node.words)).decode()
     field = f"{node.field}:" if node.field not in (None, "link") else ""
     return f'{field}"{b" ".join(node.words).decode()}"' + "*" * node.prefix
+
+
+def _less_implied(wanted: Sequence[Node]) -> list[Node]:
+    """Without the words that a phrase or a title among them has, which FTS5 would read twice."""
+    implied = {
+        alone
+        for each in wanted
+        if isinstance(each, Phrase) and each.field in (None, "title")
+        for word in (each.words[:-1] if each.prefix else each.words)
+        for alone in (Phrase(None, (word,)), Phrase(each.field, (word,)))
+        if alone != each
+    }
+    return [each for each in wanted if each not in implied]
 
 
 def _any(nodes: Iterable[Node]) -> str:
