@@ -24,6 +24,7 @@ from feedhost.store.schema.feeds import feeds, items
 FEWEST_SAMPLES = 1000
 GROWTH = 16
 _MOST_SAMPLES, _SAMPLE_BYTES = 2000, 4000  # so that training takes a tenth of a second or two
+_LARGEST_SAMPLED = 16_000  # bytes as stored
 _DICTIONARY_BYTES = 256 * 1024
 _LEVEL = 3
 _NO_DICTIONARY = 0
@@ -91,9 +92,9 @@ def train_if_due(conn: Connection, last_id: int, coming: Sequence[tuple[int, byt
 
 
 def _samples(conn: Connection, coming: Sequence[tuple[int, bytes]]) -> list[bytes]:
-    recent = select(*items.c["feed_id", "body"]).order_by(items.c.id.desc())
-    recent = recent.limit(max(_MOST_SAMPLES - len(coming), 0)).subquery()
-    stored = conn.execute(select(recent).where(func.length(recent.c.body) <= _SAMPLE_BYTES))
+    newest = select(*items.c["feed_id", "body"]).order_by(items.c.id.desc())
+    recent = newest.limit(max(_MOST_SAMPLES - len(coming), 0)).subquery()
+    stored = conn.execute(select(recent).where(func.length(recent.c.body) <= _LARGEST_SAMPLED))
     found = [(feed, _packed(conn, body)[:_SAMPLE_BYTES]) for feed, body in stored.all()]
     found += coming[:_MOST_SAMPLES]
     sources = select(*feeds.c["id", "url"]).filter_by(private=False, headers="")
