@@ -105,6 +105,7 @@ IN_ENGLISH = {
     "actions/setup",
     "actions/moving_in",
     "actions/limnoria.py",
+    "actions/app_syncs.py",
     "actions/resuming.py:what_came_back",
     "actions/flagged_export.py",
     "actions/plugin_info.py:Setting",

@@ -71,3 +71,19 @@ def test_a_flag_on_an_item_that_has_moved_is_not_lost_in_silence(browser, fh, we
     expect(page.locator(".toast")).to_contain_text("A flag was not saved")
     expect(page.locator("[data-flagged]")).to_have_count(0)
     expect(page.locator("[data-count=flagged]")).to_have_text("")
+
+
+@with_chromium
+def test_a_refused_form_is_sent_once_more_with_a_new_token(browser, fh):
+    site = Site(fh).start()
+    page = logged_in(browser, site, site.admin())
+    page.goto(site.url)
+    posted = []
+    page.on("request", lambda request: request.method == "POST" and posted.append(request))
+    send = """async (address) => {
+      const { ask } = await import("/static/connection.js");
+      return (await ask(address, { body: new URLSearchParams({ csrf: "stale" }) })).status;
+    }"""
+    assert page.evaluate(send, "/marks") < 400 and len(posted) == 2
+    page.route("**/marks", lambda route: route.fulfill(status=403))
+    assert page.evaluate(send, "/marks") == 403 and len(posted) == 4
