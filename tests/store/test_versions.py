@@ -14,7 +14,7 @@ from feedhost.store.engine.database import Database
 from feedhost.store.engine.postgres import Postgres
 from feedhost.store.engine.sqlite import SQLite, SQLiteFile
 from feedhost.store.engine.transactions import Transactions
-from feedhost.store.maintenance import copying, upgrading, versions
+from feedhost.store.maintenance import copying, restoring, upgrading, versions
 from feedhost.store.schema.cluster import locks
 from tests.store.conftest import new_url
 from tests.store.sample import everything, fill, find
@@ -91,6 +91,8 @@ def test_a_migration_backs_up_first_and_keeps_every_row(database, home, url, nex
     [file] = home.backups.iterdir()
     with closing(Transactions(SQLiteFile(file))) as copy, copy.read() as conn:
         assert (versions.format_of(conn), everything(conn)) == (PRESENT, before)
+    restoring.restore(home, None, file)
+    with closing(Database(home)) as restored, restored.read() as conn:
         assert find(conn, "harbour") == [2]
 
 

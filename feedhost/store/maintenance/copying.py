@@ -31,10 +31,15 @@ def copy_all(source: Connection, target: Connection) -> None:
         if to_postgres and (key := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, key.name)
             target.execute(select(func.setval(sequence, func.max(key))))
-    if format_of(source) == FORMAT:  # today's code cannot index an older one; its migration will
-        reindex(target)
+    reindex_if_present_format(target)
     if to_postgres:
         target.exec_driver_sql("ANALYZE")
+
+
+def reindex_if_present_format(conn: Connection) -> None:
+    """Today's code cannot index an older one. Its upgrade will."""
+    if format_of(conn) == FORMAT:
+        reindex(conn)
 
 
 def reindex(conn: Connection) -> None:

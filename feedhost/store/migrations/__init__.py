@@ -10,10 +10,11 @@ from sqlalchemy import Connection
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.sqlite import SQLiteFile
 from feedhost.store.engine.transactions import StoreError, Transactions
+from feedhost.store.maintenance.copying import reindex_if_present_format
 
 
 def upgrade(database: Transactions, revision: str) -> None:
-    """All or nothing."""
+    """All or nothing. Only today's code can make the search index, so that comes last."""
     with ExitStack() as stack:
         if isinstance(database.backend, SQLiteFile):
             # SQLite alters a table by dropping and remaking it, which must not cascade.
@@ -23,6 +24,7 @@ def upgrade(database: Transactions, revision: str) -> None:
         conn = stack.enter_context(database.write())
         try:
             command.upgrade(configured(conn, str(folder)), revision)
+            reindex_if_present_format(conn)
             if conn.dialect.name == "sqlite":
                 for table, *_ in conn.exec_driver_sql("PRAGMA foreign_key_check").all():
                     raise StoreError("store.dangling_rows", table=table)

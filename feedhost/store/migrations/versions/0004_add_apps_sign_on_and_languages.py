@@ -3,8 +3,6 @@
 import sqlalchemy as sa
 from alembic import op
 
-from feedhost.store.maintenance.copying import reindex
-
 revision = "0004"
 down_revision = "0003"
 
@@ -14,8 +12,6 @@ _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     _add_tables()
     _move_identities()
-    # This runs today's code, which needs today's tables, so it belongs in the newest revision.
-    reindex(op.get_bind())
 
 
 def _move_identities() -> None:
