@@ -2,6 +2,7 @@ import random
 from contextlib import closing
 
 import pytest
+from sqlalchemy import select
 
 from feedhost.config.home import Home
 from feedhost.model import Entry
@@ -9,6 +10,8 @@ from feedhost.query.syntax import parse_search
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import read_state, users
+from feedhost.store.schema.feeds import items
+from feedhost.store.schema.rooms import subscriptions
 from feedhost.store.search.queries import search
 from tests.store.conftest import KINDS, new_url
 from tests.store.sample import NOW, find, store, subscribe
@@ -34,6 +37,18 @@ def ranked(conn, query, *entries, noise=()):
     """Places in `entries`, of which the first is the oldest."""
     ids = store(conn, subscribe(conn).feed_id, [*entries, *noise])[: len(entries)]
     return [ids.index(each) for each in find(conn, query, by_relevance=True) if each in ids]
+
+
+@pytest.mark.parametrize("url", [None])
+@pytest.mark.parametrize("query", ["harbour", "harbour feed:f", "harbour after:2001-01-01"])
+def test_sqlite_looks_each_match_up_once_however_many_feeds_there_are(conn, query):
+    for number in range(60):
+        store(conn, subscribe(conn, f"f{number}").feed_id, [Entry(title="Harbour news")])
+    followed = [items.c.feed_id.in_(select(subscriptions.c.feed_id))]
+    steps = []
+    conn.connection.driver_connection.set_progress_handler(lambda: steps.append(1), 1)
+    assert len(find(conn, query, where=followed)) == 60
+    assert len(steps) < 60 * 150
 
 
 def test_the_title_then_the_phrase_then_rarer_words_then_the_date(conn):

@@ -97,7 +97,7 @@ items = Table(
     flag("revised"),  # by a plugin, so it differs from what the feed lists
     Column("body", LargeBinary, nullable=False),  # see store/content/bodies.py
     Index("items_by_feed", "feed_id", "date"),
-    Index("items_in_brief", "id", "feed_id", "date"),  # spares a search the reading of whole rows
+    postgres_index("items_in_brief", "id", "feed_id", "date"),  # so a search reads no whole rows
     # With these, lists and counts read no rows. See store/readers/positions.py.
     postgres_index("items_above_marks", "feed_id", "id", "date"),
     postgres_index("items_in_order", "date", "id", "feed_id"),

@@ -22,9 +22,8 @@ _TUNING = {"hashsize": 8_000_000, "automerge": 16, "crisismerge": 32, "pgsz": 16
 _words = table("words", column("rowid"), column("words"))
 _MATCHING = (
     select(_words.c.rowid.label("id"), items.c.date)
-    # The sums keep the planner from walking `items` and asking the index row by row. For a range it
-    # reads `items_in_brief`, where for one id it would read the whole row.
-    .join_from(_words, items, items.c.id.between(_words.c.rowid + 0, _words.c.rowid + 0))
+    # The sum keeps the planner from walking `items` and asking the index row by row.
+    .join_from(_words, items, items.c.id == _words.c.rowid + 0)
     .order_by(_words.c.rowid.desc())
 )
 

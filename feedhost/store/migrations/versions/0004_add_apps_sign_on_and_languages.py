@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from feedhost.store.maintenance.copying import reindex
+
 revision = "0004"
 down_revision = "0003"
 
@@ -12,6 +14,8 @@ _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     _add_tables()
     _move_identities()
+    # This runs today's code, which needs today's tables, so it belongs in the newest revision.
+    reindex(op.get_bind())
 
 
 def _move_identities() -> None:
@@ -194,10 +198,10 @@ def _add_tables() -> None:
         postgresql_where=sa.text("edited IS NOT NULL"),
     )
     op.create_index("items_by_found", "items", ["found"])
-    op.create_index("items_in_brief", "items", ["id", "feed_id", "date"])
     op.add_column("rooms", sa.Column("language", sa.Text()))
     op.add_column("subscriptions", sa.Column("changed_at", sa.Double()))
     op.add_column("users", sa.Column("language", sa.Text()))
     if op.get_bind().dialect.name == "postgresql":
         op.create_index("items_above_marks", "items", ["feed_id", "id", "date"])
+        op.create_index("items_in_brief", "items", ["id", "feed_id", "date"])
         op.create_index("items_in_order", "items", ["date", "id", "feed_id"])
