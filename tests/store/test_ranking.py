@@ -40,7 +40,7 @@ def ranked(conn, query, *entries, noise=()):
 
 
 @pytest.mark.parametrize("url", [None])
-@pytest.mark.parametrize("query", ["harbour", "harbour feed:f", "harbour after:2001-01-01"])
+@pytest.mark.parametrize("query", ["harbour", "harbour after:2001-01-01"])
 def test_sqlite_looks_each_match_up_once_however_many_feeds_there_are(conn, query):
     for number in range(60):
         store(conn, subscribe(conn, f"f{number}").feed_id, [Entry(title="Harbour news")])

@@ -91,8 +91,9 @@ def test_a_migration_backs_up_first_and_keeps_every_row(database, home, url, nex
     [file] = home.backups.iterdir()
     with closing(Transactions(SQLiteFile(file))) as copy, copy.read() as conn:
         assert (versions.format_of(conn), everything(conn)) == (PRESENT, before)
-    restoring.restore(home, None, file)
-    with closing(Database(home)) as restored, restored.read() as conn:
+    (other := Home(home.path / "other")).make()
+    restoring.restore(other, None, file)
+    with closing(Database(other)) as restored, restored.read() as conn:
         assert find(conn, "harbour") == [2]
 
 

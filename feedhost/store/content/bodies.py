@@ -26,7 +26,7 @@ GROWTH = 16
 _MOST_SAMPLES, _SAMPLE_BYTES = 2000, 4000  # so that training takes a tenth of a second or two
 _LARGEST_SAMPLED = 16_000  # bytes as stored
 _DICTIONARY_BYTES = 256 * 1024
-_LEVEL = 3
+_LEVEL = 2
 _NO_DICTIONARY = 0
 _IDS = range(2**15, 2**31)  # those that zstd leaves to its users
 
@@ -43,7 +43,7 @@ _loaded: dict[int, ZstdCompressionDict | None] = {_NO_DICTIONARY: None}
 class _Codecs(threading.local):
     def __init__(self) -> None:
         self.compressor_for: int | None = None
-        self.compress: Callable[[bytes], bytes]
+        self.compressor: ZstdCompressor
         self.decompress: dict[int, Callable[[bytes], bytes]] = {}
 
 
@@ -66,9 +66,11 @@ def compress(conn: Connection, entries: Sequence[bytes]) -> list[bytes]:
     """Bodies for these packed entries."""
     newest = conn.scalar(_NEWEST) or _NO_DICTIONARY
     if _codecs.compressor_for != newest:
-        _codecs.compress = ZstdCompressor(_LEVEL, _dictionary(conn, newest)).compress
+        _codecs.compressor = ZstdCompressor(_LEVEL, _dictionary(conn, newest))
         _codecs.compressor_for = newest
-    return list(map(_codecs.compress, entries))
+    # In one call, since the writer would wait for the interpreter after each.
+    made = _codecs.compressor.multi_compress_to_buffer(list(entries), threads=0)
+    return [made[at].tobytes() for at in range(len(made))]
 
 
 def train_if_due(conn: Connection, last_id: int, coming: Sequence[tuple[int, bytes]]) -> None:
