@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import ExitStack, closing
 from urllib.parse import quote
 
+from benchmarks.corpus import serve_corpus
 from benchmarks.miniflux import MinifluxPeer
 from benchmarks.programs import Ours
 from benchmarks.report import alone
@@ -19,8 +20,6 @@ from feedhost.store.announcing import subscriptions
 from feedhost.store.content import items
 from feedhost.store.content.packing import plain_text
 from feedhost.store.engine.database import Database
-from tests.servers.process import SHARED
-from tests.servers.web import WebServer
 
 QUERIES = 150  # of each kind
 LOOKED_AT = 100  # results, which is one page of Miniflux's
@@ -85,12 +84,9 @@ def mean_reciprocal_rank(queries, titles_found):
 
 
 def ranking(bench):
-    files = sorted(set((SHARED / "corpus" / "real").glob("*")) - {*SHARED.glob("corpus/*/*.jsonl")})
-    if not files:
-        return
     with ExitStack() as stack:
-        hosts = [stack.enter_context(WebServer(f"127.0.8.{n + 1}")) for n in range(20)]
-        urls = [hosts[n % 20].serve(f"/{n}", file.read_bytes()) for n, file in enumerate(files)]
+        if not (urls := serve_corpus(stack)):
+            return
         ours, theirs = Ours(bench.scratch, urls), stack.enter_context(MinifluxPeer(urls))
         ours.cold()
         theirs.cold()

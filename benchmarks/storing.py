@@ -2,12 +2,11 @@
 
 from contextlib import ExitStack
 
+from benchmarks.corpus import serve_corpus
 from benchmarks.measure import median
 from benchmarks.miniflux import MinifluxPeer
 from benchmarks.programs import Ours
 from benchmarks.report import versus
-from tests.servers.process import SHARED
-from tests.servers.web import WebServer
 
 
 def beside_miniflux(bench):
@@ -29,12 +28,9 @@ def beside_miniflux(bench):
 
 def corpus_disk(bench):
     """Less what each takes with no feeds, which in so small a store would be most of it."""
-    files = sorted(set((SHARED / "corpus" / "real").glob("*")) - {*SHARED.glob("corpus/*/*.jsonl")})
-    if not files:
-        return
     with ExitStack() as stack:
-        hosts = [stack.enter_context(WebServer(f"127.0.8.{n + 1}")) for n in range(20)]
-        urls = [hosts[n % 20].serve(f"/{n}", file.read_bytes()) for n, file in enumerate(files)]
+        if not (urls := serve_corpus(stack)):
+            return
         ours, theirs = Ours(bench.scratch, urls), stack.enter_context(MinifluxPeer(urls))
         ours.command("feeds")
         sizes = []
