@@ -119,7 +119,8 @@ class Daemon:
         matcher.wake()
 
         stack.push_async_callback(self._leave_chat)
-        await networks.languages.refresh()  # before the first command can be heard
+        # Before the first command can be heard.
+        await self._with_database("reading rooms' languages", networks.languages.refresh)
         networks.open_console(interactive=not core.config.chat)
         await networks.connect(core.config)
         if not core.config.chat:
