@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock, FirstError, gatherResults
-from twisted.internet.task import deferLater
 
 from feedhost import __version__
 from feedhost.actions.core import Core
@@ -41,7 +40,7 @@ from feedhost.service.systemd import Systemd
 from feedhost.service.website import Website
 from feedhost.service.wiring import open_client, open_core
 from feedhost.store.engine.database import StoreError
-from feedhost.store.engine.job import RETRY_SECONDS, Job
+from feedhost.store.engine.job import Job
 from feedhost.store.engine.lock_holders import DAEMON
 from feedhost.store.search.catching_up import redacting_job
 
@@ -153,15 +152,24 @@ class Daemon:
 
     async def _with_database(self, name: str, step: Callable[[], Awaitable[None]]) -> None:
         """Once we run, a database that goes away is waited for, however soon that happens."""
-        failure = None
-        while True:
+        done: Deferred[None] = Deferred()
+
+        async def attempt() -> None:
             try:
-                return await step()
-            except StoreError as error:
-                if error.problem != failure:
-                    log.error("%s will try again: %s", name, error)
-                failure = error.problem
-            await deferLater(self._core.reactor, RETRY_SECONDS)
+                await step()
+            except StoreError:
+                raise
+            except Exception:
+                done.errback()
+            else:
+                done.callback(None)
+
+        job = Job(self._core.reactor, name, attempt)
+        job.wake()
+        try:
+            await done
+        finally:
+            await job.stop()
 
     def _wake_websub(self) -> None:
         """It is not even imported until `web.url` is set."""

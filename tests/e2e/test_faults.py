@@ -65,12 +65,20 @@ def test_soak_postgres_restarted(fh, blog, soak):
         assert not fh.json("status")[0]["running"]
 
 
-@pytest.mark.parametrize("table", ["feeds", "users"])
-def test_postgres_goes_away_while_the_daemon_starts(fh, blog, table):
+@pytest.mark.parametrize(
+    ("table", "step"),
+    [
+        ("private_chats", "reading rooms' languages"),
+        ("feeds", "starting to poll"),
+        ("users", "starting the web reader"),
+    ],
+)
+def test_postgres_goes_away_while_the_daemon_starts(fh, blog, table, step):
     server = shared_postgres()
     url = server.new_database()
     fh.configure(database=url, web={"listen": f"127.0.0.1:{free_port()}"})
     follow(fh, blog)
+    fh("language", "de", "--room", "console")
     cut_off = "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted AND relation = %s"
     with psycopg.connect(url) as other:
         other.execute(f"LOCK TABLE {table}")
@@ -79,10 +87,12 @@ def test_postgres_goes_away_while_the_daemon_starts(fh, blog, table):
 
         def noticed():
             other.execute(cut_off, [relation])
-            return any("error: starting" in line for line in daemon.log)
+            return any(f"error: {step} will try again" in line for line in daemon.log)
 
         wait_for(noticed, lambda: daemon.log)
+    daemon.wait_for_log(f"{step} works again")
     daemon.wait_for_log("/welcome/")
+    assert "Zeitzone" in daemon.ask("timezone")
     blog.publish("after")
     daemon.wait_for_line("after")
 
