@@ -12,7 +12,6 @@ from functools import cache, lru_cache, partial
 
 from msgspec import Struct
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThreadPool
 
 from feedhost.delivery.redaction import RoomView
 from feedhost.fair_queue import FairQueue
@@ -41,6 +40,7 @@ from feedhost.store.engine.rows import chunks
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.threads import Store
 from feedhost.store.search import queries, redacted
+from feedhost.threads import in_thread
 
 TURN_SECONDS, TURN_ITEMS = 0.02, 100
 BURST_ITEMS = 50  # for so many, asking the index is quicker than reading them
@@ -219,9 +219,7 @@ class Matcher:
             async with self._thread.turn(used + row.size * SECONDS_AN_ITEM):
                 if self._stopping:
                     return used
-                chosen, seconds = await deferToThreadPool(
-                    self._reactor, self._reactor.getThreadPool(), self._take_turn, matching
-                )
+                chosen, seconds = await in_thread(self._reactor, self._take_turn, matching)
             if (used := used + seconds) > checked + RECHECK_SECONDS:
                 checked, current = used, await self._next_task(row.room, used)
                 if current is None or current.queries != task.queries:

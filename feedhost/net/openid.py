@@ -19,13 +19,13 @@ from joserfc.jwk import KeySet, OctKey
 from joserfc.jws import JWSRegistry
 from msgspec import Struct
 from twisted.internet import defer
-from twisted.internet.threads import deferToThreadPool
 
 from feedhost.config.settings import DISCOVERY_PATH, OidcSettings, is_secure_url
 from feedhost.net.client import Client
 from feedhost.net.exchange import FetchError, Request, Response
 from feedhost.problems import Problem
 from feedhost.reactor import Reactor
+from feedhost.threads import in_thread
 
 T = TypeVar("T")
 
@@ -179,10 +179,9 @@ class Provider:
             keys = [each for each in published["keys"] if each["kty"] != "oct"]
             return KeySet.import_key_set({"keys": keys})
 
-        pool = self._reactor.getThreadPool()
         try:
-            token: jwt.Token = await deferToThreadPool(
-                self._reactor, pool, jwt.decode, signed, key, registry=registry
+            token: jwt.Token = await in_thread(
+                self._reactor, jwt.decode, signed, key, registry=registry
             )
         except (JoseError, ValueError, TypeError, KeyError) as error:
             raise ProviderError("sign_on.bad_token", reason=quoted(str(error))) from None

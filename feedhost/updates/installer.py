@@ -9,13 +9,11 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
-from twisted.internet.threads import deferToThreadPool
 
 from feedhost.config import Config
 from feedhost.config.home import Home
@@ -31,13 +29,13 @@ from feedhost.store.engine.threads import Store
 from feedhost.store.plugins import choices, followers, installs, snapshots
 from feedhost.store.plugins.choices import Choices
 from feedhost.store.plugins.installs import Install, Origin, Policy, Version
+from feedhost.threads import in_thread
 from feedhost.updates import limits, setups
 from feedhost.updates.stored_wheels import NoWheels, StoredWheels, wheels_for
 from feedhost.updates.versions import OpenVersion, manifest_of
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 _Record = Callable[[Package, Declarations], Awaitable[object]]
 
 
@@ -83,7 +81,7 @@ class Installer:
         opened = self._serving.get(name)
         if not (opened and opened.is_whole):
             return False
-        return not await self._in_thread(missing_requirements, opened.package)
+        return not await in_thread(self._reactor, missing_requirements, opened.package)
 
     def forget_failures(self) -> None:
         self.failed.clear()
@@ -121,7 +119,7 @@ class Installer:
         try:
             yield opened.package
         finally:
-            await self._in_thread(opened.close)
+            await in_thread(self._reactor, opened.close)
 
     async def install(
         self, incoming: Incoming, seen: Install | None, policy: str = Policy.AUTO
@@ -279,13 +277,15 @@ class Installer:
     async def _open(self, incoming: Incoming) -> OpenVersion:
         listed = (incoming.name, incoming.version)
         arguments = (self._home, incoming.bundle, self.wheels.pieces, incoming.origin, listed)
-        return await self._in_thread(OpenVersion.of_bundle, *arguments)
+        return await in_thread(self._reactor, OpenVersion.of_bundle, *arguments)
 
     async def _open_stored(self, digest: str) -> OpenVersion:
         version = await self._store.read(installs.version, digest)
         if not version:
             raise _Superseded("updates.superseded")
-        return await self._in_thread(OpenVersion.of_stored, self._home, version, self.wheels.pieces)
+        return await in_thread(
+            self._reactor, OpenVersion.of_stored, self._home, version, self.wheels.pieces
+        )
 
     async def _switch(
         self,
@@ -321,7 +321,7 @@ class Installer:
 
             try:
                 wheels = await self._store.read(wheels_for, name, opened.digest)
-                await self._in_thread(opened.add_libraries, wheels)
+                await in_thread(self._reactor, opened.add_libraries, wheels)
                 stored = await self._store.read(choices.of, name)
                 using = stored.changed(changes)
                 setups.check(opened.package, self._config, using)
@@ -339,7 +339,7 @@ class Installer:
                     raise
             finally:
                 if retiring:
-                    await self._in_thread(retiring.close)
+                    await in_thread(self._reactor, retiring.close)
 
         swapping = Deferred.fromCoroutine(swap())
         await switched
@@ -347,17 +347,13 @@ class Installer:
     def _drop(self, name: str) -> None:
         async def drain(opened: OpenVersion) -> None:
             await self._registry.remove(name)
-            await self._in_thread(opened.close)
+            await in_thread(self._reactor, opened.close)
 
         self._followed.pop(name, None)
         if opened := self._serving.pop(name, None):
             del self._choices[name]
             self.switched.notify(name)
             Deferred.fromCoroutine(drain(opened))
-
-    async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
-        pool = self._reactor.getThreadPool()
-        return await deferToThreadPool(self._reactor, pool, work, *arguments)
 
     def _open_installed(self, conn: Connection) -> list[tuple[OpenVersion, Choices, Declarations]]:
         loaded = []

@@ -8,7 +8,6 @@ from urllib.parse import quote, unquote, urlencode
 
 import msgspec
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThreadPool
 from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.formparser import FormDataParser
 from werkzeug.http import parse_options_header
@@ -18,10 +17,11 @@ from feedhost.actions.core import Core
 from feedhost.actions.errors import Forbidden
 from feedhost.actions.sidebar import Sidebar
 from feedhost.actions.view_making import ViewMaker
-from feedhost.language import carried, negotiate, speaking
+from feedhost.language import negotiate, speaking
 from feedhost.store.readers import users
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
+from feedhost.threads import in_thread
 from feedhost.web import csrf
 from feedhost.web.addresses import client_of, path_prefix, session_cookie
 from feedhost.web.arguments import MAX_FORM_BYTES, arguments, form_pairs, number
@@ -137,12 +137,6 @@ class RequestContext:
     def json(self, value: object, kind: str = "application/json") -> Response:
         return Response(msgspec.json.encode(value), kind)
 
-    async def in_thread(self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-        reactor = self.core.reactor
-        return await deferToThreadPool(
-            reactor, reactor.getThreadPool(), carried(work), *args, **kwargs
-        )
-
     async def page(self, template: str, status: int = 200, **values: object) -> Response:
         """A page beside the user's sidebar."""
         values["notice"] = self.take_notice()
@@ -216,8 +210,8 @@ class RequestContext:
             parser = FormDataParser(
                 max_form_memory_size=MAX_FORM_BYTES, max_form_parts=MAX_UPLOAD_PARTS
             )
-            _, form, self.files = await self.in_thread(
-                parser.parse, self.request.content, kind, None, options
+            _, form, self.files = await in_thread(
+                self.core.reactor, parser.parse, self.request.content, kind, None, options
             )
             self.form = MultiDict((k, v.replace("\0", "")) for k, v in form.items(multi=True))
         else:

@@ -5,10 +5,9 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from twisted.internet.defer import DeferredLock, DeferredSemaphore
-from twisted.internet.threads import deferToThreadPool
 
-from feedhost.language import carried
 from feedhost.reactor import Reactor
+from feedhost.threads import in_thread
 
 T = TypeVar("T")
 
@@ -45,5 +44,4 @@ class PageQueue:
     async def render(self, asker: str, work: Callable[[], T]) -> T:
         """In a thread that is not the database's, and outside any transaction."""
         async with self.turns[asker], self._renderers:
-            pool = self._reactor.getThreadPool()
-            return await deferToThreadPool(self._reactor, pool, carried(work))
+            return await in_thread(self._reactor, work)

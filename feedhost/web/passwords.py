@@ -7,6 +7,7 @@ from feedhost.config.duration import MINUTE
 from feedhost.problems import FeedhostError
 from feedhost.store.readers import users
 from feedhost.store.readers.users import User
+from feedhost.threads import in_thread
 from feedhost.web.context import RequestContext
 
 _hashing = DeferredLock()  # one at a time, for each takes much memory
@@ -14,7 +15,9 @@ _hashing = DeferredLock()  # one at a time, for each takes much memory
 
 async def hashed(context: RequestContext) -> str:
     async with _hashing:
-        return await context.in_thread(accounts.hash_password, context.field("password"))
+        return await in_thread(
+            context.core.reactor, accounts.hash_password, context.field("password")
+        )
 
 
 async def logging_in(context: RequestContext) -> User | None:
@@ -43,7 +46,7 @@ async def _is_right(
 ) -> bool:
     await context.store.write(accounts.begin_try, throttles, context.now)
     async with _hashing:
-        if not await context.in_thread(accounts.is_password, user, password):
+        if not await in_thread(context.core.reactor, accounts.is_password, user, password):
             return False
     await context.store.write(accounts.excuse_try, throttles)
     return True

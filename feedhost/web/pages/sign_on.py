@@ -18,6 +18,7 @@ from feedhost.problems import FeedhostError, Problem
 from feedhost.store.engine.database import StoreError
 from feedhost.store.readers import identities, sign_on_attempts, users
 from feedhost.store.readers.sign_on_attempts import Attempt
+from feedhost.threads import in_thread
 from feedhost.web import logins
 from feedhost.web.context import RequestContext
 from feedhost.web.pages.accounts import check_owner, open_session, settings_page
@@ -140,7 +141,9 @@ def _settings(context: RequestContext) -> OidcSettings:
 
 
 async def _provider(context: RequestContext, settings: OidcSettings) -> "Provider":
-    await context.in_thread(import_module, "feedhost.net.openid")  # slow the first time
+    await in_thread(
+        context.core.reactor, import_module, "feedhost.net.openid"
+    )  # slow the first time
     from feedhost.net.openid import Provider
 
     return Provider(context.core.reactor, context.core.fetcher.client, settings)
