@@ -13,6 +13,9 @@ from benchmarks.measure import Usage, cpu_seconds, median, timed
 from benchmarks.miniflux import MinifluxPeer
 from benchmarks.programs import Ours
 from benchmarks.report import alone, versus
+from feedhost.config.home import Home
+from feedhost.store.engine.database import Database
+from feedhost.store.schema.apps import app_tokens
 from tests.servers.process import free_port, is_listening, wait_for
 
 ITEMS = 10_000
@@ -20,6 +23,7 @@ ENTRIES_A_PAGE = 1000
 CONTENTS_A_PAGE = 150  # as NetNewsWire asks
 LEFT_UNREAD = 200
 EMPTY_SYNCS = 30
+TYPING_SECONDS = 5  # from making a token to the app's first request
 _STATE = "user/-/state/com.google"
 
 
@@ -128,18 +132,25 @@ class GoogleApp(App):
 
 
 def app_sync(bench):
-    with _ours(bench) as (urls, mine), MinifluxPeer(urls) as peer:
+    with _ours(bench) as (urls, mine, new_token), MinifluxPeer(urls) as peer:
         peer.cold()
         peer.settle()
         account = peer.account
         theirs = (peer.server.port, account.name, account.password, account.api_key), peer.pids
         servers = mine, theirs
         for kind in (MinifluxApp, GoogleApp):
-            (count, ours), (same, peers) = (_first_sync(bench, kind, *each) for each in servers)
-            assert count == same, (count, same)
+            turns = [
+                [_first_sync(kind, *each) for each in (new_token(), mine, theirs)]
+                for _ in range(bench.repeat)
+            ]
+            (count,) = {count for turn in turns for count, _ in turn}
+            new, old, peers = (
+                median(usage for _, usage in each) for each in zip(*turns, strict=True)
+            )
             label = f"An app's first sync of {count:,} items by {kind.label}"
-            versus(label, ours.wall, peer.name, peers.wall)
-            versus(f"{label}, the server's CPU", ours.cpu, peer.name, peers.cpu, times=None)
+            versus(label, new.wall, peer.name, peers.wall)
+            versus("The same with an old token", old.wall, peer.name, peers.wall, times=None)
+            versus("For that, the server's CPU", old.cpu, peer.name, peers.cpu, times=None)
         for login, _ in servers:
             with closing(MinifluxApp(*login)) as app:
                 app.mark_read(app.first_sync()[:-LEFT_UNREAD])
@@ -160,22 +171,30 @@ def _ours(bench):
     ours.fh.configure(web={"listen": f"127.0.0.1:{port}"}, fetch={"interval": "1d"})
     ours.fh("user", "add", "admin", "--admin", input="correct horse")
     token = ours.fh("user", "token", "admin").strip()
+    with closing(Database(Home(ours.data))) as database, database.write() as conn:
+        conn.execute(app_tokens.update().values(made_at=0))
     daemon = ours.fh.start()
+
+    def server(token):
+        return (port, "admin", token, token), [daemon.process.pid]
+
+    def new_token():
+        made = ours.fh("user", "token", "admin").strip()
+        time.sleep(TYPING_SECONDS)
+        return server(made)
+
     try:
         wait_for(lambda: is_listening(port), "the web server")
-        yield urls, ((port, "admin", token, token), [daemon.process.pid])
+        yield urls, server(token), new_token
     finally:
         daemon.kill()
 
 
-def _first_sync(bench, kind, login, pids):
-    runs = []
-    for _ in range(bench.repeat):
-        with closing(kind(*login)) as app:
-            cpu, started = sum(map(cpu_seconds, pids)), time.perf_counter()
-            count = len(app.first_sync())
-            runs.append(Usage(time.perf_counter() - started, sum(map(cpu_seconds, pids)) - cpu))
-    return count, median(runs)
+def _first_sync(kind, login, pids):
+    with closing(kind(*login)) as app:
+        cpu, started = sum(map(cpu_seconds, pids)), time.perf_counter()
+        count = len(app.first_sync())
+        return count, Usage(time.perf_counter() - started, sum(map(cpu_seconds, pids)) - cpu)
 
 
 def _empty_sync(kind, login, pids):

@@ -14,6 +14,7 @@ from feedhost.store.announcing import subscriptions
 from feedhost.store.announcing.subscriptions import Subscription
 from feedhost.store.content import items
 from feedhost.store.readers import item_changes, playback
+from feedhost.store.readers.item_states import EntryOf
 from feedhost.store.readers.users import User
 
 BYTES_AT_ONCE = 500_000  # compressed
@@ -45,41 +46,51 @@ def played_enclosures(item: Item) -> list[int]:
 
 
 def load_first(
-    conn: Connection, user: User, ids: Sequence[int], views: Mapping[str, str], now: float
+    conn: Connection,
+    user: User,
+    ids: Sequence[int],
+    views: Mapping[str, str],
+    now: float,
+    *,
+    with_changes: bool = False,
+    entry_of: EntryOf | None = None,
 ) -> tuple[list[AppItem], int]:
-    """From as many of the ids as fit in memory together, and how many that was."""
+    """From as many of the ids as fit in memory together, and how many that was.
+
+    It gives those that the user may see, in order. `views` are those on offer. `changed` and
+    `played` are filled in only `with_changes`.
+    """
     while len(ids) > 1 and items.stored_size(conn, ids) > BYTES_AT_ONCE:
         ids = ids[: (len(ids) + 1) // 2]
-    return load(conn, user, ids, views, now), len(ids)
-
-
-def load(
-    conn: Connection, user: User, ids: Sequence[int], views: Mapping[str, str], now: float
-) -> list[AppItem]:
-    """Those that the user may see, in the order asked for. `views` are those on offer."""
-    found = visible_items(conn, user, ids, now)
-    changed = item_changes.times(conn, user, ids)
+    found = visible_items(conn, user, ids, now, entry_of)
     shown = [each.item for each in found]
-    episodes = {item.id: item for item in shown if item.entry.enclosures}
-    played: dict[int, dict[int, int]] = {}
-    for (item_id, player), seconds in playback.get(conn, user.id, episodes).items():
-        for place in played_enclosures(episodes[item_id])[player : player + 1]:
-            played.setdefault(item_id, {})[place] = seconds
+    changed = item_changes.times(conn, user, ids) if with_changes else {}
+    played = _played(conn, user, shown) if with_changes else {}
     if views:
         chosen = item_views.of_items(conn, user, views, shown)
         shown = [
             replace(item, entry=with_text(item.entry, view.html))
             for item, view in zip(shown, chosen, strict=True)
         ]
-    return [
+    loaded = [
         AppItem(
             item,
             each.source,
             each.followed,
             each.unread,
             each.flagged,
-            changed[item.id],
+            changed.get(item.id, 0),
             played.get(item.id, {}),
         )
         for item, each in zip(shown, found, strict=True)
     ]
+    return loaded, len(ids)
+
+
+def _played(conn: Connection, user: User, shown: Sequence[Item]) -> dict[int, dict[int, int]]:
+    episodes = {item.id: item for item in shown if item.entry.enclosures}
+    played: dict[int, dict[int, int]] = {}
+    for (item_id, player), seconds in playback.get(conn, user.id, episodes).items():
+        for place in played_enclosures(episodes[item_id])[player : player + 1]:
+            played.setdefault(item_id, {})[place] = seconds
+    return played

@@ -43,10 +43,16 @@ class Page(Struct, frozen=True):
     start: int = 0  # how many results of a search come before it
 
 
-def visible_items(conn: Connection, user: User, ids: Sequence[int], now: float) -> list[UserItem]:
+def visible_items(
+    conn: Connection,
+    user: User,
+    ids: Sequence[int],
+    now: float,
+    entry_of: item_states.EntryOf | None = None,
+) -> list[UserItem]:
     """Of those among the items that the user may see: their feeds', and those they flagged."""
     shown = []
-    for item, source, followed, unread, flagged in item_states.of(conn, user, ids):
+    for item, source, followed, unread, flagged in item_states.of(conn, user, ids, entry_of):
         if followed:
             shown.append(UserItem(item, source, True, unread, flagged))
         elif flagged or read_state.was_just_unflagged(conn, user.id, item.id, now):

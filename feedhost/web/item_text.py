@@ -14,7 +14,11 @@ _excerpt = lru_cache(maxsize=256)(excerpt)  # a list's first page is shown again
 
 
 def title_of(entry: Entry) -> str:
-    return entry.title or _opening(entry, TITLE_LENGTH) or _("Untitled")
+    return own_title(entry) or _("Untitled")
+
+
+def own_title(entry: Entry) -> str:
+    return entry.title or _opening(entry, TITLE_LENGTH)
 
 
 def _opening(entry: Entry, length: int) -> str:

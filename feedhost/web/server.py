@@ -25,6 +25,7 @@ from feedhost.web.arguments import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from feedhost.web.endpoint import Answering, Endpoint, LazyEndpoint, plain
 from feedhost.web.media.proxy import MediaProxy
 from feedhost.web.monitoring import Monitoring
+from feedhost.web.new_tokens import NewTokens
 from feedhost.web.page_queue import PageQueue
 from feedhost.web.plugin_routes import PluginRoutes
 from feedhost.web.websub import WebSubCallback
@@ -115,6 +116,7 @@ class WebSite(Site):
         self._monitors = Monitoring(core).endpoints
         self._media = MediaProxy(core)
         self._api_queue = PageQueue(core.reactor)
+        self._new_tokens = NewTokens(core, self._media, self._api_queue)
         self._view_maker = ViewMaker(core)
         self._view_maker.start()
         self._endpoints: dict[bytes, Endpoint] = {
@@ -132,6 +134,7 @@ class WebSite(Site):
         """End the work that pages began."""
         await self._media.icons.stop()
         await self._view_maker.stop()
+        await self._new_tokens.stop()
 
     def log(self, request: object) -> None:
         """Addresses hold tokens, so there is no access log."""
@@ -177,7 +180,7 @@ class WebSite(Site):
     def _google_reader_api(self) -> Endpoint:
         from feedhost.web.api.google.endpoint import GoogleReaderApi
 
-        return GoogleReaderApi(self._core, self._media, self._api_queue)
+        return GoogleReaderApi(self._core, self._media, self._api_queue, self._new_tokens)
 
     @cached_property
     def _application(self) -> "Application":
@@ -192,7 +195,7 @@ class WebSite(Site):
     def _miniflux_api(self) -> Endpoint:
         from feedhost.web.api.miniflux.endpoint import MinifluxApi
 
-        return MinifluxApi(self._core, self._media, self._api_queue)
+        return MinifluxApi(self._core, self._media, self._api_queue, self._new_tokens)
 
 
 def _is_our_host(header: bytes, config: Config, reached: object) -> bool:

@@ -14,6 +14,7 @@ class Topic(StrEnum):
     ROOMS = "r"  # one was joined or parted
     PLUGINS = "p"
     RELAY = "l"  # a line was left for another daemon to say
+    TOKENS = "t"  # one was made for an app
 
 
 def signal(conn: Connection, topic: Topic) -> None:

@@ -2,11 +2,14 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
+from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, select
 
 from feedhost.store.engine.rows import columns
+from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.readers.users import User
 from feedhost.store.schema.apps import app_tokens
 from feedhost.store.schema.readers import users
@@ -26,9 +29,8 @@ _ALL = select(*columns(app_tokens, AppToken)).order_by(app_tokens.c.id)
 _OF_USER = _ALL.where(app_tokens.c.user_id == bindparam("user"))
 _WORKING = _ALL.join_from(app_tokens, users).where(~users.c.barred)
 _WIDTH = len(AppToken.__struct_fields__)
-_BY_HASH = _WORKING.add_columns(*columns(users, User)).where(
-    app_tokens.c.token == bindparam("token")
-)
+_WITH_USERS = _WORKING.add_columns(*columns(users, User))
+_BY_HASH = _WITH_USERS.where(app_tokens.c.token == bindparam("token"))
 _BY_ID = _WORKING.where(app_tokens.c.id == bindparam("id"))
 
 
@@ -37,6 +39,7 @@ def add(conn: Connection, user_id: int, label: str, now: float) -> str:
     token = secrets.token_hex(TOKEN_BYTES)
     row = {"user_id": user_id, "label": label, "token": _hashed(token), "made_at": now}
     conn.execute(app_tokens.insert(), row)
+    signal(conn, Topic.TOKENS)
     return token
 
 
@@ -47,7 +50,17 @@ def of_user(conn: Connection, user_id: int) -> list[AppToken]:
 def find(conn: Connection, token: str) -> tuple[User, AppToken] | None:
     """None while its user is barred."""
     row = conn.execute(_BY_HASH, {"token": _hashed(token)}).first()
-    return (User(*row[_WIDTH:]), AppToken(*row[:_WIDTH])) if row else None
+    return _with_user(row) if row else None
+
+
+def newest_unused(conn: Connection, made_since: float) -> tuple[User, AppToken] | None:
+    unused = _WITH_USERS.where(app_tokens.c.made_at >= made_since, app_tokens.c.used_at.is_(None))
+    rows = conn.execute(unused).all()
+    return _with_user(rows[-1]) if rows else None
+
+
+def _with_user(row: Sequence[Any]) -> tuple[User, AppToken]:
+    return User(*row[_WIDTH:]), AppToken(*row[:_WIDTH])
 
 
 def works(conn: Connection, token_id: int, user_id: int) -> bool:

@@ -1,6 +1,6 @@
 """Items, how they stand with a user, and what that user calls their feeds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -40,20 +40,30 @@ _STATES = (
 _decoded: dict[bytes, Entry] = {}
 
 
+EntryOf = Callable[[Connection, int, bytes], Entry]  # from an item's id and stored body
+
+
 def of(
-    conn: Connection, user: User, ids: Sequence[int]
+    conn: Connection, user: User, ids: Sequence[int], entry_of: EntryOf | None = None
 ) -> list[tuple[Item, str, bool, bool, bool]]:
     """Those that exist, in order: each with its feed's title, and whether it is followed, unread
     and flagged."""
     rows = conn.execute(_STATES, {"user": user.id, "room": user.room, "ids": list(ids)}).all()
+    read = entry_of or _entry
     found = {
-        id_: (Item(id_, feed, date, at, edited, _entry(conn, body)), title or name, ours, new, flag)
+        id_: (
+            Item(id_, feed, date, at, edited, read(conn, id_, body)),
+            title or name,
+            ours,
+            new,
+            flag,
+        )
         for id_, feed, date, at, edited, body, title, name, ours, new, flag in rows
     }
     return [found[each] for each in ids if each in found]
 
 
-def _entry(conn: Connection, body: bytes) -> Entry:
+def _entry(conn: Connection, _: int, body: bytes) -> Entry:
     if (entry := _decoded.get(body)) is None:
         entry = bodies.entry(conn, body)
         if len(body) + len(entry.content or "") + len(entry.summary or "") < LONGEST_DECODED:

@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import starmap
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -18,29 +18,37 @@ from feedhost.actions.core import Core
 from feedhost.actions.sidebar import Sidebar
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.web.addresses import client_of
-from feedhost.web.api.presenting import Presenter
-from feedhost.web.api.sanitising import Sanitiser
+from feedhost.web.api.first_sync import FirstSync
+from feedhost.web.api.presenting import Presented, present
+from feedhost.web.api.sanitising import MOST_IN_A_PART, Sanitiser
 from feedhost.web.api.streaming import JsonStream
 from feedhost.web.endpoint import Endpoint
+from feedhost.web.media.links import MediaLinks
 from feedhost.web.media.proxy import MediaProxy
+from feedhost.web.new_tokens import NewTokens
 from feedhost.web.page_queue import NamedSemaphores, PageQueue
 from feedhost.web.responses import Response
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
-FEWEST_IN_A_PART, MOST_IN_A_PART = 75, 250
+FEWEST_IN_A_PART = 75
 PARTS_AHEAD = 4  # that are being sanitised while one is sent
 LONG_ANSWERS = 6  # at once for one user, since each holds its parts in memory
 
-Sanitised = list[tuple[AppItem, str]]  # each with its HTML
+Part = Iterable[tuple[AppItem, Presented]]  # reading it is work for a thread
 
 
 class Api(Endpoint):
-    def __init__(self, core: Core, media: MediaProxy, queue: PageQueue) -> None:
+    tells_changes: bool  # see app_items.load
+
+    def __init__(
+        self, core: Core, media: MediaProxy, queue: PageQueue, new_tokens: NewTokens
+    ) -> None:
         self.core = core
         self.media = media
         self.queue = queue
+        self.new_tokens = new_tokens
         self.sanitiser = Sanitiser(core, queue)
         self.long_answers = NamedSemaphores(LONG_ANSWERS)
         self.unread_counts = UnreadCounts()
@@ -75,8 +83,8 @@ class Call:
         return (self.core.config.web.url or f"http://{host}").rstrip("/")
 
     @cached_property
-    def presenter(self) -> Presenter:
-        return Presenter(self.api.media.app_links(self.token, self.address))
+    def links(self) -> MediaLinks:
+        return self.api.media.app_links(self.token, self.address)
 
     def sidebar(self, conn: Connection) -> Sidebar:
         """Feeds and folders with their unread counts. Pass it to `load`."""
@@ -97,12 +105,21 @@ class Call:
         found, _ = await self._first_items([item_id])
         return found[0] if found else None
 
-    async def _first_items(self, ids: Sequence[int]) -> tuple[list[AppItem], int]:
-        views = self.core.plugins.hooks.views
-        return await self.load(app_items.load_first, self.user, ids, views, self.now)
+    async def _first_items(
+        self, ids: Sequence[int], ready: FirstSync | None = None
+    ) -> tuple[list[AppItem], int]:
+        return await self.load(
+            app_items.load_first,
+            self.user,
+            ids,
+            self.core.plugins.hooks.views,
+            self.now,
+            with_changes=self.api.tells_changes,
+            entry_of=ready.entry_of if ready else None,
+        )
 
     async def for_each_part(
-        self, ids: Sequence[int], use: Callable[[Sanitised], Awaitable[bool]]
+        self, ids: Sequence[int], use: Callable[[Part], Awaitable[bool]]
     ) -> None:
         """Pass on those that the user may see, in order, for as long as `use` returns True."""
         if len(ids) <= FEWEST_IN_A_PART:
@@ -112,43 +129,50 @@ class Call:
                 await self._for_each_part(ids, use)
 
     async def _for_each_part(
-        self, ids: Sequence[int], use: Callable[[Sanitised], Awaitable[bool]]
+        self, ids: Sequence[int], use: Callable[[Part], Awaitable[bool]]
     ) -> None:
         self.api.sanitiser.expect(len(ids))
-        coming: deque[Deferred[Sanitised]] = deque()
+        coming: deque[Deferred[Part]] = deque()
         # Each part has a cost of its own, but only several keep all the workers busy.
         size = min(max(len(ids) // (2 * PARTS_AHEAD), FEWEST_IN_A_PART), MOST_IN_A_PART)
+        if ready := self.api.new_tokens.first_sync_for(self.links):
+            ready.stop_filling()  # or both would sanitise the same items
+            if all(map(ready.has, ids)):
+                size = MOST_IN_A_PART
         done = 0
         try:
             while coming or done < len(ids):
                 if done < len(ids) and len(coming) < PARTS_AHEAD:
-                    found, count = await self._first_items(ids[done : done + size])
+                    found, count = await self._first_items(ids[done : done + size], ready)
                     done += count
                     if found:
-                        coming.append(Deferred.fromCoroutine(self._sanitised(found)))
+                        coming.append(Deferred.fromCoroutine(self._sanitised(found, ready)))
                 elif not await use(await coming.popleft()):
                     return
         finally:
             for unwanted in coming:
                 unwanted.addErrback(lambda _: None)
 
-    async def _sanitised(self, found: list[AppItem]) -> Sanitised:
-        html = await self.api.sanitiser.html(self._asker, [each.item for each in found])
-        return list(zip(found, html, strict=True))
+    async def _sanitised(self, found: list[AppItem], first_sync: FirstSync | None) -> Part:
+        ready = [first_sync and first_sync.presented(each.item) for each in found]
+        rest = [each.item for each, made in zip(found, ready, strict=True) if not made]
+        html = await self.api.sanitiser.html(self._asker, rest) if rest else []
+        others = map(partial(present, self.links), rest, html)
+        return zip(found, (made or next(others) for made in ready), strict=True)
 
     async def send_items(
         self,
         others: Mapping[str, object],
         key: str,
         ids: Sequence[int],
-        shape: Callable[[AppItem, str], object],
+        shape: Callable[[AppItem, Presented], object],
     ) -> None:
-        """Answer with `{**others, key: [shape(item, html), ...]}`. `shape` runs in a thread.
+        """Answer with `{**others, key: [shape(item, presented), ...]}`. `shape` runs in a thread.
 
         It is made in parts, no faster than the app reads, so any number of items may be asked for.
         """
 
-        async def send(part: Sanitised) -> bool:
+        async def send(part: Part) -> bool:
             stream.write(await self.in_turn(lambda: stream.encode([*starmap(shape, part)])))
             return await stream.is_wanted()
 

@@ -2,39 +2,40 @@
 
 from functools import partial
 
-from feedhost.formats.html import excerpt
+from msgspec import Raw, Struct, json
+
 from feedhost.formats.item_body import type_of
 from feedhost.formats.item_files import with_file_addresses
 from feedhost.model import Enclosure, Item
+from feedhost.web.item_text import own_title
 from feedhost.web.media.links import MediaLinks
 
-TITLE_LENGTH = 80  # of one that is made from the text
 MOST_ENCLOSURES = 20
-_TITLE_SOURCE = 6000  # characters of HTML
 _PLAYED = ("audio/", "video/", "image/")
 
 
-class Presenter:
-    def __init__(self, links: MediaLinks) -> None:
-        self.links = links
+class Presented(Struct, frozen=True, gc=False):
+    """What is the same in both APIs, and whatever the user has marked."""
 
-    def title(self, item: Item) -> str:
-        """Plain text."""
-        entry = item.entry
-        text = entry.summary or entry.content or ""
-        return entry.title or excerpt(text[:_TITLE_SOURCE], TITLE_LENGTH)
+    title: str  # plain text
+    html: Raw  # as a JSON string
+    words: int
+    enclosures: tuple[Enclosure, ...]
 
-    def proxied(self, item: Item, html: str) -> str:
-        """From its sanitised HTML."""
-        if not self.links.signer:
-            return html
-        return with_file_addresses(html, partial(self.links.file, item.feed_id))
 
-    def enclosures(self, item: Item) -> list[Enclosure]:
-        """Each has a type. What the proxy would refuse, such as a PDF, keeps its own address."""
-        shown = []
-        for each in item.entry.enclosures[:MOST_ENCLOSURES]:
-            kind = type_of(each) or "application/octet-stream"
-            url = self.links.file(item.feed_id, each.url) if kind.startswith(_PLAYED) else each.url
-            shown.append(Enclosure(url, kind, each.length, each.duration))
-        return shown
+def present(links: MediaLinks, item: Item, html: str) -> Presented:
+    """From its sanitised HTML."""
+    if links.signer:
+        html = with_file_addresses(html, partial(links.file, item.feed_id))
+    files = enclosures(links, item) if item.entry.enclosures else ()
+    return Presented(own_title(item.entry), Raw(json.encode(html)), html.count(" "), files)
+
+
+def enclosures(links: MediaLinks, item: Item) -> tuple[Enclosure, ...]:
+    """Each has a type. What the proxy would refuse, such as a PDF, keeps its own address."""
+    shown = []
+    for each in item.entry.enclosures[:MOST_ENCLOSURES]:
+        kind = type_of(each) or "application/octet-stream"
+        url = links.file(item.feed_id, each.url) if kind.startswith(_PLAYED) else each.url
+        shown.append(Enclosure(url, kind, each.length, each.duration))
+    return tuple(shown)

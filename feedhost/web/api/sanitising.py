@@ -13,6 +13,7 @@ from feedhost.polling.parsers import IDLE_SECONDS, WORKERS
 from feedhost.web.page_queue import NamedSemaphores, PageQueue
 
 FEW_ITEMS = 300  # are sanitised sooner than a process could start
+MOST_IN_A_PART = 250
 
 
 class Sanitiser:

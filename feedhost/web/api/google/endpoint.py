@@ -35,6 +35,8 @@ _PARSED_AT_ONCE = 2**15  # bytes of a form; a larger one is left to a thread
 
 
 class GoogleReaderApi(Api):
+    tells_changes = False
+
     def max_body(self, path: list[str]) -> int:
         return MAX_FORM_BYTES if _address(path) == _LOGIN else MAX_UPLOAD_BYTES
 

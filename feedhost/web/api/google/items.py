@@ -3,23 +3,18 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from feedhost.actions import app_syncs
-from feedhost.actions.app_items import AppItem
 from feedhost.actions.app_syncs import Page
-from feedhost.formats.direction import direction
-from feedhost.formats.syndication import Article, Category, Publication, write_atom
+from feedhost.formats.syndication import Article, Publication, write_atom
 from feedhost.problems import FeedhostError
-from feedhost.store.readers.app_feeds import AppFeed, followed, of_items
+from feedhost.store.readers.app_feeds import followed, of_items
 from feedhost.store.readers.app_syncs import save
-from feedhost.web.api.base import Call, Sanitised, json_response
-from feedhost.web.api.google import identifiers, streams
+from feedhost.web.api.base import Call, Part, json_response
+from feedhost.web.api.google import identifiers, shapes, streams
 from feedhost.web.api.google.form import Form
-from feedhost.web.api.google.identifiers import LABEL, STATE, long_item_id
 from feedhost.web.api.google.streams import READING_LIST
-from feedhost.web.api.presenting import Presenter
 from feedhost.web.responses import Response
 
 USUAL_ITEMS = 20
@@ -27,7 +22,6 @@ USUAL_IDS = 10_000
 MOST_ON_A_PAGE = 100_000  # with a continuation for the rest
 MOST_IN_ATOM = 5000  # which is made in one piece, and has no continuation
 MOST_HTML_IN_ATOM = 32_000_000  # characters
-_ATOM_SCHEME = "http://www.google.com/reader/"
 
 
 async def list_ids(call: Call, form: Form) -> Response:
@@ -57,8 +51,8 @@ async def atom(call: Call, form: Form, stream: str | None) -> Response:
     feeds = await call.load(of_items, call.user, page.ids)
     articles: list[Article] = []
 
-    async def add(part: Sanitised) -> bool:
-        articles.extend(await call.in_turn(partial(_articles, call.presenter, feeds, part)))
+    async def add(part: Part) -> bool:
+        articles.extend(await call.in_turn(lambda: [shapes.article(feeds, *each) for each in part]))
         return sum(len(each.html) for each in articles) < MOST_HTML_IN_ATOM
 
     await call.for_each_part(page.ids, add)
@@ -106,7 +100,7 @@ async def _send(
         **more,
     }
     # The two servers differ in this name, and PyPI's google-reader fails on an item with both.
-    shape = partial(_as_json, call.presenter, feeds, "href" if as_freshrss else "url")
+    shape = partial(shapes.item_json, feeds, "href" if as_freshrss else "url")
     await call.send_items(head, "items", ids, shape)
 
 
@@ -119,58 +113,3 @@ async def _title(call: Call, text: str) -> str:
     if (stream := identifiers.stream(text)).kind != "feed":
         return stream.name
     return streams.feeds_named(await call.load(followed, call.user), [stream.name])[0].title
-
-
-def _states(each: AppItem) -> list[str]:
-    states = ["reading-list", "fresh" if each.unread else "read"]
-    return [*states, "starred"] if each.flagged else states
-
-
-def _as_json(
-    presenter: Presenter, feeds: Mapping[int, AppFeed], file_key: str, each: AppItem, html: str
-) -> dict[str, object]:
-    item, entry, feed = each.item, each.item.entry, feeds.get(each.item.feed_id)
-    title = presenter.title(item)
-    text = {"direction": direction(title), "content": presenter.proxied(item, html)}
-    categories = [STATE + state for state in _states(each)]
-    return {
-        "id": long_item_id(item.id),
-        "categories": categories + [LABEL + folder for folder in (feed.folders if feed else ())],
-        "title": title,
-        # Apps send these two back as `ot` and `ts`, so both say when it was stored.
-        "crawlTimeMsec": f"{item.found}000",
-        "timestampUsec": f"{item.found}000000",
-        "published": item.date,
-        "updated": item.edited or item.date,
-        "author": entry.author or "",
-        "alternate": [{"href": entry.link, "type": "text/html"}] if entry.link else [],
-        "canonical": [{"href": entry.link}] if entry.link else [],
-        "summary": text,
-        "content": text,
-        "origin": {
-            "streamId": f"feed/{item.feed_id}",
-            "title": each.source,
-            "htmlUrl": (feed and feed.site) or "",
-        },
-        "enclosure": [{file_key: e.url, "type": e.type} for e in presenter.enclosures(item)],
-    }
-
-
-def _articles(presenter: Presenter, feeds: Mapping[int, AppFeed], part: Sanitised) -> list[Article]:
-    return [
-        Article(
-            replace(
-                each.item.entry,
-                id=long_item_id(each.item.id),
-                enclosures=tuple(presenter.enclosures(each.item)),
-            ),
-            presenter.title(each.item),
-            presenter.proxied(each.item, html),
-            each.item.date,
-            each.item.edited or each.item.date,
-            each.source,
-            feeds[each.item.feed_id].site if each.item.feed_id in feeds else None,
-            [Category(STATE + state, _ATOM_SCHEME, state) for state in _states(each)],
-        )
-        for each, html in part
-    ]

@@ -25,7 +25,7 @@ MOST_FOLLOWED_AT_ONCE = 100  # each is fetched while the app waits
 
 async def list_feeds(call: Call, form: Form) -> Response:
     followed = await call.load(app_feeds.followed, call.user)
-    icons = call.presenter.links.icons_of([each.feed_id for each in followed])
+    icons = call.links.icons_of([each.feed_id for each in followed])
     listed = [
         {
             "id": f"feed/{each.feed_id}",

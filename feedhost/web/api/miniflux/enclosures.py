@@ -10,7 +10,7 @@ from feedhost.web.api.base import Call, json_response
 from feedhost.web.api.miniflux.inputs import Number, body
 from feedhost.web.api.miniflux.routing import route
 from feedhost.web.api.miniflux.shapes import enclosures_json
-from feedhost.web.api.presenting import MOST_ENCLOSURES
+from feedhost.web.api.presenting import MOST_ENCLOSURES, enclosures
 from feedhost.web.responses import Response
 
 
@@ -21,7 +21,9 @@ class _Progress(Struct):
 @route("GET", "enclosures/{}")
 async def one(call: Call, enclosure_id: int) -> Response:
     shown, place = await _find(call, enclosure_id)
-    return json_response(enclosures_json(call.presenter, call.user.id, shown)[place])
+    return json_response(
+        enclosures_json(call.user.id, shown, enclosures(call.links, shown.item))[place]
+    )
 
 
 @route("PUT", "enclosures/{}")

@@ -31,6 +31,8 @@ _STATUSES = {WrongToken: 401, Forbidden: 403, NotFound: 404, Throttled: 429, Too
 
 
 class MinifluxApi(Api):
+    tells_changes = True
+
     def max_body(self, path: list[str]) -> int:
         return MAX_UPLOAD_BYTES
 

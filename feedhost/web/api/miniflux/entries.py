@@ -24,6 +24,7 @@ from feedhost.web.api.miniflux import categories, feeds
 from feedhost.web.api.miniflux.inputs import Number, Parameters, body
 from feedhost.web.api.miniflux.routing import route
 from feedhost.web.api.miniflux.shapes import EntryJson, FeedJson, category_json, entry_json
+from feedhost.web.api.presenting import Presented, present
 from feedhost.web.responses import Response
 
 DEFAULT_LIMIT = 100
@@ -79,9 +80,9 @@ async def one(call: Call, entry_id: int, among: Collection[int] | None = None) -
     if among is not None and shown.item.feed_id not in among:
         raise NotFound("actions.no_such_item")
     shape = await _shaper(call, {shown.item.feed_id})
-    return json_response(
-        await call.in_turn(lambda: shape(shown, body_html(shown.item.entry, entry_id)))
-    )
+    item = shown.item
+    made = await call.in_turn(lambda: present(call.links, item, body_html(item.entry, entry_id)))
+    return json_response(shape(shown, made))
 
 
 @route("GET", "feeds/{}/entries/{}")
@@ -209,7 +210,7 @@ async def _feed_ids(
     return set.intersection(*named) if named else None
 
 
-async def _shaper(call: Call, feed_ids: set[int]) -> Callable[[AppItem, str], EntryJson]:
+async def _shaper(call: Call, feed_ids: set[int]) -> Callable[[AppItem, Presented], EntryJson]:
     """Each entry has its whole feed in it, which is encoded once."""
     shown = await feeds.shown_feeds(call, feed_ids) if feed_ids else []
     if left := feed_ids - {each.id for each in shown}:
@@ -222,4 +223,4 @@ async def _shaper(call: Call, feed_ids: set[int]) -> Callable[[AppItem, str], En
             for feed in (await call.load(stored_feeds.get, left)).values()
         ]
     encoded = {each.id: Raw(msgspec.json.encode(each)) for each in shown}
-    return partial(entry_json, call.presenter, call.user.id, encoded)
+    return partial(entry_json, call.user.id, encoded)

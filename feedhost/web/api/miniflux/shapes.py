@@ -1,15 +1,16 @@
 """Categories, feeds and entries as Miniflux's JSON has them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from msgspec import Raw, Struct
 
 from feedhost.actions.app_items import AppItem
+from feedhost.model import Enclosure
 from feedhost.net.urls import is_plugin_feed, without_password
 from feedhost.store.readers.app_feeds import AppFeed
 from feedhost.store.readers.categories import Category
-from feedhost.web.api.presenting import MOST_ENCLOSURES, Presenter
+from feedhost.web.api.presenting import MOST_ENCLOSURES, Presented
 
 NO_FOLDER = "Uncategorized"  # in Miniflux every feed has a category
 WORDS_A_MINUTE = 265
@@ -87,7 +88,7 @@ class EntryJson(Struct, kw_only=True, gc=False):
     published_at: datetime
     created_at: datetime
     changed_at: datetime
-    content: str
+    content: Raw
     author: str
     share_code: str = ""
     starred: bool
@@ -123,33 +124,34 @@ def feed_json(feed: AppFeed, category: CategoryJson, icon: bool) -> FeedJson:
 
 
 def entry_json(
-    presenter: Presenter, user_id: int, feeds: Mapping[int, Raw], shown: AppItem, html: str
+    user_id: int, feeds: Mapping[int, Raw], shown: AppItem, presented: Presented
 ) -> EntryJson:
-    item = shown.item
-    entry, html = item.entry, presenter.proxied(item, html)
+    item, entry, files = shown.item, shown.item.entry, presented.enclosures
     return EntryJson(
         id=item.id,
         user_id=user_id,
         feed_id=item.feed_id,
         status="unread" if shown.unread else "read",
         hash=f"{item.id:064x}",
-        title=presenter.title(item) or entry.link or "",
+        title=presented.title or entry.link or "",
         url=entry.link or "",
         comments_url=entry.comments or "",
         published_at=time_of(item.date),
         created_at=time_of(item.found),
         changed_at=time_of(shown.changed),
-        content=html,
+        content=presented.html,
         author=entry.author or "",
         starred=shown.flagged,
-        reading_time=html.count(" ") // WORDS_A_MINUTE + 1,
-        enclosures=enclosures_json(presenter, user_id, shown) if entry.enclosures else [],
+        reading_time=presented.words // WORDS_A_MINUTE + 1,
+        enclosures=enclosures_json(user_id, shown, files) if files else [],
         feed=feeds[item.feed_id],
         tags=entry.tags,
     )
 
 
-def enclosures_json(presenter: Presenter, user_id: int, shown: AppItem) -> list[EnclosureJson]:
+def enclosures_json(
+    user_id: int, shown: AppItem, files: Sequence[Enclosure]
+) -> list[EnclosureJson]:
     item = shown.item
     return [
         EnclosureJson(
@@ -161,5 +163,5 @@ def enclosures_json(presenter: Presenter, user_id: int, shown: AppItem) -> list[
             file.length or 0,
             shown.played.get(place, 0),
         )
-        for place, file in enumerate(presenter.enclosures(item))
+        for place, file in enumerate(files)
     ]
