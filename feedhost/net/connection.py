@@ -36,6 +36,8 @@ class Connection(Protocol, Factory):
         """Close without waiting for the peer's close_notify, as Twisted's TLS would."""
         if isinstance(self._carried, TLSMemoryBIOProtocol):
             self._carried.loseConnection()
+            # Or the end is an error, whose traceback keeps all of OpenSSL's buffers in a cycle.
+            self._carried.getHandle().set_shutdown(SSL.SENT_SHUTDOWN | SSL.RECEIVED_SHUTDOWN)
         self.transport.loseConnection()
 
     def abort(self) -> None:

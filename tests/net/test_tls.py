@@ -1,6 +1,8 @@
+import gc
 import ssl
 from datetime import UTC, datetime
 from types import SimpleNamespace
+from weakref import WeakSet
 
 import pytest
 import trustme
@@ -9,6 +11,7 @@ from twisted.internet.endpoints import TCP4ClientEndpoint, connectProtocol, wrap
 from twisted.internet.protocol import Protocol
 from twisted.web.client import Agent
 
+from feedhost.net import limits
 from feedhost.net.exchange import FetchError, Request, Unreachable
 from feedhost.net.tls import Trust
 from feedhost.problems import FeedhostError
@@ -118,3 +121,33 @@ async def test_alpn_is_sent_for_https_alone(reactor, client, certificates, monke
         await connectProtocol(endpoint, Protocol())
         await until(lambda: len(chosen) == 3)
     assert chosen == ["http/1.1", None, None]
+
+
+@ensureDeferred
+async def test_a_closed_connection_is_freed_without_the_collector(
+    client, certificates, monkeypatch, until
+):
+    """The collector does not see OpenSSL's buffers, and may not come for minutes."""
+    handles, for_https = WeakSet(), Trust.for_https
+
+    def noting(trust, host):
+        creator = for_https(trust, host)
+        make = creator.clientConnectionForTLS
+
+        def make_and_note(protocol):
+            handles.add(handle := make(protocol))
+            return handle
+
+        creator.clientConnectionForTLS = make_and_note
+        return creator
+
+    monkeypatch.setattr(Trust, "for_https", noting)
+    monkeypatch.setattr(limits, "MAX_IDLE", 1)
+    gc.disable()
+    try:
+        with WebServer(tls=certificates) as one, WebServer(tls=certificates) as other:
+            for web in (one, other, one):
+                await client.fetch(Request(web.url()))
+            await until(lambda: len(handles) == 1)
+    finally:
+        gc.enable()
