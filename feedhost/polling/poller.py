@@ -35,7 +35,6 @@ log = logging.getLogger(__name__)
 MOST_AT_ONCE = 180  # from the request until it is on disk
 MOST_SLOW = 220  # besides those, so that servers which hang do not use them all up
 MOST_DECIDING = 2000  # nor do feeds that wait for a slow plugin's hook
-STARTED_AT_ONCE = 8  # by a command, which has no chat to serve
 LONGEST_WAIT = 60
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 QUICKEST_POLL = 0.0003  # seconds, by which `refresh` knows when to look again
@@ -168,11 +167,14 @@ class Poller:
         return wait
 
     async def _start_next(self) -> float | None:
-        """A daemon starts one in each turn of the reactor, so that chat is served in between."""
+        """A daemon starts one in each turn of the reactor, so that chat is served in between.
+
+        A command starts all that it can: a step costs less when it is done for many in a row.
+        """
         if self._store.shared and time.monotonic() - self._renewed_at > leases.LEASE_SECONDS:
             # We were frozen or cut off, and another machine has these by now.
             self._give_back([f for host in self._queues.hosts for f in self._queues.withdraw(host)])
-        for _ in range(1 if self._scheduled else STARTED_AT_ONCE):
+        for _ in range(1 if self._scheduled else MOST_AT_ONCE):
             now = self._reactor.seconds()
             surplus = len(self._running) - min(self._deciding, MOST_DECIDING) - MOST_AT_ONCE
             if not self._queues.ready or (
