@@ -1,7 +1,5 @@
 """The command line. Modules here import the rest inside their commands, so --help is instant."""
 
-import atexit
-import gc
 import os
 import sys
 from pathlib import Path
@@ -12,6 +10,7 @@ from feedhost import __version__
 from feedhost.cli import (
     data,
     feeds,
+    garbage,
     importing,
     items,
     mixes,
@@ -63,10 +62,7 @@ for _command in (
 
 
 def main() -> None:
-    # Imports make many objects and no garbage, and at exit nothing needs collecting.
-    gc.freeze()
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    garbage.begin_imports()
     try:
         feedhost(prog_name="feedhost")
     except Exception as error:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from feedhost.cli import garbage
+
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
@@ -57,6 +59,7 @@ def with_core(work: "Callable[[Core], Awaitable[T]]") -> T:
     from feedhost.service.wiring import run_once
 
     start_logging(logging.WARNING)
+    garbage.end_imports()
     return run_once(home(), config(), work)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from feedhost.cli import context
+from feedhost.cli import context, garbage
 from feedhost.cli.check import check
 
 
@@ -37,6 +37,7 @@ def run(
 
     reactor = install_reactor()
 
+    import feedhost.net.http  # noqa: F401 - now, or the first fetch would hold up chat
     from feedhost.service.daemon import serve
     from feedhost.service.logs import start_logging
     from feedhost.service.run_options import RunOptions
@@ -45,6 +46,7 @@ def run(
     start_logging(logging.INFO)
     sys.setswitchinterval(0.001)  # a reply must not queue behind a sweep for the interpreter
     options = RunOptions(joins, feeds, nick, owners)
+    garbage.end_imports()
     with suppress(KeyboardInterrupt):
         run_reactor(reactor, lambda: serve(reactor, home, options, sockets))
 
