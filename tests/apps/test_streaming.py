@@ -25,13 +25,14 @@ def test_only_an_app_that_stops_reading_is_dropped(reads):
 def test_answers_that_are_not_read_hold_up_only_their_users_long_ones():
     api, stalled = Mock(long_answers=NamedSemaphores(LONG_ANSWERS)), []
     api.sanitiser.html = AsyncMock(return_value=["html"])
+    api.new_tokens.first_sync_for.return_value = None
 
     def ask(user, count):
         def stall(part):
             stalled.append((user, count, waiting := Deferred()))
             return waiting
 
-        call = Call(api, None, Mock(user=Mock(id=user)))
+        call = Call(api, Mock(), Mock(user=Mock(id=user)))
         call.load = AsyncMock(return_value=([Mock()], count))
         Deferred.fromCoroutine(call.for_each_part(range(count), stall))
 

@@ -16,7 +16,7 @@ from zstandard import ZstdCompressionDict, ZstdCompressor, ZstdDecompressor
 from feedhost.model import Entry
 from feedhost.net.urls import redact
 from feedhost.store.content.packing import unpack
-from feedhost.store.engine.rows import among, insert
+from feedhost.store.engine.rows import among
 from feedhost.store.engine.side_by_side import take_turn
 from feedhost.store.schema.dictionaries import dictionaries
 from feedhost.store.schema.feeds import feeds, items
@@ -26,7 +26,7 @@ GROWTH = 16
 _MOST_SAMPLES, _SAMPLE_BYTES = 2000, 4000  # so that training takes a tenth of a second or two
 _LARGEST_SAMPLED = 16_000  # bytes as stored
 _DICTIONARY_BYTES = 256 * 1024
-_LEVEL = 2
+_LEVEL = 3
 _NO_DICTIONARY = 0
 _IDS = range(2**15, 2**31)  # those that zstd leaves to its users
 
@@ -90,7 +90,7 @@ def train_if_due(conn: Connection, last_id: int, coming: Sequence[tuple[int, byt
         return
     take_turn(conn)
     row = {"id": made.dict_id(), "first_item": last_id, "content": made.as_bytes()}
-    conn.execute(insert(conn, dictionaries).values(row).on_conflict_do_nothing())
+    conn.execute(dictionaries.insert(), row)
 
 
 def _samples(conn: Connection, coming: Sequence[tuple[int, bytes]]) -> list[bytes]:
