@@ -1,11 +1,16 @@
 import argparse
 import platform
 import random
+import sys
 import tempfile
+import time
+import traceback
 from contextlib import ExitStack
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+
+import pytest
 
 from benchmarks import namespace, report, stalls
 from benchmarks.farm import Farm
@@ -99,10 +104,23 @@ def main():
         bench = Bench(stack, options)
         if suites:
             print(f"\n{report.HEADER}")
-        for suite in suites:
-            getattr(import_module(f"benchmarks.{SUITES[suite]}"), suite)(bench)
+        failed = [suite for suite in suites if not _run(suite, bench)]
         if rows:
             stalls.run(bench, rows)
+    if failed:
+        sys.exit(f"These suites failed: {', '.join(failed)}")
+
+
+def _run(suite, bench):
+    """A failure does not cost an hour's run its other figures."""
+    started = time.perf_counter()
+    try:
+        getattr(import_module(f"benchmarks.{SUITES[suite]}"), suite)(bench)
+    except (Exception, pytest.fail.Exception):
+        traceback.print_exc()
+        return False
+    print(f"`{suite}` took {time.perf_counter() - started:.0f} s", file=sys.stderr)
+    return True
 
 
 main()

@@ -15,10 +15,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+SOAK = bool(os.environ.get("FEEDHOST_SOAK"))
+
+
+def pytest_collection_modifyitems(items):
+    if SOAK:
+        loops = [each for each in items if "soak" in each.fixturenames]
+        # The longest goes first, and the others run beside it.
+        items[:] = sorted(loops, key=lambda each: "churn" not in each.name)
+
+
 @pytest.fixture(scope="session")
 def soak():
     """Whether fault loops run at full length, as in `make soak`."""
-    return bool(os.environ.get("FEEDHOST_SOAK"))
+    return SOAK
 
 
 @pytest.fixture(autouse=True)
