@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
-CROWDED_BYTES = 2_000_000  # less is parsed sooner than another process could start
+LONG_WAIT_SECONDS = 0.25  # a shorter queue is gone before another process would repay its start
 CROWDED_SECONDS = 5
 STUCK_SECONDS = 0.4  # when every document has taken this long, the next gets another process
 MOST_WORKERS = 6
@@ -19,10 +19,9 @@ class ParserTurns(Generic[T]):
         self._now = now
         self._workers = workers
         self._lock = Lock()
-        self._waiting: dict[T, int] = {}  # with their sizes
-        self._first: dict[T, int] = {}
-        self._running: dict[T, tuple[int, float]] = {}  # and when each began
-        self._bytes = 0
+        self._waiting: dict[T, float] = {}  # and since when
+        self._first: dict[T, float] = {}
+        self._running: dict[T, float] = {}
         self._crowded_at = float("-inf")
 
     @property
@@ -33,13 +32,10 @@ class ParserTurns(Generic[T]):
     def has_waiting(self) -> bool:
         return bool(self._first or self._waiting)
 
-    def add(self, document: T, size: int, first: bool = False) -> None:
+    def add(self, document: T, first: bool = False) -> None:
         """`first` goes ahead of those that are not."""
         with self._lock:
-            (self._first if first else self._waiting)[document] = size
-            self._bytes += size
-            if self._bytes > CROWDED_BYTES:
-                self._crowded_at = self._now()
+            (self._first if first else self._waiting)[document] = self._now()
 
     def expect_crowd(self) -> None:
         self._crowded_at = self._now()
@@ -47,20 +43,26 @@ class ParserTurns(Generic[T]):
     def withdraw(self, document: T) -> None:
         """If it is still waiting."""
         with self._lock:
-            self._bytes -= self._first.pop(document, 0) + self._waiting.pop(document, 0)
+            self._first.pop(document, None)
+            self._waiting.pop(document, None)
 
     def take(self) -> T | None:
         """The next document, if it may begin now. Time alone can change that."""
         with self._lock:
             now, queue = self._now(), self._first or self._waiting
-            moving = any(now - began < STUCK_SECONDS for _, began in self._running.values())
-            usual = self._workers if self.is_crowded else 1
-            if not queue or len(self._running) >= (usual if moving else MOST_WORKERS):
+            if not queue:
                 return None
             document = next(iter(queue))
-            self._running[document] = queue.pop(document), now
+            if now - queue[document] >= LONG_WAIT_SECONDS:
+                self._crowded_at = now
+            moving = any(now - began < STUCK_SECONDS for began in self._running.values())
+            usual = self._workers if self.is_crowded else 1
+            if len(self._running) >= (usual if moving else MOST_WORKERS):
+                return None
+            del queue[document]
+            self._running[document] = now
             return document
 
     def finish(self, document: T) -> None:
         with self._lock:
-            self._bytes -= self._running.pop(document)[0]
+            del self._running[document]

@@ -127,7 +127,7 @@ class Parsers:
 
     async def _run(self, task: Job, body: Body | _Items, first: bool) -> Any:
         document = _Document(task, body, Deferred())
-        self._turns.add(document, body.size, first)
+        self._turns.add(document, first)
         try:
             self._start_threads()
             return await document.parsed

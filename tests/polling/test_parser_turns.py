@@ -4,7 +4,12 @@ from twisted.internet.defer import CancelledError, Deferred, gatherResults
 
 from feedhost.net.exchange import Body
 from feedhost.polling.parsed_feed import Task
-from feedhost.polling.parser_turns import CROWDED_BYTES, MOST_WORKERS, STUCK_SECONDS, ParserTurns
+from feedhost.polling.parser_turns import (
+    LONG_WAIT_SECONDS,
+    MOST_WORKERS,
+    STUCK_SECONDS,
+    ParserTurns,
+)
 from feedhost.polling.parsers import Parsers
 
 
@@ -13,8 +18,8 @@ class Pool:
         self.now, self.running = 0, []
         self.turns = ParserTurns(lambda: self.now, workers=2)
 
-    def parse(self, name, size=1000, first=False):
-        self.turns.add(name, size, first)
+    def parse(self, name, first=False):
+        self.turns.add(name, first)
         self.wait(0)
 
     def finish(self, name):
@@ -32,11 +37,12 @@ def pool():
     return Pool()
 
 
-def test_one_process_serves_until_there_is_much_to_read(pool):
+def test_one_process_serves_until_a_document_has_waited_long(pool):
     for name in "abc":
         pool.parse(name)
+    pool.wait(LONG_WAIT_SECONDS / 2)
     assert pool.running == ["a"]
-    pool.parse("large", CROWDED_BYTES)
+    pool.wait(LONG_WAIT_SECONDS / 2)
     assert pool.running == ["a", "b"]
 
 
