@@ -20,21 +20,19 @@ class Refreshed(Struct, frozen=True):
 async def refresh_feeds(
     core: Core, ids: Collection[int] | None, only_due: bool, progress: Callable[[int], None]
 ) -> Refreshed:
-    before, had = await core.store.read(_states, ids)
+    before, last_item = await core.store.read(
+        lambda conn: (feeds.fetch_times(conn, ids), items.last_id(conn))
+    )
     await core.poller.refresh(ids, only_due=only_due, progress=progress)
-    after, has = await core.store.read(_states, list(before))
-    fetched = [feed for feed in after.values() if feed.fetched_at != before[feed.id].fetched_at]
+    return await core.store.read(_outcome, before, last_item)
+
+
+def _outcome(conn: Connection, before: dict[int, float | None], last_item: int) -> Refreshed:
+    fetched = {id_ for id_, at in feeds.fetch_times(conn, before).items() if at != before[id_]}
+    troubled = feeds.failing_or_asked(conn, before)
     return Refreshed(
         len(fetched),
-        sum(max(has.get(feed.id, 0) - had.get(feed.id, 0), 0) for feed in fetched),
-        [feed for feed in fetched if feed.error],
-        [feed for feed in after.values() if feed.due_at in (feeds.ASKED, feeds.ASKED_AND_TAKEN)],
+        items.count_after(conn, fetched, last_item),
+        [feed for feed in troubled if feed.error and feed.id in fetched],
+        [feed for feed in troubled if feed.due_at in (feeds.ASKED, feeds.ASKED_AND_TAKEN)],
     )
-
-
-def _states(
-    conn: Connection, ids: Collection[int] | None
-) -> tuple[dict[int, Feed], dict[int, int]]:
-    """The feeds, and how many items each has."""
-    found = {f.id: f for f in feeds.scheduled(conn)} if ids is None else feeds.get(conn, ids)
-    return found, items.counts(conn, found)

@@ -59,7 +59,7 @@ def with_core(work: "Callable[[Core], Awaitable[T]]") -> T:
     from feedhost.service.wiring import run_once
 
     start_logging(logging.WARNING)
-    garbage.end_imports()
+    garbage.end_imports(garbage.IN_A_COMMAND)
     return run_once(home(), config(), work)
 
 

@@ -4,7 +4,8 @@ import atexit
 import gc
 
 WHILE_IMPORTING = 200_000  # imports make fewer, and no garbage
-WHILE_RUNNING = 5_000  # a pass holds up every thread, for about a microsecond an object
+IN_A_COMMAND = 20_000
+IN_THE_DAEMON = 5_000  # a pass holds up every thread, for about a microsecond an object
 
 
 def begin_imports() -> None:
@@ -12,7 +13,7 @@ def begin_imports() -> None:
     atexit.register(gc.freeze)  # nothing needs collecting then
 
 
-def end_imports() -> None:
+def end_imports(threshold: int) -> None:
     """Before the reactor runs. No pass looks at what has been made so far."""
     gc.freeze()
-    gc.set_threshold(WHILE_RUNNING)
+    gc.set_threshold(threshold)

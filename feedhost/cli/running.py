@@ -46,7 +46,7 @@ def run(
     start_logging(logging.INFO)
     sys.setswitchinterval(0.001)  # a reply must not queue behind a sweep for the interpreter
     options = RunOptions(joins, feeds, nick, owners)
-    garbage.end_imports()
+    garbage.end_imports(garbage.IN_THE_DAEMON)
     with suppress(KeyboardInterrupt):
         run_reactor(reactor, lambda: serve(reactor, home, options, sockets))
 

@@ -103,7 +103,7 @@ _SAVE = feeds.update().where(feeds.c.id == bindparam("feed"))
 
 
 def get(conn: Connection, ids: Collection[int]) -> dict[int, Feed]:
-    return {row.id: Feed(*row) for row in conn.execute(_BY_IDS, {"ids": list(ids)})}
+    return {row[0]: Feed(*row) for row in conn.execute(_BY_IDS, {"ids": list(ids)}).all()}
 
 
 def reconsider(conn: Connection, ids: Collection[int], now: float) -> None:
@@ -182,6 +182,19 @@ def scheduled(conn: Connection, after: int = 0, limit: int | None = None) -> lis
     """By id."""
     polled = select(*FEED).where(feeds.c.due_at.is_not(None), feeds.c.id > after)
     return [Feed(*row) for row in conn.execute(polled.order_by(feeds.c.id).limit(limit))]
+
+
+def fetch_times(conn: Connection, ids: Collection[int] | None) -> dict[int, float | None]:
+    """Of these feeds; or for None, of all that are being polled."""
+    which = feeds.c.due_at.is_not(None) if ids is None else among(feeds.c.id, ids)
+    return dict(conn.execute(select(feeds.c.id, feeds.c.fetched_at).where(which)).all())
+
+
+def failing_or_asked(conn: Connection, ids: Collection[int]) -> list[Feed]:
+    """By id."""
+    which = feeds.c.error.is_not(None) | (feeds.c.due_at <= ASKED_AND_TAKEN)
+    found = conn.scalars(select(feeds.c.id).where(among(feeds.c.id, ids), which)).all()
+    return [feed for _, feed in sorted(get(conn, found).items())]
 
 
 def ask(conn: Connection, now: float, ids: Collection[int] | None, only_due: bool = False) -> None:

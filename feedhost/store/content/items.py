@@ -125,6 +125,16 @@ def counts(conn: Connection, feed_ids: Collection[int]) -> dict[int, int]:
     return dict(conn.execute(counted.group_by(items.c.feed_id)).all())
 
 
+def last_id(conn: Connection) -> int:
+    return conn.scalar(select(func.max(items.c.id))) or 0
+
+
+def count_after(conn: Connection, feed_ids: Collection[int], item_id: int) -> int:
+    # The sum keeps the planner from reading all of these feeds' items.
+    later = items.c.id > item_id, among(items.c.feed_id + 0, feed_ids)
+    return conn.scalar(select(func.count()).where(*later)) or 0
+
+
 def last_dates(conn: Connection, feed_ids: Collection[int]) -> dict[int, int | None]:
     newest = select(func.max(items.c.date)).where(items.c.feed_id == feeds.c.id).scalar_subquery()
     return dict(conn.execute(select(feeds.c.id, newest).where(among(feeds.c.id, feed_ids))).all())

@@ -39,7 +39,7 @@ _SAME_DATE = _KNOWN.where(~_LISTED, _has("date"), or_(*map(_has, _COMPARED)))
 
 def fingerprints(conn: Connection, feed_id: int) -> frozenset[int]:
     """Of the entries that the feed listed last."""
-    return frozenset(conn.scalars(_FINGERPRINTS, {"feed": feed_id}))
+    return frozenset(conn.scalars(_FINGERPRINTS, {"feed": feed_id}).all())
 
 
 def related(conn: Connection, feed_id: int, entries: Sequence[EntryHashes]) -> list[SeenEntry]:
@@ -79,7 +79,7 @@ def _lists(hashes: dict[str, set[int]]) -> dict[str, list[int]]:
 
 
 def _read(conn: Connection, query: Select[*tuple[Any, ...]], **values: object) -> list[SeenEntry]:
-    rows = conn.execute(query, values)
+    rows = conn.execute(query, values).all()
     return [SeenEntry(item_id, listed, EntryHashes(*rest)) for item_id, listed, *rest in rows]
 
 
