@@ -15,6 +15,7 @@ from twisted.internet.interfaces import IDelayedCall
 
 from feedhost.plugin_host import conversion
 from feedhost.plugin_host.background import Backlog, Job, Timers
+from feedhost.plugin_host.crashes import Crashes
 from feedhost.plugin_host.lines import Lines
 from feedhost.plugin_host.package import Package
 from feedhost.plugin_host.process import (
@@ -92,9 +93,8 @@ class Supervisor:
         self._alive: set[Process] = set()
         self._idle_check: IDelayedCall | None = None
         self._closed = False
-        self._calls = self._failures = self._restarts = self._crashes_in_a_row = 0
-        self._crashed_at = self._resume_at = -math.inf
-        self._trouble: Problem | None = None
+        self._calls = self._failures = 0
+        self._crashes = Crashes(reactor.seconds)
 
     def spawn(self, package: Package, setup: Setup) -> Process:
         self.secrets.update(setup.hidden)
@@ -186,17 +186,16 @@ class Supervisor:
 
     def status(self) -> Status:
         assert self.package
-        recent = self._reactor.seconds() - self._crashed_at < limits.HEALTHY_AFTER
         return Status(
             self.name,
             self.package.version,
             self.package.description,
             running=self._process is not None,
             pid=self._process.pid if self._process else None,
-            restarts=self._restarts,
+            restarts=self._crashes.total,
             calls=self._calls,
             failures=self._failures,
-            trouble=self._trouble if recent else None,
+            trouble=self._crashes.recent_cause,
         )
 
     async def filter(self, hook: Hook) -> Callable[[Occasion], bool]:
@@ -302,7 +301,7 @@ class Supervisor:
             raise _Reported("plugin_host.stopped", name=self.name)
         if self._process:
             return self._process
-        if (wait := self._resume_at - self._reactor.seconds()) > 0:
+        if wait := self._crashes.seconds_to_wait:
             crashed = _Reported("plugin_host.crashed", name=self.name, seconds=math.ceil(wait))
             raise crashed.retrying_after(wait)
         return self._adopt(self.spawn(self.package, self._setup))
@@ -332,8 +331,7 @@ class Supervisor:
         return old
 
     def _reset_crashes(self) -> None:
-        self._crashes_in_a_row = 0
-        self._crashed_at = self._resume_at = -math.inf
+        self._crashes.forget()
         self._reporter.forget()
 
     async def answer(self, process: Process, packet: Packet) -> object:
@@ -356,17 +354,10 @@ class Supervisor:
         if process is not self._process:
             return
         self._retire()
-        now = self._reactor.seconds()
-        if now - self._crashed_at > limits.HEALTHY_AFTER:
-            self._crashes_in_a_row = 0
-        self._crashes_in_a_row += 1
-        self._restarts += 1
-        wait = 2 ** min(self._crashes_in_a_row - 1, 30) - 1
-        self._crashed_at, self._resume_at = now, now + min(wait, limits.LONGEST_BACK_OFF)
-        self._trouble = cause = self._reporter.redacted(cause)
+        self._crashes.add(cause := self._reporter.redacted(cause))
         restart = Problem("plugin_host.restarting", {"version": process.package.version}, cause)
         self._reporter.tell(restart, about=())
-        if self._crashes_in_a_row == limits.CRASHES:
+        if self._crashes.in_a_row == limits.CRASHES:
             self._on_crashing(process.package, cause)
 
     def ended(self, process: Process) -> None:

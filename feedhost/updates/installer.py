@@ -4,7 +4,6 @@ A version is recorded, bundle and all, in one transaction between its self-check
 to it. So a crash at any step leaves the old version or the new one, whole.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -19,22 +18,22 @@ from feedhost.config import Config
 from feedhost.config.home import Home
 from feedhost.observers import Observers
 from feedhost.plugin_host.background import together
-from feedhost.plugin_host.package import API, Package, check_runnable, missing_requirements
+from feedhost.plugin_host.package import Package, check_runnable, missing_requirements
 from feedhost.plugin_host.registry import Declarations, PluginFailed, Registry
 from feedhost.plugin_host.setup import Setup
 from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.threads import Store
-from feedhost.store.plugins import choices, followers, installs, snapshots
+from feedhost.store.plugins import choices, installs, snapshots
 from feedhost.store.plugins.choices import Choices
 from feedhost.store.plugins.installs import Install, Origin, Policy, Version
 from feedhost.threads import in_thread
 from feedhost.updates import limits, setups
+from feedhost.updates.following import Following
+from feedhost.updates.installed import open_installed
 from feedhost.updates.stored_wheels import NoWheels, StoredWheels, wheels_for
 from feedhost.updates.versions import OpenVersion, manifest_of
-
-log = logging.getLogger(__name__)
 
 _Record = Callable[[Package, Declarations], Awaitable[object]]
 
@@ -65,16 +64,14 @@ class Installer:
         self._config = config
         self._store = store
         self._registry = registry
-        self._daemon = store.locks.holder if store.shared else followers.ONLY_DAEMON
+        self._following = Following(store)
         self._serving: dict[str, OpenVersion] = {}
         self._choices: dict[str, Choices] = {}  # of those, as last read
-        self._followed: dict[str, str | None] = {}  # the last revision, even if that failed
-        self._troubled: set[str] = set()  # those whose recorded trouble is such a failure
         self._changing: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by plugin
 
     async def followed(self) -> set[str]:
         """The plugins that this daemon serves, or has said that it does."""
-        return await self._store.read(followers.plugins_of, self._daemon) | set(self._serving)
+        return await self._following.plugins() | set(self._serving)
 
     async def can_run(self, name: str) -> bool:
         """Whether the version that is served has its libraries, its own or the environment's."""
@@ -85,7 +82,7 @@ class Installer:
 
     def forget_failures(self) -> None:
         self.failed.clear()
-        self._followed.clear()
+        self._following.look_again_at_all()
 
     def reconfigure(self, config: Config) -> None:
         self._config = config
@@ -107,7 +104,9 @@ class Installer:
 
     async def load(self) -> None:
         """Serve what is installed, without starting any of it."""
-        for opened, chosen, declarations in await self._store.read(self._open_installed):
+        for opened, chosen, declarations in await self._store.read(
+            open_installed, self._home, self.wheels
+        ):
             package = opened.package
             self._registry.register(package, self._setup(package, chosen), declarations)
             self._serving[package.name], self._choices[package.name] = opened, chosen
@@ -211,13 +210,12 @@ class Installer:
             install, chosen = await self._store.read(read)
             if not install:
                 self._drop(name)
-                await self._store.write(followers.forget, self._daemon, name)
-            elif (name, install.revision) not in self._followed.items():
+                await self._following.note_removed(name)
+            elif self._following.is_behind(install):
                 if name in self._serving:  # A denial holds even if the switch below fails.
                     self._choices[name] = chosen
                     self._apply(name)
-                await self._store.write(self._note_followed, install, await self._follow(install))
-                self._followed[name] = install.revision
+                await self._following.note(install, await self._follow(install))
 
     async def crashing(self, package: Package, cause: Problem) -> None:
         """Roll back a version that keeps crashing, with its state, if it is new."""
@@ -252,19 +250,6 @@ class Installer:
                 self.wheels_wanted.notify()
             return Problem("updates.switch_failed", {"name": name}, error.problem)
         return None
-
-    def _note_followed(self, conn: Connection, install: Install, trouble: Problem | None) -> None:
-        name = install.name
-        followers.note(conn, self._daemon, name, install.revision, trouble)
-        if trouble:
-            self._troubled.add(name)
-            installs.note_trouble(conn, name, trouble)
-            return
-        installs.note_served(conn, name, install.digest)
-        problem = installs.problem_of(conn, name)
-        if name in self._troubled and problem and problem.code == "updates.switch_failed":
-            installs.note_trouble(conn, name, None)
-        self._troubled.discard(name)
 
     def _setup(self, package: Package, chosen: Choices, config: Config | None = None) -> Setup:
         setup = setups.setup_of(package, self._home, config or self._config, chosen)
@@ -315,7 +300,7 @@ class Installer:
                 await record(opened.package, declarations)
                 retiring = self._serving.get(name)
                 self._serving[name], self._choices[name] = opened, using
-                self._followed.pop(name, None)
+                self._following.look_again(name)
                 self.failed.discard(opened.digest)
                 self._reactor.callLater(0, finish)
 
@@ -349,35 +334,11 @@ class Installer:
             await self._registry.remove(name)
             await in_thread(self._reactor, opened.close)
 
-        self._followed.pop(name, None)
+        self._following.look_again(name)
         if opened := self._serving.pop(name, None):
             del self._choices[name]
             self.switched.notify(name)
             Deferred.fromCoroutine(drain(opened))
-
-    def _open_installed(self, conn: Connection) -> list[tuple[OpenVersion, Choices, Declarations]]:
-        loaded = []
-        for name, install in installs.everything(conn).items():
-            if not (version := installs.version(conn, install.digest)):
-                continue
-            try:
-                opened = OpenVersion.of_stored(self._home, version, self.wheels.pieces)
-            except FeedhostError as error:
-                log.error("the %s plugin is not loaded: %s", name, error)
-                continue
-            if opened.package.api != API:
-                opened.close()
-                log.warning("%s is for another plugin API: run feedhost plugin update", name)
-                continue
-            try:
-                opened.add_libraries(wheels_for(conn, name, install.digest))
-            except FeedhostError as error:
-                # Its commands and networks stay known, so that a daemon can start and mend this.
-                opened.is_whole = False
-                log.warning("%s", error)
-            declarations = msgspec.json.decode(version.declarations, type=Declarations)
-            loaded.append((opened, choices.of(conn, name), declarations))
-        return loaded
 
 
 class _Superseded(FeedhostError):
