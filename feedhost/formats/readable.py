@@ -14,11 +14,12 @@ from feedhost.formats.links import clean_link
 from feedhost.formats.videos import video_at
 
 _VALUES = r'(?: [^\s=>]++="[^"]*+")'
-# Every tag that has values is matched, so that nothing inside one is taken for text.
+_REST = r'(?:[^\s<&"«»“”،؛؟\u3000-\u303f\uff00-\uffef]|&amp;)++'  # of an address
+# Every tag that has values is matched, so that nothing inside one is taken for text. Each choice
+# begins with a plain character, which lets `re` skip all others.
 _PART = re.compile(
-    rf"""<(?:([a-z][a-z0-9]*+)({_VALUES}++)|(/?(?:a|code|math|pre|table)))>"""
-    r"|((?:https?://|gemini://|www\.)(?<![\w/.@-]www\.)"
-    r'(?:[^\s<&"«»“”،؛؟\u3000-\u303f\uff00-\uffef]|&amp;)++)'
+    rf"<(?:([a-z][a-z0-9]*+)({_VALUES}++)|(/?(?:a|code|math|pre|table)))>"
+    rf"|https?://{_REST}|gemini://{_REST}|www\.(?<![\w/.@-]www\.){_REST}"
 )
 _FRAME = re.compile(rf'<a href="([^"]*+)"{_VALUES}*+>([^<]*+)</a>')
 _TAG = re.compile(rf"<(/?)([a-z][a-z0-9]*+)({_VALUES}*+)>")
