@@ -1,23 +1,27 @@
 """Pages and searches in a million items, on PostgreSQL with its stock settings."""
 
+import os
 import random
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import psycopg
 
-from benchmarks.measure import percentile, timed
+from benchmarks.measure import timed
 from benchmarks.programs import Ours
 from benchmarks.report import alone
-from benchmarks.search_speed import copy_words, search_times
+from benchmarks.search_speed import draw_queries, time_searches
 from benchmarks.visitor import PASSWORD, Visitor
 from feedhost.config.home import Home
-from feedhost.room import CONSOLE_ROOM
 from feedhost.store.engine.database import Database
+from feedhost.store.search.tsvector import SEGMENT
 from tests.servers.postgres import Postgres
 from tests.servers.process import free_port, is_listening, wait_for
 
 ITEMS = 1_000_000
 ASKED = 60
+
+_WHILE_COPYING = {"fsync": "off", "full_page_writes": "off", "max_wal_size": "4GB"}
 
 
 def postgres_store(bench):
@@ -26,15 +30,12 @@ def postgres_store(bench):
         ours.fh.configure(database=(url := server.new_database()))
         alone("PostgreSQL: cold import, wall", ours.cold().wall)
         ours.fh("user", "add", "admin", "--admin", input=PASSWORD)
-        originals, copies = bench.farm.items, (ITEMS - 1) // bench.farm.items
         with psycopg.connect(url, autocommit=True) as conn:
-            _copy_items(conn, originals, copies)
+            with _settings(conn, _WHILE_COPYING):
+                _grow(url, conn.execute("SELECT max(id) FROM items").fetchone()[0])
             _time_pages(ours.fh, conn, chance)
-            copy_words(conn, originals, copies)  # most of the time that this suite takes
         with closing(Database(Home(ours.data), url)) as database:
-            found = search_times(database, CONSOLE_ROOM, bench.farm.words(), chance)
-        for kind, times in found.items():
-            alone(f"Search in them, {kind}, p95", percentile(times, 0.95), most=0.1)
+            time_searches(database, draw_queries(database, bench.farm.words(), chance))
 
 
 def _time_pages(fh, conn, chance):
@@ -47,7 +48,7 @@ def _time_pages(fh, conn, chance):
         wait_for(lambda: is_listening(port), "the web server")
         visitor = Visitor(port).log_in()
         first = timed(lambda: visitor.ask("/"))
-        alone("PostgreSQL, a million items: the first page after a start", first)
+        alone(f"PostgreSQL, {last:,} items: the first page after a start", first)
         for label, path in {
             "unread": lambda: "/",
             "all": lambda: "/all",
@@ -62,12 +63,60 @@ def _time_pages(fh, conn, chance):
         daemon.kill()
 
 
-def _copy_items(conn, originals, copies):
+@contextmanager
+def _settings(conn, settings):
+    """Afterwards the server has its stock settings again, and nothing left to write."""
+    for name, value in settings.items():
+        conn.execute(f"ALTER SYSTEM SET {name} = '{value}'")
+    conn.execute("SELECT pg_reload_conf()")
+    yield
+    conn.execute("CHECKPOINT")
+    os.sync()
+    conn.execute("ALTER SYSTEM RESET ALL")
+    conn.execute("SELECT pg_reload_conf()")
+
+
+def _grow(url, originals):
     """Store the items again and again, each time dated later."""
+
+    def run(copy):
+        with psycopg.connect(url, autocommit=True) as conn:
+            copy(conn, originals, range(originals, ITEMS, originals))
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(run, (_copy_items, _copy_words)))
+
+
+def _copy_items(conn, originals, shifts):
     names = [each.name for each in conn.execute("SELECT * FROM items LIMIT 0").description]
-    for shift in range(originals, (copies + 1) * originals, originals):
+    for shift in shifts:
         changed = {"id": f"id + {shift}", "date": f"date + {shift * 50}"}
         values = ", ".join(changed.get(name, name) for name in names)
         conn.execute(f"INSERT INTO items SELECT {values} FROM items WHERE id <= {originals}")
-    conn.execute(f"UPDATE counters SET value = value * {copies + 1} WHERE name = 'items'")
+    conn.execute("UPDATE counters SET value = (SELECT max(id) FROM items) WHERE name = 'items'")
     conn.execute("VACUUM ANALYZE items")  # as autovacuum would have, while they came in
+
+
+def _copy_words(conn, originals, shifts):
+    [definition] = conn.execute("SELECT pg_get_indexdef('words_by_lexemes'::regclass)").fetchone()
+    conn.execute("DROP INDEX words_by_lexemes")
+    conn.execute(
+        "CREATE TEMPORARY TABLE listings (item_id bigint, listing text);"
+        "ALTER TABLE listings ALTER listing SET STORAGE EXTERNAL;"
+        "INSERT INTO listings SELECT item_id, substr(replace("
+        "' ' || array_to_string(tsvector_to_array(lexemes), ' '),"
+        f" ' ' || item_id / {SEGMENT} || ':', ' #:'), 2) FROM words"
+    )
+    for shift in shifts:
+        listing = f"replace(listing, '#', ((item_id + {shift}) / {SEGMENT})::text)"
+        conn.execute(
+            f"INSERT INTO words SELECT item_id + {shift}, feed_id, unlisted,"
+            f" array_to_tsvector(string_to_array({listing}, ' ')), body, title, author, tag, link"
+            f" FROM words JOIN listings USING (item_id) WHERE item_id <= {originals}"
+            " ORDER BY item_id"
+        )
+    # Or autovacuum would read the whole index during the searches.
+    conn.execute("VACUUM (ANALYZE, PROCESS_TOAST false) words")
+    # Most of the suite's time: 500 entries an item, on one core. More memory makes it slower.
+    conn.execute("SET maintenance_work_mem = '16MB'")
+    conn.execute(definition)

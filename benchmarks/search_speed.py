@@ -1,11 +1,12 @@
 """Each kind of search in a large store, on either database."""
 
-from benchmarks.measure import timed
+from benchmarks.measure import percentile, timed
+from benchmarks.report import alone
 from feedhost.actions import search
+from feedhost.room import CONSOLE_ROOM
 from feedhost.store.announcing import subscriptions
-from feedhost.store.search.tsvector import SEGMENT
 
-EACH = 20
+EACH = 40
 
 
 def queries_by_kind(words, feed_names, chance):
@@ -37,35 +38,17 @@ def queries_by_kind(words, feed_names, chance):
     return {kind: [make() for _ in range(EACH)] for kind, make in kinds.items()}
 
 
-def search_times(database, room, words, chance):
+def draw_queries(database, words, chance):
+    with database.read() as conn:
+        names = [each.name for each in subscriptions.in_room(conn, CONSOLE_ROOM)]
+    return queries_by_kind(words, names, chance)
+
+
+def time_searches(database, by_kind):
     def find(query):
         with database.read() as conn:
-            search.hits(conn, room, search.search(conn, room, query, 20))
+            search.hits(conn, CONSOLE_ROOM, search.search(conn, CONSOLE_ROOM, query, 20))
 
-    with database.read() as conn:
-        names = [each.name for each in subscriptions.in_room(conn, room)]
-    return {
-        kind: [timed(lambda query=query: find(query)) for query in queries]
-        for kind, queries in queries_by_kind(words, names, chance).items()
-    }
-
-
-def copy_words(conn, last, copies):
-    """On PostgreSQL: index the copies of items 1 to `last`, whose ids follow on."""
-    [definition] = conn.execute("SELECT pg_get_indexdef('words_by_lexemes'::regclass)").fetchone()
-    conn.execute("DROP INDEX words_by_lexemes")
-    conn.execute(
-        "CREATE TEMPORARY TABLE listings AS SELECT item_id, substr(replace("
-        "' ' || array_to_string(tsvector_to_array(lexemes), ' '),"
-        f" ' ' || item_id / {SEGMENT} || ':', ' #:'), 2) AS listing FROM words"
-    )
-    for shift in range(last, (copies + 1) * last, last):
-        listing = f"replace(listing, '#', ((item_id + {shift}) / {SEGMENT})::text)"
-        conn.execute(
-            f"INSERT INTO words SELECT item_id + {shift}, feed_id, unlisted,"
-            f" array_to_tsvector(string_to_array({listing}, ' ')), body, title, author, tag, link"
-            " FROM words JOIN listings USING (item_id) ORDER BY item_id"
-        )
-    conn.execute("SET maintenance_work_mem = '128MB'")
-    conn.execute(definition)
-    conn.execute("ANALYZE words")
+    for kind, queries in by_kind.items():
+        times = [timed(lambda query=query: find(query)) for query in queries]
+        alone(f"Search in them, {kind}, p95", percentile(times, 0.95), most=0.1)

@@ -3,6 +3,7 @@
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.parse import urlencode
 
 from sqlalchemy import select
@@ -10,11 +11,10 @@ from sqlalchemy import select
 from benchmarks.measure import percentile, timed
 from benchmarks.programs import Ours
 from benchmarks.report import alone
+from benchmarks.search_speed import draw_queries, time_searches
 from benchmarks.visitor import PASSWORD, Visitor
 from benchmarks.why import why_times
-from feedhost.actions import search
 from feedhost.config.home import Home
-from feedhost.room import CONSOLE_ROOM
 from feedhost.store.content import bodies, items
 from feedhost.store.content.packing import pack, words_of
 from feedhost.store.engine.database import Database
@@ -25,11 +25,9 @@ from tests.servers.process import free_port, is_listening, wait_for
 def large_store(bench):
     ours, chance = Ours(bench.scratch, bench.farm.urls), random.Random(bench.seed)
     ours.cold()
-    words = bench.farm.words()
-    common, rare = words[:20], chance.sample(words[:20000], 40)
-    queries = [*common, *rare, *(f"{a} {b}" for a, b in zip(common, rare, strict=False))]
-    queries += [f'"{a} {b}"' for a, b in zip(common[:10], common[10:], strict=True)]
-    queries += [f"{word[:4]}*" for word in rare[:10]]
+    with closing(Database(Home(ours.data))) as database:
+        by_kind = draw_queries(database, bench.farm.words(), chance)
+    queries = [query for each in by_kind.values() for query in each[:10]]
 
     _grow(ours, 250_000)
     port = free_port()
@@ -57,20 +55,12 @@ def large_store(bench):
         daemon.kill()
 
     _grow(ours, 1_000_000)
-    database = Database(Home(ours.data))
-
-    def find(query):
-        with database.read() as conn:
-            search.hits(conn, CONSOLE_ROOM, search.search(conn, CONSOLE_ROOM, query, 20))
-
-    took = [timed(lambda query=query: find(query)) for query in queries]
-    asked = why_times(database, queries, chance)
-    database.close()
-    alone("Search in a million items, p95", percentile(took, 0.95), most=0.1)
-    alone("The same, the slowest", max(took))
+    alone("SQLite, a million items: disk", ours.megabytes(), "MB")
+    with closing(Database(Home(ours.data))) as database:
+        time_searches(database, by_kind)
+        asked = why_times(database, queries, chance)
     for label, times in asked.items():
         alone(f"`why` in them, {label}, p95", percentile(times, 0.95), most=0.05)
-    alone("Disk for them", ours.megabytes(), "MB")
 
 
 def _rate(port, path, clients=4, each=750):
