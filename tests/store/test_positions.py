@@ -1,12 +1,12 @@
 import random
 
 import pytest
-from sqlalchemy import event
 
 from feedhost.model import Entry
 from feedhost.room import Room
 from feedhost.store.readers import positions, read_state, users
 from feedhost.store.readers.positions import Stretch
+from tests.store.plans import most_rows_read
 from tests.store.sample import store, subscribe
 
 
@@ -50,19 +50,6 @@ def test_a_list_of_old_items_does_not_read_all_the_newer_ones(conn, monkeypatch,
         FROM generate_series(1, 20000) AS n;
         ANALYZE items
     """)
-    plans = []
-
-    @event.listens_for(conn, "before_cursor_execute")
-    def explain(conn, cursor, statement, values, *_):
-        plans.append(
-            cursor.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}", values).fetchone()
-        )
-
-    assert read_state.newest(conn, quiet, Stretch(None, 1)) == [(1000, 1000)]
-    event.remove(conn, "before_cursor_execute", explain)
-    assert max(_most_rows(plan[0][0]["Plan"]) for plan in plans) < 2000
-
-
-def _most_rows(node):
-    own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
-    return max([own, *map(_most_rows, node.get("Plans", ()))])
+    with most_rows_read(conn) as most:
+        assert read_state.newest(conn, quiet, Stretch(None, 1)) == [(1000, 1000)]
+    assert max(most) < 2000

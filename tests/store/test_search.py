@@ -10,6 +10,7 @@ from feedhost.query.syntax import parse_filter
 from feedhost.room import CONSOLE_ROOM, Room
 from feedhost.store.content import items
 from feedhost.store.content.packing import subject_of
+from tests.store.plans import most_rows_read
 from tests.store.sample import NOW, find, store, subscribe
 
 SHELF = (
@@ -58,7 +59,8 @@ VERDICTS = {
 }
 
 
-def test_verdicts(conn):
+def test_verdicts(conn, monkeypatch):
+    monkeypatch.setattr("feedhost.store.search.fts5.RECENT_ITEMS", 1)
     ids = store(conn, subscribe(conn).feed_id, SHELF)
     found = {text: sorted(map(ids.index, find(conn, text))) for text in VERDICTS}
     assert found == VERDICTS
@@ -146,7 +148,8 @@ def random_query(dice, depth):
     return f"({text})", lambda holds: combine(verdict(holds) for _, verdict in parts)
 
 
-def test_a_filter_and_a_search_give_the_same_verdict(conn):
+def test_a_filter_and_a_search_give_the_same_verdict(conn, monkeypatch):
+    monkeypatch.setattr("feedhost.store.search.fts5.RECENT_ITEMS", 10)
     dice, stored = random.Random(1), {}
     for feed in (subscribe(conn), subscribe(conn, "port")):
         for _ in range(15):
@@ -179,3 +182,14 @@ def test_an_old_title_ranks_first_among_few_matches(conn, monkeypatch):
     monkeypatch.setattr("feedhost.store.search.finder.RECENT_ITEMS", 1)
     ids = store(conn, subscribe(conn).feed_id, [Entry(title="Brown owl"), SHELF[0]])
     assert find(conn, "brown", by_relevance=True) == ids
+
+
+@pytest.mark.parametrize("url", ["postgres"], indirect=True)
+def test_a_search_does_not_read_all_of_a_room_that_is_new_to_the_planner(conn, monkeypatch):
+    monkeypatch.setattr("feedhost.store.search.queries.MOST_HINTED_FEEDS", 1)
+    for number in range(20):
+        store(conn, subscribe(conn, f"feed{number}").feed_id, [Entry(title="fox")] * 20)
+    conn.exec_driver_sql("ANALYZE items, words")
+    with most_rows_read(conn) as most:
+        assert len(find(conn, "fox", CONSOLE_ROOM)) == 400
+    assert max(most) <= 400

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import ColumnElement, Connection, Select, column, select, table
+from sqlalchemy import ColumnElement, Connection, Select, case, column, func, select, table
 
 from feedhost.query.tree import And, Node, Or, Phrase
 from feedhost.query.words import Words
@@ -18,6 +18,7 @@ from feedhost.store.search.index import (
 
 # Few, large segments and pages: a fifth less time to store, and searches as quick.
 _TUNING = {"hashsize": 8_000_000, "automerge": 16, "crisismerge": 32, "pgsz": 16000}
+RECENT_ITEMS = 100_000  # the last stored, among which a negation mostly finds enough
 
 _words = table("words", column("rowid"), column("words"))
 _MATCHING = (
@@ -26,6 +27,7 @@ _MATCHING = (
     .join_from(_words, items, items.c.id == _words.c.rowid + 0)
     .order_by(_words.c.rowid.desc())
 )
+_LAST_ID = select(func.max(items.c.id)).correlate(None).scalar_subquery()
 
 
 class Fts5:
@@ -44,11 +46,13 @@ class Fts5:
         self._write(conn, "delete", rows)
 
     def has(self, node: Node, feed_ids: Collection[int] | None) -> ColumnElement[bool]:
-        found = select(_words.c.rowid).where(_words.c.words.match(_in_feeds(node, feed_ids)))
-        return items.c.id.in_(found)
+        return items.c.id.in_(_found(node, feed_ids))
 
     def lacks(self, node: Node, feed_ids: Collection[int] | None) -> ColumnElement[bool]:
-        return ~self.has(node, feed_ids)
+        # SQLite lists a subquery's rows when it first needs one, so mostly just the recent ones.
+        found, edge = _found(node, feed_ids), _LAST_ID - RECENT_ITEMS
+        recent, older = found.where(_words.c.rowid > edge), found.where(_words.c.rowid <= edge)
+        return ~case((items.c.id > edge, items.c.id.in_(recent)), else_=items.c.id.in_(older))
 
     def matching(
         self, node: Node, feed_ids: Collection[int] | None, where: Conditions, ids: range | None
@@ -78,6 +82,10 @@ class Fts5:
                     for item, feed, w in rows
                 ],
             )
+
+
+def _found(node: Node, feed_ids: Collection[int] | None) -> Select[int]:
+    return select(_words.c.rowid).where(_words.c.words.match(_in_feeds(node, feed_ids)))
 
 
 def _in_feeds(node: Node, feed_ids: Collection[int] | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, or_, select, true
 
 from feedhost.query.matching import names_feed
 from feedhost.query.syntax import parse_search
@@ -101,7 +101,10 @@ def search(
 @lru_cache(maxsize=256)
 def _is_followed(room: Room) -> ColumnElement[bool]:
     """For a room with so many feeds that listing them would take longer than the search."""
-    return subscriptions.followed(room).where(_its.feed_id == items.c.feed_id).exists()
+    followed = subscriptions.followed(room).where(_its.feed_id == items.c.feed_id).exists()
+    # A bare EXISTS is a join to PostgreSQL. Until it has counted a new room's feeds, it would read
+    # them all for each item, or all their items.
+    return followed.is_(true())
 
 
 def last_stored(
