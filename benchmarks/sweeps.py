@@ -44,11 +44,12 @@ def warm(bench):
 
 def secure(bench):
     farm = bench.farm
-    pair = [kind(bench.scratch, farm.secure_urls, farm.ca_file) for kind in (Ours, Reader)]
+    urls = farm.secure_urls[:300]  # all would take reader four minutes
+    pair = [kind(bench.scratch, urls, farm.ca_file) for kind in (Ours, Reader)]
     for program in pair:
         program.cold()
     assert pair[0].count() == pair[1].count() > 0
-    _compare("All unchanged over HTTPS", pair, bench.repeat, times=10)
+    _compare(f"{len(urls)} unchanged over HTTPS", pair, bench.repeat, times=10)
 
 
 def after_start_up(program):
