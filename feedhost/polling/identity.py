@@ -156,7 +156,12 @@ def _recognise(
         return evidence >= against
 
     pairs = _pair(entries, seen, is_same)
-    return _pair_by_time(entries, seen) if new_address and not pairs else pairs
+    # What the last address did not list may be known from an earlier stay at this one.
+    if new_address and all(old.listed is None for old in pairs.values()):
+        left = {at: entry for at, entry in entries.items() if at not in pairs}
+        taken = set(pairs.values())
+        pairs |= _pair_by_time(left, [old for old in seen if old not in taken])
+    return pairs
 
 
 def _pair_by_time(

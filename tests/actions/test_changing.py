@@ -223,6 +223,17 @@ async def test_soak_each_room_hears_each_item_once_and_nobody_elses(
             assert await r.titles(room) == sorted(seen[room])
 
 
+@ensureDeferred
+async def test_going_back_to_an_address_replays_nothing_where_only_times_agree(tmp_path):
+    async with rig(tmp_path, "untitled") as r:
+        r.publisher.publish("first")
+        r.publisher.publish()
+        await r.add(ONE, "first")
+        await r.change(ONE, "second")
+        await r.change(ONE, "first")
+        assert (await r.hear(ONE), await r.titles(ONE)) == ([], ["post0", "post1"])
+
+
 @pytest.mark.parametrize(("shared", "kind"), [(False, "sqlite"), *((True, k) for k in KINDS)])
 @ensureDeferred
 async def test_a_reader_keeps_marks_flags_search_and_mixes(tmp_path, shared, kind):
