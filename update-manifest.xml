@@ -10,12 +10,12 @@
     <api min="1" max="1"/>
     <description>Answers #123 in a room, and follows GitHub, GitLab, Gitea, Forgejo and Bugzilla</description>
     <changes>Answers in the room's language</changes>
-    <bundle path="bundles/bugs-1.3.0.zip" size="44529" sha256="acc12e69a23c9f16bd46a412effb455b455335a63cbbf2a6be76c5c01f8b3d6b"/>
+    <bundle path="bundles/bugs-1.3.0.zip" size="44531" sha256="c234f69a5b27c756a04434871b0ba9cffedbb804348828d58017bcaa95d7900a"/>
   </plugin>
   <plugin name="forge" version="1.0.0">
     <api min="1" max="1"/>
     <description>Announces webhooks from GitHub, GitLab, Gitea, Forgejo and your own scripts</description>
-    <bundle path="bundles/forge-1.0.0.zip" size="44118" sha256="468e58bced5416d3bc56d8cece68322f139eece38b325ad1a030e17ef2b89c7a"/>
+    <bundle path="bundles/forge-1.0.0.zip" size="44191" sha256="f1fd7d201d276992a9a1d7af3496adbe9f33cbc265dabce5861550ac3068b039"/>
   </plugin>
   <plugin name="fulltext" version="1.2.0">
     <api min="1" max="1"/>
@@ -32,7 +32,7 @@
   <plugin name="matrix" version="1.0.0">
     <api min="1" max="1"/>
     <description>Matrix as a chat network, encrypted rooms included</description>
-    <bundle path="bundles/matrix-1.0.0.zip" size="83069" sha256="3b1af68edfc823a128cc62fcc47ff95685a3d7c77274fff018f5361d5409f105"/>
+    <bundle path="bundles/matrix-1.0.0.zip" size="82696" sha256="e2aea9b63dc3f7c7b1da41463f18d504487bac1fea44e877c4500e264cc2d23a"/>
   </plugin>
   <plugin name="microformats" version="1.2.0">
     <api min="1" max="1"/>
@@ -50,7 +50,7 @@
     <api min="1" max="1"/>
     <description>Sends a subscription on to Matrix, Discord, Slack, Telegram, mail or a webhook</description>
     <changes>Declares its settings, and that it uses the network</changes>
-    <bundle path="bundles/notify-1.2.0.zip" size="12451" sha256="7abb886fb6bd0f3c9cc880f096c7f03325c2682990a0b3a96bbb414e92598a5d"/>
+    <bundle path="bundles/notify-1.2.0.zip" size="12457" sha256="ee64f5aedee4d5be234bdbf13b9b7aa713773ea7146491af8f1201b6f402e09d"/>
   </plugin>
   <plugin name="relay" version="1.1.0">
     <api min="1" max="1"/>
