@@ -94,18 +94,13 @@ def check_runnable(package: Package) -> None:
     """Refuse a package whose `api` or `requires` is not met, with the command that meets it."""
     install = f"{shlex.quote(sys.executable)} -m pip install"
     if package.api != API:
-        command = (
-            f"{install} --upgrade feedhost"
-            if package.api > API
-            else f"feedhost plugin update {package.name}"
-        )
         raise PackageError(
-            "plugin_host.other_api",
+            "plugin_host.newer_api" if package.api > API else "plugin_host.other_api",
             name=package.name,
             version=package.version,
             wanted=package.api,
             api=API,
-            command=command,
+            command=f"feedhost plugin update {package.name}",
         )
     missing = missing_requirements(package)
     if missing and package.libraries:

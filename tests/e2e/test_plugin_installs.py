@@ -51,7 +51,7 @@ def test_daemons_on_postgresql_converge_and_one_that_cannot_keeps_its_version(fh
 
 def test_a_plugin_that_cannot_run_here_is_refused_with_the_cure(fh, tmp_path):
     newer = write_plugin(tmp_path / "newer", 1, toml="api = 99")
-    assert "pip install --upgrade feedhost" in fh.fails("plugin", "install", newer)
+    assert "Upgrade feedhost first" in fh.fails("plugin", "install", newer)
     write_plugin(tmp_path / "search", 1, name="search")
     assert "as feedhost itself has" in fh.fails("plugin", "install", "search", cwd=tmp_path)
     assert "minesweeper" in fh.fails("plugin", "install", "minsweeper")

@@ -52,7 +52,7 @@ def test_what_is_unmet_is_refused_with_the_command_that_meets_it(tmp_path):
     requires = """requires = ["click", "lxml>=999", "absent", "old; python_version < '3'"]"""
     with pytest.raises(PackageError, match=r"-m pip install 'lxml>=999' absent$"):
         check_runnable(read_package(write(tmp_path, MANIFEST + requires)))
-    with pytest.raises(PackageError, match=r"API 2.*pip install --upgrade feedhost$"):
+    with pytest.raises(PackageError, match=r"API 2.*Upgrade feedhost first"):
         check_runnable(read_package(write(tmp_path, MANIFEST.replace("api = 1", "api = 2"))))
 
 
