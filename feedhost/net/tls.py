@@ -1,6 +1,5 @@
 """Verifying servers' TLS certificates."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
@@ -49,7 +48,6 @@ class Trust:
         context = SSL.Context(SSL.TLS_CLIENT_METHOD)
         context.set_min_proto_version(SSL.TLS1_2_VERSION)
         context.set_mode(SSL.MODE_RELEASE_BUFFERS)
-        context.set_verify(SSL.VERIFY_PEER, _verify)
         context.set_default_verify_paths()
         if self.ca_file:
             try:
@@ -69,16 +67,6 @@ class Trust:
         return context
 
 
-class _Connection(SSL.Connection):
-    """Its own `set_verify` would make a callback in C, which only the garbage collector frees."""
-
-    verify: Callable[[Any, int, int, int], bool]
-
-
-def _verify(connection: Any, certificate: Any, code: int, depth: int, valid: int) -> bool:
-    return bool(connection.verify(certificate, code, depth, valid))
-
-
 @implementer(Tls)
 class _Creator:
     def __init__(
@@ -89,16 +77,18 @@ class _Creator:
         self._is_address = ":" in hostname or isIPAddress(hostname)
 
     def clientConnectionForTLS(self, tlsProtocol: Any) -> SSL.Connection:
-        connection = _Connection(self._context, None)
+        connection = SSL.Connection(self._context, None)
         if not self._is_address:
             connection.set_tlsext_host_name(self._name.encode())
         if self._protocol:
             connection.set_alpn_protos([self._protocol])
         refuse = tlsProtocol.failVerification if self._faults is None else self._faults.append
-        connection.verify = partial(self._verify, refuse)
+        connection.set_verify(SSL.VERIFY_PEER, partial(self._verify, refuse))
         return connection
 
-    def _verify(self, refuse: Any, certificate: Any, code: int, depth: int, valid: int) -> bool:
+    def _verify(
+        self, refuse: Any, _: object, certificate: Any, code: int, depth: int, valid: int
+    ) -> bool:
         if not valid and code in _FAULTS:
             fault = FetchError(_FAULTS[code], host=self._name)
         elif not valid:
