@@ -41,8 +41,9 @@ SEGMENT = 16_384  # ids
 LEXEME_CHARACTERS = 100
 MOST_LEXEME_BYTES = 900_000
 # Most items have any two common words somewhere, so each pair of neighbours is a lexeme too. Pairs
-# of short words are few and are spelt out. The others share so many hashes.
-SHORT_WORD, PAIR_HASHES = 4, 16_384
+# of short words are few and are spelt out. The others share so many hashes: enough that a long
+# article has few of them, since its text is read whenever it has the one that is looked for.
+SHORT_WORD, PAIR_HASHES = 4, 65_536
 _MOST_FEED_LEXEMES = 40
 _ROWS_AT_ONCE = 200
 # No word has a colon. This stands for all the words of an item that has too many to list.
