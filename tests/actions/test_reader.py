@@ -26,6 +26,7 @@ from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.database import Database
 from feedhost.store.readers import count_stamps, read_state, selections
 from feedhost.store.readers.mixes import Mix
+from feedhost.store.schema.readers import reads
 from tests.store.conftest import KINDS, new_url
 from tests.store.sample import NOW, store, subscribe
 
@@ -98,7 +99,7 @@ def test_marking_far_below_the_mark_takes_several_writes(core, conn, ada, monkey
     run(marking.mark_unread(core, ada, item_lists.visible_item(conn, ada, ids[0], NOW).item))
     assert (unread(), core.store.writes) == (ids[:1], 5)
     run(marking.mark_all_read(core, ada, ids[-1]))
-    assert (unread(), read_state.read_singly(conn, ada.id), core.store.writes) == ([], {}, 9)
+    assert (unread(), conn.execute(reads.select()).all(), core.store.writes) == ([], [], 9)
 
 
 def test_what_is_another_users_is_not_found(core, conn, ada):

@@ -37,6 +37,10 @@ def _hides(item_id: ColumnElement[int]) -> ColumnElement[bool]:
     return (item_id > _its.upto) | failed.correlate_except(hidden_items).exists()
 
 
+def has_any(user_id: BindParameter[int]) -> ColumnElement[bool]:
+    return select(_its.feed_id).where(_its.user_id == user_id).exists()
+
+
 def is_shown(user_id: int | BindParameter[int]) -> ColumnElement[bool]:
     """A condition on `items`."""
     mine = _its.user_id == user_id, _its.feed_id == items.c.feed_id

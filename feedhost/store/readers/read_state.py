@@ -95,16 +95,16 @@ _ALL_UNREAD = (
     .select_from(ABOVE_MARKS)
     .where(items.c.id <= bindparam("upto"), ~_read_singly(_USER))
 )
-_READ_SINGLY = (
-    select(reads.c.feed_id, func.count()).where(reads.c.user_id == _USER).group_by(reads.c.feed_id)
-)
 _COUNT_FLAGS = select(func.count()).where(_flags_of(_USER))
 _FEEDS_OF_FLAGS = select(feeds.c.id, feeds.c.title).where(
     feeds.c.id.in_(select(items.c.feed_id).where(is_flagged(_USER)))
 )
 _SEARCHES = select(searches.c.query).where(searches.c.user_id == _USER).order_by(searches.c.id)
 _UNREAD = select(items.c.id).where(items.c.feed_id == bindparam("feed"), is_unread(_USER))
-_UNREAD_ITSELF = _UNREAD.where(items.c.id == bindparam("item"))
+_ADD_READ = reads.insert().from_select(
+    ["item_id", "feed_id", "user_id"],
+    _UNREAD.add_columns(items.c.feed_id, _USER).where(items.c.id == bindparam("item")),
+)
 _UNREAD_BEFORE = _UNREAD.where(items.c.id + 0 < bindparam("item")).limit(1)
 _UNREAD_AFTER = _UNREAD.with_only_columns(func.min(items.c.id + 0)).where(
     items.c.id + 0 > bindparam("item")
@@ -159,11 +159,6 @@ def unread_by_feed(
     return found
 
 
-def read_singly(conn: Connection, user_id: int) -> dict[int, int]:
-    """How many items above its mark the user has read, for each feed."""
-    return dict(conn.execute(_READ_SINGLY, {"user": user_id}).all())
-
-
 def count_flags(conn: Connection, user_id: int) -> int:
     return conn.scalar(_COUNT_FLAGS, {"user": user_id}) or 0
 
@@ -200,8 +195,7 @@ def mark_read(conn: Connection, user_id: int, feed_id: int, item_id: int) -> Non
         upto = following - 1 if following else last_item_id(conn)
         if mark_all_read(conn, user_id, [feed_id], upto):
             return
-    if conn.scalar(_UNREAD_ITSELF, this):
-        conn.execute(reads.insert(), {"user_id": user_id, "feed_id": feed_id, "item_id": item_id})
+    conn.execute(_ADD_READ, this)
 
 
 def mark_unread(conn: Connection, user_id: int, feed_id: int, item_id: int) -> bool:

@@ -10,12 +10,11 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, selec
 from feedhost.store.announcing import subscriptions
 from feedhost.store.engine.rows import among
 from feedhost.store.readers import item_changes, read_state
-from feedhost.store.readers.own_filters import is_shown
+from feedhost.store.readers.own_filters import has_any, is_shown
 from feedhost.store.readers.users import User
 from feedhost.store.schema import rooms
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import items
-from feedhost.store.schema.own_filters import own_filters
 
 Order = Literal["date", "id", "changed", "unread"]
 S = TypeVar("S", bound=Select[*tuple[Any, ...]])
@@ -36,7 +35,7 @@ _ABOVE_MARKS = (
     & read_state.is_unread(_USER)
 )
 _FIRST_FOUND = select(func.min(items.c.id + 0)).where(items.c.found >= bindparam("since"))
-_HAS_FILTERS = select(own_filters.c.feed_id).where(own_filters.c.user_id == bindparam("user"))
+_HAS_FILTERS = select(has_any(_USER))
 
 
 class Selection(Struct, frozen=True, kw_only=True):

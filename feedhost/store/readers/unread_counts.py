@@ -31,7 +31,7 @@ from feedhost.store.readers.read_state import Position, Stretch
 from feedhost.store.readers.users import User
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import feeds, items
-from feedhost.store.schema.readers import read_marks
+from feedhost.store.schema.readers import read_marks, reads
 from feedhost.store.schema.rooms import subscriptions
 
 MOST_REMEMBERED = 100_000
@@ -70,13 +70,26 @@ def _of_feed(feed_id: ColumnElement[int], value: ColumnElement[Any]) -> ColumnEl
     return cast(feed_id, Text) + _BETWEEN + cast(value, Text)
 
 
-# All of that and the marks as one row of texts, which is far less work than fetching it.
+def _by_feed(text: str | None) -> dict[int, int]:
+    numbers = [*map(int, text.split(_BETWEEN))] if text else []
+    return dict(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+_READ_SINGLY = (
+    select(reads.c.feed_id, func.count().label("items"))
+    .where(reads.c.user_id == _USER)
+    .group_by(reads.c.feed_id)
+    .subquery()
+)
+# All of that and what is read as one row of texts, which is far less work than fetching it.
 _OUTLINE = _SUBSCRIBED.add_columns(
     item_counters.LAST_ID,
     item_counters.OTHER_CHANGES,
     select(_listed(_of_feed(read_marks.c.feed_id, read_marks.c.upto)))
     .where(read_marks.c.user_id == _USER)
     .scalar_subquery(),
+    select(_listed(_of_feed(*_READ_SINGLY.c))).scalar_subquery(),
+    own_filters.has_any(_USER),
     _listed(feeds.c.id),
     _listed(_TITLE),
     _listed(func.coalesce(subscriptions.c.folder, "")),
@@ -127,17 +140,18 @@ class UnreadCounts:
     def of(self, conn: Connection, user: User) -> list[FollowedFeed]:
         """By title. The list may be given again, so it must not be changed."""
         values = {"room": user.room, "user": user.id}
-        last_id, changes, marks_text, *described = conn.execute(_OUTLINE, values).one()
+        row = conn.execute(_OUTLINE, values).one()
+        last_id, changes, marks_text, read_singly, has_filters, *described = row
         outline = xxh3_128_digest(msgpack.encode(described))
-        less = Counter(read_state.read_singly(conn, user.id))
-        less.update(own_filters.hidden_unread(conn, user.id))
+        less = Counter(_by_feed(read_singly))
+        if has_filters:
+            less.update(own_filters.hidden_unread(conn, user.id))
         old = self._counted.get(user.id)
         if not old or old.outline != outline:
             old = _Counted(outline, None, {}, {}, less, _uncounted(conn, values))
         marks, changed = old.marks, {feed_id for feed_id, _ in less.items() ^ old.less.items()}
         if (marks_text := marks_text or "") != old.marks_text:
-            numbers = [*map(int, marks_text.split(_BETWEEN))] if marks_text else []
-            stored = dict(zip(numbers[::2], numbers[1::2], strict=True))
+            stored = _by_feed(marks_text)
             marks = {each.feed_id: stored.get(each.feed_id, 0) for each in old.feeds}
             changed.update([feed_id for feed_id, _ in marks.items() - old.marks.items()])
         with self._lock:
