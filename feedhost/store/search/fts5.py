@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Connection, Select, case, column, func, select, table
 
-from feedhost.query.tree import And, Node, Or, Phrase
+from feedhost.query.tree import And, Node, Or, Phrase, parts_of
 from feedhost.query.words import Words
 from feedhost.store.schema.feeds import items
 from feedhost.store.search.index import (
@@ -27,6 +27,7 @@ _MATCHING = (
     .join_from(_words, items, items.c.id == _words.c.rowid + 0)
     .order_by(_words.c.rowid.desc())
 )
+_LAST_FIRST = select(items.c.id, items.c.date).order_by(items.c.id.desc())
 _LAST_ID = select(func.max(items.c.id)).correlate(None).scalar_subquery()
 
 
@@ -58,6 +59,11 @@ class Fts5:
         self, node: Node, feed_ids: Collection[int] | None, where: Conditions, ids: range | None
     ) -> Select[int, int]:
         within = [] if ids is None else [_words.c.rowid.between(ids.start, ids.stop - 1)]
+        needed = [w for part in parts_of(And, node) if isinstance(part, Phrase) for w in part.words]
+        if within and len(needed) > 1:
+            # FTS5 notices a range's end only at its next match, and several words may have none.
+            # Read upwards, as a subquery is, that end is the last item and not the first.
+            return _LAST_FIRST.where(items.c.id.in_(_found(node, feed_ids).where(*within)), *where)
         return _MATCHING.where(_words.c.words.match(_in_feeds(node, feed_ids)), *within, *where)
 
     def which(
