@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from functools import cached_property
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import quote, unquote, urlencode
@@ -177,6 +178,9 @@ class RequestContext:
 
     async def in_turn(self, work: Callable[[], T]) -> T:
         return await self.queue.render(self._asker, work)
+
+    def list_turn(self) -> AbstractAsyncContextManager[None]:
+        return self.queue.list_turn(self._asker)
 
     @property
     def _is_our_own(self) -> bool:

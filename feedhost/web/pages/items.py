@@ -21,6 +21,11 @@ from feedhost.web.templating import sentence
 async def reader(
     context: RequestContext, kind: str = "unread", feed_id: int | None = None
 ) -> Response:
+    async with context.list_turn():
+        return await _list_page(context, kind, feed_id)
+
+
+async def _list_page(context: RequestContext, kind: str, feed_id: int | None) -> Response:
     user = context.user
     only_list = context.header("x-requested-with") == "list"  # the script has the rest
     notice = "" if only_list else context.take_notice()
