@@ -95,7 +95,9 @@ def _found(node: Node, feed_ids: Collection[int] | None) -> Select[int]:
 
 
 def _in_feeds(node: Node, feed_ids: Collection[int] | None) -> str:
-    if not feed_ids or len(feed_ids) > MOST_HINTED_FEEDS:
+    # Few items have the same whole title, so looking up each feed would cost more than it saves.
+    is_rare = any(isinstance(p, Phrase) and p.field == WHOLE_TITLE for p in parts_of(And, node))
+    if is_rare or not feed_ids or len(feed_ids) > MOST_HINTED_FEEDS:
         return match_expression(node)
     return f"{match_expression(node)} AND {_any_of(_feed_word(id_).decode() for id_ in feed_ids)}"
 
