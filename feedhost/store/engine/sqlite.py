@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 
 OLDEST_VERSION = (3, 35)  # the first with RETURNING
 _TURN_SECONDS = 1  # of waiting for the writer, after which `Transactions` asks again
+_KEPT_STATEMENTS = 48  # many have ids written into them, and are never run again
+# The system caches the file too, so each connection keeps only 1 MB, or 2 while it writes.
 _PRAGMAS = """
     PRAGMA page_size = 16384;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
+    PRAGMA cache_size = -1000;
+    PRAGMA cache_spill = -2000;
     PRAGMA journal_size_limit = 8000000;
 """
 
@@ -74,6 +78,7 @@ class SQLiteFile:
             isolation_level=None,
             check_same_thread=False,
             uri=True,
+            cached_statements=_KEPT_STATEMENTS,
         )
 
 
