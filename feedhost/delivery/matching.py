@@ -16,6 +16,7 @@ from sqlalchemy import Connection
 from feedhost.delivery.redaction import RoomView
 from feedhost.fair_queue import FairQueue
 from feedhost.query.matching import Subject
+from feedhost.query.shortlist import Shortlist
 from feedhost.query.syntax import parse_stored
 from feedhost.query.tree import Query
 from feedhost.reactor import Reactor
@@ -36,7 +37,6 @@ from feedhost.store.content import items
 from feedhost.store.content.packing import subject_of
 from feedhost.store.engine.database import Database
 from feedhost.store.engine.job import Job
-from feedhost.store.engine.rows import chunks
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.threads import Store
 from feedhost.store.search import queries, redacted
@@ -48,7 +48,6 @@ SECONDS_AN_ITEM = 0.0001  # a guess, by which a few items go ahead of a burst
 RECHECK_SECONDS = 0.5  # of matching, after which the room's queries are read again
 KEPT_CHARACTERS = 2_000_000  # of the items that are ready for the next room
 READ_AHEAD = 20
-WATCHES_A_STEP = 20
 
 
 class Task(Struct, frozen=True):
@@ -115,22 +114,26 @@ def match(
             parse(text), name, title, now
         )
 
-    few_at_a_time = list(chunks(task.watches, WATCHES_A_STEP))
+    shortlist = _shortlist(tuple([watch.query for watch in task.watches]))
+    while shortlist.size < len(task.watches):
+        shortlist.add(parse(task.watches[shortlist.size].query))
+        yield
+
+    def watches_for(item_id: int) -> list[Watch]:
+        if indexed:  # then the item need not be read
+            return task.watches
+        item = redacted_subject(item_id)
+        return [task.watches[at] for at in shortlist.for_item(item)] if item else []
+
     unwatched = queueing.unwatched_state(follower), None, False
     chosen: dict[tuple[State, str | None, bool], array[int]] = defaultdict(lambda: array("q"))
     left: dict[tuple[Fate, str | None], array[int]] = defaultdict(lambda: array("q"))
     for item_id in array("q", row.item_ids):
         in_reach = not follower.mix_query or matches(follower.mix_query, item_id)
         matched = []
-        for some in few_at_a_time if in_reach else ():
-            watches = some
-            if not indexed:  # most want a word that the item lacks, which is seen at a glance
-                item = redacted_subject(item_id)
-                watches = [w for w in some if item and item.may_match(parse(w.query))]
-            for watch in watches:
-                if matches(watch.query, item_id):
-                    matched.append(watch)
-                yield
+        for watch in watches_for(item_id) if in_reach and task.watches else ():
+            if matches(watch.query, item_id):
+                matched.append(watch)
             yield
         if not in_reach:
             left[Fate.NOT_IN_MIX, follower.mix_query].append(item_id)
@@ -155,6 +158,12 @@ def match(
             for (fate, query), ids in left.items()
         ],
     )
+
+
+@lru_cache(maxsize=kept_watches.MOST_ROOMS)
+def _shortlist(queries: tuple[str, ...]) -> Shortlist:
+    """`match` fills it, in steps, since a query can be slow to parse."""
+    return Shortlist()
 
 
 def settle(conn: Connection, task: Task, matched: Matched, now: float) -> None:

@@ -39,15 +39,15 @@ class Subject:
             self._redacted[secrets.secrets] = Subject(fold_texts(texts), self._date, lambda: texts)
         return self._redacted[secrets.secrets]
 
-    def may_match(self, query: Query) -> bool:
-        if not query.needed or not self._vocabulary.isdisjoint(query.needed):
+    def _may_match(self, query: Query) -> bool:
+        if not query.needed or not self.vocabulary.isdisjoint(query.needed):
             return True
-        return query.has_prefix and not self._beginnings.isdisjoint(query.needed)
+        return query.has_prefix and not self.beginnings.isdisjoint(query.needed)
 
     def matches(
         self, query: Query, feed_name: str, feed_title: str | None, now: float | None = None
     ) -> bool:
-        if not self.may_match(query):
+        if not self._may_match(query):
             return False
 
         def holds(node: Node) -> bool:
@@ -69,7 +69,7 @@ class Subject:
         return query.root is not None and holds(query.root)
 
     def _has_phrase(self, phrase: Phrase) -> bool:
-        if not phrase.prefix and phrase.words[-1] not in self._vocabulary:
+        if not phrase.prefix and phrase.words[-1] not in self.vocabulary:
             return False
         return needle_of(phrase) in self._spaced[phrase.field]
 
@@ -90,12 +90,12 @@ class Subject:
         return {None: b"|".join(fields.values())} | fields
 
     @cached_property
-    def _vocabulary(self) -> frozenset[bytes]:
+    def vocabulary(self) -> frozenset[bytes]:
         return frozenset(self._spaced[None].split())
 
     @cached_property
-    def _beginnings(self) -> frozenset[bytes]:
-        return frozenset([word[:BEGINNING] for word in self._vocabulary])
+    def beginnings(self) -> frozenset[bytes]:
+        return frozenset([word[:BEGINNING] for word in self.vocabulary])
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:
