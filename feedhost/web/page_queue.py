@@ -63,8 +63,11 @@ class PageQueue:
                 timer = self._reactor.callLater(
                     LIST_SECONDS, lambda: Deferred.fromCoroutine(turn.aclose())
                 )
-                turn.callback(lambda: timer.active() and timer.cancel())
-                yield
+                try:
+                    yield
+                finally:
+                    if timer.active():
+                        timer.cancel()
         finally:
             self._lists_of[asker] -= 1
             if not self._lists_of[asker]:

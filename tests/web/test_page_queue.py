@@ -1,5 +1,7 @@
+from itertools import islice
 from types import SimpleNamespace as Bag
 
+import pytest
 from twisted.internet.defer import Deferred
 from twisted.internet.task import Clock
 
@@ -15,6 +17,9 @@ def test_one_users_many_pages_leave_room_for_anothers():
     assert [user for user, _ in started] == ["ada", "bob"]
     started[0][1](True, None)
     assert [user for user, _ in started] == ["ada", "bob", "ada"]
+    for _, done in islice(started, 1, None):
+        done(True, None)
+    assert len(started) == 11
 
 
 class Lists:
@@ -32,8 +37,16 @@ class Lists:
             await end
 
 
-def test_lists_begin_in_the_order_of_asking():
-    lists, users = Lists(), [f"user {number}" for number in range(10)]
+@pytest.fixture
+def lists():
+    yield (lists := Lists())
+    for end in lists.ends:  # or collecting one would start another, during a later test
+        if not end.called:
+            end.callback(None)
+
+
+def test_lists_begin_in_the_order_of_asking(lists):
+    users = [f"user {number}" for number in range(10)]
     lists.ask(*users)
     for done, end in enumerate(lists.ends):
         assert lists.begun == users[: done + LISTS_AT_ONCE]
@@ -42,8 +55,7 @@ def test_lists_begin_in_the_order_of_asking():
     assert not lists.clock.getDelayedCalls()
 
 
-def test_one_users_many_lists_go_behind_anothers_but_not_for_ever():
-    lists = Lists()
+def test_one_users_many_lists_go_behind_anothers_but_not_for_ever(lists):
     lists.ask(*["ada"] * (LISTS_AT_ONCE + 1), "bob")
     lists.ends[0].callback(None)
     assert lists.begun[-1] == "bob"
@@ -53,8 +65,7 @@ def test_one_users_many_lists_go_behind_anothers_but_not_for_ever():
     assert lists.begun[-1] == "ada"
 
 
-def test_slow_and_failed_lists_give_up_their_turns_once():
-    lists = Lists()
+def test_slow_lists_give_up_their_turns_once(lists):
     first, *_ = lists.ask(*map(str, range(4 * LISTS_AT_ONCE)))
     lists.clock.advance(LIST_SECONDS)
     assert len(lists.begun) == 2 * LISTS_AT_ONCE
@@ -62,7 +73,8 @@ def test_slow_and_failed_lists_give_up_their_turns_once():
     assert first.called
     assert len(lists.begun) == 2 * LISTS_AT_ONCE
 
-    lists = Lists()
+
+def test_a_list_that_fails_gives_up_its_turn(lists):
     first, *_ = lists.ask(*map(str, range(2 * LISTS_AT_ONCE)))
     first.addErrback(lambda failure: failure.trap(KeyError))
     lists.ends[0].errback(KeyError())
