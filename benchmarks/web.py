@@ -21,6 +21,8 @@ from feedhost.store.engine.database import Database
 from feedhost.store.schema.feeds import items as table
 from tests.servers.process import free_port, is_listening, wait_for
 
+FOR_PAGES, FOR_SEARCHES = 250_000, 1_000_000  # items
+
 
 def large_store(bench):
     ours, chance = Ours(bench.scratch, bench.farm.urls), random.Random(bench.seed)
@@ -29,8 +31,8 @@ def large_store(bench):
         by_kind = draw_queries(database, bench.farm.words(), chance)
     queries = [query for each in by_kind.values() for query in each[:10]]
 
-    _grow(ours, 250_000)
-    port = free_port()
+    _grow(ours, FOR_PAGES)
+    port, stored = free_port(), range(1, FOR_PAGES)
     ours.fh.configure(web={"listen": f"127.0.0.1:{port}"}, fetch={"interval": "1d"})
     ours.fh("user", "add", "admin", "--admin", input=PASSWORD)
     ours.fh("mix", "add", "planet", "--public", *bench.farm.urls[:50])
@@ -44,7 +46,7 @@ def large_store(bench):
             "unread": ["/"] * 60,
             "the river": ["/river"] * 60,
             "a feed": [f"/feed/{chance.randint(1, 1000)}" for _ in range(60)],
-            "an item, marking it read": [f"/?item={chance.randint(1, 250_000)}" for _ in range(60)],
+            "an item, marking it read": [f"/?item={n}" for n in chance.sample(stored, 60)],
         }.items():
             alone(f"Web, {label}, p95", visitor.p95(paths), most=0.03)
         searches = [f"/search?{urlencode({'q': query})}" for query in queries]
@@ -54,7 +56,7 @@ def large_store(bench):
     finally:
         daemon.kill()
 
-    _grow(ours, 1_000_000)
+    _grow(ours, FOR_SEARCHES)
     alone("SQLite, a million items: disk", ours.megabytes(), "MB")
     with closing(Database(Home(ours.data))) as database:
         time_searches(database, by_kind)
