@@ -60,7 +60,8 @@ def large_store(bench):
     alone("SQLite, a million items: disk", ours.megabytes(), "MB")
     with closing(Database(Home(ours.data))) as database:
         time_searches(database, by_kind)
-        asked = why_times(database, queries, chance)
+        # `why` is asked about one item, which a negation alone does not name.
+        asked = why_times(database, [q for q in queries if not q.startswith("-")], chance)
     for label, times in asked.items():
         alone(f"`why` in them, {label}, p95", percentile(times, 0.95), most=0.05)
 
