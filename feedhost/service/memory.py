@@ -40,7 +40,7 @@ class MemoryReturn:
 
 def use_few_arenas() -> None:
     """By default each thread gets its own, and cannot reuse what the others freed."""
-    _glibc("mallopt", _M_ARENA_MAX, 2)
+    _glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 def _glibc(name: str, *arguments: int) -> None:
