@@ -38,7 +38,7 @@ class MemoryReturn:
         _glibc("malloc_trim", 0)
 
 
-def use_few_arenas() -> None:
+def use_one_arena() -> None:
     """By default each thread gets its own, and cannot reuse what the others freed."""
     _glibc("mallopt", _M_ARENA_MAX, 1)
 

@@ -22,7 +22,7 @@ from feedhost.plugin_host.registry import Registry
 from feedhost.polling.fetching import Fetcher
 from feedhost.polling.poller import Poller
 from feedhost.reactor import Reactor
-from feedhost.service.memory import use_few_arenas
+from feedhost.service.memory import use_one_arena
 from feedhost.service.plugin_services import PluginServices
 from feedhost.service.plugins import built_in_commands
 from feedhost.store.engine.database import Database
@@ -85,7 +85,7 @@ def run_reactor(reactor: Reactor, main: Callable[[], Coroutine[Any, Any, T]]) ->
         for number in _STOP_SIGNALS:
             signal.signal(number, interrupt)
 
-    use_few_arenas()
+    use_one_arena()
     reactor.callWhenRunning(reactor.callLater, 0, begin)
     reactor.run()
     if isinstance(result := outcome[0], Failure):

@@ -39,7 +39,6 @@ _STATES = (
 # By the stored body, which says all that is in them. A list's first page is shown again and again.
 _decoded: dict[bytes, Entry] = {}
 
-
 EntryOf = Callable[[Connection, int, bytes], Entry]  # from an item's id and stored body
 
 
@@ -50,16 +49,10 @@ def of(
     and flagged."""
     rows = conn.execute(_STATES, {"user": user.id, "room": user.room, "ids": list(ids)}).all()
     read = entry_of or _entry
-    found = {
-        id_: (
-            Item(id_, feed, date, at, edited, read(conn, id_, body)),
-            title or name,
-            ours,
-            new,
-            flag,
-        )
-        for id_, feed, date, at, edited, body, title, name, ours, new, flag in rows
-    }
+    found = {}
+    for id_, feed, date, at, edited, body, title, name, followed, unread, flagged in rows:
+        item = Item(id_, feed, date, at, edited, read(conn, id_, body))
+        found[id_] = item, title or name, followed, unread, flagged
     return [found[each] for each in ids if each in found]
 
 

@@ -141,9 +141,8 @@ def _settings(context: RequestContext) -> OidcSettings:
 
 
 async def _provider(context: RequestContext, settings: OidcSettings) -> "Provider":
-    await in_thread(
-        context.core.reactor, import_module, "feedhost.net.openid"
-    )  # slow the first time
+    # The first import is slow.
+    await in_thread(context.core.reactor, import_module, "feedhost.net.openid")
     from feedhost.net.openid import Provider
 
     return Provider(context.core.reactor, context.core.fetcher.client, settings)
