@@ -20,9 +20,9 @@ from tests.e2e.harness import PROGRAM
 
 # Each suite's module, which is imported only if the suite is run.
 SUITES = {
+    "app_sync": "app_sync",
     **dict.fromkeys(["cold", "warm", "secure"], "sweeps"),
     **dict.fromkeys(["beside_miniflux", "corpus_disk"], "storing"),
-    "app_sync": "app_sync",
     "ranking": "ranking",
     "keys": "browser",
     "pages": "pages",

@@ -111,7 +111,7 @@ def test_no_error_shows_the_password(home, password):
 def test_a_missing_driver_is_explained(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.delitem(sys.modules, "feedhost.store.engine.postgres", raising=False)
-    with pytest.raises(StoreError, match=r"pip install 'feedhost\[postgres\]'"):
+    with pytest.raises(StoreError, match=r"pip install 'psycopg\[binary\]'"):
         Database(home, "postgresql://127.0.0.1/feedhost")
 
 
