@@ -22,7 +22,7 @@ test-lowest: servers
 	build/lowest/bin/pytest -n 4 $(value ARGS)
 
 soak: $(BIN)/.tests compiled servers
-	FEEDHOST_SOAK=1 $(BIN)/pytest -n 3 --dist worksteal --timeout 3600 -rP $(value ARGS)
+	FEEDHOST_SOAK=1 $(BIN)/pytest -n 4 --dist worksteal --timeout 3600 -rP $(value ARGS)
 
 lint: $(BIN)/.tests
 	$(BIN)/ruff check .
