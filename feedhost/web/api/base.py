@@ -40,7 +40,7 @@ Part = Iterable[tuple[AppItem, Presented]]  # reading it is work for a thread
 
 
 class Api(Endpoint):
-    tells_changes: bool  # see app_items.load
+    tells_changes: bool  # `with_changes` of app_items.load_first
 
     def __init__(
         self, core: Core, media: MediaProxy, queue: PageQueue, new_tokens: NewTokens
