@@ -69,6 +69,12 @@ class LimitedRequest(Request):
         else:
             Request.process(self)
 
+    def connectionLost(self, reason: Any) -> None:
+        """Twisted would close the body, which whoever answers may have yet to read."""
+        body, self.content = self.content, None
+        Request.connectionLost(self, reason)
+        self.content = body
+
     def _refuse(self) -> None:
         self._bytes_left = -1
         self.requestHeaders.removeHeader(b"expect")
