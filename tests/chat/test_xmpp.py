@@ -223,14 +223,22 @@ async def test_a_room_that_we_create_is_unlocked(prosody, alice, start_bot, uniq
 
 @ensureDeferred
 async def test_a_cut_connection_is_resumed(prosody, alice, room, start_bot):
+    """A line is said at each turn of the loop around the cut, so also while it is not yet known."""
     bot = await start_bot(prosody, room).ready()
-    for number in range(3):
-        await bot.say(room, f"before {number}")
-        sending = Deferred.fromCoroutine(bot.say(room, f"during {number}"))
-        bot.network._stream.transport.abort()
-        await sending
+
+    def in_turns(turns, *call):
+        soon = asyncio.get_event_loop().call_soon
+        soon(in_turns, turns - 1, *call) if turns > 0 else soon(*call)
+
+    leads = range(-2, 6)
+    for lead in leads:
+        moment = Deferred()
+        in_turns(-lead, bot.network._stream.transport.abort)
+        in_turns(lead, moment.callback, None)
+        await moment
+        await bot.say(room, f"line {lead}")
     alice.sync()
-    assert alice.texts(room) == [f"{when} {n}" for n in range(3) for when in ("before", "during")]
+    assert alice.texts(room) == [f"line {lead}" for lead in leads]
     assert not [trouble for _, trouble in bot.changes if trouble]
 
 

@@ -56,9 +56,10 @@ class Stream(ClientXMPP):
         self._tasks: set[asyncio.Task[Any]] = set()
         self._dial_error: object = None
         self._auth_failures: set[str] = set()
-        self._open = self._leaving = False
-        self._held: list[Element] | None = None  # what waits while we resume
+        self._open = self._leaving = self._resuming = False
+        self._unwritten: list[Element] = []  # which stream management has yet to count
         self.register_plugin("xep_0198")
+        self.add_filter("out", self._hold_back)  # before stream management counts the stanza
         self.add_filter("in", self._intercept)  # after stream management has counted the stanza
         handlers: dict[str, Callable[[Any], None]] = {
             "connection_failed": self._address_failed,
@@ -89,10 +90,9 @@ class Stream(ClientXMPP):
                 await asyncio.wait(cancelled, timeout=0)
 
     def send_stanza(self, xml: Element) -> None:
-        if self._held is None:
+        self._unwritten.append(xml)
+        if not self._resuming:
             self.send(_STANZAS[xml.tag](self, xml))
-        else:
-            self._held.append(xml)
 
     def end(self, reason: Problem) -> None:
         if not self._outcome.done():
@@ -100,7 +100,7 @@ class Stream(ClientXMPP):
 
     def say_goodbye(self) -> None:
         self._leaving = True
-        if self._open and self._held is None:
+        if self._open and not self._resuming:
             self.send_raw(self.stream_footer)
             self._set_deadline(GOODBYE_TIMEOUT)
         else:
@@ -151,6 +151,14 @@ class Stream(ClientXMPP):
         if self._deadline:
             self._deadline.cancel()
 
+    def _hold_back(self, stanza: Any) -> Any:
+        """slixmpp queues a stanza for a turn, and would lose it if the connection ended in that."""
+        if stanza.xml in self._unwritten:
+            if self._resuming:
+                return None
+            self._unwritten.remove(stanza.xml)
+        return stanza
+
     def _intercept(self, stanza: Any) -> Any:
         if self._outcome.done():
             return None
@@ -165,7 +173,7 @@ class Stream(ClientXMPP):
                 self.end(Problem("chat.stream_ended", {"server": self._where, "reason": reason}))
         elif isinstance(stanza, StreamFeatures) and not self._is_or_can_be_encrypted(stanza.xml):
             self.end(Problem("chat.no_encryption", {"server": self._where}))
-        elif self._open and self._held is None and stanza.xml.tag in _STANZAS:
+        elif self._open and not self._resuming and stanza.xml.tag in _STANZAS:
             self._on_stanza(stanza.xml)
         else:
             return stanza
@@ -194,18 +202,18 @@ class Stream(ClientXMPP):
 
     def _resumed(self, _: object) -> None:
         self._clear_deadline()
-        held, self._held = self._held or [], None
+        held, self._unwritten, self._resuming = self._unwritten, [], False
         for xml in held:
             self.send_stanza(xml)
 
     def _not_resumed(self, _: object) -> None:
-        if self._held is not None:
+        if self._resuming:
             self.end(Problem("chat.session_forgotten", {"server": self._where}))
 
     def _disconnected(self, reason: object) -> None:
         was_cut = not (self._leaving or self._outcome.done() or self.disconnect_reason)
-        if was_cut and self._held is None and self.plugin["xep_0198"].sm_id:
-            self._held = []
+        if was_cut and not self._resuming and self.plugin["xep_0198"].sm_id:
+            self._resuming = True
             self._dial(CONNECT_TIMEOUT)
         else:
             self.end(self._explain(reason if isinstance(reason, Exception) else None))
@@ -231,7 +239,7 @@ class Stream(ClientXMPP):
         """The network retries, with its own back-off."""
 
     def data_received(self, data: bytes | str) -> None:
-        if self._open and self._held is None:
+        if self._open and not self._resuming:
             super().data_received(data)
         else:
             with self._owning_new_tasks():  # each step of signing in is one
