@@ -15,8 +15,9 @@ from twisted.internet.threads import deferToThread
 
 from feedhost import language, wording
 from feedhost.catalogue import Catalogue
-from feedhost.language import _, carried, current, negotiate, speaking
+from feedhost.language import _, current, negotiate, speaking
 from feedhost.problems import FeedhostError, Problem
+from feedhost.threads import in_thread
 from tests.pseudo_locale import disguised, english_in
 
 
@@ -47,7 +48,7 @@ async def test_a_language_belongs_to_the_task_that_chose_it():
         task, other = Deferred.fromCoroutine(background()), Deferred.fromCoroutine(other_room())
         assert await deferLater(reactor, 0, current) == "en"
         assert await deferToThread(current) == "en"
-        assert await deferToThread(carried(current)) == "de"
+        assert await in_thread(reactor, current) == "de"
         assert (await task, await other, current()) == (("en", "en"), "fr", "de")
         with speaking("es"):
             assert current() == "es"

@@ -279,7 +279,7 @@ async def _store_trial(core: Core, feed_id: int, found: Found) -> int:
     if feed.fetched_at or (feed.url, feed.headers) != (found.feed.url, found.feed.headers):
         return 0  # a poll, or another change, came first
     new, interval = 0, core.config.fetch.interval
-    for part in in_parts(await decide(core.store, core.plugins, feed, found.fetched)):
+    for part in in_parts(await decide(core.reactor, core.store, core.plugins, feed, found.fetched)):
         if not (recorded := await core.store.write(record, [part], core.now(), interval)):
             break
         new += len(recorded[0].new)

@@ -3,7 +3,6 @@
 from functools import partial
 
 from msgspec import Struct
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions import plugin_feeds
 from feedhost.actions.core import Core
@@ -21,6 +20,7 @@ from feedhost.problems import Problem
 from feedhost.store.content import holds
 from feedhost.store.content.feeds import Feed
 from feedhost.store.content.packing import unpack
+from feedhost.threads import in_thread
 
 
 class NoFeedThere(FetchError):
@@ -51,7 +51,9 @@ async def find_feed(core: Core, address: str, *, trusted: bool, headers: str = "
     url = feed_url(address)
     named = Feed(0, url, host_of(url), headers, trusted)
     if is_plugin_feed(url):
-        parsed = await deferToThread(prepare, await plugin_feeds.preview(core, url, trusted), ())
+        parsed = await in_thread(
+            core.reactor, prepare, await plugin_feeds.preview(core, url, trusted), ()
+        )
         return Found(named, Fetched(Attempt(), parsed), parsed)
     fetched = await _fetch(core, named)
     if fetched.parsed:

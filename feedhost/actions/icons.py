@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import repeat
 
 from msgspec.structs import replace
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions.core import Core
 from feedhost.config.duration import DAY
@@ -19,6 +18,7 @@ from feedhost.store.content.feeds import Feed
 from feedhost.store.engine.cancellable_job import CancellableJob
 from feedhost.store.readers import media
 from feedhost.store.readers.media import Icon
+from feedhost.threads import in_thread
 
 LARGEST_ICON = 256 * 1024  # bytes
 LARGEST_PAGE = 4 * 2**20
@@ -115,7 +115,9 @@ class Icons:
         if not page or page.status in (429, 503):
             return None
         kind = page.headers.get("content-type")
-        declared = await deferToThread(lambda: declared_icons(page.body, page.url, kind))
+        declared = await in_thread(
+            self._core.reactor, lambda: declared_icons(page.body, page.url, kind)
+        )
         for url in dict.fromkeys([*declared[:MOST_TRIED], f"{site}favicon.ico"]):
             file = await self._fetch(feed, url, "image/*", LARGEST_ICON)
             if file and file.status == 200 and file.size:

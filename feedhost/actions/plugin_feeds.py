@@ -1,7 +1,6 @@
 """Feeds that plugins fill, whose addresses are `plugin:NAME/FEED`."""
 
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions.core import Core
 from feedhost.model import Document
@@ -9,6 +8,7 @@ from feedhost.net.urls import PLUGIN_SCHEME, plugin_feed_url
 from feedhost.polling import emitted
 from feedhost.problems import FeedhostError
 from feedhost.store.content import items, plugin_feeds
+from feedhost.threads import in_thread
 
 PREVIEWED_ITEMS = 20
 
@@ -30,7 +30,7 @@ async def emit(
     allowed = core.config.fetch.allows_plugin_feed(url)
 
     async def read() -> list[emitted.Emitted]:
-        return await deferToThread(emitted.in_parts, url, document, private, allowed)
+        return await in_thread(core.reactor, emitted.in_parts, url, document, private, allowed)
 
     if from_item_hook:
         for part in await read():

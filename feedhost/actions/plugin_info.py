@@ -8,7 +8,6 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThread
 
 from feedhost import wording
 from feedhost.actions import plugin_offers, plugins
@@ -25,6 +24,7 @@ from feedhost.sdk.settings import Declared
 from feedhost.store.plugins import choices, installs, plugin_state, wheels
 from feedhost.store.plugins.choices import Choices
 from feedhost.store.plugins.installs import Origin
+from feedhost.threads import in_thread
 from feedhost.updates import bundle, offers, setups
 from feedhost.updates.offers import Offer, ServerOffer
 from feedhost.updates.stored_wheels import platform
@@ -110,7 +110,7 @@ async def info(core: Core, name: str, server: str | None = None) -> Info:
 
 
 async def info_of_folder(core: Core, folder: Path) -> Info:
-    package = await deferToThread(read_package, folder)
+    package = await in_thread(core.reactor, read_package, folder)
     return await _of_offer(core, offers.of_package(package, Origin.PATH))
 
 
@@ -161,14 +161,16 @@ async def _of_offer(core: Core, offer: Offer) -> Info:
         details, server = offer.release.details, offer.source.url
         declared, requires = details.settings, details.requires
         # A site that an earlier release published has no details.
-        readme = details.readme or await deferToThread(bundle.readme, (await offer.get()).bundle)
+        readme = details.readme or await in_thread(
+            core.reactor, bundle.readme, (await offer.get(core.reactor)).bundle
+        )
         try:
             carried = [wheel.file for wheel in offer.release.wheels_here()]
         except FeedhostError as error:
             notes.append(error.shown())
     else:
         declared, requires = offer.package.settings, offer.package.requires
-        readme = await deferToThread(bundle.readme_in, offer.package.folder)
+        readme = await in_thread(core.reactor, bundle.readme_in, offer.package.folder)
     chosen = await core.store.read(choices.of, offer.name)
     return Info(
         *(offer.name, offer.version, offer.description),

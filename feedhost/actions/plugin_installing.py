@@ -8,7 +8,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions import plugin_libraries, plugin_offers, plugin_settings
 from feedhost.actions.core import Core
@@ -19,6 +18,7 @@ from feedhost.plugin_host.package import API, check_runnable, read_package
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import choices, installs
 from feedhost.store.plugins.installs import Install, Origin, Policy
+from feedhost.threads import in_thread
 from feedhost.updates import offers, setups
 from feedhost.updates.bundle import digest
 from feedhost.updates.installer import Incoming
@@ -85,7 +85,7 @@ async def install(
 
 
 async def install_folder(core: Core, folder: Path) -> Installed:
-    offer = offers.of_package(await deferToThread(read_package, folder), Origin.PATH)
+    offer = offers.of_package(await in_thread(core.reactor, read_package, folder), Origin.PATH)
     seen = (await core.store.read(installs.everything)).get(offer.name)
     # What the server offers under this name may be another plugin, or lack the operator's changes.
     keep = seen and (seen.origin == Origin.PATH or seen.policy == Policy.PINNED)
@@ -131,7 +131,7 @@ async def _install(
     use_pip: bool,
     unheard: list[Problem],
 ) -> Installed:
-    incoming, taken = await offer.get(), None
+    incoming, taken = await offer.get(core.reactor), None
     wanted = (digest(incoming.bundle), incoming.origin, incoming.server)
     is_there = seen and (seen.digest, seen.origin, seen.server) == wanted
     if seen and is_there:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions.core import Core
 from feedhost.plugin_host.package import Package, check_runnable, missing_requirements
 from feedhost.problems import FeedhostError
 from feedhost.store.plugins import installs
 from feedhost.store.plugins.installs import Install, Origin, Version
+from feedhost.threads import in_thread
 from feedhost.updates import setups
 from feedhost.updates.offers import Offer, ServerOffer
 from feedhost.updates.stored_wheels import NoWheels, wheels_for
@@ -35,7 +35,7 @@ async def fetch(
         return
     if not package.requires:
         return
-    missing = await deferToThread(missing_requirements, package)
+    missing = await in_thread(core.reactor, missing_requirements, package)
     if offer.origin != Origin.PATH and (not missing or await _reuse(core, package, digest, seen)):
         return
     if not use_pip:
@@ -45,7 +45,7 @@ async def fetch(
     except FeedhostError as unresolved:
         if not await _reuse(core, package, digest, seen):
             try:
-                await deferToThread(check_runnable, package)
+                await in_thread(core.reactor, check_runnable, package)
             except FeedhostError as unmet:
                 setups.refuse([unresolved.problem, unmet.problem])
 
@@ -92,7 +92,7 @@ async def _download(core: Core, offer: ServerOffer, digest: str) -> None:
 async def _resolve(core: Core, package: Package, digest: str) -> None:
     from feedhost.updates.resolving import for_this_machine
 
-    found = await deferToThread(for_this_machine, package, core.home.path / "libraries")
+    found = await in_thread(core.reactor, for_this_machine, package, core.home.path / "libraries")
 
     async def get(wheel: "Wheel") -> Callable[[int, int], bytes]:
         return partial(_read, found[wheel])

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from msgspec import Struct
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.interfaces import IDelayedCall
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions.core import Core
 from feedhost.net.urls import redact
@@ -15,6 +14,7 @@ from feedhost.plugin_host.package import check_name
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import installs
 from feedhost.store.plugins.installs import Install, Origin
+from feedhost.threads import in_thread
 from feedhost.updates import offers, sources
 from feedhost.updates.layout import site_url
 from feedhost.updates.offers import Offer, ServerOffer
@@ -75,7 +75,7 @@ async def ask(core: Core, source: Source) -> list[Offer]:
 async def available(core: Core) -> list[Available]:
     """What could be installed and is not. A name is there once for each place to choose from."""
     trusted = await core.store.read(sources.trusted, core.config)
-    local = await deferToThread(offers.on_this_machine)
+    local = await in_thread(core.reactor, offers.on_this_machine)
     served, failures = await _ask_all(core, trusted, bool)
     for failure in failures:
         log.warning("not everything on offer is listed: %s", failure)
@@ -109,7 +109,7 @@ async def find(
         raise FeedhostError("plugins.install_from_url", url=redact(name))
     check_name(name)
     trusted = await core.store.read(sources.trusted, core.config)
-    local = await deferToThread(offers.on_this_machine)
+    local = await in_thread(core.reactor, offers.on_this_machine)
     if server:
         local, asking = [], [trusted_at(server, trusted)]
     elif seen and seen.origin == Origin.SERVER:

@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec import Struct
 from sqlalchemy import Connection
 from twisted.internet.defer import DeferredSemaphore
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions import plugin_installing, plugin_libraries, plugin_offers
 from feedhost.actions.core import Core
@@ -16,6 +15,7 @@ from feedhost.plugin_host.background import together
 from feedhost.problems import FeedhostError, Problem
 from feedhost.store.plugins import choices, installs, wheels
 from feedhost.store.plugins.installs import SERVER, Install, Origin, Policy
+from feedhost.threads import in_thread
 from feedhost.updates import offers, sources
 from feedhost.updates.offers import Offer
 from feedhost.updates.sources import Source
@@ -81,7 +81,9 @@ class Update(Struct, frozen=True):
 
     async def of_group(self, group: Group) -> list[Outcome]:
         core, source, outcomes, failure = self.core, group.source, [], None
-        found = await deferToThread(offers.on_this_machine, {each.origin for each in group.plugins})
+        found = await in_thread(
+            core.reactor, offers.on_this_machine, {each.origin for each in group.plugins}
+        )
         try:
             found += await plugin_offers.ask(core, source) if source else []
         except FeedhostError as error:
@@ -157,7 +159,7 @@ class Update(Struct, frozen=True):
         return Outcome(name, "offered" if news else "waiting", said)
 
     async def _take(self, seen: Install, offer: Offer, held: set[str], more: list[str]) -> Outcome:
-        incoming, agreed = await offer.get(), {*held, *more}
+        incoming, agreed = await offer.get(self.core.reactor), {*held, *more}
         taken = await plugin_installing.take(
             self.core, offer, incoming, seen, seen.policy, agreed, self.use_pip
         )

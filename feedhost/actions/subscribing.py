@@ -141,7 +141,7 @@ async def _store(
     known = stored.get(url, found.feed)
     plugin_name = name or make_up_name(title, url, ())
     *parts, poll = in_parts(
-        await decide(core.store, core.plugins, known, found.fetched, plugin_name)
+        await decide(core.reactor, core.store, core.plugins, known, found.fetched, plugin_name)
     )
 
     def store_part(conn: Connection, part: Poll) -> Feed:

@@ -1,7 +1,6 @@
 """Each room's and private chat's language, in memory so that a reply needs no query."""
 
 from twisted.internet.defer import DeferredLock
-from twisted.internet.threads import deferToThread
 
 from feedhost.language import ENGLISH, catalogue
 from feedhost.reactor import Reactor
@@ -10,10 +9,12 @@ from feedhost.store.announcing import languages
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.threads import Store
+from feedhost.threads import in_thread
 
 
 class Languages:
     def __init__(self, reactor: Reactor, store: Store) -> None:
+        self._reactor = reactor
         self._store = store
         self._chosen: dict[Room, str] = {}
         self._reading = DeferredLock()
@@ -27,7 +28,8 @@ class Languages:
         async with self._reading:
             chosen = await self._store.read(languages.chosen)
             for language in {*chosen.values()} - {*self._chosen.values()}:
-                await deferToThread(catalogue, language)  # or its first reply would stall the rest
+                # Now, or its first reply would stall the rest.
+                await in_thread(self._reactor, catalogue, language)
             self._chosen = chosen
 
     async def stop(self) -> None:

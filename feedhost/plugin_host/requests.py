@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 from twisted.internet.defer import Deferred, DeferredLock
-from twisted.internet.threads import deferToThread
 
 from feedhost.net.urls import host_of, same_origin
 from feedhost.plugin_host import conversion
@@ -16,6 +15,7 @@ from feedhost.plugin_host.settings import names_server
 from feedhost.plugin_host.state import State
 from feedhost.reactor import Reactor
 from feedhost.sdk import limits
+from feedhost.threads import in_thread
 
 
 class Requests:
@@ -67,7 +67,7 @@ class Requests:
             case "subscribe", {"room": str(room), "url": str(url), "name": str() | None as name}:
                 return await services.subscribe(room, url, name)
             case "emit", {"feed": str(feed), "document": dict(found), "private": bool(private)}:
-                document = await deferToThread(conversion.document, "", found)
+                document = await in_thread(self._reactor, conversion.document, "", found)
                 assert document
                 running = None if packet.call is None else process.calls.get(packet.call)
                 from_hook = running is not None and running.kind in ("before_store", "after_store")

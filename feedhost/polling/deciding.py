@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThread
 
 from feedhost.plugin_host.registry import Registry
 from feedhost.plugin_host.services import FeedInfo
@@ -10,17 +9,24 @@ from feedhost.polling.changes import Arrival, work_out
 from feedhost.polling.fetching import Fetched
 from feedhost.polling.parsed_feed import NewEntry, ParsedFeed
 from feedhost.polling.recording import Poll, is_unchanged
+from feedhost.reactor import Reactor
 from feedhost.store.announcing import subscriptions
 from feedhost.store.content import feeds, seen_entries
 from feedhost.store.content.entry_hashes import SeenEntry
 from feedhost.store.content.feeds import Feed
 from feedhost.store.engine.threads import Store
+from feedhost.threads import in_thread
 
 FEW_ENTRIES = 100  # these are identified sooner than a thread could be handed them
 
 
 async def decide(
-    store: Store, plugins: Registry, feed: Feed, fetched: Fetched, name: str | None = None
+    reactor: Reactor,
+    store: Store,
+    plugins: Registry,
+    feed: Feed,
+    fetched: Fetched,
+    name: str | None = None,
 ) -> Poll:
     """`name` is the feed's, for plugins, if it has no subscription yet."""
     if (parsed := fetched.parsed) is None:
@@ -31,12 +37,13 @@ async def decide(
     if len(parsed.entries) + len(seen) <= FEW_ENTRIES:
         changes = work_out(feed, parsed, seen)
     else:
-        changes = await deferToThread(work_out, feed, parsed, seen)
+        changes = await in_thread(reactor, work_out, feed, parsed, seen)
     if not (plugins.hooks.has_item_hooks or plugins.hooks.with_after_store):
         return Poll(feed, fetched.attempt, changes)
     info = await store.read(describe, feed, name)
     if plugins.hooks.has_item_hooks:
-        changes = replace(changes, arrivals=await through_hooks(plugins, info, changes.arrivals))
+        arrivals = await through_hooks(reactor, plugins, info, changes.arrivals)
+        changes = replace(changes, arrivals=arrivals)
     return Poll(feed, fetched.attempt, changes, await plugins.hooks.wanting_after_store(info))
 
 
@@ -55,10 +62,12 @@ def describe(conn: Connection, feed: Feed, name: str | None = None) -> FeedInfo:
     return FeedInfo(first, feed.url, feed.title, feed.trusted, tuple(others), feed.private)
 
 
-async def through_hooks(plugins: Registry, feed: FeedInfo, found: list[Arrival]) -> list[Arrival]:
+async def through_hooks(
+    reactor: Reactor, plugins: Registry, feed: FeedInfo, found: list[Arrival]
+) -> list[Arrival]:
     arrivals = list(found)
     wanted = [at for at, each in enumerate(arrivals) if each.needs_hooks]
-    before = await deferToThread(lambda: [arrivals[at].entry for at in wanted])
+    before = await in_thread(reactor, lambda: [arrivals[at].entry for at in wanted])
     dropped_by: dict[int, str] = {}
     after = await plugins.hooks.transform(feed, before, dropped_by.__setitem__)
 
@@ -70,4 +79,4 @@ async def through_hooks(plugins: Registry, feed: FeedInfo, found: list[Arrival])
                 arrivals[at] = arrivals[at].through_hooks(before[index], changed)
         return arrivals
 
-    return found if after == before else await deferToThread(apply)
+    return found if after == before else await in_thread(reactor, apply)

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack
 
 from msgspec import Struct
 from msgspec.structs import replace
-from twisted.internet.threads import deferToThread
 
 from feedhost.fair_queue import FairQueue
 from feedhost.model import Document, FeedRef
@@ -27,6 +26,7 @@ from feedhost.store.content import seen_entries
 from feedhost.store.content.feeds import Feed
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.threads import Store
+from feedhost.threads import in_thread
 
 MAX_REFRESHES = 3  # pages in a row that send the browser on
 # Documents wait on disk, and only so many bytes of them are between the parser and the database.
@@ -176,7 +176,7 @@ class Fetcher:
         return await self._store.read(seen_entries.fingerprints, feed.id)
 
     async def _prepare(self, document: Document, listed: frozenset[int]) -> ParsedFeed:
-        return replace(await deferToThread(prepare, document, listed), native=False)
+        return replace(await in_thread(self._reactor, prepare, document, listed), native=False)
 
 
 def beside(page: Feed, url: str) -> Feed:

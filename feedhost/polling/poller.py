@@ -240,7 +240,7 @@ class Poller:
     async def _decide(self, feed: Feed, fetched: Fetched) -> Poll:
         self._deciding += 1
         try:
-            return await decide(self._store, self._plugins, feed, fetched)
+            return await decide(self._reactor, self._store, self._plugins, feed, fetched)
         finally:
             self._deciding -= 1
 

@@ -120,7 +120,7 @@ class Pusher:
         new = [
             each for each in arrivals if each.needs_hooks and each.fresh.fingerprint not in known
         ]
-        answers = await through_hooks(self._plugins, info, new)
+        answers = await through_hooks(self._reactor, self._plugins, info, new)
         return _Hooked(known | {each.fresh.fingerprint: each for each in answers}, after_store)
 
     async def _store_asking_again(self, push: Push, hooked: _Hooked) -> None:

@@ -3,8 +3,6 @@
 import ctypes
 from typing import Any
 
-from twisted.internet.threads import deferToThread
-
 from feedhost.polling.recording import Recorded
 from feedhost.reactor import Reactor
 from feedhost.store.engine.threads import Store
@@ -23,7 +21,7 @@ class MemoryReturn:
 
     def observe(self, recorded: Recorded) -> None:
         if len(recorded.new) >= LARGE_SWEEP_ITEMS:  # now, before the next large feed is parsed
-            deferToThread(_glibc, "malloc_trim", 0)
+            self._reactor.callInThread(_glibc, "malloc_trim", 0)
         self._items += len(recorded.new)
         if self._items < LARGE_SWEEP_ITEMS:
             return
@@ -31,7 +29,9 @@ class MemoryReturn:
         if self._timer and self._timer.active():
             self._timer.reset(SETTLE_SECONDS)
         else:
-            self._timer = self._reactor.callLater(SETTLE_SECONDS, deferToThread, self._give_back)
+            self._timer = self._reactor.callLater(
+                SETTLE_SECONDS, self._reactor.callInThread, self._give_back
+            )
 
     def _give_back(self) -> None:
         self._store.database.close()  # only the connections not in use, with their caches

@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 
 from twisted.internet.task import deferLater
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions import plugin_installing
 from feedhost.actions.core import Core
@@ -32,6 +31,7 @@ from feedhost.store.engine.database import Database, StoreError
 from feedhost.store.plugins import choices
 from feedhost.store.plugins.choices import Choices
 from feedhost.store.plugins.existing import existing_database
+from feedhost.threads import in_thread
 from feedhost.updates import limits, setups
 from feedhost.updates.bundle import packed_files
 
@@ -102,7 +102,7 @@ async def _work(
             print(said, flush=True)
         while True:
             await deferLater(reactor, limits.DEV_POLL)
-            before, latest = latest, await deferToThread(_look, folder)
+            before, latest = latest, await in_thread(reactor, _look, folder)
             is_saved = loaded != latest == before  # An editor may take several steps to save.
             # `plugin set` or `plugin allow` in the console may be what it was missing.
             if is_saved or (

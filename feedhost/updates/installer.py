@@ -56,7 +56,7 @@ class Installer:
         # Digests that did not start here. Only a person's request tries them again.
         self.failed: set[str] = set()
         self.also_secret = frozenset[str]()  # paths that no grant opens, besides this home's
-        self.wheels = StoredWheels(store, reactor.seconds)
+        self.wheels = StoredWheels(reactor, store)
         self.wheels_wanted = Observers[[]]()  # an installed version has none for this machine
         self.switched = Observers[[str]]()  # a plugin has another version, or none
         self._reactor = reactor

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from packaging.version import Version
-from twisted.internet.threads import deferToThread
 
 from feedhost.plugin_host.package import API, Package, advertised, bundled
+from feedhost.reactor import Reactor
 from feedhost.store.plugins.installs import Origin
+from feedhost.threads import in_thread
 from feedhost.updates.bundle import pack
 from feedhost.updates.installer import Incoming
 from feedhost.updates.sources import Source
@@ -34,8 +35,8 @@ class _Offer(Struct, frozen=True):
 class LocalOffer(_Offer, frozen=True):
     package: Package
 
-    async def get(self) -> Incoming:
-        bundle = await deferToThread(pack, self.package.folder)
+    async def get(self, reactor: Reactor) -> Incoming:
+        bundle = await in_thread(reactor, pack, self.package.folder)
         return Incoming(bundle, self.name, self.version, self.origin)
 
 
@@ -44,7 +45,7 @@ class ServerOffer(_Offer, frozen=True):
     server: "UpdateServer"
     release: "Release"
 
-    async def get(self) -> Incoming:
+    async def get(self, reactor: Reactor) -> Incoming:
         bundle, source = await self.server.download(self.release), self.source
         return Incoming(
             bundle, self.name, self.version, self.origin, source.url, source.fingerprint

@@ -18,7 +18,7 @@ from tuf.api import exceptions as refusals
 from tuf.api.metadata import Metadata, Root, TargetFile
 from tuf.ngclient import FetcherInterface, Updater
 from twisted.internet.defer import CancelledError, Deferred
-from twisted.internet.threads import blockingCallFromThread, deferToThread
+from twisted.internet.threads import blockingCallFromThread
 
 from feedhost.config.home import Home
 from feedhost.net.client import Client
@@ -28,6 +28,7 @@ from feedhost.net.urls import redact
 from feedhost.plugin_host.package import MANIFEST
 from feedhost.problems import FeedhostError, Problem
 from feedhost.reactor import Reactor
+from feedhost.threads import in_thread
 from feedhost.updates import details, limits, manifest
 from feedhost.updates.bundle import digest, unpack
 from feedhost.updates.layout import FIRST_ROOT, METADATA
@@ -81,19 +82,19 @@ class UpdateServer(FetcherInterface):
         try:
             self._targets = await self._refresh_in_thread()
             document = await self._target(manifest.FILE, limits.MANIFEST)
-            listed = await deferToThread(lambda: manifest.read(document.read()))
+            listed = await in_thread(self._reactor, lambda: manifest.read(document.read()))
             if details.FILE not in self._targets:
                 return listed
             more = await self._target(details.FILE, limits.DETAILS)
-            described = await deferToThread(lambda: details.read(more.read()))
+            described = await in_thread(self._reactor, lambda: details.read(more.read()))
             return manifest.with_details(listed, described)
         except FeedhostError as error:
             raise UpdateError("updates.server_unusable", cause=error) from None
 
     async def download(self, release: Release) -> bytes:
         body = await self._listed(release.path, release.size, release.sha256, limits.BUNDLE)
-        bundle = await deferToThread(body.read)
-        await deferToThread(_check_permissions, release, bundle)
+        bundle = await in_thread(self._reactor, body.read)
+        await in_thread(self._reactor, _check_permissions, release, bundle)
         return bundle
 
     async def download_wheel(self, wheel: Wheel) -> Body:
@@ -117,7 +118,7 @@ class UpdateServer(FetcherInterface):
         body = await _get(self._client, self.url, path, signed.length)
         if body.size > signed.length:
             raise UpdateError("updates.wrong_size", path=path)
-        if await deferToThread(_sha256, body) != signed.hashes.get("sha256"):
+        if await in_thread(self._reactor, _sha256, body) != signed.hashes.get("sha256"):
             raise UpdateError("updates.wrong_hash", path=path)
         return body
 
@@ -131,7 +132,7 @@ class UpdateServer(FetcherInterface):
 
         ended: Deferred[None] = Deferred()
         outcome: Deferred[dict[str, TargetFile]] = Deferred(cancel)
-        thread: Deferred[Any] = deferToThread(self._refresh)
+        thread: Deferred[Any] = Deferred.fromCoroutine(in_thread(self._reactor, self._refresh))
         thread.addBoth(lambda result: None if outcome.called else outcome.callback(result))
         thread.addBoth(lambda _: ended.callback(None))
         try:

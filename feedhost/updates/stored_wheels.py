@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 from twisted.internet.defer import DeferredLock
-from twisted.internet.threads import deferToThread
 
 from feedhost.problems import FeedhostError
+from feedhost.reactor import Reactor
 from feedhost.store.engine.threads import Store
 from feedhost.store.plugins import wheels as rows
+from feedhost.threads import in_thread
 
 if TYPE_CHECKING:
     from feedhost.updates.wheels import Wheel
@@ -49,21 +50,22 @@ def wheels_for(conn: Connection, plugin: str, version: str) -> Sequence["Wheel"]
 
 
 class StoredWheels:
-    def __init__(self, store: Store, now: Callable[[], float]) -> None:
+    def __init__(self, reactor: Reactor, store: Store) -> None:
+        self._reactor = reactor
         self._store = store
-        self._now = now
         self._getting: dict[str, DeferredLock] = defaultdict(DeferredLock)  # by digest
 
     async def add(self, plugin: str, version: str, wheels: Sequence["Wheel"], get: Get) -> None:
         """`get` is asked only for those that the database lacks."""
         listed = [(wheel.file, wheel.size, wheel.sha256) for wheel in wheels]
-        await self._store.write(rows.need, plugin, version, platform(), listed, self._now())
+        now = self._reactor.seconds()
+        await self._store.write(rows.need, plugin, version, platform(), listed, now)
         for wheel in wheels:
             async with self._getting[wheel.sha256]:
                 if not await self._store.read(rows.is_whole, wheel.sha256, wheel.size):
                     read = await get(wheel)
                     for start in range(0, wheel.size, _AT_ONCE):
-                        content = await deferToThread(read, start, _AT_ONCE)
+                        content = await in_thread(self._reactor, read, start, _AT_ONCE)
                         await self._store.write(rows.add_pieces, wheel.sha256, start, content)
             if (lock := self._getting.get(wheel.sha256)) and not lock.locked:
                 del self._getting[wheel.sha256]

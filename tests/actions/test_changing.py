@@ -309,7 +309,8 @@ async def test_a_line_in_flight_and_a_poll_under_way_do_no_harm(tmp_path):
 
         r.publisher.publish("second")
         feed = (await r.read(feeds.get, [feed_id]))[feed_id]
-        poll = await decide(r.core.store, r.core.plugins, feed, await r.core.fetcher.fetch(feed))
+        fetched = await r.core.fetcher.fetch(feed)
+        poll = await decide(r.core.reactor, r.core.store, r.core.plugins, feed, fetched)
         wanted = hubs.Wanted(feed_id, feed.url, "https://hub.example/", feed.url)
         await r.write(hubs.add, wanted, "https://bot.example", True, 0)
         await r.change(ONE, "third")

@@ -11,7 +11,7 @@ from twisted.internet.defer import Deferred
 from feedhost.actions.lists import import_feeds
 from feedhost.delivery.render import Style
 from feedhost.model import Document, Entry, FeedRef
-from feedhost.polling import deciding, emitted
+from feedhost.polling import emitted
 from feedhost.polling.pusher import Pusher
 from feedhost.problems import FeedhostError
 from feedhost.room import Room
@@ -78,11 +78,7 @@ class Emitter:
 
 
 @pytest.fixture
-def ci(clock, store, monkeypatch):  # noqa: F811
-    async def at_once(work):
-        return work()
-
-    monkeypatch.setattr(deciding, "deferToThread", at_once)
+def ci(clock, store):  # noqa: F811
     return Emitter(clock, store)
 
 

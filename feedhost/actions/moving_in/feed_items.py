@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions.moving_in.answers import RemoteItem
 from feedhost.actions.moving_in.remote import Remote
@@ -18,6 +17,7 @@ from feedhost.store.engine.rows import chunks
 from feedhost.store.moving import moved_feeds, moved_items
 from feedhost.store.moving.moved_feeds import MovedFeed
 from feedhost.store.moving.moved_items import Applied, Copy, MovedItem, State
+from feedhost.threads import in_thread
 
 ROWS_AT_ONCE = 250
 BYTES_AT_ONCE = 500_000  # compressed
@@ -90,7 +90,7 @@ async def bring_over(
         return Applied(applied.read, added + applied.flagged)
 
     async for page in remote.items(list(plan.to_copy)):
-        for copies in await deferToThread(_copies, page, plan.to_copy, now):
+        for copies in await in_thread(core.reactor, _copies, page, plan.to_copy, now):
             applied = await write(copy, copies, core.now())
             read, flagged = read + applied.read, flagged + applied.flagged
     return Counts(read, flagged, plan.left_behind)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from twisted.internet.task import deferLater
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions.core import Core
 from feedhost.actions.moving_in.answers import (
@@ -22,6 +21,7 @@ from feedhost.actions.moving_in.answers import (
 from feedhost.net.exchange import FetchError, Request, Response
 from feedhost.net.urls import feed_url, locate
 from feedhost.problems import FeedhostError
+from feedhost.threads import in_thread
 
 STARRED = "user/-/state/com.google/starred"
 MAX_ITEMS = 1_000_000  # in an account
@@ -54,7 +54,9 @@ class Remote:
 
     async def feeds(self) -> list[RemoteFeed]:
         body = await self._call("subscription/list")
-        return await deferToThread(read_feeds, body, self.address.endswith(_FRESHRSS))
+        return await in_thread(
+            self.core.reactor, read_feeds, body, self.address.endswith(_FRESHRSS)
+        )
 
     async def starred_ids(self) -> list[str]:
         # `unfollowed` has another feedhost include the feeds that the user has left.
@@ -76,7 +78,7 @@ class Remote:
         onwards: Form = ()
         while True:
             body = await self._call("stream/items/ids", [*query, ("n", str(IDS_AT_ONCE)), *onwards])
-            ids, continuation = await deferToThread(read_ids, body)
+            ids, continuation = await in_thread(self.core.reactor, read_ids, body)
             had = len(found)
             found |= dict.fromkeys(ids)
             if not (continuation and ids) or len(found) > MAX_LIST:
@@ -99,7 +101,9 @@ class Remote:
                     raise
                 size = len(asked) // 2
                 continue
-            page = await deferToThread(read_items, body, self.address.endswith(_FRESHRSS))
+            page = await in_thread(
+                self.core.reactor, read_items, body, self.address.endswith(_FRESHRSS)
+            )
             by_id = {item.id: item for item in page}
             if page and by_id.keys().isdisjoint(asked):
                 raise FeedhostError("moving.other_items")

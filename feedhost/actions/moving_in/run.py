@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import LoopingCall
-from twisted.internet.threads import deferToThread
 
 from feedhost.actions import user_feeds
 from feedhost.actions.moving_in.answers import RemoteFeed, RemoteItem
@@ -27,6 +26,7 @@ from feedhost.store.moving import moved_feeds, runs
 from feedhost.store.moving.moved_feeds import MovedFeed
 from feedhost.store.moving.runs import Progress, Stage
 from feedhost.store.readers.users import User
+from feedhost.threads import in_thread
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class _Run:
             ids = await self._remote.newest_ids(feed)
             found: list[Listed] = []
             async for page in self._remote.items(ids):
-                found += await deferToThread(_listed, page, starred)
+                found += await in_thread(self._core.reactor, _listed, page, starred)
             await self._bring_over(_key(feed.ref.url), feed.ref, found)
             for each in found:
                 others.pop(each.remote_id, None)
@@ -168,7 +168,9 @@ class _Run:
         sources: dict[int, FeedRef] = {}
         by_source: dict[int, list[Listed]] = defaultdict(list)
         async for page in self._remote.items(ids):
-            for item, found in zip(page, await deferToThread(_listed, page, None), strict=True):
+            for item, found in zip(
+                page, await in_thread(self._core.reactor, _listed, page, None), strict=True
+            ):
                 ref = known.get(item.origin.stream, item.origin.ref)
                 key = _key(ref.url or f"{ref.site} {ref.title}")
                 sources[key] = ref

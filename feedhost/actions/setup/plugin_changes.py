@@ -104,7 +104,7 @@ class _Planner:
         if table.get("version", offer.version) != offer.version:
             problem = Problem("setup.other_version_offered", {"version": offer.version})
             self._file.note((*self._path, "version"), problem)
-        async with core.installer.examine(incoming := await offer.get()) as package:
+        async with core.installer.examine(incoming := await offer.get(core.reactor)) as package:
             self._plugin = self._before._replace(
                 chosen=replace(self._before.chosen, is_known=True),
                 declared=package.settings,

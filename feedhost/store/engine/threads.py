@@ -7,15 +7,14 @@ from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
-from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
-from feedhost.language import carried
 from feedhost.reactor import Reactor
 from feedhost.store.engine.database import Database
 from feedhost.store.engine.locks import Locks
 from feedhost.store.engine.signals import Topic
 from feedhost.store.engine.turns import Turns
+from feedhost.threads import in_pool
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -112,7 +111,7 @@ class Store:
             with transaction() as conn:
                 return work(conn)
 
-        return await deferToThreadPool(self._reactor, pool, carried(run))
+        return await in_pool(self._reactor, pool, run)
 
     def _raise(self, topics: str) -> None:
         for topic in set(topics):
