@@ -216,12 +216,8 @@ def example(key: str) -> str:
 
 
 def _value(subscription: Subscription, key: str) -> str:
-    if key == "digest" and subscription.digest is None:
-        return (
-            pgettext("a feed's digest setting", "the room's")
-            if subscription.room_has_digest
-            else "off"
-        )
+    if key == "digest" and subscription.digest is None and subscription.room_has_digest:
+        return pgettext("a feed's digest setting", "the room's")
     return _show(getattr(subscription, key))
 
 

@@ -16,6 +16,7 @@ def test_in_a_room(fh, web):
         room.start()
         room.ask(f"subscribe {old.url} town")
         assert room.ask("set town title The Town") == "town: title is now The Town"
+        assert "digest default," in room.ask("set town")
         assert room.ask("set town digest off") == "town: digest is now off"
         assert "edits is now on for 1 feed" in room.ask("set all edits on")
         assert "each feed has a name of its own" in room.ask("set all name x")
