@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from feedhost.config import Config
     from feedhost.config.home import Home
     from feedhost.room import Room
+    from feedhost.store.engine.database import Database
 
 T = TypeVar("T")
 
@@ -39,16 +40,31 @@ def config() -> "Config":
     return load_config(home(), KINDS)
 
 
-@contextmanager
-def transaction(writing: bool = False) -> Iterator["Connection"]:
+def _database() -> "closing[Database]":
     from feedhost.store.engine.database import Database
 
-    database = Database(home(), config().database)
-    try:
-        with database.write() if writing else database.read() as conn:
-            yield conn
-    finally:
-        database.close()
+    return closing(Database(home(), config().database))
+
+
+@contextmanager
+def transaction(writing: bool = False) -> Iterator["Connection"]:
+    with _database() as database, database.write() if writing else database.read() as conn:
+        yield conn
+
+
+@contextmanager
+def search_transaction() -> Iterator["Connection"]:
+    """Brings the index up to date first, since there may be no daemon to do it."""
+    from feedhost.store.search import redacted
+
+    with _database() as database:
+        while True:
+            with database.read() as conn:
+                if not redacted.is_behind(conn):
+                    yield conn
+                    return
+            with database.write() as conn:
+                redacted.catch_up(conn)
 
 
 def with_core(work: "Callable[[Core], Awaitable[T]]") -> T:

@@ -32,7 +32,7 @@ def search(query: tuple[str, ...], limit: int, room: str | None, as_json: bool) 
     from feedhost.config.duration import spell
 
     where = context.room_if_given(room)
-    with context.transaction() as conn:
+    with context.search_transaction() as conn:
         ids = search.search(conn, where, " ".join(query), limit, seconds=SEARCH_SECONDS)
         hits = search.hits(conn, where, ids)
     for hit in hits:

@@ -19,7 +19,7 @@ def why(words: tuple[str, ...], room: str | None, as_json: bool) -> None:
     from feedhost.store.announcing import subscriptions
 
     named = context.room_if_given(room)
-    with context.transaction() as conn:
+    with context.search_transaction() as conn:
         if named:
             known_rooms.check_known(conn, context.config(), named)
         rooms = sorted({s.room for s in subscriptions.visible(conn, named)}) or [

@@ -25,7 +25,7 @@ from feedhost.store.engine.signals import Topic, signal
 from feedhost.store.schema.base import Id
 from feedhost.store.schema.feeds import feeds, items, past_addresses
 from feedhost.store.search.choice import words_table
-from feedhost.store.search.index import Index, Indexed
+from feedhost.store.search.index import Conditions, Index, Indexed
 
 TURN_ITEMS, TURN_SECONDS = 200, 0.03
 
@@ -52,6 +52,7 @@ _ADDRESSES = (
 )
 _BODIES = select(items.c.id, items.c.body).where(among_given(items.c.id))
 _KEPT = select(_redacted).where(among_given(_redacted.c.item_id))
+_BEHIND = select(_behind.c.feed_id)
 _FIRST_BEHIND = select(_behind).order_by(_behind.c.item_id.nulls_first()).limit(1)
 
 
@@ -118,6 +119,15 @@ def is_whole(conn: Connection, feed_id: int) -> bool:
     return not (behind or secrets_of_feeds(conn, [feed_id]))
 
 
+def searchable(conn: Connection, feed_ids: Collection[int] | None) -> Conditions:
+    """For a search of these feeds, or of all: leaves out any whose secrets the index may have."""
+    behind = set(conn.scalars(_BEHIND))
+    if feed_ids is not None:
+        behind.intersection_update(feed_ids)
+    hidden = secrets_of_feeds(conn, behind) if behind else {}
+    return [~among(items.c.feed_id, hidden)] if hidden else []
+
+
 def secrets_changed(conn: Connection, feed_ids: Collection[int]) -> None:
     """Leaves these feeds' stored items to `catch_up`, since they may be many."""
     if feed_ids:
@@ -152,6 +162,8 @@ def catch_up(conn: Connection) -> bool:
             break
     if not own:
         conn.execute(_behind.delete().filter_by(feed_id=feed))
+        if secrets:
+            signal(conn, Topic.ITEMS)  # searches find them again
         return True
     indexed = _as_indexed(conn, own)
     changed = [at for at, row in enumerate(indexed) if row != shown[at]]
