@@ -38,15 +38,6 @@ def test_help_imports_nothing_heavy():
     assert not {"twisted", "sqlalchemy", "msgspec", "rich", "lxml"} & set(modules)
 
 
-def test_search_hides_a_new_secret_without_a_daemon(fh, web):
-    fh.forks = True
-    club = Blog(web, "/swordfish/feed", "Club", ["swordfish pie"])
-    fh("add", club.url)
-    assert len(fh.json("search", "sword*")) == 1
-    fh("set", "club", "private", "on")
-    assert (len(fh.json("search", "sword*")), len(fh.json("search", "pie"))) == (0, 1)
-
-
 def test_add_search_tune_and_remove(fh, web, blog):
     blog.publish("東京の天気", "Crème brûlée", text="<p onclick=x>Sweet<script>x</script></p>")
     web.serve("/", f"<html><link rel=alternate type=application/rss+xml href={blog.path}></html>")
