@@ -2,7 +2,7 @@ import random
 from contextlib import closing
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from feedhost.config.home import Home
 from feedhost.model import Entry
@@ -146,3 +146,19 @@ def test_the_order_says_nothing_of_feeds_that_the_room_cannot_see(conn):
     others = subscribe(conn, "other", Room.parse("net/#other")).feed_id
     store(conn, others, [Entry(summary="quarantine")] * 8)
     assert find(conn, "zeb* OR qua*", CONSOLE_ROOM, by_relevance=True) == before
+
+
+@pytest.mark.parametrize("url", [None])
+def test_short_prefixes_are_looked_up_once_in_titles_and_once_anywhere(conn, small):
+    entries = [Entry(summary=f"fox {word}") for word in ("quay", "zebra", "lantern") * 10]
+    store(conn, subscribe(conn).feed_id, entries)
+    asked = []
+    event.listen(conn, "before_cursor_execute", lambda *call: asked.append(str(call[3])))
+    query = "f* OR qua* OR zeb* OR " + " OR ".join(f"{word}s" for word in WORDS)
+    assert len(find(conn, query, by_relevance=True)) > 8
+    assert "".join(asked).count('"f"*') == 2
+
+
+def test_choices_that_a_title_does_not_settle_are_still_asked(conn):
+    entries = [Entry(title="fox", tags=("news",)), Entry(title="fox")]
+    assert ranked(conn, "fox (tag:news OR tag:sport)", *entries) == [0]

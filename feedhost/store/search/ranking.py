@@ -10,13 +10,14 @@ A tier's newest items are scored, and its older ones follow by date. Neither dep
 results are asked for, so each page goes on where the last one ended.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from math import log2
 
 from msgspec.structs import replace
 
-from feedhost.query.tree import And, Node, Phrase, Query, join, parts_of
+from feedhost.query.syntax import SHORT_PREFIX
+from feedhost.query.tree import And, Group, Node, Phrase, Query, join, parts_of
 from feedhost.store.search.finder import Finder
 from feedhost.store.search.index import WHOLE_TITLE
 
@@ -41,14 +42,14 @@ class _Ranking:
         assert query.root
         self._finder, self._limit = finder, limit
         self._root, self._typed, self._terms = query.root, query.typed, query.plain_terms()
-        self._scored_terms = self._terms[:MOST_TERMS]
+        self._scored_terms = [each for each in self._terms if not _is_vague(each)][:MOST_TERMS]
 
     def tiers(self) -> Iterator[list[int]]:
         terms, parts = self._terms, parts_of(And, self._root)
         if not terms:
             yield self._finder.newest(self._root, self._limit)
             return
-        rest = [part for part in parts if part not in terms]
+        rest = _not_implied(self._root, terms)
         yield self._finder.newest(join(And, [Phrase(WHOLE_TITLE, self._typed), *rest]), self._limit)
 
         phrase = [Phrase(None, self._typed, terms[-1].prefix)] * (1 < len(terms) <= MOST_TERMS)
@@ -79,7 +80,8 @@ class _Ranking:
         # If these reach further back than that, they include the recent matches already.
         if sought and len(scored) == SCORED and min(scored) in self._finder.recent:
             best = max(sought, key=self._worth) if len(sought) > 1 else sought[0]
-            more = self._finder.newest(join(And, [root, best]), SCORED, self._finder.recent)
+            with_best = join(And, [*_not_implied(root, [best]), best])
+            more = self._finder.newest(with_best, SCORED, self._finder.recent)
             scored = list(dict.fromkeys(scored + more))
         having = zip(features, self._finder.which(scored, root, features), strict=True)
         telling = {feature: its for feature, its in having if 0 < len(its) < len(scored)}
@@ -104,6 +106,22 @@ class _Ranking:
         counts = self._finder.count(self._scored_terms, sample)
         bits = (round(log2(1 + (len(sample) + 1) / (count + 1))) for count in counts)
         return dict(zip(self._scored_terms, bits, strict=True))
+
+
+def _is_vague(term: Phrase) -> bool:
+    """So many words begin that way that it tells little, and each look at it reads them all."""
+    return term.prefix and len(b" ".join(term.words).decode()) <= SHORT_PREFIX
+
+
+def _not_implied(root: Node, terms: Collection[Phrase]) -> list[Node]:
+    """The parts of a query that remain to be asked of an item that has these terms."""
+
+    def is_implied(node: Node) -> bool:
+        if isinstance(node, Group):
+            return (all if isinstance(node, And) else any)(map(is_implied, node.parts))
+        return node in terms
+
+    return [part for part in parts_of(And, root) if not is_implied(part)]
 
 
 def _in_title(term: Phrase) -> Phrase:
