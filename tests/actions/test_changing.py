@@ -44,6 +44,7 @@ from feedhost.store.readers.mixes import Mix
 from feedhost.store.readers.unread_counts import UnreadCounts
 from feedhost.store.readers.users import User
 from feedhost.store.schema.readers import users
+from feedhost.store.search import redacted
 from tests.servers.web import WebServer
 from tests.store.conftest import KINDS, new_url
 
@@ -268,6 +269,8 @@ async def test_a_reader_keeps_marks_flags_search_and_mixes(tmp_path, shared, kin
         assert sorted(names[i][4:] for i in states if states[i][0]) == list("34678")
         assert [names[i] for i in states if states[i][1]] == ["post1"]
         assert await r.read(read_state.count_flags, ann) == 1
+        while await r.write(redacted.catch_up):
+            pass
         assert [names[i] for i in await r.read(search.search, ANN, "post0", 9)] == ["post0"]
         assert await r.read(subscriptions.feed_ids, Room.of_mix("mine")) == {changed.feed_id}
         assert len(mixed) == 8 and mixed < await r.read(published)

@@ -53,6 +53,7 @@ def catch_up(town):
 def test_a_right_guess_is_answered_as_a_wrong_one(town, private):
     follow(town)
     town.set("a", private=private)
+    catch_up(town)
     repeat_token(town)
 
     def answers(query):
@@ -108,6 +109,30 @@ def test_stored_items_follow_a_mark(town, monkeypatch):
         town.set("a", private=private)
         catch_up(town)
         assert (found(town, "sword*"), found(town, "3")) == (count, 1)
+
+
+@on_both
+@pytest.mark.parametrize("change", ["mark", "move"])
+def test_a_new_secret_is_not_found_while_the_index_catches_up(town, change, monkeypatch):
+    monkeypatch.setattr(redacted, "TURN_ITEMS", 2)
+    follow(town, f"https://a.example/{TOKEN[:7] if change == 'mark' else 'all'}/feed")
+    town.publish("a", *(f"{TOKEN} {number}" for number in range(5)))
+    town.list_feed(town.room, "b", "https://b.example/feed")
+    town.publish("b", "plum")
+    assert found(town, "Hh7*") == 5
+    if change == "mark":
+        town.set("a", private="on")
+    else:
+        [feed] = town.do(feeds.get, [town.feed_ids["a"]]).values()
+        moved = Attempt(moved_to=f"{feed.url}?token={TOKEN}", discovered=True)
+        town.do(record, [Poll(feed, moved)], 1e9, 900)
+    while town.do(redacted.is_behind):
+        for form in ("{}*", "-{}*", "plum OR {}*"):
+            right, wrong = form.format("Hh7"), form.format("Hh8")
+            assert (found(town, right), town.why(right)) == (found(town, wrong), town.why(wrong))
+        assert found(town, "plum") == 1
+        town.do(redacted.catch_up)
+    assert (found(town, "Hh7*"), found(town, "3")) == (0, 1)
 
 
 @on_both
@@ -167,7 +192,7 @@ def test_a_move_between_addresses_without_secrets_reads_no_item_again(town, monk
     follow(town, "https://a.example/feed")
     town.publish("a", "apple", "pear")
     town.do(feeds.remember_address, town.feed_ids["a"], ("http://a.example/feed", ""))
-    assert town.do(redacted.is_behind)
+    assert town.do(redacted.is_behind) and found(town, "apple") == 1
     read = []
     monkeypatch.setattr(redacted, "words_of", read.append)
     catch_up(town)
@@ -190,6 +215,7 @@ def test_a_move_from_an_address_that_the_feed_has_left_before_hides_the_new_secr
 def test_each_of_two_short_parts_of_a_path_is_hidden_and_the_site_is_still_found(town, end):
     follow(town, "https://a.example/club/k7q2/feed")
     town.set("a", private="on")
+    catch_up(town)
     link = f"https://a.example/club/k7q2{end}"
     town.publish("a", f"see {link}", link=link)
     assert [found(town, each) for each in ("link:k7*", "k7*", "link:a.example")] == [0, 0, 1]

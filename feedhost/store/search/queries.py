@@ -5,7 +5,18 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    and_,
+    bindparam,
+    cast,
+    func,
+    or_,
+    select,
+    true,
+)
 
 from feedhost.query.matching import names_feed
 from feedhost.query.syntax import parse_search
@@ -93,6 +104,7 @@ def search(
         known += [(s.feed_id, name, s.title) for s in members for name in (s.name, s.via or "")]
         return _named(conn, known + [(feed, "", flagged[feed]) for feed in left], term)
 
+    where = [*where, *redacted.searchable(conn, feed_ids)]
     translator = Translator(words_table(conn), feeds_named, now, feed_ids, where)
     finder = Finder(conn, translator, time_limit)
     return best_first(finder, query, limit) if by_relevance else finder.newest(query.root, limit)
@@ -150,7 +162,8 @@ def _within_mixes(
     choices = [among(items.c.feed_id, {s.feed_id for s in sources if not s.mix_query})]
     for (_, text), members in by_query.items():
         if root := parse_search(text).root:
-            theirs = among(items.c.feed_id, [each.feed_id for each in members])
+            ids = [each.feed_id for each in members]
+            theirs = and_(among(items.c.feed_id, ids), *redacted.searchable(conn, ids))
             choices.append(theirs & _translator(conn, members, now).condition(root))
     return or_(*choices)
 
@@ -168,7 +181,8 @@ def _translator(
 ) -> Translator:
     known = [(each.feed_id, each.name, each.title) for each in sources]
     feed_ids = {*others, *(each.feed_id for each in sources)}
-    return Translator(words_table(conn), partial(_named, conn, known), now, feed_ids)
+    where = redacted.searchable(conn, feed_ids)
+    return Translator(words_table(conn), partial(_named, conn, known), now, feed_ids, where)
 
 
 def _named(conn: Connection, known: Sequence[_FeedName], term: FromFeed) -> set[int]:
