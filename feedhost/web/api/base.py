@@ -13,6 +13,7 @@ from twisted.internet.defer import Deferred
 
 from feedhost.actions import app_items, app_tokens
 from feedhost.actions.app_items import AppItem
+from feedhost.actions.app_pages import OffsetPages
 from feedhost.actions.app_tokens import Login
 from feedhost.actions.core import Core
 from feedhost.actions.sidebar import Sidebar
@@ -52,6 +53,7 @@ class Api(Endpoint):
         self.sanitiser = Sanitiser(core, queue)
         self.long_answers = NamedSemaphores(LONG_ANSWERS)
         self.unread_counts = UnreadCounts()
+        self.offset_pages = OffsetPages()
 
     @abstractmethod
     async def answer(self, request: Any, path: list[str]) -> Response | None: ...

@@ -1,6 +1,6 @@
 """Listing entries, and marking them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Literal
 
@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 
 from feedhost.actions import app_syncs, marking
 from feedhost.actions.app_items import AppItem
+from feedhost.actions.app_pages import Listing, Page
 from feedhost.actions.errors import NotFound
 from feedhost.actions.search import search
 from feedhost.formats.item_body import body_html
 from feedhost.problems import FeedhostError
 from feedhost.store.content import feeds as stored_feeds
-from feedhost.store.readers import selections
 from feedhost.store.readers.app_syncs import Sync, save
 from feedhost.store.readers.selections import Order, Selection
 from feedhost.store.search.queries import WINDOW
@@ -42,12 +42,6 @@ _PARAMETERS = {
     *("before", "after", "published_before", "published_after", "changed_before", "changed_after"),
     *("before_entry_id", "after_entry_id", "order", "direction", "limit", "offset"),
 }
-
-
-class _Page(Struct, frozen=True):
-    ids: Sequence[int]
-    feed_ids: set[int]
-    total: int  # on all pages
 
 
 class _Marks(Struct):
@@ -131,10 +125,11 @@ async def _page(
     usual_limit: int,
     usual_order: Order,
     usually_descending: bool,
-) -> _Page:
+) -> Page:
     asked = Parameters(call)
     order = asked.choice("order", _ORDERS) or usual_order
     descending = asked.choice("direction", {"asc": False, "desc": True})
+    descending = usually_descending if descending is None else descending
     limit, offset = asked.number("limit"), asked.number("offset") or 0
     limit = usual_limit if limit is None else limit or None
     wanted = await _selection(call, asked, await _feed_ids(call, asked, feed_id, category_id))
@@ -143,23 +138,12 @@ async def _page(
         feed, category = asked.number("feed_id"), asked.number("category_id")
         scope = f"feed {feed_id or feed or 0}, category {category_id or category or 0}"
 
-    def read(conn: Connection) -> tuple[_Page, dict[str, Sync]]:
+    def read(conn: Connection) -> tuple[Page, dict[str, Sync]]:
         catching = app_syncs.catch_up(conn, call.user, call.token.id, scope, wanted, offset)
-        ids, feed_ids = selections.ids_and_feeds(
-            conn,
-            call.user,
-            catching.selection,
-            order=order,
-            descending=usually_descending if descending is None else descending,
-            limit=limit,
-            offset=offset,
-        )
-        if len(ids) != limit and (ids or not offset):
-            return _Page(
-                ids, feed_ids, offset + len(ids)
-            ), catching.to_save | catching.to_save_if_whole
-        total = selections.count(conn, call.user, catching.selection)
-        return _Page(ids, feed_ids, total), catching.to_save
+        listing = Listing(call.user, catching.selection, order, descending)
+        page = call.api.offset_pages.page(conn, listing, offset, limit, call.now)
+        is_whole = len(page.ids) != limit
+        return page, catching.to_save | (catching.to_save_if_whole if is_whole else {})
 
     page, syncs = await call.load(read)
     for name, sync in syncs.items():
