@@ -1,0 +1,8 @@
+import pytest
+
+from .sending import Forge
+
+
+@pytest.fixture
+def forge():
+    return Forge()
