@@ -42,6 +42,7 @@ def restore(file: Path) -> None:
     A home that has no feedhost.toml gets the backup's, with the files that it names.
     """
     from feedhost.store.maintenance import restoring
+    from feedhost.store.readers import users
 
     home = context.home()
     done = restoring.restore(home, context.config().database, file)
@@ -55,6 +56,12 @@ def restore(file: Path) -> None:
             "Its `database` is commented out, so this home runs on SQLite. To return to an empty "
             "PostgreSQL, take the # away and run: feedhost move-to-postgres"
         )
+    with context.transaction() as conn:
+        if users.everyone(conn):
+            click.echo(
+                "Passwords, logins and app tokens are the backup's, even those that were ended "
+                "since. To end an account's again: feedhost user reset NAME"
+            )
     if done.old:
         click.echo(f"What the database held before is in {done.old}")
 

@@ -54,7 +54,7 @@ def test_an_app_goes_on_after_a_restore_and_after_items_expire(own, tmp_path):
     fh("user", "remove", app.name)
     world.site.daemon.stop()
     world.database.close()
-    fh("restore", tmp_path / "copy")
+    assert "app tokens are the backup's" in fh("restore", tmp_path / "copy")
     world.site.start()
     assert (app.get_categories(), app.get_entries(), rows(world)) == before
     with world.database.write() as conn:
