@@ -13,18 +13,17 @@ from feedhost.actions.app_items import AppItem
 from feedhost.actions.app_pages import Listing, Page
 from feedhost.actions.errors import NotFound
 from feedhost.actions.search import search
-from feedhost.formats.item_body import body_html
 from feedhost.problems import FeedhostError
 from feedhost.store.content import feeds as stored_feeds
 from feedhost.store.readers.app_syncs import Sync, save
 from feedhost.store.readers.selections import Order, Selection
 from feedhost.store.search.queries import WINDOW
-from feedhost.web.api.base import Call, json_response
+from feedhost.web.api.base import Call, Part, json_response
 from feedhost.web.api.miniflux import categories, feeds
 from feedhost.web.api.miniflux.inputs import Number, Parameters, body
 from feedhost.web.api.miniflux.routing import route
 from feedhost.web.api.miniflux.shapes import EntryJson, FeedJson, category_json, entry_json
-from feedhost.web.api.presenting import Presented, present
+from feedhost.web.api.presenting import Presented
 from feedhost.web.responses import Response
 
 DEFAULT_LIMIT = 100
@@ -70,13 +69,18 @@ async def list_ids(call: Call) -> Response:
 
 @route("GET", "entries/{}")
 async def one(call: Call, entry_id: int, among: Collection[int] | None = None) -> Response:
-    shown = await _entry(call, entry_id)
-    if among is not None and shown.item.feed_id not in among:
-        raise NotFound("actions.no_such_item")
-    shape = await _shaper(call, {shown.item.feed_id})
-    item = shown.item
-    made = await call.in_turn(lambda: present(call.links, item, body_html(item.entry, entry_id)))
-    return json_response(shape(shown, made))
+    found: list[tuple[AppItem, Presented]] = []
+
+    async def keep(part: Part) -> bool:
+        found.extend(await call.in_turn(partial(list, part)))
+        return True
+
+    await call.for_each_part([entry_id], keep)
+    for shown, made in found:
+        if among is None or shown.item.feed_id in among:
+            shape = await _shaper(call, {shown.item.feed_id})
+            return json_response(shape(shown, made))
+    raise NotFound("actions.no_such_item")
 
 
 @route("GET", "feeds/{}/entries/{}")
