@@ -62,10 +62,10 @@ class InstantStore:
             for callback in self.callbacks[topic]:
                 callback()
 
-    async def read(self, work, *arguments):
+    async def read(self, work, *arguments, **options):
         self.transactions += 1
         with self.database.read() as conn:
-            return work(conn, *arguments)
+            return work(conn, *arguments, **options)
 
     async def write(self, work, *arguments):
         self.transactions += 1
