@@ -169,7 +169,7 @@ class WebSite(Site):
             return Answering(endpoint, rest)
         # A proxy may or may not have taken the prefix off, and it may be spelled like a page.
         application = self._application
-        if inner is not path and application.has_page(inner):
+        if inner != path and application.has_page(inner):
             request.postpath = inner or [b""]
         return application.resource_for(request)
 
