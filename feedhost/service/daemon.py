@@ -43,6 +43,7 @@ from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.job import Job
 from feedhost.store.engine.lock_holders import DAEMON
 from feedhost.store.search.catching_up import redacting_job
+from feedhost.store.search.merging import merging_job
 
 if TYPE_CHECKING:
     from feedhost.polling.websub.subscriber import Subscriber
@@ -105,6 +106,7 @@ class Daemon:
         self._maintenance.start()
         stack.push_async_callback(judging_job(core).stop)
         stack.push_async_callback(redacting_job(core.reactor, core.store).stop)
+        stack.push_async_callback(merging_job(core.reactor, core.store).stop)
         core.store.listen()
         await core.store.locks.wait_for(DAEMON + core.store.locks.holder)
         log.info("feedhost %s is running on %s", __version__, core.home.path)
