@@ -36,6 +36,7 @@ MOST_AT_ONCE = 180  # from the request until it is on disk
 MOST_SLOW = 220  # besides those, so that servers which hang do not use them all up
 MOST_DECIDING = 2000  # nor do feeds that wait for a slow plugin's hook
 LONGEST_WAIT = 60
+CLAIM_GAP_SECONDS = 0.2  # so that a busy daemon takes many feeds in each transaction
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 QUICKEST_POLL = 0.0003  # seconds, by which `refresh` knows when to look again
 OVERDUE_CHECK_SECONDS = 0.25
@@ -67,7 +68,7 @@ class Poller:
         self._given_up: set[int] = set()
         self._deciding = 0
         self._claim_put_off = False
-        self._renewed_at = 0.0
+        self._renewed_at = self._next_claim_at = 0.0
         self._held: dict[int, str] = {}  # hosts that asked us to wait, by the poll to record
         self._recorder = Recorder(reactor, store, self._write, lambda: self._queues.ready > 0)
         self._claiming = Job(reactor, "polling", self._claim)
@@ -140,12 +141,16 @@ class Poller:
         if self._claim_put_off:
             return None
         now = self._reactor.seconds()
+        if 0 < (rest := self._next_claim_at - now) < 2 * CLAIM_GAP_SECONDS:  # else the clock jumped
+            return rest
         due_by = now if self._scheduled else feeds.ASKED_AND_TAKEN
         began = time.monotonic()
         busy = [*self._queues.crowded, *self._held.values()]
         claimed, look_again = await self._store.write_feeds(
             (), leases.claim, self._node, now, due_by, MOST_AT_ONCE, busy
         )
+        if 0 < len(claimed) < MOST_AT_ONCE and not any(feed.is_wanted_now for feed in claimed):
+            self._next_claim_at = now + CLAIM_GAP_SECONDS
         if claimed and not self._leased:
             self._renewed_at = began
             self._renewing.wake(leases.LEASE_SECONDS / 3)

@@ -71,10 +71,13 @@ class Recorder:
             weight += each.weight
         if not batch:
             return None
-        # In a sweep, wait for company: each commit costs the index a new segment.
+        # Wait for others to join: a commit costs more than a poll, and gives the index a segment.
         patience = BATCH_SECONDS - abs(self._reactor.seconds() - self._written_at)
         full = len(batch) < len(self._waiting) or len(batch) >= BATCH or batch[0].poll.partial
-        if self._is_sweeping() and patience > 0 and not (full or _is_urgent(batch[0].poll)):
+        cannot_wait = _is_urgent(batch[0].poll) or (
+            not self._is_sweeping() and any(each.poll.feed.is_wanted_now for each in batch)
+        )
+        if patience > 0 and not (full or cannot_wait):
             return patience
         try:
             results = await self._write_all([each.poll for each in batch])

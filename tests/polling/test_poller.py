@@ -13,6 +13,8 @@ from feedhost.polling.parsed_feed import prepare
 from feedhost.polling.schedule import Attempt
 from feedhost.store.content import feeds, items
 from feedhost.store.engine.database import StoreError
+from feedhost.store.engine.signals import Topic
+from feedhost.store.schema.feeds import feeds as feed_table
 from tests.instant import clock, store  # noqa: F401
 from tests.store import sample
 
@@ -70,6 +72,32 @@ def test_a_feed_is_fetched_stored_and_fetched_again_when_due(farm):
     assert not farm.open
     farm.clock.advance(92)
     assert [*farm.open] == [1]
+
+
+def test_scheduled_polls_share_transactions_and_an_asked_one_waits_for_none(farm, monkeypatch):
+    farm.start(*(f"{number}.example" for number in range(100)))
+    for feed_id in list(farm.open):
+        farm.answer(feed_id)
+    farm.wait(1)
+    began, writes, write_feeds = farm.clock.seconds(), [], farm.store.write_feeds
+    with farm.store.database.write() as conn:
+        conn.execute(feed_table.update().values(due_at=began + feed_table.c.id / 100))
+    monkeypatch.setattr(farm.store, "write_feeds", lambda *a: writes.append(a) or write_feeds(*a))
+    farm.store.raise_topics(Topic.FEEDS)
+    for _ in range(200):
+        farm.clock.advance(0.01)
+        for feed_id in list(farm.open):
+            farm.answer(feed_id)
+    assert all(feed.fetched_at > began for feed in farm.read(feeds.scheduled))
+    assert len(writes) < 20
+
+    for feed_id in (1, 2):
+        farm.clock.advance(0.01)
+        farm.clock.finish(farm.store.write(feeds.ask, farm.clock.seconds(), [feed_id], False))
+        farm.store.raise_topics(Topic.FEEDS)
+        farm.wait(0)
+        farm.answer(feed_id)
+        assert farm.read(feeds.get, [feed_id])[feed_id].fetched_at == farm.clock.seconds()
 
 
 def test_retry_after_stops_the_hosts_queue_and_no_other(farm):

@@ -80,6 +80,11 @@ class Feed(Struct, frozen=True, gc=False):
         return self.live or self.interval is not None
 
     @property
+    def is_wanted_now(self) -> bool:
+        """Whether it is new or was asked for, rather than due by its schedule."""
+        return self.fetched_at is None or self.due_at in (ASKED, ASKED_AND_TAKEN)
+
+    @property
     def header_names(self) -> list[str]:
         return [line.partition(":")[0] for line in self.headers.splitlines()]
 
