@@ -260,6 +260,7 @@ def test_a_feed_is_found_added_changed_and_left(world, app):
     feed = app.create_feed(blog.url, username="al", password="opensesame", crawler=False)
     assert world.web.hits(blog.path)[-1].headers["Authorization"] == "Basic YWw6b3BlbnNlc2FtZQ=="
     assert "opensesame" not in app.send("GET", "entries").text
+    wait_for(lambda: app.get_feeds()[0]["icon"], "the icon")
     whole = app.get_feed(feed) | {"title": "Mine", "site_url": world.web.url("/mine")}
     assert app.send("PUT", f"feeds/{feed}", whole).json() == whole
     moved = app.update_feed(feed, feed_url=elsewhere.url)

@@ -216,9 +216,9 @@ def save(conn: Connection, changes: Sequence[tuple[Feed, Feed]]) -> None:
     """Write what differs between each feed before and after."""
     by_columns: dict[tuple[str, ...], list[dict[str, object]]] = {}
     for before, after in changes:
-        old = asdict(before)
-        row = {name: value for name, value in asdict(after).items() if value != old[name]}
-        if row:
+        if after != before:
+            old = asdict(before)
+            row = {name: value for name, value in asdict(after).items() if value != old[name]}
             by_columns.setdefault(tuple(row), []).append(row | {"feed": after.id})
     for rows in by_columns.values():
         conn.execute(_SAVE, rows)

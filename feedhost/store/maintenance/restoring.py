@@ -132,7 +132,8 @@ def _swap_in(home: Home, scratch: Path) -> Path | None:
 @contextmanager
 def _locked_in_one_file(path: Path) -> Iterator[None]:
     """Move what the -wal holds into the database, and keep other processes out of it."""
-    with closing(sqlite3.connect(path, _LOCK_WAIT_SECONDS, isolation_level=None)) as connection:
+    connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
+    with closing(connection):
         try:
             connection.executescript("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE")
         except sqlite3.Error as error:
