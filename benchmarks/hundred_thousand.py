@@ -59,7 +59,7 @@ def _run(bench, label, server, daemons):
             if server:
                 conn.exec_driver_sql("ANALYZE")  # as it would have by now
             stored = conn.scalar(select(func.count()).select_from(items))
-        started = time.perf_counter()
+        set_up_cpu, started = cpu_seconds(server.pid) if server else 0, time.time()
         running = [room.start().daemon]
         for number in range(1, daemons):
             other = Feedhost(ours.folder / f"home-{number}", forks=False)
@@ -67,9 +67,9 @@ def _run(bench, label, server, daemons):
             other.configure(**ours.fh.config | {"web": {"listen": ""}})
             running.append(other.start())
         pids = [daemon.process.pid for daemon in running]
-        late, replies, memory = _watch(database, ears, pids, bench.minutes * 60)
-        seconds = time.perf_counter() - started
-        cpu = sum(map(cpu_seconds, pids + ([server.pid] if server else [])))
+        late, replies, memory = _watch(database, ears, pids, started, bench.minutes * 60)
+        seconds = time.time() - started
+        cpu = sum(map(cpu_seconds, pids + ([server.pid] if server else []))) - set_up_cpu
         with database.read() as conn:
             assert not conn.scalar(select(func.count()).where(feeds.c.failures > 0))
             new = conn.scalar(select(func.count()).select_from(items)) - stored
@@ -85,7 +85,8 @@ def _run(bench, label, server, daemons):
     alone("Cores in use, the database included", cpu / seconds, "")
 
 
-def _watch(database, ears, pids, seconds):
+def _watch(database, ears, pids, started, seconds):
+    """A poll that came due while the store was being filled is late from `started`."""
     late, replies, memory = [], [], []
     commands = itertools.cycle(["!help latest", "!latest 1"])
     before, end = _times(database), time.time() + seconds
@@ -95,7 +96,11 @@ def _watch(database, ears, pids, seconds):
             time.sleep(0.2)
         memory.append(shared_megabytes(*pids))
         after = _times(database)
-        late += [at - before[id_][1] for id_, (at, _) in after.items() if at != before[id_][0]]
+        late += [
+            at - max(before[id_][1], started)
+            for id_, (at, _) in after.items()
+            if at != before[id_][0]
+        ]
         before = after
     now = time.time()
     late += [now - due for _, due in _times(database).values() if due < now]  # still waiting
