@@ -90,7 +90,7 @@ def _write(home, url, entries, node, changed, start, seconds):
         start = time.time()
         while (now := time.time()) < start + seconds:
             with database.write(()) as conn:
-                claimed, _ = leases.claim(conn, node, now, float("inf"), BATCH, ())
+                claimed = leases.claim(conn, node, now, float("inf"), BATCH, ()).feeds
             ids, polls = [feed.id for feed in claimed], [poll(feed) for feed in claimed]
             with database.write(ids) as conn:
                 leases.still_wanted(conn, ids)

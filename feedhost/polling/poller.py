@@ -64,6 +64,7 @@ class Poller:
         self._scheduled = False
         self._queues = HostQueues()
         self._leased: set[int] = set()
+        self._paced: set[int] = set()  # of those
         self._running: dict[int, Deferred[None]] = {}
         self._given_up: set[int] = set()
         self._deciding = 0
@@ -146,9 +147,10 @@ class Poller:
         due_by = now if self._scheduled else feeds.ASKED_AND_TAKEN
         began = time.monotonic()
         busy = [*self._queues.crowded, *self._held.values()]
-        claimed, look_again = await self._store.write_feeds(
+        claimed, look_again, paced = await self._store.write_feeds(
             (), leases.claim, self._node, now, due_by, MOST_AT_ONCE, busy
         )
+        self._paced |= paced
         if 0 < len(claimed) < MOST_AT_ONCE and not any(feed.is_wanted_now for feed in claimed):
             self._next_claim_at = now + CLAIM_GAP_SECONDS
         if claimed and not self._leased:
@@ -254,7 +256,9 @@ class Poller:
             Deferred.fromCoroutine(self._record(Poll(feed)))
 
     async def _record(self, poll: Poll) -> None:
-        recorded = await self._recorder.record(poll)
+        is_routine = not (poll.feed.is_wanted_now or poll.feed.id in self._paced)
+        recorded = await self._recorder.record(poll, is_routine)
+        self._paced.discard(poll.feed.id)
         self._leased.discard(poll.feed.id)
         self._held.pop(poll.feed.id, None)
         self._claiming.wake()

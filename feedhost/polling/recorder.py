@@ -20,6 +20,7 @@ from feedhost.store.engine.threads import Store
 log = logging.getLogger(__name__)
 
 BATCH, BATCH_SECONDS = 90, 0.5
+LIGHT = MOST_WEIGHT / 20  # a heavier poll is worth a transaction of its own
 
 Write = Callable[[Connection, list[Poll]], list[Recorded]]
 
@@ -27,6 +28,7 @@ Write = Callable[[Connection, list[Poll]], list[Recorded]]
 class _Waiting(NamedTuple):
     poll: Poll
     weight: float
+    is_routine: bool
     done: Deferred[Recorded | None]
 
 
@@ -44,11 +46,14 @@ class Recorder:
         self._written_at = 0.0
         self._job = Job(reactor, "storing", self._step)
 
-    async def record(self, poll: Poll) -> Recorded | None:
-        """Return once it is on disk, however long the database is away. None if it was dropped."""
-        results = []
+    async def record(self, poll: Poll, is_routine: bool) -> Recorded | None:
+        """Return once it is on disk, however long the database is away. None if it was dropped.
+
+        Nothing waits for a routine poll, so it may wait for others even when none is on its way.
+        """
+        results, is_routine = [], is_routine and poll.weight < LIGHT
         for part in in_parts(poll):
-            waiting = _Waiting(part, part.weight, Deferred())
+            waiting = _Waiting(part, part.weight, is_routine, Deferred())
             # News that a room is waiting for does not queue behind an import.
             (self._waiting.appendleft if _is_urgent(part) else self._waiting.append)(waiting)
             self._job.wake()
@@ -74,10 +79,8 @@ class Recorder:
         # Wait for others to join: a commit costs more than a poll, and gives the index a segment.
         patience = BATCH_SECONDS - abs(self._reactor.seconds() - self._written_at)
         full = len(batch) < len(self._waiting) or len(batch) >= BATCH or batch[0].poll.partial
-        cannot_wait = _is_urgent(batch[0].poll) or (
-            not self._is_sweeping() and any(each.poll.feed.is_wanted_now for each in batch)
-        )
-        if patience > 0 and not (full or cannot_wait):
+        may_wait = self._is_sweeping() or all(each.is_routine for each in batch)
+        if may_wait and patience > 0 and not (full or _is_urgent(batch[0].poll)):
             return patience
         try:
             results = await self._write_all([each.poll for each in batch])
@@ -112,4 +115,4 @@ class Recorder:
 
 def _is_urgent(poll: Poll) -> bool:
     has_news = poll.changes is not None and any(each.is_news for each in poll.changes.arrivals)
-    return has_news and poll.feed.is_awaited and poll.weight < MOST_WEIGHT / 20
+    return has_news and poll.feed.is_awaited and poll.weight < LIGHT

@@ -168,10 +168,9 @@ def test_churn_soak(fh, soak, tmp_path):
 
         def recovered():
             fh("refresh", "--all")
-            feeds = fh.json("feeds")
-            return not any(feed["error"] for feed in feeds) and feeds
+            return not any(feed["error"] for feed in fh.json("feeds"))
 
-        feeds = wait_for(recovered, "every feed to work again", timeout=170)
+        wait_for(recovered, "every feed to work again", timeout=170)
         wait_for(lambda: len(daemon.lines) >= len(published), "every item to be announced")
         fh.wait_until_all_is_said()
         assert daemon.stop() == 0
@@ -188,7 +187,7 @@ def test_churn_soak(fh, soak, tmp_path):
     print(f"early {early}, late {late}; at most {most_open} descriptors")
 
     assert sorted(daemon.lines) == sorted(published)
-    assert sum(feed["items"] for feed in feeds) == sum(farm.posts)
+    assert sum(feed["items"] for feed in fh.json("feeds")) == sum(farm.posts)
     assert said_meanwhile > len(published) * (0.7 if soak else 0.1)
     assert len(farm.answers.keys() & FAULTS) >= (len(FAULTS) if soak else 5)
     assert not [line for line in daemon.log if "error:" in line or "open files" in line]

@@ -11,7 +11,8 @@ from feedhost.polling import poller
 from feedhost.polling.fetching import Fetched
 from feedhost.polling.parsed_feed import prepare
 from feedhost.polling.schedule import Attempt
-from feedhost.store.content import feeds, items
+from feedhost.store.content import feeds, holds, items
+from feedhost.store.content.holds import Cause, Hold
 from feedhost.store.engine.database import StoreError
 from feedhost.store.engine.signals import Topic
 from feedhost.store.schema.feeds import feeds as feed_table
@@ -98,6 +99,24 @@ def test_scheduled_polls_share_transactions_and_an_asked_one_waits_for_none(farm
         farm.wait(0)
         farm.answer(feed_id)
         assert farm.read(feeds.get, [feed_id])[feed_id].fetched_at == farm.clock.seconds()
+
+
+def test_a_host_with_a_pace_is_asked_at_that_pace(farm):
+    farm.start(*["a.example"] * 12, "b.example")
+    while farm.open:
+        farm.answer(min(farm.open))
+    began = farm.clock.seconds()
+    with farm.store.database.write() as conn:
+        holds.save(conn, Hold("a.example", began, Cause.PACE, 0.7))
+        conn.execute(feed_table.update().values(due_at=began))
+    for _ in range(150):
+        farm.store.raise_topics(Topic.FEEDS)
+        farm.clock.advance(0.05)
+        for feed_id in list(farm.open):
+            farm.answer(feed_id)
+        with farm.store.database.write() as conn:  # the other host keeps the daemon busy
+            conn.execute(feed_table.update().filter_by(id=13).values(due_at=began))
+    assert sum(feed.fetched_at > began for feed in farm.read(feeds.scheduled)) >= 11
 
 
 def test_retry_after_stops_the_hosts_queue_and_no_other(farm):

@@ -38,7 +38,7 @@ def test_held_and_busy_hosts_are_left_alone(conn):
     ids = {subscribe(conn).feed_id}
     assert claim(conn, "a", busy=["town.example"]) == set()
     holds.save(conn, holds.Hold("town.example", NOW + 100, holds.Cause.RETRY_AFTER))
-    assert leases.claim(conn, "a", NOW, NOW, 10, ()) == ([], NOW + 100)
+    assert leases.claim(conn, "a", NOW, NOW, 10, ()) == ([], NOW + 100, set())
     assert claim(conn, "a", NOW + 100) == ids
 
 

@@ -1,6 +1,7 @@
 """The leases by which processes share out the fetching."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Double, Text, bindparam, case, func, or_, select
 
@@ -80,6 +81,12 @@ _RELEASE = _RELEASE_ALL.where(among_given(feeds.c.id))
 _STILL_WANTED = select(feeds.c.id).where(among_given(feeds.c.id), feeds.c.orphaned_at.is_(None))
 
 
+class Claim(NamedTuple):
+    feeds: list[Feed]
+    look_again: float | None
+    paced: set[int]  # those of them whose host gives up no other feed until they are stored
+
+
 def still_asked(conn: Connection, now: float, ids: Collection[int] | None) -> int:
     """How many feeds that were asked for, and that can be fetched, are not stored yet."""
     waiting = _STILL_ASKED if ids is None else _STILL_ASKED.where(among(feeds.c.id, ids))
@@ -88,7 +95,7 @@ def still_asked(conn: Connection, now: float, ids: Collection[int] | None) -> in
 
 def claim(
     conn: Connection, node: str, now: float, due_by: float, limit: int, busy: Collection[str]
-) -> tuple[list[Feed], float | None]:
+) -> Claim:
     """Lease feeds that are due, except on `busy` hosts; also say when to look again.
 
     A host is fetched from by one process at a time, so its limit holds across all of them.
@@ -100,10 +107,11 @@ def claim(
     ids = {host if is_paced else id_: id_ for id_, host, is_paced in reversed(found)}.values()
     taken = conn.execute(_TAKE, ours | {"ids": list(ids)}).all() if ids else ()
     claimed = [Feed(*row) for row in taken]
+    paced = {id_ for id_, _, is_paced in found if is_paced} & {feed.id for feed in claimed}
     if len(found) == limit:
-        return claimed, now
+        return Claim(claimed, now, paced)
     times = conn.execute(_NEXT_TIMES, ours).one()
-    return claimed, min((time for time in times if time is not None), default=None)
+    return Claim(claimed, min((time for time in times if time is not None), default=None), paced)
 
 
 def renew(conn: Connection, node: str, ids: Collection[int], now: float) -> None:
