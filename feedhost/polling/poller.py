@@ -36,7 +36,9 @@ MOST_AT_ONCE = 180  # from the request until it is on disk
 MOST_SLOW = 220  # besides those, so that servers which hang do not use them all up
 MOST_DECIDING = 2000  # nor do feeds that wait for a slow plugin's hook
 LONGEST_WAIT = 60
-CLAIM_GAP_SECONDS = 0.2  # so that a busy daemon takes many feeds in each transaction
+# So that a busy daemon takes several feeds in each transaction. With many more, their TLS
+# handshakes would come together, and hold up chat.
+CLAIM_GAP_SECONDS = 0.04
 WARM_UP_SECONDS = 0.5  # before a feed is due, a parsing process is started for it
 QUICKEST_POLL = 0.0003  # seconds, by which `refresh` knows when to look again
 OVERDUE_CHECK_SECONDS = 0.25

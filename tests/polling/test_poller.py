@@ -90,7 +90,7 @@ def test_scheduled_polls_share_transactions_and_an_asked_one_waits_for_none(farm
         for feed_id in list(farm.open):
             farm.answer(feed_id)
     assert all(feed.fetched_at > began for feed in farm.read(feeds.scheduled))
-    assert len(writes) < 20
+    assert len(writes) < 40
 
     for feed_id in (1, 2):
         farm.clock.advance(0.01)
