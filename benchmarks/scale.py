@@ -23,12 +23,13 @@ IDLE_SECONDS = 20
 
 def tenfold(bench):
     with Farm(bench.scratch / "large-farm", 10_000, bench.seed + 1) as large:
-        (cold, sweep, memory, _), figures = (_figures(bench, farm) for farm in (bench.farm, large))
+        (cold, sweep, memory, *_), figures = (_figures(bench, farm) for farm in (bench.farm, large))
     alone("10,000 feeds: cold import, wall", figures[0])
     alone("The same for each feed, against 1,000 feeds", figures[0] / 10 / cold, "x", most=1.3)
     alone("All unchanged, CPU for each feed, likewise", figures[1] / 10 / sweep, "x", most=1.3)
     alone("Idle memory, likewise", figures[2] / memory, "x", most=1.5)
     alone("Idle CPU, with no feed due", figures[3] * 100, "%", most=1)
+    alone("Before that, the daemon's CPU to start and merge the new index", figures[4])
 
 
 def _figures(bench, farm):
@@ -38,10 +39,20 @@ def _figures(bench, farm):
     sweep = ours.sweep().cpu - ours.start_up().cpu
     with channel(ours) as (room, _):
         pid = room.start().daemon.process.pid
-        time.sleep(3)
-        before = cpu_seconds(pid)
+        before = _cpu_once_quiet(pid)
         time.sleep(IDLE_SECONDS)
-        return cold, sweep, megabytes(pid), (cpu_seconds(pid) - before) / IDLE_SECONDS
+        return cold, sweep, megabytes(pid), (cpu_seconds(pid) - before) / IDLE_SECONDS, before
+
+
+def _cpu_once_quiet(pid):
+    """If it has not gone quiet in a minute, what it still does counts as idling."""
+    used = cpu_seconds(pid)
+    for _ in range(20):
+        time.sleep(3)
+        used, earlier = cpu_seconds(pid), used
+        if used - earlier < 0.1:
+            break
+    return used
 
 
 def many_rooms(bench):
